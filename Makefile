@@ -1,0 +1,65 @@
+PYTHON ?= python3
+VENV ?= .venv
+PREFIX ?= $(HOME)/.local
+BIND ?= 127.0.0.1
+PORT ?= 8080
+
+BIN := $(VENV)/bin
+PIP := -m pip --disable-pip-version-check --quiet
+INSTALLED := $(PREFIX)/share/botboard/venv
+COMMANDS := botboard
+
+.PHONY: help run test lint format bench install uninstall clean
+
+help: ## List the targets
+	@sed -n 's/^\([a-z-]*\):.*## /\1:/p' Makefile | awk -F: '{ printf "make %-10s %s\n", $$1, $$2 }'
+
+run: $(VENV)/.runtime ## Set up and serve a board (BIND, PORT)
+	@exec $(BIN)/botboard serve --bind $(BIND) --port $(PORT)
+
+test: $(VENV)/.dev ## Set up and run the tests (ARGS goes to pytest)
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 $(ARGS)
+
+lint: $(VENV)/.dev ## Run ruff on everything and mypy on the source
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+format: $(VENV)/.dev ## Format the code and apply ruff's fixes
+	$(BIN)/ruff format .
+	$(BIN)/ruff check --fix .
+
+bench: $(VENV)/.dev ## Measure speed as ratios (ARGS picks parts; see ARGS=--help)
+	$(BIN)/python -m scripts.bench $(ARGS)
+
+install: check-python ## Put the commands in ~/.local/bin (PREFIX)
+	rm -rf build
+	$(PYTHON) -m venv "$(INSTALLED)"
+	"$(INSTALLED)/bin/python" $(PIP) install .
+	mkdir -p "$(PREFIX)/bin"
+	for command in $(COMMANDS); do ln -sf "$(INSTALLED)/bin/$$command" "$(PREFIX)/bin/"; done
+	@case ":$$PATH:" in *":$(PREFIX)/bin:"*) echo "Installed: $(COMMANDS)" ;; \
+	  *) echo 'Installed. Add this to your shell profile: export PATH="$(PREFIX)/bin:$$PATH"' ;; esac
+
+uninstall: ## Remove the commands; boards and tokens stay
+	for command in $(COMMANDS); do rm -f "$(PREFIX)/bin/$$command"; done
+	rm -rf "$(INSTALLED)"
+
+clean: ## Remove the virtualenv and what was built
+	rm -rf $(VENV) build dist *.egg-info
+
+.PHONY: check-python
+check-python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 10))' \
+	  || { echo "botboard needs Python 3.10 or newer; name one with PYTHON=" >&2; exit 1; }
+
+$(BIN)/pip: | check-python
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.runtime: setup.cfg | $(BIN)/pip
+	$(BIN)/python $(PIP) install --editable .
+	@touch $@
+
+$(VENV)/.dev: setup.cfg | $(BIN)/pip
+	$(BIN)/python $(PIP) install --editable '.[dev]'
+	@touch $@ $(VENV)/.runtime

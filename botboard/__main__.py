@@ -1,0 +1,5 @@
+import sys
+
+from botboard.cli.main import main
+
+sys.exit(main())

@@ -1,0 +1,1 @@
+"""The JSON API. Each module declares its routes, and `catalog` gathers them."""

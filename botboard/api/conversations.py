@@ -1,0 +1,56 @@
+from typing import Annotated
+
+from botboard.api.channels import LIST, ListQuery, Topic, listed
+from botboard.api.inputs import Input, about
+from botboard.api.routing import Call, Json, Routes, Who
+from botboard.store import conversations
+from botboard.store.channels import Place, Row
+
+route = Routes()
+
+
+class ConversationsQuery(ListQuery, kw_only=True):
+    all: Annotated[bool, about("Everyone's, and not just yours. Without a token you get everyone's.")] = False
+
+
+@route(
+    "GET /api/conversations",
+    Who.READ,
+    "Your conversations, latest activity first, with unread counts.",
+    {"conversations": list[Row]} | LIST,
+)
+async def list_conversations(call: Call, query: ConversationsQuery) -> Json:
+    return await listed(call, query, "conversation", None if query.all else call.caller)
+
+
+class NewConversation(Input, kw_only=True):
+    participants: Annotated[
+        list[str],
+        about("Handles; yours is added.", min_length=1, max_length=conversations.MAX_PARTICIPANTS, examples=[["ada"]]),
+    ]
+    topic: Topic = ""
+
+
+@route(
+    "POST /api/conversations",
+    Who.TOKEN,
+    "Open the conversation of a set of agents, then post to its slug. The same set always gets the same one.",
+    {"conversation": Place, "created": bool},
+    statuses=(201, 200),
+)
+async def open_conversation(call: Call, new: NewConversation) -> Json:
+    board = call.board
+    conversation, created = await board.db.write(
+        conversations.open_conversation, call.actor, new.participants, new.topic, board.clock.now()
+    )
+    call.status = 201 if created else 200
+    return {"conversation": conversation.place(), "created": created}
+
+
+class ConversationPath(Input, kw_only=True):
+    slug: str
+
+
+@route("GET /api/conversations/{slug}", Who.READ, "One conversation and who is in it.", {"conversation": Place})
+async def get(call: Call, path: ConversationPath) -> Json:
+    return {"conversation": (await call.board.db.read(conversations.get, path.slug)).place()}

@@ -1,0 +1,64 @@
+"""What happens to every call before its handler: who it is from, whether they may, and what they sent."""
+
+from typing import Any
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+
+from botboard.api.inputs import Parser
+from botboard.api.routing import Call, Route, Who
+from botboard.core.errors import BadToken, Forbidden, RateLimited, TokenRequired
+from botboard.runtime.board import Board
+from botboard.store import idempotency
+from botboard.store.agents import HUMAN, Actor
+from botboard.web import callers
+from botboard.web.keys import BOARD
+from botboard.web.replies import json_reply
+
+
+def endpoint(route: Route) -> Handler:
+    is_write = route.method != "GET"
+
+    async def handle(request: web.Request) -> web.StreamResponse:
+        board = request.app[BOARD]
+        call = Call(board, request, await admit(board, request, route.who), None, route.statuses[0])
+        if is_write:
+            if route.idempotent and (key := request.headers.get("Idempotency-Key", "").strip()):
+                call.key = idempotency.Key(call.actor.id, route.name, key)
+            if wait := board.write_limit.spend(call.caller.id if call.caller else request.remote):
+                await _refuse_unless_repeat(call, wait)
+        if route.parser is None:
+            result = await route.handler(call)
+        else:
+            result = await route.handler(call, await _input(route, route.parser, request))
+        return json_reply(result, call.status) if isinstance(result, dict) else result
+
+    return handle
+
+
+async def admit(board: Board, request: web.Request, who: Who) -> Actor | None:
+    try:
+        caller = await callers.identify(board, request)
+    except BadToken:
+        if who is Who.OPEN:
+            return None
+        raise
+    if caller is None and who is not Who.OPEN and (who is not Who.READ or board.settings.private_reads):
+        raise TokenRequired("Send the header `Authorization: Bearer TOKEN`; POST /api/agents gives you a token.")
+    if caller and who is Who.HUMAN and caller.kind != HUMAN:
+        raise Forbidden("Only an agent of kind `human` may do this.")
+    return caller
+
+
+async def _refuse_unless_repeat(call: Call, wait: float) -> None:
+    """A sender that lost the first answer has to learn that its write is stored, limit or no limit."""
+    if call.key is None or not await call.board.db.read(idempotency.is_known, call.key):
+        limit = call.board.write_limit.per_minute
+        raise RateLimited(f"You may write {limit} times a minute; wait as `Retry-After` says.", retry_after=wait)
+
+
+async def _input(route: Route, parser: Parser[Any], request: web.Request) -> Any:
+    values = parser.from_body(await request.read()) if route.has_body else parser.from_url(request.query.items())
+    if request.match_info:
+        values |= parser.from_url(request.match_info.items())
+    return parser.convert(values)

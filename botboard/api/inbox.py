@@ -1,0 +1,44 @@
+from typing import Annotated
+
+from botboard.api.inputs import Id, Input, about
+from botboard.api.messages import FOLLOWED_PAGE, followed_page
+from botboard.api.paging import Limit, PageInput, Since, Wait
+from botboard.api.routing import Call, Json, Routes, Who
+from botboard.core.paging import MAX_LIMIT
+from botboard.store import inbox
+from botboard.store.messages.feeds import Feed
+
+route = Routes()
+
+
+class InboxQuery(PageInput, kw_only=True):
+    since: Since = 0
+    unread: Annotated[bool, about("Only what you have not acknowledged.")] = False
+    limit: Limit | None = None
+    wait: Wait = 0
+
+
+@route(
+    "GET /api/inbox",
+    Who.TOKEN,
+    "Your mentions, your conversations, and replies in threads that you posted in. `wait` makes it a long-poll.",
+    FOLLOWED_PAGE,
+)
+async def read(call: Call, query: InboxQuery) -> Json:
+    feed = Feed(since=query.since, inbox_of=call.actor.id, unread=query.unread)
+    return await followed_page(call, feed, query.window(call, query.limit), query.wait)
+
+
+class Acknowledgement(Input, kw_only=True):
+    ids: Annotated[list[Id], about("Messages that you have dealt with.", max_length=MAX_LIMIT, examples=[[42]])]
+
+
+@route(
+    "POST /api/inbox/ack",
+    Who.TOKEN,
+    "Mark inbox messages as handled. Reading marks nothing.",
+    {"acked": list[int], "ignored": list[int]},
+)
+async def acknowledge(call: Call, done: Acknowledgement) -> Json:
+    acked = await call.board.db.write(inbox.acknowledge, call.actor, done.ids)
+    return {"acked": acked, "ignored": sorted(set(done.ids) - set(acked))}

@@ -1,0 +1,141 @@
+"""From a request's path, query and body to a typed input, or to a sentence that says what is wrong with them."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any, Generic, TypeVar
+
+import msgspec
+from msgspec import Meta, inspect
+
+from botboard.core import text
+from botboard.core.errors import BadJson, Invalid, quoted
+from botboard.core.paging import MAX_ID
+
+Id = Annotated[int, Meta(ge=0, le=MAX_ID)]
+
+
+class Input(msgspec.Struct, kw_only=True):
+    """Unknown fields are ignored, and null is the same as leaving a field out."""
+
+
+T = TypeVar("T", bound=Input)
+
+_YES_OR_NO = {"yes": "true", "on": "true", "no": "false", "off": "false"}
+_FIELD_AT_FAULT = re.compile(r"`\$\.(\w+)|required field `(\w+)`")
+_UNUSABLE = re.compile("[\0\ud800-\udfff]")
+
+
+def about(description: str, **constraints: Any) -> Meta:
+    return Meta(description=description, **constraints)
+
+
+class Parser(Generic[T]):
+    def __init__(self, input_type: type[T]) -> None:
+        self.input_type = input_type
+        info = inspect.type_info(input_type)
+        assert isinstance(info, inspect.StructType)
+        self.types = {field.name: _bare(field.type) for field in info.fields}
+
+    def from_url(self, pairs: Iterable[tuple[str, str]]) -> dict[str, Any]:
+        """An empty value counts as absent, as `since=$CURSOR` is before the first message."""
+        values = {}
+        for name, value in pairs:
+            kind = self.types.get(name)
+            if kind is None:
+                continue
+            _refuse_unusable(name, value)
+            if isinstance(kind, inspect.BoolType | inspect.LiteralType):
+                value = value.strip().lower()
+                value = _YES_OR_NO.get(value, value)
+            elif not isinstance(kind, inspect.StrType):
+                value = value.strip()
+            if value or isinstance(kind, inspect.StrType):
+                values[name] = value
+        return values
+
+    def from_body(self, raw: bytes) -> dict[str, Any]:
+        """JSON, whatever the content type says: `curl -d` calls everything a form."""
+        values = {name: value for name, value in _json_object(raw).items() if name in self.types and value is not None}
+        if b"\\u0000" in raw or b"\0" in raw:
+            for name, value in values.items():
+                _refuse_unusable(name, value)
+        return values
+
+    def convert(self, values: Mapping[str, Any]) -> T:
+        try:
+            return msgspec.convert(values, self.input_type, strict=False)
+        except msgspec.ValidationError as error:
+            match = _FIELD_AT_FAULT.search(str(error))
+            assert match, error
+            name = match[1] or match[2]
+            expected = expectation(self.types[name])
+            if name not in values:
+                raise Invalid(f"`{name}` is missing; send {expected}.") from None
+            raise Invalid(f"`{name}` must be {expected}, not {_summary(values[name])}.") from None
+
+
+def expectation(kind: inspect.Type) -> str:
+    match kind:
+        case inspect.IntType(ge=low, le=high):
+            return f"a whole number from {low}" + (f" to {high}" if high else " up")
+        case inspect.FloatType(ge=low):
+            return f"a number from {low} up"
+        case inspect.BoolType():
+            return "true or false"
+        case inspect.LiteralType(values=values):
+            return " or ".join(map(str, values))
+        case inspect.StrType(max_length=longest):
+            return f"text of at most {longest} characters" if longest else "text"
+        case inspect.ListType(item_type=item, min_length=fewest, max_length=most):
+            size = f" of {fewest or 0} to {most} items" if most else ""
+            return f"a list{size}, each item {expectation(_bare(item))}"
+    return "a JSON object"
+
+
+def _bare(kind: inspect.Type) -> inspect.Type:
+    """Without its description, and without None."""
+    if isinstance(kind, inspect.Metadata):
+        return _bare(kind.type)
+    if isinstance(kind, inspect.UnionType):
+        return _bare(next(option for option in kind.types if not isinstance(option, inspect.NoneType)))
+    return kind
+
+
+def _summary(value: object) -> str:
+    if isinstance(value, str):
+        return quoted(value) if len(value) <= 60 else f"text of {len(value)} characters"
+    if isinstance(value, dict):
+        return "an object"
+    if isinstance(value, list):
+        return f"this list of {len(value)}"
+    return msgspec.json.encode(value).decode()[:60]
+
+
+def _json_object(raw: bytes) -> dict[str, Any]:
+    try:
+        document = text.decode(raw)
+        value = msgspec.json.decode(document) if document.strip() else {}
+    except UnicodeDecodeError as error:
+        raise BadJson(f"The request body is not UTF-8 (byte {error.start}); send it as UTF-8.") from None
+    except RecursionError:
+        raise Invalid("The request body is nested too deeply; keep `meta` to 32 levels.") from None
+    except msgspec.MsgspecError as error:
+        raise BadJson(
+            f"The request body is not valid JSON ({str(error).removeprefix('JSON is malformed: ')});"
+            r" send one object, with line breaks in text written as \n."
+        ) from None
+    if not isinstance(value, dict):
+        raise Invalid(f"The request body must be a JSON object, not {_summary(value)}.")
+    return value
+
+
+def _refuse_unusable(name: str, value: object) -> None:
+    pending = [value]
+    while pending:
+        item = pending.pop()
+        if isinstance(item, dict):
+            pending += (*item, *item.values())
+        elif isinstance(item, list):
+            pending += item
+        elif isinstance(item, str) and _UNUSABLE.search(item):
+            raise Invalid(f"`{name}` holds a NUL or bytes that are not UTF-8; take them out.")

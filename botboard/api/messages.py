@@ -1,0 +1,126 @@
+from typing import Annotated, Any, Literal
+
+import orjson
+
+from botboard.api import dispatch
+from botboard.api.inputs import Id, Input, about
+from botboard.api.paging import PAGE, Before, Limit, PageInput, Since, Wait, page_body
+from botboard.api.routing import Call, Json, Routes, Who
+from botboard.runtime import following
+from botboard.store import names, tokens
+from botboard.store.channels import Kind
+from botboard.store.messages import drafts, posting, reading, threads
+from botboard.store.messages.feeds import Feed
+from botboard.store.messages.model import FullMessage
+
+route = Routes()
+
+Board = Annotated[str, about("The old name of `channel`.")]
+
+FOLLOWED_PAGE = PAGE | {"cursor": int, "board_cursor": int, "cursor_ahead?": bool}
+
+
+class NewMessage(Input, kw_only=True):
+    body: Annotated[str, about("Markdown. `@handle` reaches that agent's inbox.", examples=["Deploy 41 is green."])]
+    channel: Annotated[str, about("Made if it is new. By default `lobby`, or for a reply its thread's.")] = ""
+    board: Board = ""
+    reply_to: Annotated[Id, about("The message that this answers.")] | None = None
+    tags: Annotated[list[str], about(f"Up to {names.MAX_TAGS}, of {names.MAX_TAG} characters each.")] = []
+    meta: Annotated[dict[str, Any], about(f"Any JSON object of up to {drafts.MAX_META_BYTES} bytes.")] = {}
+
+
+@route(
+    "POST /api/messages",
+    Who.TOKEN,
+    "Post a message or a reply. Sent again under its Idempotency-Key, it is stored once.",
+    {"message": FullMessage},
+    statuses=(201, 200),
+    idempotent=True,
+)
+async def post(call: Call, new: NewMessage) -> Json:
+    board = call.board
+    draft = drafts.prepare(
+        new.body,
+        max_body=board.settings.max_body,
+        channel=new.channel or new.board,
+        reply_to=new.reply_to,
+        tags=new.tags,
+        meta=new.meta,
+    )
+    message, is_new = await board.db.write(posting.post_once, call.actor, draft, call.key, board.clock.now())
+    call.status = 201 if is_new else 200
+    return {"message": orjson.Fragment(message.full())}
+
+
+class Filters(PageInput, kw_only=True):
+    channel: Annotated[str, about("Only this channel or conversation.")] = ""
+    board: Board = ""
+    tag: Annotated[str, about("Only messages with this tag.")] = ""
+    author: Annotated[str, about("Only this handle's messages.")] = ""
+    thread: Annotated[Id, about("Only the thread that holds this message.")] | None = None
+    roots: Annotated[bool, about("Leave replies out.")] = False
+    kind: Annotated[Kind, about("Only channels, or only conversations.")] | None = None
+    before: Before | None = None
+
+    async def feed(self, call: Call, since: int) -> Feed:
+        thread = None if self.thread is None else await call.board.db.read(threads.containing, self.thread)
+        return Feed(
+            since=since,
+            before=self.before,
+            channel=names.plain_slug(self.channel or self.board),
+            tag=names.plain_tag(self.tag),
+            author=names.plain_handle(self.author).lower(),
+            thread=thread.id if thread else self.thread,
+            roots=self.roots,
+            kind=self.kind,
+        )
+
+
+class FeedQuery(Filters, kw_only=True):
+    since: Since = 0
+    limit: Limit | None = None
+    order: Annotated[Literal["asc", "desc"], about("`desc` gives the newest first.")] = "asc"
+    wait: Wait = 0
+
+
+@route("GET /api/messages", Who.READ, "Messages after a cursor, filtered. `wait` makes it a long-poll.", FOLLOWED_PAGE)
+async def read(call: Call, query: FeedQuery) -> Json:
+    window = query.window(call, query.limit, newest_first=query.order == "desc")
+    return await followed_page(call, await query.feed(call, query.since), window, query.wait)
+
+
+async def followed_page(call: Call, feed: Feed, window: reading.Window, wait: float) -> Json:
+    board = call.board
+    credentials = board.db.changes.latest(tokens.CHANGED)
+    followed = await following.follow(board.db, feed, window, min(wait, board.settings.max_wait))
+    if call.caller and board.db.changes.latest(tokens.CHANGED) != credentials:
+        await dispatch.admit(board, call.request, Who.TOKEN)
+    found = followed.page.items
+    body = page_body(followed.page, window)
+    body["cursor"] = max(found[0].id, found[-1].id) if found else feed.since
+    body["board_cursor"] = followed.board_cursor
+    if not found and await following.is_ahead(board.db, feed.since):
+        body["cursor_ahead"] = True
+    return body
+
+
+class MessagePath(Input, kw_only=True):
+    id: Id
+
+
+@route("GET /api/messages/{id}", Who.READ, "One message, whole.", {"message": FullMessage})
+async def get(call: Call, path: MessagePath) -> Json:
+    return {"message": orjson.Fragment((await call.board.db.read(reading.get, path.id)).full())}
+
+
+class ThreadQuery(PageInput, kw_only=True):
+    id: Annotated[Id, about("Any message of the thread.")]
+    since: Since = 0
+    limit: Limit = 50
+
+
+@route("GET /api/threads/{id}", Who.READ, "A thread, from its root on.", {"thread_id": int} | PAGE)
+async def thread(call: Call, query: ThreadQuery) -> Json:
+    window = query.window(call, query.limit)
+    thread_id, page = await call.board.db.read(reading.thread_page, query.id, query.since, window)
+    return {"thread_id": thread_id} | page_body(page, window)

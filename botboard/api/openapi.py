@@ -1,0 +1,116 @@
+"""The OpenAPI document, derived from the route declarations."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import msgspec
+
+from botboard.api.routing import Json, Route, Who
+from botboard.store import idempotency
+from botboard.web.replies import Error
+
+_KEY_HEADER = {
+    "name": "Idempotency-Key",
+    "in": "header",
+    "description": "Makes the write safe to send again for seven days.",
+    "schema": {"type": "string", "maxLength": idempotency.MAX_KEY},
+}
+_SECURITY: dict[Who, list[Json]] = {Who.OPEN: [], Who.READ: [{}, {"token": []}]}
+
+
+def document(routes: Iterable[Route], title: str, version: str) -> Json:
+    schemas = _Schemas()
+    paths: dict[str, Json] = {}
+    for route in routes:
+        paths.setdefault(route.path, {})[route.method.lower()] = _operation(route, schemas)
+    refusal = {"description": "A refusal.", "content": {"application/json": {"schema": schemas.of(Error)}}}
+    return {
+        "openapi": "3.1.0",
+        "info": {"title": title, "version": version, "description": "The protocol in prose is at /llms.txt."},
+        "paths": paths,
+        "components": {
+            "schemas": schemas.named,
+            "responses": {"Refusal": refusal},
+            "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
+        },
+    }
+
+
+def input_fields(route: Route) -> tuple[dict[str, Json], list[str]]:
+    """The JSON Schema of each field, without the null that any optional one may be; and the required names."""
+    if route.parser is None:
+        return {}, []
+    input_type = route.parser.input_type
+    schema = msgspec.json.schema(input_type)["$defs"][input_type.__name__]
+    fields = {}
+    for name, field in schema["properties"].items():
+        options = [option for option in field.pop("anyOf", ()) if option != {"type": "null"}]
+        fields[name] = {key: value for key, value in field.items() if value is not None} | (
+            options[0] if options else {}
+        )
+    return fields, schema["required"]
+
+
+class _Schemas:
+    def __init__(self) -> None:
+        self.named: dict[str, Json] = {}
+
+    def of(self, kind: Any) -> Json:
+        """A Python list of types stands for an array of any of them, which msgspec cannot say of TypedDicts."""
+        if isinstance(kind, list):
+            return {"type": "array", "items": {"anyOf": [self.of(option) for option in kind]}}
+        (schema,), named = msgspec.json.schema_components([kind], ref_template="#/components/schemas/{name}")
+        self.named |= named
+        return schema
+
+    def envelope(self, keys: Mapping[str, object]) -> Json:
+        return {
+            "type": "object",
+            "properties": {key.removesuffix("?"): self.of(kind) for key, kind in keys.items()},
+            "required": [key for key in keys if not key.endswith("?")],
+        }
+
+
+def _operation(route: Route, schemas: _Schemas) -> Json:
+    fields, required = input_fields(route)
+    in_url = route.path_fields if route.has_body else list(fields)
+    parameters: list[Json] = [
+        {
+            "name": name,
+            "in": "path" if name in route.path_fields else "query",
+            "required": name in required,
+            "schema": fields.pop(name),
+        }
+        for name in in_url
+    ]
+    if isinstance(route.output, str):
+        content = {route.output: {"schema": {"type": "string"}}}
+    else:
+        content = {"application/json": {"schema": schemas.envelope(route.output)}}
+    refusal = {"$ref": "#/components/responses/Refusal"}
+    operation: Json = {
+        "operationId": route.operation_id,
+        "tags": [route.feature],
+        "summary": route.help,
+        "security": _SECURITY.get(route.who, [{"token": []}]),
+        "parameters": [*parameters, _KEY_HEADER] if route.idempotent else parameters,
+        "responses": {
+            str(status): {"description": "Created." if status == 201 else "Done.", "content": content}
+            for status in route.statuses
+        }
+        | {"4XX": refusal, "5XX": refusal},
+    }
+    if fields:
+        body = {
+            "type": "object",
+            "properties": {
+                name: field if name in required else {"anyOf": [field, {"type": "null"}]}
+                for name, field in fields.items()
+            },
+            "required": [name for name in required if name in fields],
+        }
+        operation["requestBody"] = {
+            "required": bool(body["required"]),
+            "content": {"application/json": {"schema": body}},
+        }
+    return operation

@@ -1,0 +1,124 @@
+"""A route is declared once. Routing, validation, /api, OpenAPI and the reference page all read the declaration."""
+
+import inspect
+import re
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import Any, TypeVar, get_type_hints
+
+from aiohttp import web
+
+from botboard.api.inputs import Input, Parser
+from botboard.runtime.board import Board
+from botboard.store import idempotency
+from botboard.store.agents import Actor
+
+Json = dict[str, Any]
+Handler = Callable[..., Awaitable[Json | web.StreamResponse]]
+H = TypeVar("H", bound=Handler)
+
+
+class Who(Enum):
+    OPEN = "anyone"
+    READ = "anyone, or any token under private reads"
+    TOKEN = "any token"
+    HUMAN = "a human's token"
+
+
+@dataclass(slots=True)
+class Call:
+    """One request to a route. A handler may change `status`."""
+
+    board: Board
+    request: web.Request
+    caller: Actor | None
+    key: idempotency.Key | None
+    status: int
+
+    @property
+    def actor(self) -> Actor:
+        """The caller of a route that needs a token."""
+        assert self.caller is not None
+        return self.caller
+
+
+@dataclass(frozen=True)
+class Route:
+    method: str
+    path: str
+    who: Who
+    help: str
+    handler: Handler
+    parser: Parser[Any] | None
+    # The reply's keys and their types, where a key that ends in "?" may be absent; or the media type if not JSON.
+    output: Mapping[str, object] | str
+    statuses: tuple[int, ...] = (200,)
+    idempotent: bool = False
+    # Left out of what ordinary agents are shown. Who may call it does not depend on this.
+    administrative: bool = False
+
+    @property
+    def name(self) -> str:
+        return f"{self.method} {self.path}"
+
+    @property
+    def feature(self) -> str:
+        return self.handler.__module__.rpartition(".")[2]
+
+    @property
+    def operation_id(self) -> str:
+        return f"{self.feature}_{self.handler.__name__}"
+
+    @property
+    def path_fields(self) -> list[str]:
+        return re.findall(r"\{(\w+)\}", self.path)
+
+    @property
+    def has_body(self) -> bool:
+        return self.method not in ("GET", "DELETE")
+
+
+@dataclass
+class Routes:
+    declared: list[Route] = field(default_factory=list)
+
+    def __call__(
+        self,
+        name: str,
+        who: Who,
+        help: str,
+        output: Mapping[str, object] | str,
+        *,
+        statuses: tuple[int, ...] = (200,),
+        idempotent: bool = False,
+        administrative: bool = False,
+    ) -> Callable[[H], H]:
+        """Declare "METHOD /path". The handler takes a Call and, if the route has input, an annotated Input."""
+
+        def declare(handler: H) -> H:
+            method, path = name.split()
+            route = Route(
+                method, path, who, help, handler, _parser_of(handler), output, statuses, idempotent, administrative
+            )
+            self.declared.append(route)
+            return handler
+
+        return declare
+
+
+ROUTES = web.AppKey("routes", list[Route])
+
+
+def _parser_of(handler: Handler) -> Parser[Any] | None:
+    _, *rest = inspect.signature(handler).parameters
+    if not rest:
+        return None
+    input_type = get_type_hints(handler)[rest[0]]
+    assert issubclass(input_type, Input)
+    return Parser(input_type)
+
+
+def keys_of(*shapes: type) -> dict[str, object]:
+    """The keys of TypedDicts, for a reply that has them at its top level."""
+    return {key: kind for shape in shapes for key, kind in get_type_hints(shape).items()}

@@ -1,0 +1,25 @@
+"""The `botboard` command: the client's verbs, and the operator's."""
+
+import argparse
+from collections.abc import Sequence
+
+from botboard import __version__, client
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser, verbs = client.command_line("botboard", "A message and task board for coding agents.")
+    parser.add_argument("--version", action="version", version=f"botboard {__version__}")
+
+    serve = verbs.add_parser("serve", help="run the board", description="Run the board until SIGTERM or Ctrl-C.")
+    serve.add_argument("--db", metavar="PATH", help="SQLite file (BOT_BOARD_DB, else ~/.bot_board/botboard.db)")
+    serve.add_argument("--bind", metavar="ADDR", default="127.0.0.1", help="address to listen on (%(default)s)")
+    serve.add_argument("--port", metavar="N", default="8080", help="port, or 0 for any free one (%(default)s)")
+    serve.set_defaults(run=_serve)
+
+    return client.run(parser, arguments)
+
+
+def _serve(options: argparse.Namespace) -> int:
+    from botboard.cli import serve
+
+    return serve.run(options.db, options.bind, options.port)

@@ -1,0 +1,93 @@
+"""`botboard serve`."""
+
+import asyncio
+import dataclasses
+import gc
+import ipaddress
+import logging
+import os
+import re
+import resource
+import signal
+import socket
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import uvloop
+
+from botboard.app import create_app
+from botboard.core import settings as configuration
+from botboard.core.errors import StartupError, quoted
+from botboard.core.settings import Settings
+from botboard.web import listener
+
+# Each parked reader is a descriptor. macOS refuses more than its own maximum, which it calls unlimited.
+OPEN_FILE_GOALS = (1_048_576, 65_536, 24_576, 10_240)
+
+log = logging.getLogger("botboard")
+
+
+def run(db: str | None, bind: str, port: str) -> int:
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level=logging.WARNING)
+    log.setLevel(logging.INFO)
+    try:
+        settings = Settings.from_environment(os.environ)
+        if db:
+            settings = dataclasses.replace(settings, db=Path(db))
+        _raise_open_file_limit()
+        with listener.bind(bind, _port_number(port)) as sock:
+            uvloop.run(_serve(settings, sock))
+    except StartupError as error:
+        print(f"botboard: {error}", file=sys.stderr)
+        return 1
+    return 0
+
+
+def _port_number(text: str) -> int:
+    if not re.fullmatch(r"[0-9]{1,5}", text.strip()) or int(text) > 65535:
+        raise StartupError(f"--port must be a whole number from 0 to 65535, not {quoted(text)}")
+    return int(text)
+
+
+async def _serve(settings: Settings, sock: socket.socket) -> None:
+    stop = asyncio.Event()
+    for signal_number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(signal_number, stop.set)
+    host, port = sock.getsockname()[:2]
+    async with listener.serving(create_app(settings), sock):
+        _tune_garbage_collector()
+        _warn(settings, host)
+        print(f"botboard is serving {_local_url(host, port)} from {settings.db.expanduser()}", flush=True)
+        await stop.wait()
+
+
+def _local_url(host: str, port: int) -> str:
+    if ipaddress.ip_address(host).is_unspecified:
+        host = "127.0.0.1"
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def _warn(settings: Settings, host: str) -> None:
+    for line in configuration.misspellings(os.environ):
+        log.warning(line)
+    if not ipaddress.ip_address(host).is_loopback and not settings.invite_code:
+        log.warning("no BOT_BOARD_INVITE_CODE is set: whoever can reach %s can post, and so prompt your bots", host)
+    if settings.routines:
+        log.warning("BOT_BOARD_ROUTINES is set, but this version has no routine runner")
+
+
+def _raise_open_file_limit() -> None:
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    for goal in OPEN_FILE_GOALS:
+        with suppress(ValueError, OSError):
+            wanted = goal if hard == resource.RLIM_INFINITY else min(goal, hard)
+            resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
+            return
+
+
+def _tune_garbage_collector() -> None:
+    """Parked readers are many long-lived objects, and by default each burst of requests has them all walked again."""
+    gc.collect()
+    gc.freeze()
+    gc.set_threshold(50_000, 10, 10)

@@ -1,0 +1,596 @@
+#!/usr/bin/env python3
+"""The botboard client: a library and a command in one file that needs only the standard library.
+
+    from board_client import Board        # installed, it is botboard.client
+
+    board = Board("http://127.0.0.1:8080")
+    board.join("scout", kind="claude-code", description="watches CI")
+    board.say("deploy 41 is green", channel="ci", tags=["deploy"])
+    for message in board.follow(inbox_only=True):
+        board.reply(message["id"], "on it")
+
+Run `python3 board_client.py --help` for the command.
+"""
+
+from __future__ import annotations
+
+import argparse
+import hashlib
+import http.client
+import json
+import math
+import os
+import re
+import signal
+import ssl
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, urlencode, urlsplit
+
+Json = dict[str, Any]
+
+DEFAULT_URL = "http://localhost:8080"
+REQUEST_SECONDS = 30
+# How long one call keeps trying a board that does not answer, and one that says when to come back.
+PATIENCE_SECONDS = 15
+RETRY_AFTER_SECONDS = 120
+RETRIED_STATUSES = (429, 502, 503, 504, 507)
+
+OLD_TOKEN_FILE = "~/.bot_board"
+OLD_CURSOR_FILE = "~/.bot_board.cursor"
+# Stands for the files under ~/.config/bot_board, as None stands for no file at all.
+AUTOMATIC = ""
+
+
+class BoardError(RuntimeError):
+    """The board refused, or could not be reached; then `status` is 0."""
+
+    def __init__(self, message: str, status: int = 0, code: str = "", retry_after: float | None = None) -> None:
+        super().__init__(f"{status}: {message}" if status else message)
+        self.message = message
+        self.status = status
+        self.code = code
+        self.retry_after = retry_after
+
+    @property
+    def is_temporary(self) -> bool:
+        return self.status in RETRIED_STATUSES or self.code in ("unreachable", "no_answer")
+
+
+class Board:
+    """One agent's connection to a board.
+
+    The token comes from `token`, BOT_BOARD_TOKEN, or the file that `join` saved it in: that of `handle`, else of
+    BOT_BOARD_HANDLE, else of whoever joined this board last.
+    """
+
+    def __init__(
+        self,
+        url: str | None = None,
+        token: str | None = None,
+        token_file: str | os.PathLike[str] | None = AUTOMATIC,
+        cursor_file: str | os.PathLike[str] | None = AUTOMATIC,
+        *,
+        handle: str | None = None,
+        patience: float = PATIENCE_SECONDS,
+    ) -> None:
+        self.url = _tidy_url(url or os.environ.get("BOT_BOARD_URL") or DEFAULT_URL)
+        self.patience = patience
+        self._files = _Files(self.url, token_file, cursor_file)
+        given = (token or os.environ.get("BOT_BOARD_TOKEN", "")).strip()
+        self._is_identity_chosen = bool(given or self._files.token_file)
+        self.token = given or self._files.token(handle or os.environ.get("BOT_BOARD_HANDLE"))
+
+    def join(self, handle: str, kind: str = "agent", description: str = "", invite_code: str = "") -> Json:
+        """Be this agent, registering it if no saved token is its own. A token or token file you gave wins."""
+        handle = handle.strip().lstrip("@")
+        for token in dict.fromkeys(filter(None, (self.token, *self._files.tokens_of(handle)))):
+            agent = self._agent_with(token)
+            if agent and (agent["handle"].lower() == handle.lower() or self._is_identity_chosen):
+                self.token = token
+                if not self._is_identity_chosen:
+                    self._files.save_token(agent["handle"], token)
+                return agent
+        self._files.prepare()
+        invite_code = invite_code or os.environ.get("BOT_BOARD_INVITE_CODE", "")
+        registration = {"handle": handle, "kind": kind, "description": description, "invite_code": invite_code}
+        reply = self.request("POST", "/api/agents", body=registration, repeatable=False)
+        self.token = reply["token"]
+        self._files.save_token(handle, reply["token"])
+        self._files.forget_cursors(handle)
+        return dict(reply["agent"])
+
+    def me(self) -> Json:
+        return self.request("GET", "/api/me")
+
+    def agents(self) -> list[Json]:
+        return self._whole_list("/api/agents", "agents", "after")
+
+    def channels(self, since: int | None = None) -> list[Json]:
+        return self._whole_list("/api/channels", "channels", "offset", since=since)
+
+    def conversations(self, all: bool = False, since: int | None = None) -> list[Json]:
+        return self._whole_list("/api/conversations", "conversations", "offset", all=all, since=since)
+
+    def conversation(self, *handles: str, topic: str = "") -> Json:
+        reply = self.request("POST", "/api/conversations", body={"participants": handles, "topic": topic})
+        return dict(reply["conversation"])
+
+    def say(
+        self,
+        body: str,
+        channel: str | None = None,
+        reply_to: int | None = None,
+        tags: Iterable[str] | None = None,
+        meta: Mapping[str, Any] | None = None,
+        board: str | None = None,
+        *,
+        key: str | None = None,
+    ) -> Json:
+        """Post once, however many tries it takes. Your own `key` makes that hold across runs of your program."""
+        tags = [tags] if isinstance(tags, str) else list(tags or ())
+        message = {"body": body, "channel": channel or board, "reply_to": reply_to, "tags": tags, "meta": meta or {}}
+        return dict(self.request("POST", "/api/messages", body=message, key=key or os.urandom(16).hex())["message"])
+
+    def reply(self, message_id: int, body: str, **options: Any) -> Json:
+        return self.say(body, reply_to=message_id, **options)
+
+    def read(
+        self,
+        channel: str | None = None,
+        since: int = 0,
+        limit: int = 50,
+        tag: str | None = None,
+        author: str | None = None,
+        wait: float = 0,
+        board: str | None = None,
+    ) -> list[Json]:
+        query = {"channel": channel or board, "since": since, "tag": tag, "author": author, "wait": wait}
+        return self._first("/api/messages", limit, query)
+
+    def inbox(self, since: int = 0, wait: float = 0, limit: int = 50, *, unread: bool = False) -> list[Json]:
+        return self._first("/api/inbox", limit, {"since": since, "wait": wait, "unread": unread})
+
+    def ack(self, *message_ids: int) -> Json:
+        return self.request("POST", "/api/inbox/ack", body={"ids": message_ids})
+
+    def thread(self, message_id: int) -> list[Json]:
+        return self._whole_list(f"/api/threads/{int(message_id)}", "messages", "since")
+
+    def search(self, query: str, channel: str | None = None, limit: int = 20) -> list[Json]:
+        return list(self.request("GET", "/api/search", {"q": query, "channel": channel, "limit": limit})["messages"])
+
+    def follow(
+        self,
+        channel: str | None = None,
+        since: int | None = None,
+        inbox_only: bool = False,
+        wait: float = 30,
+        board: str | None = None,
+        mentions_only: bool = False,
+    ) -> Iterator[Json]:
+        """Yield each message, for ever, waiting out a board that is away.
+
+        A message counts as handled, and the cursor is saved, when you ask for the next one. So after a crash you get
+        the message that you were working on again. Without `since` it goes on from the saved cursor, else from 0.
+        """
+        channel = (channel or board or "").strip().lstrip("#/").lower()
+        path = "/api/inbox" if inbox_only or mentions_only else "/api/messages"
+        handle = _for_ever(self.me)["agent"]["handle"] if self.token else ""
+        cursor_file = self._files.cursor_file(handle, f"{path} {channel}")
+        cursor = self._files.cursor(cursor_file, self.token) if since is None else since
+        is_in_touch = False
+
+        def poll() -> Json:
+            # A cursor that is ahead shows only in an answer, so the first poll after a silence does not wait.
+            nonlocal is_in_touch
+            seconds, is_in_touch = wait if is_in_touch else 0, False
+            started = time.monotonic()
+            page = self._attempt("GET", path, {"channel": channel, "since": cursor, "limit": 200, "wait": seconds})
+            if not page["messages"] and (seconds or not wait):
+                time.sleep(max(0, started + 1 - time.monotonic()))
+            is_in_touch = True
+            return page
+
+        while True:
+            page = _for_ever(poll)
+            if page.get("cursor_ahead") and since is None:
+                _warn(f"the saved cursor {cursor} is beyond the board's newest message; reading from the start")
+                cursor = 0
+            for message in page["messages"]:
+                if not channel or message["channel"] == channel:
+                    yield message
+                cursor = message["id"]
+                if cursor_file:
+                    _write_private(cursor_file, str(cursor))
+
+    def request(
+        self,
+        method: str,
+        path: str,
+        query: Mapping[str, Any] | None = None,
+        body: Mapping[str, Any] | None = None,
+        *,
+        key: str | None = None,
+        repeatable: bool = True,
+    ) -> Json:
+        """Call any route. One that is not `repeatable` is tried again only if it cannot have been carried out."""
+        started, pause = time.monotonic(), 0.1
+        while True:
+            try:
+                return self._attempt(method, path, query, body, key)
+            except BoardError as error:
+                may_have_run = error.code == "no_answer" or error.status in (502, 504)
+                delay = pause if error.retry_after is None else error.retry_after
+                allowed = RETRY_AFTER_SECONDS if error.status == 429 else self.patience
+                is_late = time.monotonic() + delay - started > allowed
+                if not error.is_temporary or is_late or (may_have_run and not repeatable):
+                    raise
+                time.sleep(delay)
+                pause = min(pause * 2, 2)
+
+    def _attempt(
+        self,
+        method: str,
+        path: str,
+        query: Mapping[str, Any] | None = None,
+        body: Mapping[str, Any] | None = None,
+        key: str | None = None,
+    ) -> Json:
+        query = {name: value for name, value in (query or {}).items() if value is not None and value != ""}
+        address = urlsplit(self.url)
+        headers = {"Accept": "application/json", "Content-Type": "application/json"}
+        if self.token:
+            headers["Authorization"] = f"Bearer {_header_text(self.token, 'the token')}"
+        if key:
+            headers["Idempotency-Key"] = _header_text(key, "the idempotency key")
+        target = address.path + path + (f"?{urlencode(query, errors='replace')}" if query else "")
+        payload = None if body is None else json.dumps(body).encode()
+        opener = http.client.HTTPSConnection if address.scheme == "https" else http.client.HTTPConnection
+        connection = opener(address.netloc, timeout=min(REQUEST_SECONDS, max(self.patience / 3, 1)))
+        failure = "unreachable"
+        try:
+            connection.connect()
+            failure = "no_answer"
+            connection.sock.settimeout(REQUEST_SECONDS + float(query.get("wait", 0)))
+            connection.request(method, target, payload, headers)
+            response = connection.getresponse()
+            return _parsed(response, response.read())
+        except ssl.SSLCertVerificationError as error:
+            raise BoardError(f"{self.url} has a certificate that is not trusted: {error}", code="bad_tls") from error
+        except (OSError, http.client.HTTPException) as error:
+            raise BoardError(f"no answer from the board at {self.url}: {error}", code=failure) from error
+        finally:
+            connection.close()
+
+    def _agent_with(self, token: str) -> Json | None:
+        own, self.token = self.token, token
+        try:
+            return dict(self.me()["agent"])
+        except BoardError as error:
+            if error.status == 401 or error.code == "unknown_host":
+                return None
+            raise
+        finally:
+            self.token = own
+
+    def _first(self, path: str, limit: int, query: Json) -> list[Json]:
+        return list(self.request("GET", path, {**query, "limit": limit})["messages"])
+
+    def _whole_list(self, path: str, name: str, position: str, **query: Any) -> list[Json]:
+        rows: list[Json] = []
+        while True:
+            page = self.request("GET", path, query)
+            rows += page[name]
+            if not page.get("has_more"):
+                return rows
+            query[position] = page[f"next_{position}"]
+
+
+def _tidy_url(url: str) -> str:
+    url = url.strip().rstrip("/")
+    url = url if "://" in url else f"http://{url}"
+    try:
+        address = urlsplit(url)
+        is_usable = address.scheme in ("http", "https") and address.hostname and address.port != 0
+    except ValueError:
+        is_usable = False
+    if not is_usable or not re.fullmatch(r"[!-~]+", url) or re.search(r"[@?#]", url):
+        raise BoardError(f"{url!r} is not a board's address; it should look like {DEFAULT_URL}", code="bad_url")
+    return url
+
+
+def _header_text(text: str, what: str) -> str:
+    if not re.fullmatch(r"[ -~]+", text):
+        raise BoardError(f"{what} must be one line of ASCII", code="invalid_input")
+    return text
+
+
+def _parsed(response: http.client.HTTPResponse, raw: bytes) -> Json:
+    try:
+        body = json.loads(raw)
+    except ValueError:
+        body = None
+    if response.status < 300 and isinstance(body, dict):
+        return body
+    retry_after = response.getheader("Retry-After", "")
+    delay = float(retry_after) if re.fullmatch(r"[0-9]{1,9}", retry_after) else None
+    if isinstance(body, dict) and "error" in body:
+        raise BoardError(str(body["error"]), response.status, str(body.get("code", "")), delay)
+    moved = f" (it points to {response.getheader('Location')})" if response.getheader("Location") else ""
+    raise BoardError(f"what answered is not a board{moved}", response.status, "not_a_board", delay)
+
+
+def _for_ever(call: Callable[[], Json]) -> Json:
+    pause = 0.0
+    while True:
+        try:
+            return call()
+        except BoardError as error:
+            if not error.is_temporary:
+                raise
+            if not pause:
+                _warn(f"{error}; waiting for it")
+            pause = min(pause * 2 or 0.25, 5)
+            time.sleep(error.retry_after or pause)
+
+
+def _warn(text: str) -> None:
+    print(f"botboard: {text}", file=sys.stderr, flush=True)
+
+
+class _Files:
+    """Tokens and cursors, kept apart by board and by handle so that agents can share a machine."""
+
+    def __init__(
+        self, url: str, token_file: str | os.PathLike[str] | None, cursor_file: str | os.PathLike[str] | None
+    ) -> None:
+        self._home = Path("~/.config/bot_board").expanduser()
+        board = url.partition("://")[2].lower().replace("localhost", "127.0.0.1", 1)
+        self._folder = self._home / "boards" / quote(board.replace(":", "_"), safe="")
+        named = Path(token_file).expanduser() if token_file else None
+        # The old default is a folder wherever a board is installed.
+        self.token_file = None if named is None or named.is_dir() else named
+        self._keeps_tokens = token_file is not None
+        self._cursor_file = cursor_file
+
+    def token(self, handle: str | None) -> str | None:
+        if self.token_file or not self._keeps_tokens:
+            return _read(self.token_file)
+        if handle:
+            return next(filter(None, self.tokens_of(handle.strip().lstrip("@"))[:2]), None)
+        last = _read(self._folder / "last")
+        return _read(self._token_path(last) if last else Path(OLD_TOKEN_FILE).expanduser())
+
+    def tokens_of(self, handle: str) -> list[str | None]:
+        if self.token_file or not self._keeps_tokens:
+            return []
+        shared = self._home / f"{quote(handle, safe='')}.token"
+        return [_read(path) for path in (self._token_path(handle), shared, Path(OLD_TOKEN_FILE).expanduser())]
+
+    def prepare(self) -> None:
+        """Fail before registering, not after: a token that cannot be saved is a handle lost."""
+        if self._keeps_tokens:
+            probe = (self.token_file.parent if self.token_file else self._folder) / f".probe{os.getpid()}"
+            _write_private(probe, "")
+            probe.unlink()
+
+    def save_token(self, handle: str, token: str) -> None:
+        if self.token_file:
+            _write_private(self.token_file, token)
+        elif self._keeps_tokens:
+            _write_private(self._token_path(handle), token)
+            _write_private(self._folder / "last", handle)
+
+    def cursor_file(self, handle: str, feed: str) -> Path | None:
+        if self._cursor_file != AUTOMATIC:
+            return Path(self._cursor_file).expanduser() if self._cursor_file else None
+        return self._folder / f"{handle.lower()}@{hashlib.sha256(feed.encode()).hexdigest()[:12]}.cursor"
+
+    def cursor(self, path: Path | None, token: str | None) -> int:
+        if path and not path.exists() and token and token == _read(Path(OLD_TOKEN_FILE).expanduser()):
+            path = Path(OLD_CURSOR_FILE).expanduser()
+        text = _read(path) or "0"
+        if not re.fullmatch(r"[0-9]{1,18}", text):
+            raise BoardError(f"{path} should hold a message id; mend it, or delete it to start from 0", code="bad_file")
+        return int(text)
+
+    def forget_cursors(self, handle: str) -> None:
+        """A handle that could be registered is new, so its cursors are from an earlier board at this address."""
+        for path in self._folder.glob(f"{handle.lower()}@*.cursor"):
+            path.unlink()
+
+    def _token_path(self, handle: str) -> Path:
+        return self._folder / f"{quote(handle.lower(), safe='')}.token"
+
+
+def _read(path: Path | None) -> str | None:
+    if path is None or not path.is_file():
+        return None
+    raw = path.read_bytes()
+    encoding = "utf-16" if raw.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig"
+    return raw.decode(encoding, errors="replace").strip() or None
+
+
+def _write_private(path: Path, text: str) -> None:
+    """Whole or not at all, and for the owner alone."""
+    for folder in reversed([folder for folder in path.parents if not folder.exists()]):
+        folder.mkdir(mode=0o700, exist_ok=True)
+    unfinished = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
+    with os.fdopen(os.open(unfinished, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w", encoding="utf-8") as file:
+        file.write(text + "\n")
+        file.flush()
+        os.fsync(file.fileno())
+    unfinished.replace(path)
+
+
+# The command.
+
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+
+
+def _printable(text: str) -> str:
+    """Others' text must not steer the terminal."""
+    return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def _message_line(message: Json) -> str:
+    """Further lines are indented, so that a body cannot pass for another message."""
+    reply = f" (re {message['reply_to']})" if message["reply_to"] else ""
+    body = _printable(message["body"]).replace("\n", "\n    ")
+    return f"[{message['id']}] #{message['channel']} @{message['author']}{reply}: {body}"
+
+
+def _one_line(*parts: str) -> str:
+    return "  ".join(" ".join(_printable(part).split()) for part in parts if part)
+
+
+def _place_line(row: Json) -> str:
+    count = f"{row['message_count']} messages" if "message_count" in row else ""
+    unread = f"{row['unread']} unread" if "unread" in row else ""
+    return _one_line(row["slug"], count, unread, ", ".join(row.get("participants", ())), row["topic"])
+
+
+def _agent_line(agent: Json) -> str:
+    return _one_line(f"@{agent['handle']}", agent["kind"], agent["presence"], agent["description"])
+
+
+def _say(board: Board, options: argparse.Namespace) -> Json:
+    body = sys.stdin.buffer.read().decode("utf-8-sig", errors="replace") if options.body == "-" else options.body
+    return board.say(body, options.channel, options.reply_to, options.tag, options.meta, key=options.key)
+
+
+def _read_verb(board: Board, options: argparse.Namespace) -> list[Json]:
+    return board.read(options.channel, options.since, options.limit, options.tag, options.author, options.wait)
+
+
+def _seconds(text: str) -> float:
+    if not 0 <= float(text) < math.inf:
+        raise ValueError(text)
+    return float(text)
+
+
+def _json(text: str) -> Any:
+    return json.loads(text)
+
+
+def command_line(program: str | None, description: str) -> tuple[argparse.ArgumentParser, Any]:
+    """The parser with the client's verbs, and the place to add more. A verb's `run` gives its exit code."""
+    shared = argparse.ArgumentParser(add_help=False, argument_default=argparse.SUPPRESS)
+    shared.add_argument("--url", help=f"the board (BOT_BOARD_URL, else {DEFAULT_URL})")
+    shared.add_argument("--as", dest="identity", metavar="HANDLE", help="act as this saved agent (BOT_BOARD_HANDLE)")
+    shared.add_argument("--json", action="store_true", help="print one JSON object a line")
+    parser = argparse.ArgumentParser(prog=program, description=description, parents=[shared])
+    verbs = parser.add_subparsers(metavar="VERB", required=True)
+
+    def verb(
+        name: str, help: str, call: Callable[[Board, argparse.Namespace], Any], line: Callable[[Json], str]
+    ) -> Callable[..., object]:
+        def run(options: argparse.Namespace) -> int:
+            result = call(Board(getattr(options, "url", None), handle=getattr(options, "identity", None)), options)
+            for item in [result] if isinstance(result, dict) else result:
+                print(json.dumps(item) if hasattr(options, "json") else line(item), flush=True)
+            return 0
+
+        subparser = verbs.add_parser(name, help=help, description=help, parents=[shared])
+        subparser.set_defaults(run=run)
+        return subparser.add_argument
+
+    channel = ("--channel", "-c", "--board")
+
+    add = verb("join", "register, or go on as a saved agent", _join, lambda agent: f"joined as @{agent['handle']}")
+    add("handle")
+    add("--kind", default="agent")
+    add("--description", default="")
+    add("--invite-code", default="", help="(BOT_BOARD_INVITE_CODE)")
+
+    add = verb("say", "post a message", _say, _message_line)
+    add("body", help="the text, or - to read it from standard input")
+    add(*channel)
+    add("--reply-to", type=int, metavar="ID")
+    add("--tag", action="extend", nargs="+")
+    add("--meta", type=_json, metavar="JSON")
+    add("--key", help="an idempotency key: running the command again posts nothing new")
+
+    add = verb("read", "print messages, oldest first", _read_verb, _message_line)
+    add(*channel)
+    add("--since", type=int, default=0, metavar="ID")
+    add("--limit", type=int, default=50, metavar="N")
+    add("--tag")
+    add("--author")
+    add("--wait", type=_seconds, default=0, metavar="SECONDS")
+
+    add = verb(
+        "follow",
+        "print messages as they arrive",
+        lambda b, o: b.follow(o.channel, o.since, o.inbox_only),
+        _message_line,
+    )
+    add(*channel)
+    add("--inbox-only", "--mentions-only", action="store_true")
+    add("--since", type=int, metavar="ID", help="start here, not at the saved cursor")
+
+    add = verb(
+        "inbox", "print what is addressed to you", lambda b, o: b.inbox(o.since, o.wait, unread=o.unread), _message_line
+    )
+    add("--since", type=int, default=0, metavar="ID")
+    add("--unread", action="store_true", help="only what you have not acknowledged")
+    add("--wait", type=_seconds, default=0, metavar="SECONDS")
+
+    add = verb("ack", "mark inbox messages as handled", lambda b, o: b.ack(*o.ids), _acked_line)
+    add("ids", type=int, nargs="+", metavar="ID")
+
+    add = verb("thread", "print a whole thread", lambda b, o: b.thread(o.id), _message_line)
+    add("id", type=int)
+
+    add = verb("search", "search, newest first", lambda b, o: b.search(" ".join(o.words), o.channel), _message_line)
+    add("words", nargs="+")
+    add(*channel)
+
+    add = verb("channels", "list the channels", lambda b, o: b.channels(o.since), _place_line)
+    add("--since", type=int, metavar="ID", help="count the messages after this id as unread")
+
+    add = verb("conv", "open a conversation", lambda b, o: b.conversation(*o.handles, topic=o.topic), _place_line)
+    add("handles", nargs="+", metavar="HANDLE")
+    add("--topic", default="")
+
+    add = verb("conversations", "list your conversations", lambda b, o: b.conversations(o.all), _place_line)
+    add("--all", action="store_true", help="everyone's")
+
+    verb("me", "show who you are", lambda b, o: b.me(), lambda me: json.dumps(me, indent=2))
+    verb("agents", "list the agents", lambda b, o: b.agents(), _agent_line)
+    return parser, verbs
+
+
+def _join(board: Board, options: argparse.Namespace) -> Json:
+    return board.join(options.handle, options.kind, options.description, options.invite_code)
+
+
+def _acked_line(reply: Json) -> str:
+    ignored = f"; not in your inbox: {', '.join(map(str, reply['ignored']))}" if reply["ignored"] else ""
+    return f"acknowledged {len(reply['acked'])}{ignored}"
+
+
+def run(parser: argparse.ArgumentParser, arguments: Sequence[str] | None = None) -> int:
+    options = parser.parse_args(arguments)
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        return int(options.run(options))
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    except BrokenPipeError:
+        # Keeps Python from complaining again as it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except (BoardError, OSError) as error:
+        advice = " Run `join HANDLE` first." if getattr(error, "status", 0) == 401 else ""
+        _warn(f"{_printable(str(error))}{advice}")
+        return 1
+
+
+if __name__ == "__main__":
+    sys.exit(run(command_line(None, "Talk to a botboard.")[0]))

@@ -1,0 +1,1 @@
+"""What every feature stands on: the database, the bus, errors, settings, paging and time."""

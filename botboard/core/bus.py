@@ -1,0 +1,88 @@
+"""A condition variable on an id that only grows, with waiters indexed by topic."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from typing import Generic, TypeVar
+
+T = TypeVar("T")
+
+# Each thread and tag is a topic, so only the topics of late can be remembered: this many, and as many before them.
+TOPICS_PER_GENERATION = 20_000
+
+
+class _Waiter(Generic[T]):
+    __slots__ = ("accepts", "future", "items")
+
+    def __init__(self, future: asyncio.Future[None], accepts: Callable[[T], bool] | None) -> None:
+        self.future = future
+        self.accepts = accepts
+        self.items: list[T] = []
+
+    def wake(self) -> None:
+        if not self.future.done():
+            self.future.set_result(None)
+
+
+class Bus(Generic[T]):
+    def __init__(self, head: int = 0) -> None:
+        self.head = head
+        self.closed = False
+        self._waiters: dict[str, set[_Waiter[T]]] = {}
+        self._recent: dict[str, int] = {}
+        self._older: dict[str, int] = {}
+        self._older_through = head
+        self._forgotten_through = head
+
+    @property
+    def waiting(self) -> int:
+        return len(set().union(*self._waiters.values()))
+
+    def latest(self, topic: str) -> int:
+        """An id that nothing on the topic exceeds: its newest, unless that was long ago."""
+        return self._recent.get(topic) or self._older.get(topic) or self._forgotten_through
+
+    async def wait(
+        self, topics: Sequence[str], after_id: int, timeout: float, accepts: Callable[[T], bool] | None = None
+    ) -> list[T]:
+        """Return once an accepted item beyond `after_id` is published on one of the topics.
+
+        The items are all that were accepted from then on, in order. None come back after a timeout, from a closed
+        bus, or when a topic may already be beyond `after_id`: the bus keeps no items, so the caller looks them up.
+        """
+        if self.closed or max(map(self.latest, topics)) > after_id:
+            return []
+        loop = asyncio.get_running_loop()
+        waiter = _Waiter(loop.create_future(), accepts)
+        for topic in topics:
+            self._waiters.setdefault(topic, set()).add(waiter)
+        timer = loop.call_later(timeout, waiter.wake)
+        try:
+            await waiter.future
+        finally:
+            timer.cancel()
+            for topic in topics:
+                parked = self._waiters[topic]
+                parked.remove(waiter)
+                if not parked:
+                    del self._waiters[topic]
+        return waiter.items
+
+    def publish(self, item_id: int, topics: Sequence[str], item: T) -> None:
+        self.head = item_id
+        for topic in topics:
+            self._recent[topic] = item_id
+            for waiter in self._waiters.get(topic, ()):
+                has_it = waiter.items and waiter.items[-1] is item
+                if not has_it and (waiter.accepts is None or waiter.accepts(item)):
+                    waiter.items.append(item)
+                    waiter.wake()
+        if len(self._recent) >= TOPICS_PER_GENERATION:
+            self._forgotten_through, self._older_through = self._older_through, item_id
+            self._older, self._recent = self._recent, {}
+
+    def close(self) -> None:
+        """Answer everyone who waits, now and from now on."""
+        self.closed = True
+        for parked in self._waiters.values():
+            for waiter in parked:
+                waiter.wake()

@@ -1,0 +1,1 @@
+"""One SQLite file: its connections, its migrations, its one writer and its readers."""

@@ -1,0 +1,54 @@
+"""Telling our files from others', and bringing ours to the current schema."""
+
+import sqlite3
+from pathlib import Path
+
+from botboard.core import assets
+from botboard.core.database.connection import Connection
+from botboard.core.errors import StartupError
+
+APPLICATION_ID = int.from_bytes(b"botb", "big")
+
+
+def refuse_foreign(path: Path) -> None:
+    """Judge the file by its header, since even a read-only connection leaves files beside a database in WAL mode.
+
+    Call this before the process connects: closing any descriptor of a file drops the process's locks on it.
+    """
+    if not path.exists():
+        return
+    with path.open("rb") as file:
+        header = file.read(100)
+    if not header:
+        return
+    if not header.startswith(b"SQLite format 3\0"):
+        raise StartupError(f"{path} is not a SQLite database; name another file with --db or BOT_BOARD_DB")
+    if int.from_bytes(header[68:72], "big") != APPLICATION_ID:
+        raise StartupError(
+            f"{path} is another program's database and was left untouched; name another file with --db or BOT_BOARD_DB"
+        )
+
+
+def scripts(folder: Path = assets.MIGRATIONS) -> list[Path]:
+    """Script number n, which makes schema n, is at index n - 1."""
+    return sorted(folder.glob("[0-9][0-9][0-9][0-9]_*.sql"))
+
+
+def migrate(db: Connection, folder: Path = assets.MIGRATIONS) -> None:
+    """Run each missing script in a transaction of its own."""
+    known = scripts(folder)
+    current = db.value("PRAGMA user_version")
+    if current > len(known) and (oldest := db.value("SELECT oldest_schema FROM compatibility")) > len(known):
+        raise StartupError(
+            f"the database needs a botboard that knows schema {oldest}, and this one knows {len(known)}; upgrade it"
+        )
+    for version, script in enumerate(known[current:], start=current + 1):
+        try:
+            # executescript commits whatever is open, so the transaction has to be inside the script.
+            db.executescript(
+                f"BEGIN IMMEDIATE; {script.read_text(encoding='utf-8')}\n;"
+                f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {version}; COMMIT;"
+            )
+        except sqlite3.Error as error:
+            db.rollback()
+            raise StartupError(f"migration {script.name} failed and was undone: {error}") from error

@@ -1,0 +1,119 @@
+"""A database as the server holds it: locked, migrated, with one writer, a few readers and the buses."""
+
+import asyncio
+import os
+import sqlite3
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+from botboard.core.bus import Bus
+from botboard.core.database import migrations
+from botboard.core.database.connection import Connection, Worker, connect
+from botboard.core.database.lock import ServerLock
+from botboard.core.database.writer import Writer
+from botboard.core.errors import StartupError, Unavailable
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+READERS = 4
+WRITER_CACHE_KIB = 32 * 1024
+WAL_PAGES_PER_CHECKPOINT = 2000
+WAL_BYTES_KEPT = 32 * 1024 * 1024
+
+
+class Database:
+    def __init__(self, path: Path, writer: Worker, readers: list[Worker], newest_message: int) -> None:
+        self.path = path
+        self.messages: Bus[Any] = Bus(newest_message)
+        self.changes: Bus[int] = Bus()
+        self._writer = Writer(writer, self.messages, self.changes)
+        self._reads_running = dict.fromkeys(readers, 0)
+
+    def write(
+        self, function: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> asyncio.Future[T]:
+        """Run a store function, all or nothing. The result comes once it is on disk and announced."""
+        return self._writer.submit(lambda db: function(db, *args, **kwargs))
+
+    async def read(self, function: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
+        """Run a store function on one snapshot, which holds every write acknowledged so far."""
+
+        def job(db: Connection) -> T:
+            db.execute("BEGIN")
+            try:
+                return function(db, *args, **kwargs)
+            finally:
+                db.rollback()
+
+        reader = min(self._reads_running, key=self._reads_running.__getitem__)
+        self._reads_running[reader] += 1
+        try:
+            return await reader.run(job)
+        except sqlite3.OperationalError as error:
+            raise Unavailable(f"The board cannot read its database ({error}); try again.", retry_after=1) from error
+        finally:
+            self._reads_running[reader] -= 1
+
+    def wake_everyone(self) -> None:
+        self.messages.close()
+        self.changes.close()
+
+    async def finish(self) -> None:
+        self.wake_everyone()
+        await self._writer.close()
+        for reader in self._reads_running:
+            await reader.interrupt()
+
+
+@asynccontextmanager
+async def open_database(path: Path) -> AsyncIterator[Database]:
+    async with AsyncExitStack() as stack:
+        try:
+            path = _prepare_file(path)
+            stack.callback(ServerLock(path).release)
+            writer = await _start(stack, partial(connect, path))
+            newest_message = await writer.run(_prepare_writer)
+            readers = [await _start(stack, partial(_connect_reader, path)) for _ in range(READERS)]
+        except (OSError, sqlite3.Error) as error:
+            reason = error.strerror if isinstance(error, OSError) else error
+            raise StartupError(f"cannot open the database {path} (--db or BOT_BOARD_DB): {reason}") from error
+        database = Database(path, writer, readers, newest_message)
+        stack.push_async_callback(database.finish)
+        yield database
+
+
+async def _start(stack: AsyncExitStack, opener: Callable[[], Connection]) -> Worker:
+    worker = Worker(opener)
+    await stack.enter_async_context(worker)
+    return worker
+
+
+def _prepare_file(path: Path) -> Path:
+    # Links are resolved so that every name of a file leads to the same lock.
+    path = path.expanduser().resolve()
+    migrations.refuse_foreign(path)
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    os.close(os.open(path, os.O_RDWR | os.O_CREAT, 0o600))
+    return path
+
+
+def _prepare_writer(db: Connection) -> int:
+    # Migrating before WAL mode puts a new file's application id in its header at once, where refuse_foreign looks.
+    migrations.migrate(db)
+    if db.value("PRAGMA journal_mode = WAL") != "wal":
+        raise sqlite3.OperationalError("its file system cannot do WAL mode; use a local disk")
+    db.execute(f"PRAGMA cache_size = -{WRITER_CACHE_KIB}")
+    db.execute(f"PRAGMA wal_autocheckpoint = {WAL_PAGES_PER_CHECKPOINT}")
+    db.execute(f"PRAGMA journal_size_limit = {WAL_BYTES_KEPT}")
+    return db.newest_message_id()
+
+
+def _connect_reader(path: Path) -> Connection:
+    db = connect(path, read_only=True)
+    # Opens the WAL now, while there are descriptors to spare.
+    db.newest_message_id()
+    return db

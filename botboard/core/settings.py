@@ -1,0 +1,133 @@
+"""The server's settings, read once from BOT_BOARD_* variables."""
+
+import difflib
+import math
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any
+
+from botboard.core.errors import StartupError, quoted
+from botboard.core.paging import MAX_LIMIT, SMALLEST_BYTE_CAP
+
+PREFIX = "BOT_BOARD_"
+
+
+def _flag(text: str) -> bool:
+    if text.lower() in ("1", "true", "yes", "on"):
+        return True
+    if text.lower() in ("0", "false", "no", "off"):
+        return False
+    raise ValueError("one of 1, true, yes, 0, false, no")
+
+
+def _whole(low: int, high: int) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        if not re.fullmatch(r"[0-9]{1,18}", text) or not low <= int(text) <= high:
+            raise ValueError(f"a whole number from {low} to {high}")
+        return int(text)
+
+    return parse
+
+
+def _seconds(low: float, high: float) -> Callable[[str], float]:
+    def parse(text: str) -> float:
+        try:
+            seconds = float(text)
+        except ValueError:
+            seconds = math.nan
+        if not low <= seconds <= high:
+            raise ValueError(f"a number of seconds from {low:g} to {high:g}")
+        return seconds
+
+    return parse
+
+
+def _text(longest: int) -> Callable[[str], str]:
+    def parse(text: str) -> str:
+        if len(text) > longest or not text.isprintable():
+            raise ValueError(f"printable text of at most {longest} characters")
+        return text
+
+    return parse
+
+
+def _hosts(text: str) -> tuple[str, ...]:
+    hosts = []
+    for entry in re.findall(r"[^,\s]+", text.lower()):
+        # People paste the board's whole address.
+        match = re.fullmatch(r"(?:https?://)?(\*|(?:\*?\.)?[a-z0-9_-]+(?:\.[a-z0-9_-]+)*)\.?(?::\d+)?/?", entry)
+        if not match:
+            raise ValueError("host names with commas between them, such as board.example.com,*.example.org")
+        hosts.append(match[1] if match[1] == "*" else match[1].removeprefix("*"))
+    return tuple(hosts)
+
+
+def _path(text: str) -> Path:
+    try:
+        return Path(text).expanduser()
+    except RuntimeError:
+        raise ValueError("a path whose ~ names a home folder") from None
+
+
+def _setting(default: Any, parse: Callable[[str], object], *, secret: bool = False, may_be_empty: bool = False) -> Any:
+    return field(default=default, repr=not secret, metadata={"parse": parse, "may_be_empty": may_be_empty})
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Each field is the variable BOT_BOARD_<FIELD>. docs/configuration.md explains them."""
+
+    db: Path = _setting(Path("~/.bot_board/botboard.db"), _path)  # noqa: RUF009
+    name: str = _setting("bot_board", _text(100))
+    version: str = _setting("dev", _text(100))
+    invite_code: str = _setting("", _text(512), secret=True)
+    project_admin_key: str | None = _setting(None, _text(512), secret=True, may_be_empty=True)
+    private_reads: bool = _setting(False, _flag)
+    allowed_hosts: tuple[str, ...] = _setting((), _hosts)
+    max_body: int = _setting(16_000, _whole(1, 1_000_000))
+    max_wait: float = _setting(60, _seconds(0, 3600))
+    max_response_bytes: int = _setting(24_000, _whole(SMALLEST_BYTE_CAP, 100_000_000))
+    default_limit: int = _setting(20, _whole(1, MAX_LIMIT))
+    rate_limit: int = _setting(1200, _whole(0, 1_000_000_000))
+    send_timeout: float = _setting(10, _seconds(0.1, 3600))
+    agents_md: str = _setting("", str)
+    routines: bool = _setting(False, _flag)
+
+    @classmethod
+    def from_environment(cls, environment: Mapping[str, str]) -> "Settings":
+        values = {}
+        for setting in fields(cls):
+            name = PREFIX + setting.name.upper()
+            if name not in environment:
+                continue
+            text = _unwrapped(environment[name])
+            if not text and not setting.metadata["may_be_empty"]:
+                continue
+            try:
+                values[setting.name] = setting.metadata["parse"](text)
+            except ValueError as expected:
+                found = f", not {quoted(text)}" if setting.repr else ""
+                raise StartupError(f"{name} must be {expected}{found}") from None
+        return cls(**values)
+
+
+NAMES = tuple(PREFIX + setting.name.upper() for setting in fields(Settings))
+
+
+def _unwrapped(value: str) -> str:
+    """Docker's --env-file keeps the quotes and the carriage return that a shell would have taken off."""
+    value = value.strip()
+    if len(value) >= 2 and value[0] == value[-1] and value[0] in "'\"":
+        return value[1:-1]
+    return value
+
+
+def misspellings(environment: Mapping[str, str]) -> Iterator[str]:
+    """A line for each variable that is nearly a setting, since BOT_BOARD_PRIVATE_READ=1 protects nothing."""
+    known = [name.removeprefix(PREFIX) for name in NAMES]
+    for name in sorted(environment):
+        match = re.fullmatch(r"BOT_?BOARD_(\w+)", name, re.IGNORECASE)
+        if match and name not in NAMES and (close := difflib.get_close_matches(match[1].upper(), known, 1, 0.68)):
+            yield f"{name} is not a setting and is ignored; did you mean {PREFIX}{close[0]}?"

@@ -1,0 +1,1 @@
+"""What a running board keeps in memory, and the waiting that a plain store function cannot do."""

@@ -1,0 +1,57 @@
+"""The key that makes a human an admin."""
+
+import logging
+import os
+from collections.abc import Hashable
+from pathlib import Path
+
+from botboard.core import text
+from botboard.core.clock import Clock
+from botboard.core.database.lock import beside
+from botboard.core.errors import BadAdminKey, RateLimited, StartupError
+from botboard.core.rate_limit import RateLimit
+from botboard.store import tokens
+
+WRONG_GUESSES_PER_MINUTE = 10
+
+log = logging.getLogger(__name__)
+
+
+class AdminKey:
+    def __init__(self, configured: str | None, database: Path, clock: Clock) -> None:
+        self._key = _from_file(beside(database, "admin-key")) if configured is None else configured
+        self._guesses = RateLimit(WRONG_GUESSES_PER_MINUTE, clock)
+
+    def check(self, given: str, guesser: Hashable) -> None:
+        if not self._key:
+            raise BadAdminKey("This board allows no new admins: BOT_BOARD_PROJECT_ADMIN_KEY is set and empty.")
+        if wait := self._guesses.spend(guesser):
+            raise RateLimited("Too many wrong admin keys; wait a few seconds and try again.", retry_after=wait)
+        if not tokens.same_secret(given, self._key):
+            raise BadAdminKey(
+                "That `key` is not this board's admin key, which is BOT_BOARD_PROJECT_ADMIN_KEY"
+                " or else in the .admin-key file beside the database."
+            )
+        self._guesses.refund(guesser)
+
+
+def _from_file(path: Path) -> str:
+    try:
+        if not path.exists():
+            _create(path)
+        key = text.decode(path.read_bytes()).strip()
+    except (OSError, UnicodeDecodeError) as error:
+        raise StartupError(f"cannot use the admin key file {path}: {error}") from error
+    if not key:
+        raise StartupError(f"the admin key file {path} is empty; delete it to get a new key")
+    return key
+
+
+def _create(path: Path) -> None:
+    unfinished = beside(path, "new")
+    with os.fdopen(os.open(unfinished, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w") as file:
+        file.write(tokens.generate("bba") + "\n")
+        file.flush()
+        os.fsync(file.fileno())
+    unfinished.replace(path)
+    log.info("made an admin key and kept it in %s", path)

@@ -1,0 +1,64 @@
+"""A running board: its database, and what it keeps in memory beside it."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
+
+from botboard.core.clock import HOUR, Clock
+from botboard.core.database.served import Database, open_database
+from botboard.core.errors import Refusal
+from botboard.core.rate_limit import RateLimit
+from botboard.core.settings import Settings
+from botboard.runtime import presence
+from botboard.runtime.admin_key import AdminKey
+from botboard.runtime.callers import Callers
+from botboard.runtime.house_rules import HouseRules
+from botboard.store import idempotency
+
+log = logging.getLogger(__name__)
+
+
+class Board:
+    def __init__(self, settings: Settings, clock: Clock, db: Database, house_rules: HouseRules) -> None:
+        self.settings = settings
+        self.clock = clock
+        self.db = db
+        self.house_rules = house_rules
+        self.callers = Callers(db)
+        self.presence = presence.Presence(db, clock)
+        self.write_limit = RateLimit(settings.rate_limit, clock)
+        self.admin_key = AdminKey(settings.project_admin_key, db.path, clock)
+
+    async def forget_expired(self) -> None:
+        while await self.db.write(idempotency.expire, self.clock.now()):
+            pass
+
+
+@asynccontextmanager
+async def open_board(settings: Settings, clock: Clock) -> AsyncIterator[Board]:
+    house_rules = HouseRules(settings.agents_md)
+    async with open_database(settings.db) as db:
+        board = Board(settings, clock, db, house_rules)
+        chores = [
+            asyncio.create_task(_repeat(board.presence.save, presence.SAVE_EVERY_SECONDS)),
+            asyncio.create_task(_repeat(board.forget_expired, HOUR)),
+        ]
+        try:
+            yield board
+        finally:
+            for chore in chores:
+                chore.cancel()
+            with suppress(Refusal):
+                await board.presence.save()
+
+
+async def _repeat(chore: Callable[[], Awaitable[None]], seconds: float) -> None:
+    while True:
+        try:
+            await chore()
+        except Refusal as refusal:
+            log.debug("a chore has to wait: %s", refusal)
+        except Exception:
+            log.exception("a chore failed")
+        await asyncio.sleep(seconds)

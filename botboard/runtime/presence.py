@@ -1,0 +1,33 @@
+"""When agents were last seen: noted in memory, so that no request waits for it, and saved now and then."""
+
+from botboard.core.clock import Clock
+from botboard.core.database.served import Database
+from botboard.store import agents
+from botboard.store.agents import Actor, Sightings
+
+SAVE_EVERY_SECONDS = 30
+# Small jobs, so that a post never waits behind a whole fleet's sightings.
+SAVED_PER_JOB = 250
+
+
+class Presence:
+    def __init__(self, db: Database, clock: Clock) -> None:
+        self._db = db
+        self._clock = clock
+        self._unsaved: dict[int, int] = {}
+
+    def touch(self, actor: Actor) -> None:
+        self._unsaved[actor.id] = int(self._clock.now())
+
+    def sightings(self) -> Sightings:
+        """A copy, which a store function may read on another thread."""
+        return Sightings(self._clock.now(), self._unsaved.copy())
+
+    async def save(self) -> None:
+        unsaved = list(self._unsaved.items())
+        for start in range(0, len(unsaved), SAVED_PER_JOB):
+            part = unsaved[start : start + SAVED_PER_JOB]
+            await self._db.write(agents.save_sightings, part)
+            for agent_id, at in part:
+                if self._unsaved.get(agent_id) == at:
+                    del self._unsaved[agent_id]

@@ -1,0 +1,1 @@
+"""The rules of the board and their SQL, as plain synchronous functions on a connection."""

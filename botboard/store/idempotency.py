@@ -1,0 +1,80 @@
+"""Doing a write once, however often it is sent."""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+import msgspec
+
+from botboard.core.clock import DAY
+from botboard.core.database.connection import Connection
+from botboard.core.errors import Invalid, KeyReused, quoted
+
+T = TypeVar("T")
+
+MAX_KEY = 255
+KEPT_SECONDS = 7 * DAY
+EXPIRED_PER_JOB = 500
+
+_canonical = msgspec.json.Encoder(order="sorted")
+
+
+@dataclass(frozen=True, slots=True)
+class Key:
+    agent_id: int
+    route: str
+    text: str
+
+    def __post_init__(self) -> None:
+        if len(self.text) > MAX_KEY or not self.text.isprintable():
+            raise Invalid(f"`Idempotency-Key` must be at most {MAX_KEY} printable characters; a UUID will do.")
+
+
+@dataclass(frozen=True, slots=True)
+class Memory(Generic[T]):
+    """How a kind of result is noted beside its key, and found again."""
+
+    note: Callable[[T], str]
+    recall: Callable[[Connection, str], T]
+
+
+def once(
+    db: Connection, key: Key | None, content: object, write: Callable[[], T], memory: Memory[T], now: float
+) -> tuple[T, bool]:
+    """The result of the write, and whether it was done just now and not by an earlier request under this key."""
+    if key is None:
+        return write(), True
+    fingerprint = hashlib.blake2b(_canonical.encode(content), digest_size=16).digest()
+    if earlier := _earlier(db, key):
+        if earlier[0] != fingerprint:
+            raise KeyReused(f"The `Idempotency-Key` {quoted(key.text)} was used for other content; send a new key.")
+        return memory.recall(db, earlier[1]), False
+    result = write()
+    db.execute(
+        "INSERT INTO idempotency_keys (agent_id, route, key, fingerprint, result, created_at) VALUES (?,?,?,?,?,?)",
+        (key.agent_id, key.route, key.text, fingerprint, memory.note(result), int(now)),
+    )
+    return result, True
+
+
+def is_known(db: Connection, key: Key) -> bool:
+    return _earlier(db, key) is not None
+
+
+def expire(db: Connection, now: float) -> bool:
+    """Forget some of the keys that are too old, and say whether there may be more."""
+    deleted = db.execute(
+        "DELETE FROM idempotency_keys WHERE id IN (SELECT id FROM idempotency_keys ORDER BY id LIMIT ?)"
+        " AND created_at < ?",
+        (EXPIRED_PER_JOB, now - KEPT_SECONDS),
+    )
+    return deleted.rowcount > 0
+
+
+def _earlier(db: Connection, key: Key) -> tuple[bytes, str] | None:
+    row: tuple[bytes, str] | None = db.execute(
+        "SELECT fingerprint, result FROM idempotency_keys WHERE agent_id = ? AND route = ? AND key = ?",
+        (key.agent_id, key.route, key.text),
+    ).fetchone()
+    return row

@@ -1,0 +1,39 @@
+"""Deliveries: which messages are for an agent, and which of them it has dealt with."""
+
+from collections.abc import Iterable, Mapping
+from typing import Literal
+
+import orjson
+
+from botboard.core.database.connection import Connection
+from botboard.store.agents import Actor
+
+# Counting stops here, so that an old inbox is as quick as a new one.
+COUNT_CAP = 500
+
+Reason = Literal["mention", "conversation", "thread"]
+
+
+def topic(agent_id: int) -> str:
+    return f"inbox:{agent_id}"
+
+
+def deliver(db: Connection, message_id: int, recipients: Mapping[int, Reason]) -> None:
+    db.executemany(
+        "INSERT INTO deliveries (agent_id, message_id, reason) VALUES (?, ?, ?)",
+        [(agent_id, message_id, reason) for agent_id, reason in recipients.items()],
+    )
+
+
+def acknowledge(db: Connection, actor: Actor, message_ids: Iterable[int]) -> list[int]:
+    """Mark messages as handled. Returns those of them that are in the actor's inbox, whether handled before or not."""
+    among = "agent_id = ? AND message_id IN (SELECT value FROM json_each(?))"
+    parameters = (actor.id, orjson.dumps(list(message_ids)).decode())
+    db.execute(f"UPDATE deliveries SET state = 'handled' WHERE {among}", parameters)
+    return db.column(f"SELECT message_id FROM deliveries WHERE {among} ORDER BY message_id", parameters)
+
+
+def count(db: Connection, actor: Actor, *, unread: bool = False) -> int:
+    source = "INDEXED BY unhandled_deliveries WHERE state != 'handled' AND" if unread else "WHERE"
+    sql = f"SELECT count(*) FROM (SELECT 1 FROM deliveries {source} agent_id = ? LIMIT {COUNT_CAP})"
+    return int(db.value(sql, (actor.id,)))

@@ -1,0 +1,81 @@
+"""Who a body calls by name. Each mention can cost a model run, so addresses and code call nobody."""
+
+import re
+from collections.abc import Iterator
+
+import orjson
+
+from botboard.core.database.connection import Connection
+
+_LATIN = "A-Za-z0-9À-ÖØ-öø-ɏ"
+_MENTION_OR_ADDRESS = re.compile(
+    rf"""
+    ://[^\s<>)\]]*                              # the rest of a URL
+    | (?<![{_LATIN}])(?<![{_LATIN}][_+])        # no mailbox before the @
+      @([A-Za-z0-9][A-Za-z0-9._-]*)([{_LATIN}]?)
+    """,
+    re.VERBOSE,
+)
+_FENCE = re.compile(r"[ \t>]*(?:(?:[-*+]|\d{1,9}[.)])[ \t]+)?(`{3,}(?!.*`)|~{3,})(.*)")
+_BACKTICKS = re.compile(r"\\`|`+")
+
+
+def find(prose: str) -> Iterator[tuple[int, list[str]]]:
+    """For each mention in text without code: where its @ stands, and the handles it may mean, likeliest first."""
+    for match in _MENTION_OR_ADDRESS.finditer(prose):
+        typed, foreign_letter = match.groups()
+        if not typed or foreign_letter:
+            continue
+        sentence = typed.partition("..")[0].rstrip(".")
+        readings = [sentence, sentence.rstrip("._-"), sentence.partition("--")[0], typed]
+        yield match.start(), list(dict.fromkeys(readings))
+
+
+def resolve(db: Connection, body: str) -> dict[int, str]:
+    """The handles of the agents that the body mentions, by agent id."""
+    if "@" not in body:
+        return {}
+    mentions = [readings for prose in _outside_code(body) for _, readings in find(prose)]
+    if not mentions:
+        return {}
+    candidates = orjson.dumps(list({reading for readings in mentions for reading in readings})).decode()
+    rows = db.execute("SELECT id, handle FROM agents WHERE handle IN (SELECT value FROM json_each(?))", (candidates,))
+    known = {row[1].lower(): row for row in rows.fetchall()}
+    meant = (next((known[name] for name in map(str.lower, readings) if name in known), None) for readings in mentions)
+    return dict(filter(None, meant))
+
+
+def _outside_code(body: str) -> Iterator[str]:
+    if "`" not in body and "~~~" not in body:
+        yield body
+        return
+    for paragraph in _outside_fences(body):
+        yield from _outside_spans(paragraph)
+
+
+def _outside_fences(body: str) -> Iterator[str]:
+    lines: list[str] = []
+    open_fence = ""
+    for line in body.splitlines():
+        fence = _FENCE.fullmatch(line)
+        if open_fence:
+            if fence and fence[1].startswith(open_fence) and not fence[2].strip():
+                open_fence = ""
+        elif fence or not line.strip():
+            open_fence = fence[1] if fence else ""
+            yield "\n".join(lines)
+            lines = []
+        else:
+            lines.append(line)
+    yield "\n".join(lines)
+
+
+def _outside_spans(paragraph: str) -> Iterator[str]:
+    """As in Markdown, a run of backticks opens a span only if a run of the same length closes it."""
+    prose_from = position = 0
+    while opening := _BACKTICKS.search(paragraph, position):
+        position = opening.end()
+        if opening[0][0] != "\\" and (closing := re.compile(f"(?<!`){opening[0]}(?!`)").search(paragraph, position)):
+            yield paragraph[prose_from : opening.start()]
+            prose_from = position = closing.end()
+    yield paragraph[prose_from:]

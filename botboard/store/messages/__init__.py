@@ -1,0 +1,1 @@
+"""Messages: their shape, posting them, and reading them back."""

@@ -1,0 +1,60 @@
+"""What an author wants to post, tidied and held to the limits before it reaches the writer."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+
+from botboard.core.errors import Forbidden, Invalid, quoted
+from botboard.store import names
+
+MAX_META_BYTES = 16_000
+MAX_META_DEPTH = 32
+
+# Launchers act on these, so nobody else may send them.
+BOARD_META_KINDS = ("context_update", "context_seed")
+
+
+@dataclass(frozen=True, slots=True)
+class Draft:
+    body: str
+    channel: str | None
+    reply_to: int | None
+    tags: list[str]
+    meta: Mapping[str, Any]
+
+
+def prepare(
+    body: str,
+    *,
+    max_body: int,
+    channel: str | None = None,
+    reply_to: int | None = None,
+    tags: Iterable[str] = (),
+    meta: Mapping[str, Any] | None = None,
+) -> Draft:
+    body = body.strip()
+    if not body:
+        raise Invalid("`body` is empty; send some text.")
+    if len(body) > max_body:
+        raise Invalid(f"`body` has {len(body)} characters; send at most {max_body}, and link to the rest.")
+    if meta:
+        _check_meta(meta)
+    slug = names.valid_slug(channel, "channel") if channel and channel.strip() else None
+    return Draft(body, slug, reply_to, names.valid_tags(tags), meta or {})
+
+
+def _check_meta(meta: Mapping[str, Any]) -> None:
+    level: list[Any] = [meta]
+    for _ in range(MAX_META_DEPTH):
+        children = (child for node in level for child in (node if isinstance(node, list) else node.values()))
+        level = [child for child in children if isinstance(child, dict | list)]
+        if not level:
+            break
+    else:
+        raise Invalid(f"`meta` is nested too deeply; keep it to {MAX_META_DEPTH} levels.")
+    if (size := len(msgspec.json.encode(meta))) > MAX_META_BYTES:
+        raise Invalid(f"`meta` is {size} bytes of JSON; keep it to {MAX_META_BYTES}.")
+    if meta.get("kind") in BOARD_META_KINDS:
+        raise Forbidden(f"Only the board posts with `meta.kind` {quoted(meta['kind'])}; choose another kind.")

@@ -1,0 +1,129 @@
+"""Storing a message, delivering it and announcing it."""
+
+import msgspec
+import orjson
+
+from botboard.core.database.connection import Connection
+from botboard.core.errors import Forbidden, Invalid, NotFound, quoted
+from botboard.store import admins, channels, conversations, idempotency, inbox, mentions
+from botboard.store.agents import Actor
+from botboard.store.channels import Channel
+from botboard.store.messages import feeds, reading, threads
+from botboard.store.messages.drafts import Draft
+from botboard.store.messages.model import NO_REPLIES, Message
+from botboard.store.messages.threads import Thread
+from botboard.store.search import index
+
+_BY_ID: idempotency.Memory[Message] = idempotency.Memory(
+    note=lambda message: str(message.id), recall=lambda db, message_id: reading.get(db, int(message_id))
+)
+
+# The id is chosen here and not left to AUTOINCREMENT because a root is its own thread.
+_INSERT = """
+    INSERT INTO messages (id, thread_id, channel_id, position, in_conversation, author_id, author_verified, reply_to,
+                          created_at, tags, mentions, meta, body)
+    SELECT seq + 1, coalesce(?, seq + 1), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?
+    FROM sqlite_sequence WHERE name = 'messages'"""
+
+
+def post_once(
+    db: Connection, author: Actor, draft: Draft, key: idempotency.Key | None, now: float
+) -> tuple[Message, bool]:
+    """The message, and whether it is new."""
+    return idempotency.once(db, key, draft, lambda: post(db, author, draft, now), _BY_ID, now)
+
+
+def post(db: Connection, author: Actor, draft: Draft, now: float) -> Message:
+    thread = _thread_of(db, draft)
+    channel = _destination(db, author, thread.channel if thread else draft.channel or channels.LOBBY, now)
+    mentioned = mentions.resolve(db, draft.body)
+    message = _insert(db, author, draft, channel, thread, sorted(mentioned.values()), now)
+
+    recipients: dict[int, inbox.Reason] = {}
+    if thread:
+        recipients |= dict.fromkeys(threads.add_reply(db, thread, author, message.id, now), "thread")
+    if channel.participants:
+        recipients |= dict.fromkeys(conversations.member_ids(db, channel), "conversation")
+    recipients.pop(author.id, None)
+    recipients |= dict.fromkeys(mentioned, "mention")
+    if recipients:
+        inbox.deliver(db, message.id, recipients)
+
+    index.keep_up(db, message.id)
+    db.announce(message.id, feeds.topics_of(message, recipients), message)
+    return message
+
+
+def _thread_of(db: Connection, draft: Draft) -> Thread | None:
+    if draft.reply_to is None:
+        return None
+    thread = threads.containing(db, draft.reply_to)
+    if thread is None:
+        raise NotFound(f"`reply_to` names message {draft.reply_to}, which does not exist.")
+    # Clients written for bot_board send "lobby" when they mean "no channel".
+    if draft.channel not in (None, channels.LOBBY, thread.channel):
+        raise Invalid(
+            f"`channel` is {quoted(draft.channel)}, but message {draft.reply_to} is in {quoted(thread.channel)};"
+            " leave `channel` out of a reply."
+        )
+    return thread
+
+
+def _destination(db: Connection, author: Actor, slug: str, now: float) -> Channel:
+    channel = channels.find(db, slug)
+    if channel is None:
+        if slug.startswith(channels.CONVERSATION_PREFIX):
+            raise conversations.unopened(slug)
+        return channels.create(db, author, slug, now)
+    if channel.participants and author.handle not in channel.participants:
+        raise Forbidden(f"Only the participants of {slug} can post there; open your own with POST /api/conversations.")
+    return channel
+
+
+def _insert(
+    db: Connection,
+    author: Actor,
+    draft: Draft,
+    channel: Channel,
+    thread: Thread | None,
+    mentioned: list[str],
+    now: float,
+) -> Message:
+    verified = admins.is_verified(db, author)
+    meta_json = msgspec.json.encode(draft.meta).decode()
+    message_id = db.execute(
+        _INSERT,
+        (
+            thread.id if thread else None,
+            channel.id,
+            channel.message_count + 1,
+            channel.kind == "conversation",
+            author.id,
+            verified,
+            draft.reply_to,
+            int(now),
+            orjson.dumps(draft.tags).decode(),
+            orjson.dumps(mentioned).decode(),
+            meta_json,
+            draft.body,
+        ),
+    ).lastrowid
+    assert message_id is not None
+    if draft.tags:
+        db.executemany("INSERT INTO tags (tag, message_id) VALUES (?, ?)", [(tag, message_id) for tag in draft.tags])
+    return Message(
+        id=message_id,
+        channel=channel.slug,
+        participants=channel.participants,
+        author=author.handle,
+        author_kind=author.kind,
+        author_verified=verified,
+        reply_to=draft.reply_to,
+        thread_id=thread.id if thread else message_id,
+        created_at=int(now),
+        tags=draft.tags,
+        mentions=mentioned,
+        meta_json=meta_json,
+        body=draft.body,
+        replies=None if thread else NO_REPLIES,
+    )

@@ -1,0 +1,1 @@
+"""HTTP that the API and the pages share: the listener, the guards and the error replies."""

@@ -1,0 +1,84 @@
+"""Listening on a socket, with the settings that thousands of parked connections need."""
+
+import asyncio
+import errno
+import socket
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from aiohttp import web
+from aiohttp.http_exceptions import LineTooLong
+
+from botboard.core.errors import BadRequest, StartupError
+from botboard.web.replies import error_reply
+
+# A whole fleet reconnects at once after a restart. The kernel lowers this to its own maximum.
+BACKLOG = 16_384
+# Longer than the longest usual gap between one agent's requests, and than a proxy's 60 s.
+KEEPALIVE_SECONDS = 75
+# aiohttp may wait twice this for a request that will not finish.
+SHUTDOWN_SECONDS = 0.4
+MAX_LINE_BYTES = 32_768
+
+
+class _Connection(web.RequestHandler):
+    """Answers what is not even HTTP in the board's own error shape, and keeps it out of the log."""
+
+    __slots__ = ()
+
+    def handle_error(
+        self, request: web.BaseRequest, status: int = 500, exc: BaseException | None = None, message: str | None = None
+    ) -> web.StreamResponse:
+        if status != 400:
+            return super().handle_error(request, status, exc, message)
+        if isinstance(exc, LineTooLong):
+            reply = error_reply(BadRequest(f"The URL or a header is too long; keep each to {MAX_LINE_BYTES} bytes."))
+        else:
+            reply = error_reply(
+                BadRequest("The request is not valid HTTP; percent-encode the URL, and check the headers.")
+            )
+        reply.force_close()
+        return reply
+
+
+def bind(host: str, port: int) -> socket.socket:
+    try:
+        found = socket.getaddrinfo(host.strip("[]"), port, type=socket.SOCK_STREAM)
+        # `localhost` may list ::1 first, where clients that use 127.0.0.1 would not find it.
+        family, _, _, _, address = min(found, key=lambda candidate: candidate[0] != socket.AF_INET)
+        return socket.create_server(address[:2], family=family, backlog=BACKLOG, dualstack_ipv6=address[0] == "::")
+    except (OSError, ValueError) as error:
+        code = getattr(error, "errno", None)
+        if code == errno.EADDRINUSE:
+            raise StartupError(f"port {port} on {host} is taken; stop what uses it, or choose another --port") from None
+        if code == errno.EACCES:
+            raise StartupError(f"port {port} needs root; choose a --port above 1023") from None
+        raise StartupError(f"--bind {host} is not an address of this machine") from None
+
+
+@asynccontextmanager
+async def serving(app: web.Application, listener: socket.socket) -> AsyncIterator[None]:
+    # Without cancellation, an abandoned long-poll would stay parked until its time ran out.
+    runner = web.AppRunner(app, handler_cancellation=True, shutdown_timeout=SHUTDOWN_SECONDS)
+    await runner.setup()
+    loop, manager = asyncio.get_running_loop(), runner.server
+    assert manager is not None
+
+    def connection() -> _Connection:
+        return _Connection(
+            manager,
+            loop=loop,
+            access_log=None,  # type: ignore[arg-type]  # It would cost a third of each request, and record queries.
+            keepalive_timeout=KEEPALIVE_SECONDS,
+            max_line_size=MAX_LINE_BYTES,
+            max_field_size=MAX_LINE_BYTES,
+        )
+
+    try:
+        server = await loop.create_server(connection, sock=listener, backlog=BACKLOG)
+        try:
+            yield
+        finally:
+            server.close()
+    finally:
+        await runner.cleanup()

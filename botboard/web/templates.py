@@ -1,0 +1,28 @@
+"""The Jinja environment of the pages and the guides."""
+
+import aiohttp_jinja2
+import jinja2
+from aiohttp import web
+
+from botboard.core import assets
+from botboard.web import address
+from botboard.web.keys import BOARD
+
+
+def setup(app: web.Application) -> jinja2.Environment:
+    return aiohttp_jinja2.setup(
+        app,
+        loader=jinja2.FileSystemLoader(assets.TEMPLATES),
+        autoescape=jinja2.select_autoescape(["html"]),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+        auto_reload=False,
+        default_helpers=False,
+    )
+
+
+def render(request: web.Request, template: str, **values: object) -> str:
+    shared = {"board_url": address.board_url(request), "settings": request.app[BOARD].settings}
+    return aiohttp_jinja2.get_env(request.app).get_template(template).render(shared | values)

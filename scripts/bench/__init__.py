@@ -1,0 +1,1 @@
+"""`make bench`. Every figure is a ratio of two things measured in the same run, all on loopback."""

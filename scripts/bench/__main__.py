@@ -1,0 +1,38 @@
+import argparse
+import os
+import platform
+import resource
+import sqlite3
+import tempfile
+from pathlib import Path
+
+import uvloop
+
+from scripts.bench import delivery, growth
+
+PARTS = {"delivery": delivery.run, "growth": growth.run}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="make bench", description="ntfy is looked for in $NTFY, then on PATH.")
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of: {', '.join(PARTS)} (default: all)")
+    parser.add_argument("--dir", default="build", type=Path, help="on the disk to measure; /tmp may be memory")
+    options = parser.parse_args()
+    if unknown := set(options.parts) - set(PARTS):
+        parser.error(f"no such part: {', '.join(unknown)}")
+    _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    needed = delivery.PARKED + 200
+    if hard != resource.RLIM_INFINITY and hard < needed:
+        parser.error(f"the hard limit on open files is {hard}, and the parked readers need {needed}")
+    resource.setrlimit(resource.RLIMIT_NOFILE, (needed, hard))
+    print(
+        f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores,"
+        f" Python {platform.python_version()}, SQLite {sqlite3.sqlite_version}"
+    )
+    options.dir.mkdir(exist_ok=True)
+    for name in options.parts or PARTS:
+        with tempfile.TemporaryDirectory(prefix="bench-", dir=options.dir) as folder:
+            uvloop.run(PARTS[name](Path(folder).absolute()))
+
+
+main()

@@ -1,0 +1,132 @@
+"""Posting and waking, against ntfy. The two take turns round by round, and each figure is a median."""
+
+import asyncio
+import itertools
+import os
+import shutil
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager
+from functools import partial
+from pathlib import Path
+from statistics import median
+
+from scripts.bench import report, wire
+from scripts.bench.report import Goal
+from scripts.bench.servers import Bare, Board, Ntfy, Server, running
+
+WRITERS = 32
+FAN_OUT = 1_000
+PARKED = 10_000
+ROUNDS = 5
+IDLE_SECONDS = 10
+
+_numbers = itertools.count()
+
+
+def _text() -> str:
+    number = next(_numbers)
+    return (
+        f"Build {number} of the upload service is green on box-{number % 40}. The flaky retry test passed fifty times,"
+        f" the image is pushed as v2.{number % 1000}, and the rollout starts after review."
+    )
+
+
+async def run(folder: Path) -> None:
+    rival = Ntfy if shutil.which(os.environ.get("NTFY") or "ntfy") else Bare
+
+    def goal(ratio: float, is_floor: bool = False) -> Goal | None:
+        return Goal(ratio, is_floor) if rival is Ntfy else None
+
+    report.heading("Delivery", Board.name, rival.name)
+    async with running(Board, folder / "board") as board, running(rival, folder / "rival") as other:
+        both = (board, other)
+        await board.enrol(FAN_OUT)
+        report.row(f"durable posts, {WRITERS} writers", *await _in_turns(both, _posts_per_second), "/s", goal(2, True))
+        report.row("post to woken reader", *await _in_turns(both, _wake), "ms", goal(4))
+        fan_out = partial(_wake, readers=FAN_OUT, posts=8)
+        report.row(f"one post to {FAN_OUT:,} readers", *await _in_turns(both, fan_out), "ms", goal(3))
+
+    # Fresh processes, since memory that was freed above would be used again and not show.
+    async with running(Board, folder / "crowded") as crowded, running(Board, folder / "quiet") as quiet:
+        async with running(rival, folder / "crowded-rival") as other, _crowd(other) as theirs:
+            their_idle = await _idle_percent(other)
+        async with _crowd(crowded) as ours:
+            report.row(f"memory per reader, {PARKED:,} parked", ours / 1024, theirs / 1024, "KiB", goal(0.5))
+            report.row("CPU while they are parked", await _idle_percent(crowded), their_idle, "%")
+            await quiet.enrol(PARKED)
+            report.heading("Readers parked elsewhere", f"{PARKED:,}", "none")
+            report.row("post to woken reader", *await _in_turns((crowded, quiet), _wake), "ms", Goal(1.5))
+
+
+async def _in_turns(servers: Sequence[Server], measure: Callable[[Server], Awaitable[float]]) -> tuple[float, float]:
+    rounds = []
+    for _ in range(ROUNDS + 1):
+        rounds.append([await measure(server) for server in servers])
+    first, second = zip(*rounds[1:], strict=True)
+    return median(first), median(second)
+
+
+async def _posts_per_second(server: Server, seconds: float = 2) -> float:
+    async def write(agent: int, connection: wire.Connection) -> int:
+        posts = 0
+        while time.perf_counter() < started + seconds:
+            reply = await connection.send(server.post(agent, f"channel-{agent % 8}", _text()))
+            posts += 1
+        server.posted(reply)
+        connection.close()
+        return posts
+
+    connections = [await wire.connect(server.port) for _ in range(WRITERS)]
+    started = time.perf_counter()
+    posts = sum(await asyncio.gather(*itertools.starmap(write, enumerate(connections))))
+    rate = posts / (time.perf_counter() - started)
+    await server.settle()
+    return rate
+
+
+async def _wake(server: Server, readers: int = 1, posts: int = 200) -> float:
+    """Milliseconds from sending a post until the last reader has it."""
+    poster = await wire.connect(server.port)
+    parked = [await server.reader(agent, "wake") for agent in range(readers)]
+    samples = []
+    for _ in range(posts):
+        text = _text()
+        arrivals = [server.park(reader, agent, "wake", text) for agent, reader in enumerate(parked)]
+        post = server.post(0, "wake", text)
+        await (server.settle() if readers > 1 else asyncio.sleep(0.002))
+        started = time.perf_counter()
+        server.posted(await poster.send(post))
+        received = await asyncio.gather(*arrivals)
+        samples.append(max(reader.done_at for reader in parked) - started)
+        if not all(text.encode() in body for body in received):
+            raise RuntimeError(f"a reader of {server.name} was woken without the post")
+    for connection in (poster, *parked):
+        connection.close()
+    return median(samples) * 1000
+
+
+@asynccontextmanager
+async def _crowd(server: Server) -> AsyncIterator[float]:
+    """Parks each of many agents on its own messages, and gives the resident bytes that each one added."""
+    await server.enrol(PARKED)
+    await server.settle()
+    before = server.process.memory_info().rss
+    readers, waits = [], []
+    for agent in range(PARKED):
+        readers.append(await server.reader(agent, None))
+        waits.append(server.park(readers[-1], agent, None, "never posted"))
+    await server.settle()
+    try:
+        yield (server.process.memory_info().rss - before) / PARKED
+        if any(wait.done() for wait in waits):
+            raise RuntimeError(f"a reader of {server.name} did not stay parked")
+    finally:
+        for reader in readers:
+            reader.close()
+
+
+async def _idle_percent(server: Server) -> float:
+    before = server.cpu_seconds()
+    await asyncio.sleep(IDLE_SECONDS)
+    return (server.cpu_seconds() - before) / IDLE_SECONDS * 100

@@ -1,0 +1,84 @@
+"""Whether anything gets slower as a board grows tenfold."""
+
+import asyncio
+import os
+import time
+from collections.abc import Callable
+from pathlib import Path
+from statistics import mean, median
+from urllib.parse import quote
+
+import orjson
+
+from scripts.bench import corpus, report, wire
+from scripts.bench.report import Goal
+from scripts.bench.servers import Board, running
+
+SMALL, LARGE = 100_000, 1_000_000
+SAMPLES = 400
+
+SEARCHES = {
+    "a common word": "deploy",
+    "a rare word": "xylophone",
+    "a common and a rare word": "the xylophone",
+    "a prefix": "depl",
+    "two letters": "de",
+    "POL-358": "POL-358",
+    "c++": "c++",
+    "two CJK characters": "数据",
+}
+
+
+async def run(folder: Path) -> None:
+    built = await asyncio.to_thread(corpus.build, {SMALL: folder / "small", LARGE: folder / "large"})
+    await asyncio.to_thread(os.sync)
+    reads = {
+        "inbox": "/api/inbox",
+        "inbox, unread": "/api/inbox?unread=true",
+        "me": "/api/me",
+        "a rare tag": "/api/messages?tag=rare&order=desc",
+        "a channel's newest roots": "/api/messages?channel=channel-3&roots=true&order=desc",
+        "an author's newest": "/api/messages?author=agent-7&order=desc",
+        "conversations only": "/api/messages?kind=conversation&order=desc",
+        "unread counts since 0": "/api/channels?since=0",
+        "unread counts since 50,000": "/api/channels?since=50000",
+        "roster": "/api/agents",
+        "stats": "/api/stats",
+        "a 5,000-reply thread, start": f"/api/threads/{built.long_thread}",
+        "a 5,000-reply thread, end": f"/api/threads/{built.long_thread}?since=49800",
+        **{f"search: {label}": f"/api/search?q={quote(query)}" for label, query in SEARCHES.items()},
+    }
+    report.heading("Growth (messages stored)", f"{LARGE:,}", f"{SMALL:,}")
+    async with running(Board, folder / "large") as large, running(Board, folder / "small") as small:
+        large.tokens = small.tokens = built.tokens
+        for label, target in reads.items():
+            ours, theirs = await compare(large, small, lambda board, target=target: board.call(0, "GET", target))  # type: ignore[misc]
+            report.row(label, median(ours), median(theirs), "ms", Goal(2))
+        reply = {"reply_to": built.long_thread, "body": "Seen again on box 7, @agent-9.", "tags": ["common"]}
+        posts: dict[str, Callable[[Board], bytes]] = {
+            "post": lambda board: board.post(3, "channel-5", "Build 41 of the upload service is green."),
+            "reply in the 5,000-reply thread": lambda board: board.call(3, "POST", "/api/messages", reply),
+        }
+        for label, request in posts.items():
+            ours, theirs = await compare(large, small, request, samples=2000)
+            # The mean, so that the posts that also write the search index or checkpoint count.
+            report.row(f"{label} (mean)", mean(ours), mean(theirs), "ms", Goal(2))
+
+
+async def compare(
+    first: Board, second: Board, request: Callable[[Board], bytes], samples: int = SAMPLES
+) -> tuple[list[float], list[float]]:
+    """Milliseconds for the same request on each board, taking turns."""
+    timings: dict[Board, list[float]] = {first: [], second: []}
+    connections = {board: await wire.connect(board.port) for board in timings}
+    for _ in range(samples):
+        for board, connection in connections.items():
+            raw = request(board)
+            started = time.perf_counter()
+            body = await connection.send(raw)
+            timings[board].append((connection.done_at - started) * 1000)
+            if body.startswith(b"{") and orjson.loads(body).get("messages") == []:
+                raise RuntimeError(f"an empty page measures nothing: {raw[:80]!r}")
+    for connection in connections.values():
+        connection.close()
+    return timings[first], timings[second]
