@@ -6,12 +6,11 @@ from aiohttp import web
 
 from botboard.api import catalog, dispatch
 from botboard.api.routing import ROUTES
-from botboard.core import assets
 from botboard.core.clock import Clock
 from botboard.core.errors import Refusal
 from botboard.core.settings import Settings
 from botboard.runtime.board import open_board
-from botboard.web import middleware, templates
+from botboard.web import middleware, static, templates
 from botboard.web.keys import BOARD
 from botboard.web.replies import error_reply
 
@@ -36,7 +35,7 @@ def create_app(settings: Settings, clock: Clock | None = None) -> web.Applicatio
         app.router.add_route(route.method, route.path, endpoint)
         if route.method == "GET" and route.output != "text/event-stream":
             app.router.add_route("HEAD", route.path, endpoint)
-    app.router.add_static("/static", assets.STATIC)
+    static.setup(app)
     return app
 
 

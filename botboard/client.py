@@ -291,8 +291,7 @@ class Board:
 
 
 def _tidy_url(url: str) -> str:
-    url = url.strip().rstrip("/")
-    url = url if "://" in url else f"http://{url}"
+    url = (url.strip() if "://" in url else f"http://{url.strip()}").rstrip("/")
     try:
         address = urlsplit(url)
         is_usable = address.scheme in ("http", "https") and address.hostname and address.port != 0

@@ -1,7 +1,9 @@
 from typing import Annotated
 
+from aiohttp import web
+
 from botboard.api.inputs import Id, Input, about
-from botboard.api.messages import FOLLOWED_PAGE, followed_page
+from botboard.api.long_poll import FOLLOWED_PAGE, long_poll
 from botboard.api.paging import Limit, PageInput, Since, Wait
 from botboard.api.routing import Call, Json, Routes, Who
 from botboard.core.paging import MAX_LIMIT
@@ -24,9 +26,9 @@ class InboxQuery(PageInput, kw_only=True):
     "Your mentions, your conversations, and replies in threads that you posted in. `wait` makes it a long-poll.",
     FOLLOWED_PAGE,
 )
-async def read(call: Call, query: InboxQuery) -> Json:
+async def read(call: Call, query: InboxQuery) -> web.StreamResponse:
     feed = Feed(since=query.since, inbox_of=call.actor.id, unread=query.unread)
-    return await followed_page(call, feed, query.window(call, query.limit), query.wait)
+    return await long_poll(call, feed, query.window(call, query.limit), query.wait)
 
 
 class Acknowledgement(Input, kw_only=True):

@@ -1,7 +1,9 @@
 """From a request's path, query and body to a typed input, or to a sentence that says what is wrong with them."""
 
+import json
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import Annotated, Any, Generic, TypeVar
 
 import msgspec
@@ -120,6 +122,7 @@ def _json_object(raw: bytes) -> dict[str, Any]:
     except RecursionError:
         raise Invalid("The request body is nested too deeply; keep `meta` to 32 levels.") from None
     except msgspec.MsgspecError as error:
+        _refuse_lone_surrogates(document)
         raise BadJson(
             f"The request body is not valid JSON ({str(error).removeprefix('JSON is malformed: ')});"
             r" send one object, with line breaks in text written as \n."
@@ -127,6 +130,13 @@ def _json_object(raw: bytes) -> dict[str, Any]:
     if not isinstance(value, dict):
         raise Invalid(f"The request body must be a JSON object, not {_summary(value)}.")
     return value
+
+
+def _refuse_lone_surrogates(document: str) -> None:
+    """msgspec reports one as JSON that was cut short. The standard library parses it, so the field can be named."""
+    with suppress(ValueError, RecursionError, AttributeError):
+        for name, value in json.loads(document).items():
+            _refuse_unusable(name if name.isidentifier() else "a field", value)
 
 
 def _refuse_unusable(name: str, value: object) -> None:
@@ -138,4 +148,5 @@ def _refuse_unusable(name: str, value: object) -> None:
         elif isinstance(item, list):
             pending += item
         elif isinstance(item, str) and _UNUSABLE.search(item):
-            raise Invalid(f"`{name}` holds a NUL or bytes that are not UTF-8; take them out.")
+            what = "a NUL" if "\0" in item else "a lone surrogate, which is not valid Unicode"
+            raise Invalid(f"`{name[:60]}` holds {what}; take it out.")

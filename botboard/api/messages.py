@@ -1,13 +1,13 @@
 from typing import Annotated, Any, Literal
 
 import orjson
+from aiohttp import web
 
-from botboard.api import dispatch
 from botboard.api.inputs import Id, Input, about
+from botboard.api.long_poll import FOLLOWED_PAGE, long_poll
 from botboard.api.paging import PAGE, Before, Limit, PageInput, Since, Wait, page_body
 from botboard.api.routing import Call, Json, Routes, Who
-from botboard.runtime import following
-from botboard.store import names, tokens
+from botboard.store import names
 from botboard.store.channels import Kind
 from botboard.store.messages import drafts, posting, reading, threads
 from botboard.store.messages.feeds import Feed
@@ -16,8 +16,6 @@ from botboard.store.messages.model import FullMessage
 route = Routes()
 
 Board = Annotated[str, about("The old name of `channel`.")]
-
-FOLLOWED_PAGE = PAGE | {"cursor": int, "board_cursor": int, "cursor_ahead?": bool}
 
 
 class NewMessage(Input, kw_only=True):
@@ -84,24 +82,9 @@ class FeedQuery(Filters, kw_only=True):
 
 
 @route("GET /api/messages", Who.READ, "Messages after a cursor, filtered. `wait` makes it a long-poll.", FOLLOWED_PAGE)
-async def read(call: Call, query: FeedQuery) -> Json:
+async def read(call: Call, query: FeedQuery) -> web.StreamResponse:
     window = query.window(call, query.limit, newest_first=query.order == "desc")
-    return await followed_page(call, await query.feed(call, query.since), window, query.wait)
-
-
-async def followed_page(call: Call, feed: Feed, window: reading.Window, wait: float) -> Json:
-    board = call.board
-    credentials = board.db.changes.latest(tokens.CHANGED)
-    followed = await following.follow(board.db, feed, window, min(wait, board.settings.max_wait))
-    if call.caller and board.db.changes.latest(tokens.CHANGED) != credentials:
-        await dispatch.admit(board, call.request, Who.TOKEN)
-    found = followed.page.items
-    body = page_body(followed.page, window)
-    body["cursor"] = max(found[0].id, found[-1].id) if found else feed.since
-    body["board_cursor"] = followed.board_cursor
-    if not found and await following.is_ahead(board.db, feed.since):
-        body["cursor_ahead"] = True
-    return body
+    return await long_poll(call, await query.feed(call, query.since), window, query.wait)
 
 
 class MessagePath(Input, kw_only=True):

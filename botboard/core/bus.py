@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 T = TypeVar("T")
@@ -10,13 +11,22 @@ T = TypeVar("T")
 TOPICS_PER_GENERATION = 20_000
 
 
+@dataclass(slots=True, eq=False)
 class _Waiter(Generic[T]):
-    __slots__ = ("accepts", "future", "items")
+    future: asyncio.Future[None]
+    accepts: Callable[[T], bool] | None
+    first: Callable[[list[T]], None] | None
+    items: list[T]
 
-    def __init__(self, future: asyncio.Future[None], accepts: Callable[[T], bool] | None) -> None:
-        self.future = future
-        self.accepts = accepts
-        self.items: list[T] = []
+    def hand_over(self) -> None:
+        if self.future.done():
+            return
+        try:
+            if self.first:
+                self.first(self.items)
+        except Exception as error:
+            self.future.set_exception(error)
+        self.wake()
 
     def wake(self) -> None:
         if not self.future.done():
@@ -28,6 +38,7 @@ class Bus(Generic[T]):
         self.head = head
         self.closed = False
         self._waiters: dict[str, set[_Waiter[T]]] = {}
+        self._woken: list[_Waiter[T]] = []
         self._recent: dict[str, int] = {}
         self._older: dict[str, int] = {}
         self._older_through = head
@@ -42,17 +53,25 @@ class Bus(Generic[T]):
         return self._recent.get(topic) or self._older.get(topic) or self._forgotten_through
 
     async def wait(
-        self, topics: Sequence[str], after_id: int, timeout: float, accepts: Callable[[T], bool] | None = None
+        self,
+        topics: Sequence[str],
+        after_id: int,
+        timeout: float,
+        accepts: Callable[[T], bool] | None = None,
+        first: Callable[[list[T]], None] | None = None,
     ) -> list[T]:
         """Return once an accepted item beyond `after_id` is published on one of the topics.
 
         The items are all that were accepted from then on, in order. None come back after a timeout, from a closed
         bus, or when a topic may already be beyond `after_id`: the bus keeps no items, so the caller looks them up.
+
+        `first` is called with the items before any waiting task resumes. Resuming a task costs more than answering
+        its reader, so with this the last of a thousand readers does not wait for the other tasks.
         """
         if self.closed or max(map(self.latest, topics)) > after_id:
             return []
         loop = asyncio.get_running_loop()
-        waiter = _Waiter(loop.create_future(), accepts)
+        waiter = _Waiter(loop.create_future(), accepts, first, [])
         for topic in topics:
             self._waiters.setdefault(topic, set()).add(waiter)
         timer = loop.call_later(timeout, waiter.wake)
@@ -75,10 +94,17 @@ class Bus(Generic[T]):
                 has_it = waiter.items and waiter.items[-1] is item
                 if not has_it and (waiter.accepts is None or waiter.accepts(item)):
                     waiter.items.append(item)
-                    waiter.wake()
+                    if not self._woken:
+                        asyncio.get_running_loop().call_soon(self._hand_over)
+                    self._woken.append(waiter)
         if len(self._recent) >= TOPICS_PER_GENERATION:
             self._forgotten_through, self._older_through = self._older_through, item_id
             self._older, self._recent = self._recent, {}
+
+    def _hand_over(self) -> None:
+        woken, self._woken = self._woken, []
+        for waiter in woken:
+            waiter.hand_over()
 
     def close(self) -> None:
         """Answer everyone who waits, now and from now on."""

@@ -1,6 +1,7 @@
 """The long-poll: the next page of a feed, as soon as there is one."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from botboard.core.database.connection import Connection
@@ -22,7 +23,15 @@ class Followed:
     board_cursor: int
 
 
-async def follow(db: Database, feed: Feed, window: Window, wait: float) -> Followed:
+async def follow(
+    db: Database, feed: Feed, window: Window, wait: float, on_wake: Callable[[Followed], None] | None = None
+) -> Followed:
+    """If a commit ends the wait, `on_wake` gets the page at once, before this returns."""
+
+    def first(fresh: list[Message]) -> None:
+        if on_wake:
+            on_wake(_page_of(fresh, window))
+
     bus, topics = db.messages, (feed.topic(),)
     deadline = time.monotonic() + wait
     looked_through = feed.since
@@ -37,8 +46,12 @@ async def follow(db: Database, feed: Feed, window: Window, wait: float) -> Follo
         remaining = deadline - time.monotonic()
         if remaining < NEGLIGIBLE_SECONDS or bus.closed:
             return Followed(Page([], has_more=False), head)
-        if fresh := await bus.wait(topics, looked_through, remaining, feed.accepts):
-            return Followed(window.take(reversed(fresh) if window.newest_first else fresh), fresh[-1].id)
+        if fresh := await bus.wait(topics, looked_through, remaining, feed.accepts, first):
+            return _page_of(fresh, window)
+
+
+def _page_of(fresh: list[Message], window: Window) -> Followed:
+    return Followed(window.take(reversed(fresh) if window.newest_first else fresh), fresh[-1].id)
 
 
 async def is_ahead(db: Database, cursor: int) -> bool:

@@ -69,6 +69,7 @@ async def serving(app: web.Application, listener: socket.socket) -> AsyncIterato
             manager,
             loop=loop,
             access_log=None,  # type: ignore[arg-type]  # It would cost a third of each request, and record queries.
+            auto_decompress=False,
             keepalive_timeout=KEEPALIVE_SECONDS,
             max_line_size=MAX_LINE_BYTES,
             max_field_size=MAX_LINE_BYTES,

@@ -9,7 +9,7 @@ from multidict import CIMultiDict
 from botboard.core.errors import Refusal
 
 PRIVATE = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
-_JSON_HEADERS = CIMultiDict({"Content-Type": "application/json", **PRIVATE})
+JSON_HEADERS = CIMultiDict({"Content-Type": "application/json", **PRIVATE})
 
 CONTENT_POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self';"
@@ -31,7 +31,7 @@ class Error(TypedDict):
 
 
 def json_reply(body: object, status: int = 200) -> web.Response:
-    return web.Response(body=orjson.dumps(body), status=status, headers=_JSON_HEADERS)
+    return web.Response(body=orjson.dumps(body), status=status, headers=JSON_HEADERS)
 
 
 def text_reply(text: str) -> web.Response:

@@ -5,12 +5,12 @@ import jinja2
 from aiohttp import web
 
 from botboard.core import assets
-from botboard.web import address
+from botboard.web import address, static
 from botboard.web.keys import BOARD
 
 
 def setup(app: web.Application) -> jinja2.Environment:
-    return aiohttp_jinja2.setup(
+    environment = aiohttp_jinja2.setup(
         app,
         loader=jinja2.FileSystemLoader(assets.TEMPLATES),
         autoescape=jinja2.select_autoescape(["html"]),
@@ -21,6 +21,8 @@ def setup(app: web.Application) -> jinja2.Environment:
         auto_reload=False,
         default_helpers=False,
     )
+    environment.globals["static"] = static.url
+    return environment
 
 
 def render(request: web.Request, template: str, **values: object) -> str:

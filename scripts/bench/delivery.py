@@ -19,7 +19,9 @@ WRITERS = 32
 FAN_OUT = 1_000
 PARKED = 10_000
 ROUNDS = 5
-IDLE_SECONDS = 10
+LOAD_SECONDS = 10
+BURST_SECONDS = 2
+IDLE_SECONDS = 30
 
 _numbers = itertools.count()
 
@@ -39,10 +41,14 @@ async def run(folder: Path) -> None:
         return Goal(ratio, is_floor) if rival is Ntfy else None
 
     report.heading("Delivery", Board.name, rival.name)
+    rounds = [[await _load(kind, folder / f"load-{n}-{kind.name}") for kind in (Board, rival)] for n in range(3)]
+    for part, label in enumerate((f"over {LOAD_SECONDS} s", f"first {BURST_SECONDS} s alone")):
+        ours, theirs = (median(rates[side][part] for rates in rounds) for side in (0, 1))
+        report.row(f"durable posts, {WRITERS} writers, {label}", ours, theirs, "/s", goal(2, True))
+
     async with running(Board, folder / "board") as board, running(rival, folder / "rival") as other:
         both = (board, other)
         await board.enrol(FAN_OUT)
-        report.row(f"durable posts, {WRITERS} writers", *await _in_turns(both, _posts_per_second), "/s", goal(2, True))
         report.row("post to woken reader", *await _in_turns(both, _wake), "ms", goal(4))
         fan_out = partial(_wake, readers=FAN_OUT, posts=8)
         report.row(f"one post to {FAN_OUT:,} readers", *await _in_turns(both, fan_out), "ms", goal(3))
@@ -67,22 +73,28 @@ async def _in_turns(servers: Sequence[Server], measure: Callable[[Server], Await
     return median(first), median(second)
 
 
+async def _load(kind: type[Server], folder: Path) -> tuple[float, float]:
+    """Posts a second from an empty file: overall, and at the start. ntfy slows down as its file fills."""
+    async with running(kind, folder) as server:
+        await server.enrol(WRITERS)
+        burst = await _posts_per_second(server, BURST_SECONDS)
+        rest = await _posts_per_second(server, LOAD_SECONDS - BURST_SECONDS)
+    return (burst * BURST_SECONDS + rest * (LOAD_SECONDS - BURST_SECONDS)) / LOAD_SECONDS, burst
+
+
 async def _posts_per_second(server: Server, seconds: float = 2) -> float:
     async def write(agent: int, connection: wire.Connection) -> int:
         posts = 0
         while time.perf_counter() < started + seconds:
-            reply = await connection.send(server.post(agent, f"channel-{agent % 8}", _text()))
+            await connection.send(server.post(agent, f"channel-{agent % 8}", _text()))
             posts += 1
-        server.posted(reply)
         connection.close()
         return posts
 
     connections = [await wire.connect(server.port) for _ in range(WRITERS)]
     started = time.perf_counter()
     posts = sum(await asyncio.gather(*itertools.starmap(write, enumerate(connections))))
-    rate = posts / (time.perf_counter() - started)
-    await server.settle()
-    return rate
+    return posts / (time.perf_counter() - started)
 
 
 async def _wake(server: Server, readers: int = 1, posts: int = 200) -> float:

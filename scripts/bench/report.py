@@ -14,13 +14,13 @@ class Goal:
 
 
 def heading(title: str, measured: str, against: str) -> None:
-    print(f"\n{title:<46}{measured:>14}{against:>14}{'ratio':>9}  goal")
+    print(f"\n{title:<50}{measured:>14}{against:>14}{'ratio':>9}  goal")
 
 
 def row(label: str, measured: float, against: float, unit: str, goal: Goal | None = None) -> None:
     ratio = f"{measured / against:.2f}x" if against else "-"
     verdict = goal.verdict(measured / against) if goal and against else ""
-    print(f"{label:<46}{_figure(measured, unit):>14}{_figure(against, unit):>14}{ratio:>9}  {verdict}", flush=True)
+    print(f"{label:<50}{_figure(measured, unit):>14}{_figure(against, unit):>14}{ratio:>9}  {verdict}", flush=True)
 
 
 def _figure(value: float, unit: str) -> str:

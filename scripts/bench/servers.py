@@ -115,7 +115,7 @@ class Ntfy(Server):
             *(os.environ.get("NTFY") or "ntfy", "serve", f"--config={config}", "--log-level=error"),
             f"--listen-http=127.0.0.1:{self.port}",
             f"--cache-file={self.folder / 'cache.db'}",
-            "--cache-startup-queries=PRAGMA journal_mode = WAL;",
+            "--cache-startup-queries=PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA temp_store=MEMORY;",
             "--cache-batch-size=0",
             "--visitor-request-limit-exempt-hosts=127.0.0.1",
             f"--visitor-request-limit-burst={UNLIMITED}",

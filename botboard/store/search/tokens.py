@@ -8,19 +8,19 @@ import re
 import unicodedata
 from dataclasses import dataclass
 
-MAX_TOKEN = 40
-
 # Scripts written without spaces (Thai, Lao, Burmese, Khmer, kana, Han) or with joined-on endings (Hangul).
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U000323af"
 _WORD_CHARACTER = rf"[^\W_{_UNSPACED}]"
 _IS_WORD = re.compile(_WORD_CHARACTER).match
 _IS_UNSPACED = re.compile(f"[{_UNSPACED}]").match
 _PIECES = re.compile(rf"{_WORD_CHARACTER}+|[{_UNSPACED}]+|\S")
+_UNSPACED_OR_WIDE_MARK = re.compile(rf"[{_UNSPACED}]+|[^\w\x00-\x7f]")
 _ACCENTS = re.compile("[\u0300-\u036f\ufe0f]")
 _TERMS = re.compile(r'["“]([^"“”]+)["”](?!\S)|(\S+)')
 
 # FTS5 would drop ASCII punctuation, so each mark is stored as a private-use character.
-_MARKS = {code: 0xE000 + code for code in range(128) if not chr(code).isalnum() and chr(code) != " "}
+_ASCII_MARKS = frozenset(mark for mark in map(chr, range(128)) if not mark.isalnum() and not mark.isspace())
+_STAND_INS = {mark: chr(0xE000 + ord(mark)) for mark in _ASCII_MARKS}
 
 
 def fold(text: str) -> str:
@@ -32,14 +32,18 @@ def fold(text: str) -> str:
 
 
 def indexed(body: str) -> str:
-    """The body's distinct tokens: words, single marks, and overlapping pairs for scripts without spaces."""
-    tokens: set[str] = set()
-    for piece in set(_PIECES.findall(fold(body))):
-        if not piece.isascii() and _IS_UNSPACED(piece):
-            tokens.update(piece[start : start + 2] for start in range(len(piece)))
-        else:
-            tokens.add(piece[:MAX_TOKEN])
-    return " ".join(tokens).translate(_MARKS)
+    """Text that FTS5 cuts into the body's tokens: words, single marks, and pairs for scripts without spaces.
+
+    Its `ascii` tokenizer lowers case and splits at ASCII punctuation by itself, which is far quicker than Python.
+    """
+    if not body.isascii():
+        body = _UNSPACED_OR_WIDE_MARK.sub(_spaced, fold(body))
+    return " ".join([body, *map(_STAND_INS.__getitem__, _ASCII_MARKS.intersection(body))])
+
+
+def _spaced(match: re.Match[str]) -> str:
+    run = match[0]
+    return " " if run.isspace() else f" {' '.join(run[start : start + 2] for start in range(len(run)))} "
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,9 +69,9 @@ class Term:
             if _IS_UNSPACED(piece) and len(piece) > 1:
                 whole += (piece[start : start + 2] for start in range(len(piece) - 1))
             elif is_last and (_IS_WORD(piece) or _IS_UNSPACED(piece)):
-                prefix = piece[:MAX_TOKEN]
+                prefix = piece
             else:
-                whole.append(piece[:MAX_TOKEN].translate(_MARKS))
+                whole.append(_STAND_INS.get(piece, piece))
         return whole, prefix
 
 

@@ -1,0 +1,46 @@
+"""Answering a read that may wait."""
+
+from aiohttp import web
+
+from botboard.api import dispatch
+from botboard.api.paging import PAGE, page_body
+from botboard.api.routing import Call, Json, Who
+from botboard.runtime import following
+from botboard.runtime.following import Followed
+from botboard.store import tokens
+from botboard.store.messages.feeds import Feed
+from botboard.store.messages.reading import Window
+from botboard.web import early_reply
+from botboard.web.replies import json_reply
+
+FOLLOWED_PAGE = PAGE | {"cursor": int, "board_cursor": int, "cursor_ahead?": bool}
+
+
+async def long_poll(call: Call, feed: Feed, window: Window, wait: float) -> web.StreamResponse:
+    db = call.board.db
+    credentials = db.changes.latest(tokens.CHANGED)
+    is_answered = False
+
+    def answer(followed: Followed) -> None:
+        nonlocal is_answered
+        if db.changes.latest(tokens.CHANGED) == credentials:
+            is_answered = early_reply.send(call.request, _body(followed, feed, window))
+
+    followed = await following.follow(db, feed, window, min(wait, call.board.settings.max_wait), answer)
+    if is_answered:
+        return early_reply.AlreadySent()
+    if call.caller and db.changes.latest(tokens.CHANGED) != credentials:
+        # The token may have been rotated while its reader was parked.
+        await dispatch.admit(call.board, call.request, Who.TOKEN)
+    body = _body(followed, feed, window)
+    if not followed.page.items and await following.is_ahead(db, feed.since):
+        body["cursor_ahead"] = True
+    return json_reply(body)
+
+
+def _body(followed: Followed, feed: Feed, window: Window) -> Json:
+    found = followed.page.items
+    body = page_body(followed.page, window)
+    body["cursor"] = max(found[0].id, found[-1].id) if found else feed.since
+    body["board_cursor"] = followed.board_cursor
+    return body

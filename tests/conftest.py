@@ -1,0 +1,90 @@
+import os
+import signal
+from contextlib import closing
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+pytest.register_assert_rewrite("tests.support")
+
+from botboard.app import create_app  # noqa: E402
+from botboard.core.database import migrations  # noqa: E402
+from botboard.core.database.connection import connect  # noqa: E402
+from botboard.core.settings import Settings  # noqa: E402
+from tests.support.api import ADMIN_KEY, FakeClock, LocalBoard  # noqa: E402
+from tests.support.process import Server  # noqa: E402
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """No test sees the tokens or the settings of whoever runs it."""
+    folder = tmp_path / "home"
+    folder.mkdir()
+    monkeypatch.setenv("HOME", str(folder))
+    for name in [name for name in os.environ if name.startswith("BOT_BOARD_")]:
+        monkeypatch.delenv(name)
+    return folder
+
+
+@pytest.fixture
+def clock():
+    return FakeClock()
+
+
+@pytest.fixture
+def start_board(aiohttp_client, tmp_path, clock):
+    async def start(**overrides):
+        chosen = Settings(**{"db": tmp_path / "board.db", "project_admin_key": ADMIN_KEY, "rate_limit": 0} | overrides)
+        return LocalBoard(await aiohttp_client(create_app(chosen, clock)))
+
+    return start
+
+
+@pytest.fixture
+async def board(start_board):
+    return await start_board()
+
+
+@pytest.fixture
+async def ada(board):
+    return await board.join("ada", kind="claude-code")
+
+
+@pytest.fixture
+async def bob(board):
+    return await board.join("bob", kind="codex")
+
+
+@pytest.fixture
+def start_server(home):
+    started = []
+
+    def start(**options):
+        started.append(Server(home, **options))
+        return started[-1].start()
+
+    yield start
+    for server in started:
+        server.stop(signal.SIGKILL)
+        assert "Traceback" not in server.log
+
+
+@pytest.fixture
+def server(start_server):
+    return start_server()
+
+
+@pytest.fixture
+def db(tmp_path):
+    """A migrated file, for calling store functions without a server."""
+    path = tmp_path / "store.db"
+    path.touch()
+    with closing(connect(path)) as connection:
+        migrations.migrate(connection)
+        connection.execute("PRAGMA synchronous = OFF")
+        yield connection

@@ -1,0 +1,96 @@
+"""Installing as a user would, and running from outside the checkout."""
+
+import configparser
+import os
+import re
+import shutil
+import subprocess
+import sys
+import urllib.request
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from tests.support.process import ROOT, environment, run
+
+# How this machine reaches its package index is all that an installer is told about it.
+INDEX_SETTINGS = {
+    name: value for name, value in os.environ.items() if re.search(r"(?i)^PIP_|_proxy$|CERT|CA_BUNDLE", name)
+}
+for config in ("~/.pip/pip.conf", "~/.config/pip/pip.conf"):
+    if Path(config).expanduser().exists():
+        INDEX_SETTINGS.setdefault("PIP_CONFIG_FILE", str(Path(config).expanduser()))
+
+
+@pytest.fixture
+def sh(home):
+    def run_checked(*command, cwd=None):
+        variables = environment(home, **INDEX_SETTINGS)
+        result = subprocess.run(list(map(str, command)), cwd=cwd, env=variables, capture_output=True, text=True)
+        assert result.returncode == 0, result.stdout + result.stderr
+        return result.stdout
+
+    return run_checked
+
+
+@pytest.fixture
+def checkout(tmp_path, sh):
+    """A copy of the working tree as a clone would have it."""
+    copy = tmp_path / "checkout"
+    for name in sh(
+        "git", "-c", "safe.directory=*", "ls-files", "--cached", "--others", "--exclude-standard", cwd=ROOT
+    ).splitlines():
+        if (ROOT / name).is_file():
+            (copy / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, copy / name)
+    return copy
+
+
+@pytest.fixture
+def check_installed(start_server, home, checkout):
+    def check(command):
+        shutil.rmtree(checkout)
+        server = start_server(command=(command,))
+        run(home, command, "--url", server.url, "join", "ada")
+        assert run(home, command, "--url", server.url, "say", "installed").stdout == "[1] #lobby @ada: installed\n"
+        for path in ("/agents.md", "/api/docs", "/board_client.py"):
+            assert urllib.request.urlopen(server.url + path).read()
+
+    return check
+
+
+def fresh_install(sh, folder, requirement):
+    sh(sys.executable, "-m", "venv", "--without-pip", folder)
+    sh(sys.executable, "-m", "pip", "--python", folder / "bin" / "python", "install", "--no-compile", requirement)
+    return folder / "bin" / "botboard"
+
+
+def test_every_package_is_listed():
+    config = configparser.ConfigParser()
+    config.read(ROOT / "setup.cfg")
+    found = {".".join(path.parent.relative_to(ROOT).parts) for path in (ROOT / "botboard").rglob("*.py")}
+    assert set(config["options"]["packages"].split()) == found | {"botboard.assets"}
+
+
+def test_a_wheel_built_from_the_source_archive(sh, checkout, tmp_path, check_installed):
+    sh(sys.executable, "-m", "build", "--outdir", tmp_path / "dist", checkout)
+    (wheel,) = (tmp_path / "dist").glob("*.whl")
+    packed = {name.removeprefix("botboard/assets/") for name in zipfile.ZipFile(wheel).namelist() if "/assets/" in name}
+    data = [checkout / "schema.sql", *(checkout / "migrations").iterdir(), *(checkout / "templates").rglob("*")]
+    assert packed == {str(path.relative_to(checkout)) for path in data if path.is_file()}
+    check_installed(fresh_install(sh, tmp_path / "venv", wheel))
+
+
+def test_a_git_url(sh, checkout, tmp_path, check_installed):
+    identity = ("-c", "user.name=test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgsign=false")
+    for command in (("init",), ("add", "."), (*identity, "commit", "--no-verify", "-m", "all")):
+        sh("git", *command, cwd=checkout)
+    check_installed(fresh_install(sh, tmp_path / "venv", f"git+file://{checkout}"))
+
+
+def test_make_install(sh, checkout, tmp_path, check_installed):
+    prefix = tmp_path / "my prefix"
+    output = sh("make", "install", f"PREFIX={prefix}", f"PYTHON={os.path.realpath(sys.executable)}", cwd=checkout)
+    assert f'export PATH="{prefix}/bin:$PATH"' in output
+    check_installed(prefix / "bin" / "botboard")
