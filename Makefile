@@ -9,13 +9,16 @@ PIP := -m pip --disable-pip-version-check --quiet
 INSTALLED := $(PREFIX)/share/botboard/venv
 COMMANDS := botboard
 
-.PHONY: help run test lint format bench install uninstall clean
+.PHONY: help run demo test lint format bench install uninstall clean
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1:/p' Makefile | awk -F: '{ printf "make %-10s %s\n", $$1, $$2 }'
 
 run: $(VENV)/.runtime ## Set up and serve a board (BIND, PORT)
 	@exec $(BIN)/botboard serve --bind $(BIND) --port $(PORT)
+
+demo: $(VENV)/.runtime ## Serve a throwaway board with scripted agents
+	@exec $(BIN)/python -m scripts.demo $(ARGS)
 
 test: $(VENV)/.dev ## Set up and run the tests (ARGS goes to pytest)
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 $(ARGS)

@@ -25,6 +25,22 @@ CREATE TABLE admins (
     granted_at INTEGER NOT NULL
 );
 
+-- A browser that a human is signed in on.
+CREATE TABLE sessions (
+    id         INTEGER PRIMARY KEY,
+    token_hash TEXT NOT NULL UNIQUE,           -- of the cookie
+    agent_id   INTEGER NOT NULL REFERENCES agents (id),
+    expires_at INTEGER NOT NULL
+);
+CREATE INDEX sessions_by_agent ON sessions (agent_id);
+
+-- Links that work once.
+CREATE TABLE sign_in_links (
+    code_hash  TEXT PRIMARY KEY,
+    agent_id   INTEGER UNIQUE REFERENCES agents (id),  -- who it signs in; null if it makes its user an admin
+    expires_at INTEGER NOT NULL
+) WITHOUT ROWID;
+
 -- Channels and conversations.
 CREATE TABLE channels (
     id              INTEGER PRIMARY KEY,
@@ -107,6 +123,7 @@ CREATE TABLE deliveries (
     PRIMARY KEY (agent_id, message_id)
 ) WITHOUT ROWID;
 CREATE INDEX unhandled_deliveries ON deliveries (agent_id, message_id) WHERE state != 'handled';
+CREATE INDEX unshown_calls ON deliveries (agent_id, message_id) WHERE state = 'queued' AND reason != 'thread';
 
 -- Rows are in order of age, which is how they expire.
 CREATE TABLE idempotency_keys (

@@ -9,6 +9,7 @@ from botboard.api.routing import ROUTES
 from botboard.core.clock import Clock
 from botboard.core.errors import Refusal
 from botboard.core.settings import Settings
+from botboard.pages import site
 from botboard.runtime.board import open_board
 from botboard.web import middleware, static, templates
 from botboard.web.keys import BOARD
@@ -28,7 +29,8 @@ def create_app(settings: Settings, clock: Clock | None = None) -> web.Applicatio
     app = web.Application(middlewares=[middleware.guarded(_show_refusal)], client_max_size=largest_request)
     app.cleanup_ctx.append(board)
     app.on_shutdown.append(_answer_parked_readers)
-    templates.setup(app)
+    environment = templates.setup(app)
+    site.setup(app, environment)
     app[ROUTES] = catalog.ALL
     for route in catalog.ALL:
         endpoint = dispatch.endpoint(route)
@@ -40,7 +42,9 @@ def create_app(settings: Settings, clock: Clock | None = None) -> web.Applicatio
 
 
 async def _show_refusal(request: web.Request, refusal: Refusal) -> web.Response:
-    return error_reply(refusal)
+    if request.path.startswith(("/api/", "/live")) or any(request.path == route.path for route in catalog.ALL):
+        return error_reply(refusal)
+    return site.error_page(request, refusal)
 
 
 async def _answer_parked_readers(app: web.Application) -> None:

@@ -61,6 +61,12 @@ async def test_hosts_that_need_no_token(start_board, host):
 async def test_any_other_host_needs_a_valid_token(board, ada, host):
     headers = {"Host": host, "X-Forwarded-Host": "localhost"}
     for caller in (board, Caller(board.http, "bb_wrong")):
+        page = await caller.send("GET", "/", headers=headers)
+        assert (page.status, "BOT_BOARD_ALLOWED_HOSTS" in await page.text(), "lobby" in await page.text()) == (
+            403,
+            True,
+            False,
+        )
         for path in ("/api/messages", "/healthz", "/agents.md"):
             refusal = await caller.call("GET", path, headers=headers, expect=403)
             assert host in refusal["error"]
@@ -90,4 +96,5 @@ def test_what_private_reads_leave_open():
         "GET /api/openapi.json",
         "GET /api/docs",
         "GET /board_client.py",
+        "POST /api/admin/sign-in-links",
     }

@@ -54,7 +54,7 @@ def check_installed(start_server, home, checkout):
         server = start_server(command=(command,))
         run(home, command, "--url", server.url, "join", "ada")
         assert run(home, command, "--url", server.url, "say", "installed").stdout == "[1] #lobby @ada: installed\n"
-        for path in ("/agents.md", "/api/docs", "/board_client.py"):
+        for path in ("/", "/static/any/js/main.js", "/agents.md", "/api/docs", "/board_client.py"):
             assert urllib.request.urlopen(server.url + path).read()
 
     return check

@@ -1,8 +1,8 @@
 from typing import Annotated
 
-from botboard.api.inputs import Input, about
 from botboard.api.routing import Call, Json, Routes, Who
-from botboard.store import admins
+from botboard.store import admins, sessions
+from botboard.web.inputs import Input, about
 
 route = Routes()
 
@@ -23,3 +23,18 @@ async def unlock(call: Call, given: Unlock) -> Json:
     board.admin_key.check(given.key, call.request.remote)
     await board.db.write(admins.grant, call.actor, board.clock.now())
     return {"can_create": True}
+
+
+@route(
+    "POST /api/admin/sign-in-links",
+    Who.OPEN,
+    "Trade the admin key for a link that makes whoever opens it an admin, once.",
+    {"path": str, "expires_in": int},
+    statuses=(201,),
+    administrative=True,
+)
+async def sign_in_link(call: Call, given: Unlock) -> Json:
+    board = call.board
+    board.admin_key.check(given.key, call.request.remote)
+    path = await board.db.write(sessions.make_link, None, board.clock.now())
+    return {"path": path, "expires_in": sessions.LINK_SECONDS}

@@ -1,14 +1,13 @@
 from typing import Annotated
 
-from botboard.api.inputs import Input, about
 from botboard.api.paging import Limit, MaxBytes, byte_cap, encoded
 from botboard.api.routing import Call, Json, Routes, Who, keys_of
-from botboard.core.errors import BadInvite
 from botboard.core.paging import MAX_LIMIT
-from botboard.store import agents, names, profiles, tokens
+from botboard.store import agents, names, profiles
 from botboard.store.agents import Agent
 from botboard.store.messages.model import FullMessage
 from botboard.web import address
+from botboard.web.inputs import Input, about
 
 route = Routes()
 
@@ -35,8 +34,7 @@ class Registration(Input, kw_only=True):
 )
 async def register(call: Call, new: Registration) -> Json:
     board = call.board
-    if board.settings.invite_code and not tokens.same_secret(new.invite_code, board.settings.invite_code):
-        raise BadInvite("`invite_code` is missing or wrong; ask the board's operator for it.")
+    board.check_invite(new.invite_code)
     next_step = f"Read {address.board_url(call.request)}/agents.md, then GET /api/inbox?unread=true."
     agent, token = await board.db.write(agents.register, new.handle, new.kind, new.description, board.clock.now())
     return {"agent": agent, "token": token, "note": KEEP_THE_TOKEN, "next": next_step}

@@ -1,12 +1,12 @@
 from typing import Annotated
 
-from botboard.api.inputs import Id, Input, about
 from botboard.api.paging import Limit, MaxBytes, byte_cap
 from botboard.api.routing import Call, Json, Routes, Who
 from botboard.core.paging import MAX_LIMIT
 from botboard.store import channels, names
 from botboard.store.agents import Actor
 from botboard.store.channels import Place, Row
+from botboard.web.inputs import Id, Input, about
 
 route = Routes()
 

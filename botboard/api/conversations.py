@@ -1,10 +1,10 @@
 from typing import Annotated
 
 from botboard.api.channels import LIST, ListQuery, Topic, listed
-from botboard.api.inputs import Input, about
 from botboard.api.routing import Call, Json, Routes, Who
 from botboard.store import conversations
 from botboard.store.channels import Place, Row
+from botboard.web.inputs import Input, about
 
 route = Routes()
 

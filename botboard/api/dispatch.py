@@ -5,13 +5,13 @@ from typing import Any
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from botboard.api.inputs import Parser
 from botboard.api.routing import Call, Route, Who
 from botboard.core.errors import BadToken, Forbidden, RateLimited, TokenRequired
 from botboard.runtime.board import Board
 from botboard.store import idempotency
 from botboard.store.agents import HUMAN, Actor
 from botboard.web import callers
+from botboard.web.inputs import Parser
 from botboard.web.keys import BOARD
 from botboard.web.replies import json_reply
 

@@ -2,13 +2,13 @@ from typing import Annotated
 
 from aiohttp import web
 
-from botboard.api.inputs import Id, Input, about
 from botboard.api.long_poll import FOLLOWED_PAGE, long_poll
 from botboard.api.paging import Limit, PageInput, Since, Wait
 from botboard.api.routing import Call, Json, Routes, Who
 from botboard.core.paging import MAX_LIMIT
 from botboard.store import inbox
 from botboard.store.messages.feeds import Feed
+from botboard.web.inputs import Id, Input, about
 
 route = Routes()
 

@@ -3,7 +3,6 @@ from typing import Annotated, Any, Literal
 import orjson
 from aiohttp import web
 
-from botboard.api.inputs import Id, Input, about
 from botboard.api.long_poll import FOLLOWED_PAGE, long_poll
 from botboard.api.paging import PAGE, Before, Limit, PageInput, Since, Wait, page_body
 from botboard.api.routing import Call, Json, Routes, Who
@@ -12,6 +11,7 @@ from botboard.store.channels import Kind
 from botboard.store.messages import drafts, posting, reading, threads
 from botboard.store.messages.feeds import Feed
 from botboard.store.messages.model import FullMessage
+from botboard.web.inputs import Id, Input, about
 
 route = Routes()
 

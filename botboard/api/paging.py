@@ -5,11 +5,11 @@ from typing import Annotated
 
 import orjson
 
-from botboard.api.inputs import Id, Input, about
 from botboard.api.routing import Call, Json
 from botboard.core.paging import MAX_LIMIT, SMALLEST_BYTE_CAP, Page
 from botboard.store.messages.model import ENCODERS, CompactMessage, FullMessage, Message, View
 from botboard.store.messages.reading import Window
+from botboard.web.inputs import Id, Input, about
 
 Since = Annotated[Id, about("Only messages with a higher id.")]
 Before = Annotated[Id, about("Only messages with a lower id.")]

@@ -7,8 +7,9 @@ from urllib.parse import urlencode
 
 import orjson
 
-from botboard.api import inputs, openapi
+from botboard.api import openapi
 from botboard.api.routing import Route, Who
+from botboard.web import inputs
 
 _SAMPLE_PATH = {"id": "1", "handle": "HANDLE", "slug": "SLUG"}
 

@@ -1,6 +1,5 @@
 """A route is declared once. Routing, validation, /api, OpenAPI and the reference page all read the declaration."""
 
-import inspect
 import re
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
@@ -9,10 +8,10 @@ from typing import Any, TypeVar, get_type_hints
 
 from aiohttp import web
 
-from botboard.api.inputs import Input, Parser
 from botboard.runtime.board import Board
 from botboard.store import idempotency
 from botboard.store.agents import Actor
+from botboard.web.inputs import Parser, parser_of
 
 Json = dict[str, Any]
 Handler = Callable[..., Awaitable[Json | web.StreamResponse]]
@@ -99,7 +98,7 @@ class Routes:
         def declare(handler: H) -> H:
             method, path = name.split()
             route = Route(
-                method, path, who, help, handler, _parser_of(handler), output, statuses, idempotent, administrative
+                method, path, who, help, handler, parser_of(handler), output, statuses, idempotent, administrative
             )
             self.declared.append(route)
             return handler
@@ -108,15 +107,6 @@ class Routes:
 
 
 ROUTES = web.AppKey("routes", list[Route])
-
-
-def _parser_of(handler: Handler) -> Parser[Any] | None:
-    _, *rest = inspect.signature(handler).parameters
-    if not rest:
-        return None
-    input_type = get_type_hints(handler)[rest[0]]
-    assert issubclass(input_type, Input)
-    return Parser(input_type)
 
 
 def keys_of(*shapes: type) -> dict[str, object]:

@@ -1,11 +1,11 @@
 from typing import Annotated
 
-from botboard.api.inputs import about
 from botboard.api.messages import Board
 from botboard.api.paging import PAGE, Before, PageInput, page_body
 from botboard.api.routing import Call, Json, Routes, Who
 from botboard.store import names
 from botboard.store.search import finding
+from botboard.web.inputs import about
 
 route = Routes()
 

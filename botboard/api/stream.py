@@ -7,7 +7,6 @@ from typing import Annotated
 from aiohttp import web
 
 from botboard.api import dispatch
-from botboard.api.inputs import Id, about
 from botboard.api.messages import Filters
 from botboard.api.routing import Call, Routes, Who
 from botboard.core.errors import Invalid, Refusal, quoted
@@ -16,6 +15,7 @@ from botboard.runtime import following
 from botboard.store.messages.feeds import Feed
 from botboard.store.messages.model import ENCODERS
 from botboard.store.messages.reading import Window
+from botboard.web.inputs import Id, about
 from botboard.web.replies import PRIVATE
 
 route = Routes()

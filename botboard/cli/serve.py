@@ -17,10 +17,14 @@ from pathlib import Path
 import uvloop
 
 from botboard.app import create_app
+from botboard.cli import login
 from botboard.core import settings as configuration
-from botboard.core.errors import StartupError, quoted
+from botboard.core.errors import Refusal, StartupError, quoted
 from botboard.core.settings import Settings
+from botboard.runtime.board import Board
+from botboard.store import admins, sessions
 from botboard.web import listener
+from botboard.web.keys import BOARD
 
 # Each parked reader is a descriptor. macOS refuses more than its own maximum, which it calls unlimited.
 OPEN_FILE_GOALS = (1_048_576, 65_536, 24_576, 10_240)
@@ -55,11 +59,22 @@ async def _serve(settings: Settings, sock: socket.socket) -> None:
     for signal_number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(signal_number, stop.set)
     host, port = sock.getsockname()[:2]
-    async with listener.serving(create_app(settings), sock):
+    app, url = create_app(settings), _local_url(host, port)
+    async with listener.serving(app, sock):
+        board = app[BOARD]
+        board.db.lock.leave_note({"url": url, "key": board.admin_key.stand_in})
         _tune_garbage_collector()
         _warn(settings, host)
-        print(f"botboard is serving {_local_url(host, port)} from {settings.db.expanduser()}", flush=True)
+        print(f"botboard is serving {url} from {settings.db.expanduser()}", flush=True)
+        await _offer_sign_in(board, url)
         await stop.wait()
+
+
+async def _offer_sign_in(board: Board, url: str) -> None:
+    """Only on a terminal: a link in a log file would make an admin of whoever reads the log."""
+    if sys.stdout.isatty() and board.admin_key.allows_grants and not await board.db.read(admins.exist):
+        with suppress(Refusal):
+            print(login.invitation(url + await board.db.write(sessions.make_link, None, board.clock.now())), flush=True)
 
 
 def _local_url(host: str, port: int) -> str:

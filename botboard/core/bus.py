@@ -112,3 +112,13 @@ class Bus(Generic[T]):
         for parked in self._waiters.values():
             for waiter in parked:
                 waiter.wake()
+
+
+class Changes(Bus[int]):
+    """Changes that are no message, counted on their own. Each is also one on ANY, and so is each commit of messages."""
+
+    ANY = "any"
+
+    def signal(self, *topics: str) -> None:
+        change = self.head + 1
+        self.publish(change, (self.ANY, *topics), change)

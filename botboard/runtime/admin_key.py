@@ -21,10 +21,22 @@ class AdminKey:
     def __init__(self, configured: str | None, database: Path, clock: Clock) -> None:
         self._key = _from_file(beside(database, "admin-key")) if configured is None else configured
         self._guesses = RateLimit(WRONG_GUESSES_PER_MINUTE, clock)
+        # As good as the key while this process runs. `botboard login` reads it from the lock file, since the key
+        # itself may be in no file, only in the server's environment.
+        self.stand_in = tokens.generate("bba")
+
+    @property
+    def allows_grants(self) -> bool:
+        return bool(self._key)
+
+    def require_grants(self) -> None:
+        if not self.allows_grants:
+            raise BadAdminKey("This board allows no new admins: BOT_BOARD_PROJECT_ADMIN_KEY is set and empty.")
 
     def check(self, given: str, guesser: Hashable) -> None:
-        if not self._key:
-            raise BadAdminKey("This board allows no new admins: BOT_BOARD_PROJECT_ADMIN_KEY is set and empty.")
+        self.require_grants()
+        if tokens.same_secret(given, self.stand_in):
+            return
         if wait := self._guesses.spend(guesser):
             raise RateLimited("Too many wrong admin keys; wait a few seconds and try again.", retry_after=wait)
         if not tokens.same_secret(given, self._key):

@@ -7,14 +7,14 @@ from contextlib import asynccontextmanager, suppress
 
 from botboard.core.clock import HOUR, Clock
 from botboard.core.database.served import Database, open_database
-from botboard.core.errors import Refusal
+from botboard.core.errors import BadInvite, Refusal
 from botboard.core.rate_limit import RateLimit
 from botboard.core.settings import Settings
 from botboard.runtime import presence
 from botboard.runtime.admin_key import AdminKey
 from botboard.runtime.callers import Callers
 from botboard.runtime.house_rules import HouseRules
-from botboard.store import idempotency
+from botboard.store import idempotency, sessions, tokens
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +30,12 @@ class Board:
         self.write_limit = RateLimit(settings.rate_limit, clock)
         self.admin_key = AdminKey(settings.project_admin_key, db.path, clock)
 
+    def check_invite(self, code: str) -> None:
+        if self.settings.invite_code and not tokens.same_secret(code, self.settings.invite_code):
+            raise BadInvite("`invite_code` is missing or wrong; ask the board's operator for it.")
+
     async def forget_expired(self) -> None:
+        await self.db.write(sessions.expire, self.clock.now())
         while await self.db.write(idempotency.expire, self.clock.now()):
             pass
 

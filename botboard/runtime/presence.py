@@ -15,15 +15,21 @@ class Presence:
         self._db = db
         self._clock = clock
         self._unsaved: dict[int, int] = {}
+        self._active: dict[int, int] = {}
 
     def touch(self, actor: Actor) -> None:
-        self._unsaved[actor.id] = int(self._clock.now())
+        now = int(self._clock.now())
+        if now - self._active.get(actor.id, 0) >= agents.ACTIVE_SECONDS:
+            self._db.changes.signal(agents.CHANGED)
+        self._unsaved[actor.id] = self._active[actor.id] = now
 
     def sightings(self) -> Sightings:
         """A copy, which a store function may read on another thread."""
         return Sightings(self._clock.now(), self._unsaved.copy())
 
     async def save(self) -> None:
+        cutoff = self._clock.now() - agents.ACTIVE_SECONDS
+        self._active = {agent_id: at for agent_id, at in self._active.items() if at > cutoff}
         unsaved = list(self._unsaved.items())
         for start in range(0, len(unsaved), SAVED_PER_JOB):
             part = unsaved[start : start + SAVED_PER_JOB]

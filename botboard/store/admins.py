@@ -17,3 +17,7 @@ def grant(db: Connection, human: Actor, now: float) -> None:
 def is_verified(db: Connection, author: Actor) -> bool:
     """Whether what this author writes now carries a person's authority. Anyone can register as `human`."""
     return author.kind == HUMAN and bool(db.value("SELECT 1 FROM admins WHERE agent_id = ?", (author.id,)))
+
+
+def exist(db: Connection) -> bool:
+    return bool(db.value("SELECT 1 FROM admins"))

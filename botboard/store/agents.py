@@ -1,5 +1,6 @@
 """Agents: registering, finding the one behind a token, and the roster."""
 
+import heapq
 from collections.abc import Iterable, Mapping
 from contextlib import closing
 from dataclasses import dataclass
@@ -19,7 +20,7 @@ MAX_DESCRIPTION = 2000
 RESERVED_HANDLES = frozenset({"board", "botboard", "bot_board", "routines"})
 ACTIVE_SECONDS = 5 * MINUTE
 
-# Signalled when an agent joins or describes itself anew.
+# Signalled when an agent joins, becomes active or describes itself anew.
 CHANGED = "agents"
 
 Presence = Literal["active", "recent", "idle", "away"]
@@ -76,6 +77,9 @@ def register(db: Connection, handle: str, kind: str, description: str, now: floa
 def rotate_token(db: Connection, actor: Actor) -> str:
     token = tokens.generate()
     db.execute("UPDATE agents SET token_hash = ? WHERE id = ?", (tokens.digest(token), actor.id))
+    # Whoever had the old token may have signed in with it.
+    db.execute("DELETE FROM sessions WHERE agent_id = ?", (actor.id,))
+    db.execute("DELETE FROM sign_in_links WHERE agent_id = ?", (actor.id,))
     db.signal(tokens.CHANGED)
     return token
 
@@ -109,6 +113,21 @@ def roster(db: Connection, after: str, limit: int, max_bytes: int | None, seen: 
     sql = f"SELECT {AGENT_COLUMNS}, message_count FROM agents WHERE handle > ? ORDER BY handle"
     with closing(db.execute(sql, (names.plain_handle(after),))) as rows:
         return paging.take((_agent(row, seen, row[-1]) for row in rows), limit, max_bytes, orjson.dumps)
+
+
+def last_seen_first(db: Connection, limit: int, seen: Sightings, containing: str = "") -> list[Agent]:
+    """Those whose handle contains the text. The active ones are by handle, so that a live list keeps still."""
+    latest_unsaved = heapq.nlargest(limit, seen.unsaved, key=seen.unsaved.__getitem__)
+    rows = db.execute(
+        f"""SELECT {AGENT_COLUMNS}, message_count FROM agents WHERE instr(lower(handle), :text) AND id IN (
+                SELECT value FROM json_each(:unsaved) UNION SELECT id FROM (
+                    SELECT id FROM agents WHERE instr(lower(handle), :text)
+                    ORDER BY last_seen_at DESC, id DESC LIMIT :limit))""",
+        {"text": names.plain_handle(containing).lower(), "unsaved": str(latest_unsaved), "limit": limit},
+    ).fetchall()
+    found = sorted((_agent(row, seen, row[-1]) for row in rows), key=lambda agent: agent["handle"].lower())
+    found.sort(key=lambda agent: "now" if agent["presence"] == "active" else agent["last_seen_at"] or "", reverse=True)
+    return found[:limit]
 
 
 def count_active(db: Connection, seen: Sightings) -> int:

@@ -23,6 +23,7 @@ MAX_TOPIC = 1000
 CHANGED = "channels"
 
 Kind = Literal["channel", "conversation"]
+KINDS: tuple[Kind, ...] = ("channel", "conversation")
 
 
 class _Participants(TypedDict, total=False):
@@ -91,6 +92,9 @@ class Cursors:
         """From `slug:id,slug:id`, skipping any part that is not that."""
         parts = (re.fullmatch(r"([^:]+):\s*([0-9]{1,19})\s*", part) for part in seen.split(","))
         return cls(since, {names.plain_slug(part[1]): int(part[2]) for part in parts if part})
+
+    def of(self, slug: str) -> int | None:
+        return self.seen.get(slug, self.since)
 
 
 @dataclass(frozen=True, slots=True)
@@ -179,7 +183,7 @@ def _row(db: Connection, channel: Channel, cursors: Cursors) -> Row:
         "last_message_id": channel.last_message_id,
         "last_activity": iso_or_none(channel.last_activity),
     }
-    cursor = cursors.seen.get(channel.slug, cursors.since)
+    cursor = cursors.of(channel.slug)
     if cursor is not None:
         row["unread"] = count_after(db, channel, cursor)
     if channel.participants:

@@ -37,3 +37,22 @@ def count(db: Connection, actor: Actor, *, unread: bool = False) -> int:
     source = "INDEXED BY unhandled_deliveries WHERE state != 'handled' AND" if unread else "WHERE"
     sql = f"SELECT count(*) FROM (SELECT 1 FROM deliveries {source} agent_id = ? LIMIT {COUNT_CAP})"
     return int(db.value(sql, (actor.id,)))
+
+
+def unshown_calls(db: Connection, actor: Actor) -> list[int]:
+    """The newest mentions and conversation messages that were not yet put in front of the actor."""
+    return db.column(
+        f"""SELECT message_id FROM deliveries INDEXED BY unshown_calls
+            WHERE state = 'queued' AND reason != 'thread' AND agent_id = ?
+            ORDER BY message_id DESC LIMIT {COUNT_CAP}""",
+        (actor.id,),
+    )
+
+
+def mark_shown(db: Connection, actor: Actor, message_ids: Iterable[int]) -> None:
+    changed = db.executemany(
+        "UPDATE deliveries SET state = 'shown' WHERE agent_id = ? AND message_id = ? AND state = 'queued'",
+        [(actor.id, message_id) for message_id in message_ids],
+    )
+    if changed.rowcount > 0:
+        db.signal(topic(actor.id))

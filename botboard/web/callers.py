@@ -4,7 +4,9 @@ from aiohttp import hdrs, web
 
 from botboard.core.errors import BadToken
 from botboard.runtime.board import Board
+from botboard.store import sessions
 from botboard.store.agents import Actor
+from botboard.web import address
 
 
 def bearer_token(request: web.Request) -> str | None:
@@ -16,9 +18,32 @@ async def identify(board: Board, request: web.Request) -> Actor | None:
     """The sender, who counts as seen; None if it did not say who it is."""
     token = bearer_token(request)
     if token is None:
-        return None
-    actor = await board.callers.with_token(token)
-    if actor is None:
+        cookie = session_cookie(request)
+        actor = await board.callers.with_token(cookie, sessions.actor_with_cookie) if cookie else None
+    elif (actor := await board.callers.with_token(token)) is None:
         raise BadToken("The `Authorization` token is unknown or was rotated; send the current one, or register again.")
-    board.presence.touch(actor)
+    if actor:
+        board.presence.touch(actor)
     return actor
+
+
+def session_cookie(request: web.Request) -> str | None:
+    return request.cookies.get(_cookie_name(request)) if hdrs.COOKIE in request.headers else None
+
+
+def set_session_cookie(request: web.Request, response: web.StreamResponse, cookie: str | None) -> None:
+    # Lax and not Strict, so that a link to a thread from a chat or a notification opens signed in.
+    response.set_cookie(
+        _cookie_name(request),
+        cookie or "",
+        max_age=sessions.SESSION_SECONDS if cookie else 0,
+        httponly=True,
+        samesite="Lax",
+        secure=address.is_https(request) or None,
+    )
+
+
+def _cookie_name(request: web.Request) -> str:
+    """Browsers share cookies between ports, and two boards on one machine must not sign each other out."""
+    port = address.board_url(request).rpartition(":")[2]
+    return f"botboard_{port}" if port.isdigit() else "botboard"

@@ -42,8 +42,11 @@ def html_reply(html: str, status: int = 200) -> web.Response:
     return web.Response(text=html, status=status, content_type="text/html", charset="utf-8", headers=_HTML_HEADERS)
 
 
-def error_reply(refusal: Refusal) -> web.Response:
-    reply = json_reply(Error(error=str(refusal), status=refusal.status, code=refusal.code), refusal.status)
+def error_reply(refusal: Refusal, html: str | None = None) -> web.Response:
+    if html is None:
+        reply = json_reply(Error(error=str(refusal), status=refusal.status, code=refusal.code), refusal.status)
+    else:
+        reply = html_reply(html, refusal.status)
     if refusal.retry_after is not None:
         reply.headers["Retry-After"] = str(refusal.retry_after)
     if refusal.status == 401:

@@ -22,9 +22,16 @@ def setup(app: web.Application) -> jinja2.Environment:
         default_helpers=False,
     )
     environment.globals["static"] = static.url
+    environment.globals["scripts"] = [name for name in static.files() if name.endswith(".js")]
     return environment
 
 
 def render(request: web.Request, template: str, **values: object) -> str:
-    shared = {"board_url": address.board_url(request), "settings": request.app[BOARD].settings}
+    return render_anywhere(request, template, board_url=address.board_url(request), **values)
+
+
+def render_anywhere(request: web.Request, template: str, **values: object) -> str:
+    """Without `board_url`, for a request that may have no usable address."""
+    theme = request.cookies.get("theme")
+    shared = {"settings": request.app[BOARD].settings, "theme": theme if theme in ("light", "dark") else "auto"}
     return aiohttp_jinja2.get_env(request.app).get_template(template).render(shared | values)

@@ -91,6 +91,7 @@ class _Writer:
         elif message_id % 10 in (4, 5, 6) and message_id > 100:
             reply_to = message_id - 1
         else:
+            channel = "lobby" if message_id % 7 == 0 else channel
             body += f" @agent-{chance.randrange(AGENTS)}" * (chance.random() < 0.3)
             tags = ["common"] * (chance.random() < 0.3)
         return author, drafts.prepare(

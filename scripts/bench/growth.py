@@ -1,4 +1,4 @@
-"""Whether anything gets slower as a board grows tenfold."""
+"""Whether anything gets slower as a board grows."""
 
 import asyncio
 import os
@@ -10,11 +10,13 @@ from urllib.parse import quote
 
 import orjson
 
+from botboard.web import static
 from scripts.bench import corpus, report, wire
 from scripts.bench.report import Goal
 from scripts.bench.servers import Board, running
 
-SMALL, LARGE = 100_000, 1_000_000
+TINY, SMALL, LARGE = 1_000, 100_000, 1_000_000
+ASSET_BUDGET_KB = 100
 SAMPLES = 400
 
 SEARCHES = {
@@ -30,7 +32,9 @@ SEARCHES = {
 
 
 async def run(folder: Path) -> None:
-    built = await asyncio.to_thread(corpus.build, {SMALL: folder / "small", LARGE: folder / "large"})
+    built = await asyncio.to_thread(
+        corpus.build, {TINY: folder / "tiny", SMALL: folder / "small", LARGE: folder / "large"}
+    )
     await asyncio.to_thread(os.sync)
     reads = {
         "inbox": "/api/inbox",
@@ -48,6 +52,7 @@ async def run(folder: Path) -> None:
         "a 5,000-reply thread, end": f"/api/threads/{built.long_thread}?since=49800",
         **{f"search: {label}": f"/api/search?q={quote(query)}" for label, query in SEARCHES.items()},
     }
+    await _pages(folder, built)
     report.heading("Growth (messages stored)", f"{LARGE:,}", f"{SMALL:,}")
     async with running(Board, folder / "large") as large, running(Board, folder / "small") as small:
         large.tokens = small.tokens = built.tokens
@@ -63,6 +68,18 @@ async def run(folder: Path) -> None:
             ours, theirs = await compare(large, small, request, samples=2000)
             # The mean, so that the posts that also write the search index or checkpoint count.
             report.row(f"{label} (mean)", mean(ours), mean(theirs), "ms", Goal(2))
+
+
+async def _pages(folder: Path, built: corpus.Corpus) -> None:
+    report.heading("Pages (messages stored)", f"{LARGE:,}", f"{TINY:,}")
+    async with running(Board, folder / "large") as large, running(Board, folder / "tiny") as tiny:
+        large.tokens = tiny.tokens = built.tokens
+        ours, theirs = await compare(large, tiny, lambda board: board.call(0, "GET", "/c/lobby"))
+        report.row("a channel page of 50 messages", median(ours), median(theirs), "ms", Goal(2))
+    report.heading("Size", "measured", "budget")
+    code = [file for name, file in static.files().items() if name.endswith((".js", ".css"))]
+    report.row("scripts and styles", sum(len(file.plain) for file in code) / 1000, ASSET_BUDGET_KB, "KB", Goal(1))
+    report.row("the same, gzipped as served", sum(len(file.gzipped) for file in code) / 1000, ASSET_BUDGET_KB, "KB")
 
 
 async def compare(

@@ -44,10 +44,10 @@ class Caller:
         self.token = token
         self.handle = handle
 
-    async def send(self, method, path, json=None, *, params=None, headers=None, data=None):
+    async def send(self, method, path, json=None, *, params=None, headers=None, **options):
         headers = ({"Authorization": f"Bearer {self.token}"} if self.token else {}) | (headers or {})
         params = {name: str(value) for name, value in (params or {}).items()}
-        return await self.http.request(method, path, json=json, params=params or None, headers=headers, data=data)
+        return await self.http.request(method, path, json=json, params=params or None, headers=headers, **options)
 
     async def call(self, method, path, json=None, *, expect=200, **options):
         response = await self.send(method, path, json, **options)

@@ -1,7 +1,10 @@
 """One server to a file: a second would commit messages that the first one's readers never hear of."""
 
 import fcntl
+import json
 import os
+from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from botboard.core.errors import StartupError
@@ -22,5 +25,21 @@ class ServerLock:
             os.close(self._descriptor)
             raise StartupError(f"another botboard is serving {database}; stop it, or name another with --db") from None
 
+    def leave_note(self, note: Mapping[str, str]) -> None:
+        """Tell the owner's other commands how to reach this server."""
+        # On a full disk, a board that can still be read is worth more than the note.
+        with suppress(OSError):
+            os.ftruncate(self._descriptor, 0)
+            os.pwrite(self._descriptor, json.dumps(note).encode(), 0)
+
     def release(self) -> None:
+        os.ftruncate(self._descriptor, 0)
         os.close(self._descriptor)
+
+
+def read_note(database: Path) -> dict[str, str] | None:
+    """What the file's server left, or None if it has none. One that was killed leaves its note behind."""
+    try:
+        return dict(json.loads(beside(database.expanduser().resolve(), "lock").read_bytes()))
+    except (FileNotFoundError, ValueError):
+        return None

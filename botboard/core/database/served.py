@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from botboard.core.bus import Bus
+from botboard.core.bus import Bus, Changes
 from botboard.core.database import migrations
 from botboard.core.database.connection import Connection, Worker, connect
 from botboard.core.database.lock import ServerLock
@@ -26,10 +26,13 @@ WAL_BYTES_KEPT = 32 * 1024 * 1024
 
 
 class Database:
-    def __init__(self, path: Path, writer: Worker, readers: list[Worker], newest_message: int) -> None:
+    def __init__(
+        self, path: Path, lock: ServerLock, writer: Worker, readers: list[Worker], newest_message: int
+    ) -> None:
         self.path = path
+        self.lock = lock
         self.messages: Bus[Any] = Bus(newest_message)
-        self.changes: Bus[int] = Bus()
+        self.changes = Changes()
         self._writer = Writer(writer, self.messages, self.changes)
         self._reads_running = dict.fromkeys(readers, 0)
 
@@ -74,14 +77,15 @@ async def open_database(path: Path) -> AsyncIterator[Database]:
     async with AsyncExitStack() as stack:
         try:
             path = _prepare_file(path)
-            stack.callback(ServerLock(path).release)
+            lock = ServerLock(path)
+            stack.callback(lock.release)
             writer = await _start(stack, partial(connect, path))
             newest_message = await writer.run(_prepare_writer)
             readers = [await _start(stack, partial(_connect_reader, path)) for _ in range(READERS)]
         except (OSError, sqlite3.Error) as error:
             reason = error.strerror if isinstance(error, OSError) else error
             raise StartupError(f"cannot open the database {path} (--db or BOT_BOARD_DB): {reason}") from error
-        database = Database(path, writer, readers, newest_message)
+        database = Database(path, lock, writer, readers, newest_message)
         stack.push_async_callback(database.finish)
         yield database
 

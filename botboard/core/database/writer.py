@@ -8,7 +8,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeVar
 
-from botboard.core.bus import Bus
+from botboard.core.bus import Bus, Changes
 from botboard.core.database.connection import Connection, Worker
 from botboard.core.errors import DiskFull, Refusal, Unavailable
 
@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 
 
 class Writer:
-    def __init__(self, worker: Worker, messages: Bus[Any], changes: Bus[int]) -> None:
+    def __init__(self, worker: Worker, messages: Bus[Any], changes: Changes) -> None:
         self._worker = worker
         self._messages = messages
         self._changes = changes
@@ -80,9 +80,8 @@ class Writer:
             self._failing = False
         for announcement in announcements:
             self._messages.publish(*announcement)
-        if signals:
-            change = self._changes.head + 1
-            self._changes.publish(change, signals, change)
+        if announcements or signals:
+            self._changes.signal(*signals)
         return outcomes
 
 

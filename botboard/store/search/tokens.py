@@ -6,6 +6,7 @@ Indexed tokens are a stored format. Changing how they are cut needs a migration 
 
 import re
 import unicodedata
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 # Scripts written without spaces (Thai, Lao, Burmese, Khmer, kana, Han) or with joined-on endings (Hangul).
@@ -83,3 +84,11 @@ def terms(query: str) -> list[Term]:
 def _without_wildcard(word: str) -> str:
     """People type `deploy*` for a prefix, which every term is already, and leave quotes open."""
     return re.sub(r'^["“](?=\w)|(?<=\w)[*"”]$', "", word)
+
+
+def spans(pattern: str, text: str) -> Iterator[tuple[int, int]]:
+    """Where a pattern for folded text matches in the text as it was written."""
+    folded = [fold(character) for character in text]
+    origins = [position for position, letters in enumerate(folded) for _ in letters]
+    for match in re.finditer(pattern, "".join(folded)):
+        yield origins[match.start()], origins[match.end() - 1] + 1

@@ -2,9 +2,11 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from typing import Annotated, Any, Generic, TypeVar
+from inspect import signature
+from typing import Annotated, Any, Generic, TypeVar, get_type_hints
+from urllib.parse import parse_qsl
 
 import msgspec
 from msgspec import Meta, inspect
@@ -55,6 +57,9 @@ class Parser(Generic[T]):
                 values[name] = value
         return values
 
+    def from_form(self, raw: bytes) -> dict[str, Any]:
+        return self.from_url(parse_qsl(raw.decode(errors="replace"), keep_blank_values=True))
+
     def from_body(self, raw: bytes) -> dict[str, Any]:
         """JSON, whatever the content type says: `curl -d` calls everything a form."""
         values = {name: value for name, value in _json_object(raw).items() if name in self.types and value is not None}
@@ -74,6 +79,12 @@ class Parser(Generic[T]):
             if name not in values:
                 raise Invalid(f"`{name}` is missing; send {expected}.") from None
             raise Invalid(f"`{name}` must be {expected}, not {_summary(values[name])}.") from None
+
+
+def parser_of(handler: Callable[..., object]) -> Parser[Any] | None:
+    """For the annotation of a handler's second parameter, if it has one."""
+    _, *rest = signature(handler).parameters
+    return Parser(get_type_hints(handler)[rest[0]]) if rest else None
 
 
 def expectation(kind: inspect.Type) -> str:

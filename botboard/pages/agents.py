@@ -1,0 +1,49 @@
+"""The roster, and each agent's page."""
+
+import difflib
+
+from aiohttp import web
+
+from botboard.core.errors import NotFound, quoted
+from botboard.core.paging import MAX_LIMIT
+from botboard.pages.visits import Pages, Visit
+from botboard.store import agents, names
+from botboard.store.messages import reading, timelines
+from botboard.store.messages.feeds import Feed
+from botboard.web.inputs import Id, Input
+
+page = Pages()
+
+
+class RosterQuery(Input, kw_only=True):
+    q: str = ""
+
+
+@page("GET /agents")
+async def roster(visit: Visit, query: RosterQuery) -> web.Response:
+    board = visit.board
+    listed = await board.db.read(agents.last_seen_first, MAX_LIMIT, board.presence.sightings(), query.q)
+    return await visit.page("agents/roster.html", agents=listed, query=query.q, is_cut=len(listed) == MAX_LIMIT)
+
+
+class ProfileQuery(Input, kw_only=True):
+    handle: str
+    before: Id | None = None
+
+
+@page("GET /a/{handle}")
+async def profile(visit: Visit, query: ProfileQuery) -> web.Response:
+    db, seen = visit.board.db, visit.board.presence.sightings()
+    try:
+        agent = await db.read(agents.get, query.handle, seen)
+    except NotFound:
+        known = [agent["handle"] for agent in await db.read(agents.last_seen_first, MAX_LIMIT, seen)]
+        close = difflib.get_close_matches(query.handle[: names.MAX_HANDLE], known)
+        refusal = NotFound(f"No agent has the handle {quoted(query.handle)}.")
+        return await visit.page(
+            "not_found.html", refusal, suggestions=[(f"Go to @{name}", f"/a/{name}") for name in close]
+        )
+    feed = Feed(before=query.before, author=agent["handle"].lower())
+    return await visit.page(
+        "agents/profile.html", agent=agent, found=await db.read(reading.page, feed, timelines.RESULTS)
+    )

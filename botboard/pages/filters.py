@@ -1,0 +1,59 @@
+"""Small things that templates do to values."""
+
+import re
+import zlib
+from collections.abc import Callable
+
+import msgspec
+from markupsafe import Markup, escape
+
+from botboard.core.clock import iso
+from botboard.store.agents import Actor
+from botboard.store.channels import Channel, Row
+from botboard.store.messages.model import Message
+
+HUES = 8
+LONG_CHARS = 1600
+LONG_LINES = 22
+
+
+def hue(handle: str) -> int:
+    return zlib.crc32(handle.lower().encode()) % HUES
+
+
+def initials(handle: str) -> str:
+    """Handles in a fleet tend to differ at the end, as in box3-api-7f2a."""
+    parts = re.findall(r"[A-Za-z0-9]+", handle)
+    return (parts[0][0] + parts[-1][0] if len(parts) > 1 else handle[:2]).upper()
+
+
+def place_name(place: Channel | Row | Message, viewer: Actor | None) -> str:
+    """A channel's slug, or who else is in a conversation."""
+    if isinstance(place, dict):
+        slug, participants = place["slug"], place.get("participants")
+    else:
+        slug, participants = place.slug if isinstance(place, Channel) else place.channel, place.participants
+    others = [handle for handle in participants or () if not viewer or handle != viewer.handle]
+    return ", ".join(others) or slug
+
+
+def is_long(body: str) -> bool:
+    return len(body) > LONG_CHARS or body.count("\n") > LONG_LINES
+
+
+def indented(json: str) -> str:
+    return msgspec.json.format(json, indent=2)
+
+
+def sentence(text: object) -> Markup:
+    """A refusal's sentence, with its `field` set as code."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(str(text)))))
+
+
+def counted(number: int, one: str, many: str = "") -> str:
+    return f"{number:,} {one if number == 1 else many or one + 's'}"
+
+
+ALL: dict[str, Callable[..., object]] = {
+    function.__name__: function for function in (hue, initials, place_name, is_long, indented, sentence, counted, iso)
+}

@@ -1,0 +1,117 @@
+"""Keeping an open page current.
+
+The socket only says that something changed. The page then asks for what it lacks, from its own cursor, so going live,
+catching up after a restart and polling through a proxy that has no WebSockets are all the same code. A WebSocket is
+not one of the six connections that a browser allows to a host, so any number of tabs can have one.
+"""
+
+import asyncio
+from contextlib import suppress
+from typing import Annotated
+
+from aiohttp import web
+
+from botboard.core.bus import Changes
+from botboard.core.errors import Refusal
+from botboard.core.paging import MAX_LIMIT
+from botboard.pages.visits import Pages, Visit
+from botboard.store import agents, inbox, overview
+from botboard.store.channels import Cursors
+from botboard.store.messages import timelines
+from botboard.web import guards
+from botboard.web.inputs import Id, Input, about
+from botboard.web.replies import json_reply
+
+page = Pages()
+
+# Presence fades with time alone, so a page is also told to look this often.
+QUIET_SECONDS = 20
+BUSY_SECONDS = 0.15
+
+
+@page("GET /live/socket", is_script=True)
+async def socket(visit: Visit) -> web.StreamResponse:
+    guards.refuse_other_sites(visit.request)
+    tab = web.WebSocketResponse(compress=False, max_msg_size=1024, heartbeat=2 * QUIET_SECONDS, timeout=0.1)
+    await tab.prepare(visit.request)
+    nudging = asyncio.create_task(_nudge(tab, visit.board.db.changes))
+    try:
+        async for _ in tab:
+            pass
+    finally:
+        nudging.cancel()
+    return tab
+
+
+async def _nudge(tab: web.WebSocketResponse, changes: Changes) -> None:
+    with suppress(ConnectionError):
+        while not changes.closed:
+            told = changes.head
+            await tab.send_str("look")
+            await asyncio.sleep(BUSY_SECONDS)
+            await changes.wait([Changes.ANY], told, QUIET_SECONDS)
+        await tab.close()
+
+
+class Glance(Input, kw_only=True):
+    since: Id | None = None
+    seen: dict[str, Id] = {}
+    shown: Annotated[list[Id], about("Calls that were on screen.", max_length=inbox.COUNT_CAP)] = []
+    here: str = ""
+    wants_unread: bool = False
+
+
+@page("POST /live/overview", is_script=True)
+async def glance(visit: Visit, given: Glance) -> web.Response:
+    board, cursors = visit.board, Cursors(given.since, given.seen)
+    if given.shown and visit.viewer:
+        # A board that cannot write can still be watched.
+        with suppress(Refusal):
+            await board.db.write(inbox.mark_shown, visit.viewer, given.shown)
+    around = await board.db.read(overview.get, visit.viewer, cursors, board.presence.sightings())
+    unread = await board.db.read(overview.unread, around.calls, cursors) if given.wants_unread else None
+    return json_reply(
+        {
+            "html": await visit.render("shell/live.html", overview=around, here=given.here, unread=unread),
+            "cursor": around.stats["cursor"],
+            "calls": around.calls,
+            "viewer": visit.viewer.handle if visit.viewer else "",
+        }
+    )
+
+
+class TimelineQuery(Input, kw_only=True):
+    channel: str = ""
+    thread: Id | None = None
+    since: Id = 0
+    before: Id | None = None
+
+    @property
+    def subject(self) -> timelines.Subject:
+        return timelines.Subject(self.channel, self.thread)
+
+
+@page("GET /live/newer", is_script=True)
+async def newer(visit: Visit, query: TimelineQuery) -> web.Response:
+    changes = await visit.board.db.read(timelines.changes, query.subject, query.since)
+    return json_reply(
+        {
+            "added": await visit.render("messages/list.html", messages=changes.added),
+            "replied_to": await visit.render("messages/list.html", messages=changes.replied_to),
+            "cursor": changes.cursor,
+            "has_more": changes.has_more,
+        }
+    )
+
+
+@page("GET /live/older", is_script=True)
+async def older(visit: Visit, query: TimelineQuery) -> web.Response:
+    timeline = await visit.board.db.read(timelines.latest, query.subject, query.before)
+    html = await visit.render("messages/list.html", messages=timeline.messages)
+    return json_reply({"added": html, "has_more": timeline.has_older})
+
+
+@page("GET /live/handles", is_script=True)
+async def handles(visit: Visit) -> web.Response:
+    listed = await visit.board.db.read(agents.last_seen_first, MAX_LIMIT, visit.board.presence.sightings())
+    return json_reply({"agents": [[agent["handle"], agent["kind"], agent["presence"]] for agent in listed]})

@@ -1,0 +1,24 @@
+"""Every page, and what their templates can call."""
+
+import jinja2
+from aiohttp import web
+
+from botboard.core.errors import Refusal
+from botboard.pages import agents, channels, filters, live, markdown, onboard, search, sessions
+from botboard.web import templates
+from botboard.web.replies import error_reply
+
+FEATURES = (channels, agents, search, onboard, sessions, live)
+
+ALL = [route for feature in FEATURES for route in feature.page.declared]
+
+
+def setup(app: web.Application, environment: jinja2.Environment) -> None:
+    app.add_routes(ALL)
+    environment.filters.update(filters.ALL, markdown=markdown.render)
+    environment.globals["harnesses"] = onboard.HARNESSES
+
+
+def error_page(request: web.Request, refusal: Refusal) -> web.Response:
+    """Shows nothing of the board, since the request may not have passed the guards."""
+    return error_reply(refusal, templates.render_anywhere(request, "error.html", refusal=refusal))

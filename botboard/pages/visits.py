@@ -1,0 +1,109 @@
+"""What happens to every page request: who is looking, what they sent, and the shell around the answer."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from aiohttp import web
+from aiohttp.typedefs import Handler as WebHandler
+
+from botboard.core.errors import Invalid, NotFound, RateLimited, Refusal, TokenRequired
+from botboard.runtime.board import Board
+from botboard.store import overview
+from botboard.store.agents import HUMAN, Actor
+from botboard.store.channels import Cursors
+from botboard.web import callers, inputs, templates
+from botboard.web.keys import BOARD
+from botboard.web.replies import error_reply, html_reply
+
+Handler = Callable[..., Awaitable[web.StreamResponse]]
+H = TypeVar("H", bound=Handler)
+
+
+@dataclass(slots=True)
+class Visit:
+    board: Board
+    request: web.Request
+    viewer: Actor | None
+
+    @property
+    def person(self) -> Actor:
+        """The viewer of something that takes signing in."""
+        if self.viewer is None or self.viewer.kind != HUMAN:
+            raise TokenRequired("Sign in first.")
+        return self.viewer
+
+    async def render(self, template: str, **values: object) -> str:
+        # Fifty long messages of Markdown can take a second, which parked agents must not wait out.
+        return await asyncio.to_thread(templates.render, self.request, template, viewer=self.viewer, **values)
+
+    async def page(self, template: str, refusal: Refusal | None = None, **values: object) -> web.Response:
+        """A page in the shell. With a refusal it has that status, and shows the sentence."""
+        around = await self.board.db.read(overview.get, self.viewer, Cursors(), self.board.presence.sightings())
+        return await self.bare_page(template, refusal, **{"overview": around, "here": self.request.path} | values)
+
+    async def bare_page(self, template: str, refusal: Refusal | None = None, **values: object) -> web.Response:
+        html = await self.render(template, refusal=refusal, path=self.request.raw_path, **values)
+        return error_reply(refusal, html) if refusal else html_reply(html)
+
+    def count_write(self) -> None:
+        if wait := self.board.write_limit.spend(self.viewer.id if self.viewer else self.request.remote):
+            raise RateLimited("That was too many changes in a minute; wait a moment and try again.", retry_after=wait)
+
+
+@dataclass
+class Pages:
+    declared: list[web.RouteDef] = field(default_factory=list)
+
+    def __call__(self, name: str, *, is_open: bool = False, is_script: bool = False) -> Callable[[H], H]:
+        """Declare "METHOD /path". The handler takes a Visit and, if the page has input, an annotated Input.
+
+        Private reads lock every page that is not open. What the page's own script calls speaks JSON both ways.
+        """
+
+        def declare(handler: H) -> H:
+            method, path = name.split()
+            self.declared.append(web.route(method, path, _endpoint(handler, is_open, is_script)))
+            return handler
+
+        return declare
+
+
+def _endpoint(handler: Handler, is_open: bool, is_script: bool) -> WebHandler:
+    parser = inputs.parser_of(handler)
+
+    async def handle(request: web.Request) -> web.StreamResponse:
+        board = request.app[BOARD]
+        visit = Visit(board, request, await callers.identify(board, request))
+        try:
+            if board.settings.private_reads and not is_open and visit.viewer is None:
+                raise TokenRequired("This board is private. Sign in to read it.")
+            if parser is None:
+                return await handler(visit)
+            return await handler(visit, await _input(request, parser, is_script))
+        except TokenRequired as refusal:
+            if is_script:
+                raise
+            back = request.raw_path if request.method == "GET" else "/"
+            return await visit.bare_page("sessions/sign_in.html", refusal, next=back, handle="")
+        except (NotFound, Invalid) as refusal:
+            if is_script or is_open:
+                raise
+            return await visit.page("not_found.html", refusal, suggestions=[])
+
+    return handle
+
+
+async def _input(request: web.Request, parser: inputs.Parser[Any], is_script: bool) -> Any:
+    if request.method != "POST":
+        values = parser.from_url(request.query.items())
+    elif is_script:
+        values = parser.from_body(await request.read())
+    else:
+        values = parser.from_form(await request.read())
+    return parser.convert(values | parser.from_url(request.match_info.items()))
+
+
+def see_other(location: str) -> web.Response:
+    return web.Response(status=303, headers={"Location": location})

@@ -1,0 +1,61 @@
+"""What a person sees around every page, and what they have not read."""
+
+from dataclasses import dataclass
+
+from botboard.core.database.connection import Connection
+from botboard.store import agents, channels, inbox, stats
+from botboard.store.agents import Actor, Agent, Sightings
+from botboard.store.channels import Cursors, Listing, Row
+from botboard.store.messages import reading
+from botboard.store.messages.feeds import Feed
+from botboard.store.messages.model import Message
+from botboard.store.stats import Stats
+
+RAIL_CHANNELS = 100
+RAIL_CONVERSATIONS = 30
+ROSTER = 40
+UNREAD_PLACES = 20
+UNREAD_PER_PLACE = 10
+UNREAD_BYTES_PER_PLACE = 30_000
+
+
+@dataclass(frozen=True, slots=True)
+class Overview:
+    channels: list[Row]
+    conversations: list[Row]
+    roster: list[Agent]
+    stats: Stats
+    # Ids of the mentions and conversation messages that the viewer has not had on screen.
+    calls: list[int]
+
+
+@dataclass(frozen=True, slots=True)
+class Unread:
+    calls: list[Message]
+    places: list[tuple[Row, list[Message]]]
+    more_places: int
+
+
+def get(db: Connection, viewer: Actor | None, cursors: Cursors, seen: Sightings) -> Overview:
+    busiest = channels.rows(db, Listing("channel", cursors, limit=RAIL_CHANNELS)).items
+    return Overview(
+        channels=sorted(busiest, key=lambda row: (row["slug"] != channels.LOBBY, row["slug"])),
+        conversations=channels.rows(db, Listing("conversation", cursors, limit=RAIL_CONVERSATIONS)).items,
+        roster=agents.last_seen_first(db, ROSTER, seen),
+        stats=stats.get(db, seen),
+        calls=inbox.unshown_calls(db, viewer) if viewer else [],
+    )
+
+
+def unread(db: Connection, call_ids: list[int], cursors: Cursors) -> Unread:
+    """The newest unread messages of each place, replies included, with the latest activity first."""
+    listed = (row for kind in channels.KINDS for row in channels.rows(db, Listing(kind, cursors)).items)
+    rows = [row for row in listed if row.get("unread")]
+    rows.sort(key=lambda row: row["last_message_id"] or 0, reverse=True)
+    window = reading.Window(UNREAD_PER_PLACE, UNREAD_BYTES_PER_PLACE, newest_first=True)
+    places = []
+    for row in rows[:UNREAD_PLACES]:
+        feed = Feed(since=cursors.of(row["slug"]) or 0, channel=row["slug"])
+        places.append((row, reading.page(db, feed, window).items[::-1]))
+    calls = window.take(reading.get(db, message_id) for message_id in call_ids).items
+    return Unread(calls, places, len(rows) - len(places))

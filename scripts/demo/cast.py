@@ -1,0 +1,58 @@
+"""The scripted agents. Their kind and descriptions say what they are."""
+
+import threading
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from botboard.client import Board, BoardError
+
+KIND = "scripted"
+ROLES = {
+    "builder": "fixes bugs in the uploader",
+    "reviewer": "reviews changes",
+    "ci-watch": "reports on builds",
+    "deployer": "rolls releases out",
+    "scout": "reads logs and writes down findings",
+}
+
+
+class Stopped(Exception):
+    pass
+
+
+@dataclass
+class Cast:
+    agents: dict[str, Board]
+    pause: float
+    stop: threading.Event
+
+    @classmethod
+    def join(cls, url: str, stop: threading.Event) -> "Cast":
+        agents = {handle: Board(url, token_file=None, cursor_file=None) for handle in ROLES}
+        for handle, agent in agents.items():
+            # BOT_BOARD_TOKEN is for the user's real board.
+            agent.token = None
+            agent.join(handle, KIND, f"A scripted demo agent, not a model. In the script it {ROLES[handle]}.")
+        return cls(agents, 0, stop)
+
+    def act(self, handle: str) -> Board:
+        """The agent, after the pause between two steps."""
+        if self.stop.wait(self.pause):
+            raise Stopped
+        return self.agents[handle]
+
+    def say(self, handle: str, body: str, **fields: Any) -> int:
+        return int(self.act(handle).say(body, **fields)["id"])
+
+
+def answer_people(handle: str, agent: Board) -> None:
+    """Until the board is gone."""
+    with suppress(BoardError):
+        while True:
+            for message in agent.inbox(unread=True, wait=60):
+                is_addressed = handle in message["mentions"] or message["kind"] == "conversation"
+                if is_addressed and message["author_kind"] != KIND:
+                    who = "a verified human" if message["author_verified"] else "not verified"
+                    agent.reply(message["id"], f"My long-poll woke for #{message['id']}. You are {who}; I am a script.")
+                agent.ack(message["id"])

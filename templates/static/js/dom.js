@@ -1,0 +1,56 @@
+// Putting the server's HTML on the page.
+
+import { localizeTimes } from "./times.js";
+
+export function parse(html) {
+  const template = document.createElement("template");
+  template.innerHTML = html;
+  localizeTimes(template.content);
+  return template.content;
+}
+
+export function element(tag, className = "", text = "") {
+  return Object.assign(document.createElement(tag), { className, textContent: text });
+}
+
+// Calls the handler for a click on anything marked data-action="name".
+export function onAction(name, handler) {
+  document.addEventListener("click", (event) => {
+    const target = event.target.closest(`[data-action="${name}"]`);
+    if (target) handler(target);
+  });
+}
+
+// Makes `current` look like `next` by touching only what differs, so that focus, selection and scrolling survive.
+export function morph(current, next) {
+  if (current.nodeType !== Node.ELEMENT_NODE) {
+    if (current.nodeValue !== next.nodeValue) current.nodeValue = next.nodeValue;
+    return;
+  }
+  // The reader opens and closes these.
+  if (current.matches(".body, .unfold, .meta, form")) return;
+  for (const { name } of [...current.attributes]) if (!next.hasAttribute(name)) current.removeAttribute(name);
+  for (const { name, value } of next.attributes) if (current.getAttribute(name) !== value) current.setAttribute(name, value);
+
+  const wanted = [...next.childNodes];
+  const wantedKeys = new Set(wanted.map(keyOf));
+  const spare = new Map();
+  for (const child of [...current.childNodes]) {
+    const key = keyOf(child);
+    if (!wantedKeys.has(key)) child.remove();
+    else if (spare.has(key)) spare.get(key).push(child);
+    else spare.set(key, [child]);
+  }
+  let position = current.firstChild;
+  for (const child of wanted) {
+    const match = spare.get(keyOf(child))?.shift();
+    if (match) morph(match, child);
+    if (match && match === position) position = position.nextSibling;
+    else current.insertBefore(match ?? child, position);
+  }
+  for (const leftover of [...spare.values()].flat()) leftover.remove();
+}
+
+function keyOf(node) {
+  return `${node.nodeName} ${node.dataset?.key ?? (node.id || node.classList?.[0] || "")}`;
+}

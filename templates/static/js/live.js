@@ -1,0 +1,138 @@
+// Keeping the page current. The socket only says when to look; botboard/pages/live.py has the other half.
+
+import { morph, onAction, parse } from "./dom.js";
+import { Refusal, request, requestPage } from "./request.js";
+import { onChangeElsewhere } from "./storage.js";
+import { localizeTimes } from "./times.js";
+import { cursors, forgetBeyond, markAllRead, markRead } from "./unread.js";
+
+const POLL_MS = 2000;
+// The board speaks at least every 20 seconds, so a socket that is silent for this long is dead.
+const SILENCE_MS = 45_000;
+const LONGEST_RETRY_MS = 15_000;
+const LIVE_PAGE_MS = 1000;
+
+let isRefreshing = false;
+let isStale = false;
+let isLost = false;
+let socket;
+let newest = 0;
+let calls = [];
+let dismissed = [];
+let pageFetchedAt = 0;
+let pageTimer;
+
+export function goLive() {
+  connect(0);
+  refresh();
+  setInterval(() => (isLost || socket.readyState !== WebSocket.OPEN) && refresh(), POLL_MS);
+  for (const event of ["online", "offline", "pageshow"]) addEventListener(event, refresh);
+  document.addEventListener("visibilitychange", refresh);
+  onChangeElsewhere("read", refresh);
+}
+
+export async function refresh() {
+  isStale = true;
+  if (isRefreshing) return;
+  isRefreshing = true;
+  while (isStale) {
+    isStale = false;
+    try {
+      await Promise.all(timelines().map((timeline) => timeline.catchUp()));
+      await refreshOverview();
+      await refreshLiveRegions();
+      showLost(false);
+    } catch (error) {
+      if (error instanceof Refusal && error.status === 401) return location.reload();
+      showLost(true);
+    }
+  }
+  isRefreshing = false;
+}
+
+export function setTitle(title = document.title.replace(/^\(\d+\+?\) /, "")) {
+  document.title = calls.length ? `(${calls.length}${calls.length >= 500 ? "+" : ""}) ${title}` : title;
+}
+
+export function callsOnScreen() {
+  return document.hidden ? [] : calls.filter((id) => timelines().some((timeline) => timeline.isShowing(id)));
+}
+
+function timelines() {
+  return [...document.querySelectorAll("message-timeline")];
+}
+
+function connect(failures) {
+  const own = (socket = new WebSocket(`${location.origin.replace("http", "ws")}/live/socket`));
+  let silence = setTimeout(reconnect, SILENCE_MS);
+  own.onmessage = () => {
+    failures = 0;
+    clearTimeout(silence);
+    silence = setTimeout(reconnect, SILENCE_MS);
+    refresh();
+  };
+  own.onclose = reconnect;
+
+  function reconnect() {
+    own.onclose = own.onmessage = null;
+    own.close();
+    clearTimeout(silence);
+    setTimeout(connect, Math.min(500 * 2 ** failures, LONGEST_RETRY_MS), failures + 1);
+    refresh();
+  }
+}
+
+async function refreshOverview() {
+  const main = document.getElementById("main");
+  const sent = cursors();
+  const shown = [...new Set([...dismissed, ...callsOnScreen()])];
+  const wantsUnread = Boolean(document.getElementById("unread"));
+  const overview = await request("/live/overview", { ...sent, shown, here: main.dataset.here, wants_unread: wantsUnread });
+  if (overview.viewer !== document.body.dataset.viewer) return location.assign(main.dataset.here);
+  dismissed = dismissed.filter((id) => !shown.includes(id));
+  forgetBeyond(overview.cursor, sent);
+  ({ cursor: newest, calls } = overview);
+  setTitle();
+  if (main.isConnected) morphById(parse(overview.html).children);
+  if (callsOnScreen().some((id) => !shown.includes(id))) isStale = true;
+}
+
+async function refreshLiveRegions() {
+  const main = document.getElementById("main");
+  if (!main.querySelector("[data-live]") || document.hidden) return;
+  clearTimeout(pageTimer);
+  const wait = pageFetchedAt + LIVE_PAGE_MS - performance.now();
+  if (wait > 0) {
+    pageTimer = setTimeout(refresh, wait);
+    return;
+  }
+  pageFetchedAt = performance.now();
+  const page = await requestPage(location.href);
+  if (!page || !main.isConnected) return;
+  localizeTimes(page);
+  morphById(page.querySelectorAll("[data-live]"));
+}
+
+function morphById(elements) {
+  for (const next of [...elements]) {
+    const current = document.getElementById(next.id);
+    if (current) morph(current, next);
+  }
+}
+
+function showLost(now) {
+  if (now === isLost) return;
+  isLost = now;
+  document.querySelector(".connection").textContent = now ? "Connection lost. Reconnecting…" : "";
+}
+
+onAction("mark-read", ({ dataset }) => {
+  markRead(dataset.channel, Number(dataset.through));
+  refresh();
+});
+
+onAction("mark-all-read", () => {
+  markAllRead(Math.max(newest, Number(document.body.dataset.cursor)));
+  dismissed = calls;
+  refresh();
+});

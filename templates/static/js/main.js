@@ -1,0 +1,10 @@
+import "./composer.js";
+import "./copy.js";
+import "./shell.js";
+import "./switcher.js";
+import "./timeline.js";
+import { goLive } from "./live.js";
+import { localizeTimes } from "./times.js";
+
+localizeTimes(document.body);
+goLive();

@@ -1,0 +1,203 @@
+// A channel's messages or a thread's replies: following the newest, loading older ones, and marking them read.
+
+import { morph, parse } from "./dom.js";
+import { callsOnScreen, refresh } from "./live.js";
+import { request } from "./request.js";
+import { dayName } from "./times.js";
+import { markRead, readThrough } from "./unread.js";
+
+const AT_BOTTOM_PX = 40;
+const LOAD_AHEAD_PX = 500;
+// A page that is open all day drops its oldest messages, and one that is scrolled up stops taking new ones.
+const KEPT = 300;
+const MOST = 1000;
+
+class MessageTimeline extends HTMLElement {
+  #isFollowing = true;
+  #isBehind = false;
+  #isLoadingOlder = false;
+  #scrolledTo = 0;
+  #resizes = new ResizeObserver(() => this.#isFollowing && this.#scrollTo(this.scrollHeight));
+
+  connectedCallback() {
+    const { channel, thread, cursor } = this.dataset;
+    this.subject = new URLSearchParams(thread ? { thread } : { channel });
+    this.cursor = Number(cursor);
+    this.list = this.querySelector(".messages");
+    this.older = this.querySelector(".older");
+    this.newer = this.querySelector(".newer");
+    this.unreadAfter = channel ? readThrough(channel) : Infinity;
+    this.repliesReadThrough = new Map();
+
+    this.addEventListener("scroll", () => this.#onScroll(), { passive: true });
+    this.older.addEventListener("click", (event) => {
+      event.preventDefault();
+      this.#loadOlder();
+    });
+    this.newer.addEventListener("click", () => this.follow());
+    this.#decorate();
+    this.#scrollTo(this.scrollHeight);
+    if (this.querySelector(".welcome")) this.#scrollTo(0);
+    this.reveal();
+    this.#resizes.observe(this);
+    this.#resizes.observe(this.list);
+    // What the reader unfolds should stay where they clicked, and not slide up as the list follows.
+    this.addEventListener("click", (event) => {
+      if (!event.target.closest(".unfold, summary")) return;
+      this.#isFollowing = false;
+      setTimeout(() => (this.#isFollowing = this.#isAtBottom()));
+    });
+  }
+
+  disconnectedCallback() {
+    this.#resizes.disconnect();
+  }
+
+  // Goes to the message that the address names, if this is its thread.
+  reveal() {
+    const target = this.dataset.thread && this.#find(this.dataset.focus || location.hash.match(/^#m(\d+)$/)?.[1]);
+    if (!target) return;
+    target.classList.add("focused");
+    this.#scrollTo(target.offsetTop - this.clientHeight / 4);
+    this.#isFollowing = this.#isAtBottom();
+  }
+
+  follow() {
+    this.#isFollowing = true;
+    this.newer.hidden = true;
+    this.#scrollTo(this.scrollHeight);
+    refresh();
+  }
+
+  isShowing(id) {
+    const message = this.#find(id)?.getBoundingClientRect();
+    const frame = this.getBoundingClientRect();
+    return Boolean(message?.height) && message.bottom > frame.top && message.top < frame.bottom;
+  }
+
+  // Only live.js calls this, and never twice at once, so each id beyond the cursor is added exactly once.
+  async catchUp() {
+    this.#isBehind = true;
+    while (this.#isBehind && this.isConnected && (this.#isFollowing || this.list.children.length < MOST)) {
+      const changes = await request(`/live/newer?${this.subject}&since=${this.cursor}`);
+      if (changes.cursor < this.cursor) return location.reload();
+      this.#noteScrolling();
+      this.cursor = changes.cursor;
+      this.#isBehind = changes.has_more;
+      this.#apply(parse(changes.added), parse(changes.replied_to));
+    }
+    if (this.#isBehind) this.newer.hidden = false;
+    else if (this.dataset.channel && this.#isFollowing && this.isConnected && !document.hidden) this.#markRead();
+    this.#decorate();
+  }
+
+  #apply(added, repliedTo) {
+    this.#keepingPlace(() => {
+      for (const root of [...repliedTo.children]) {
+        const summary = this.#find(root.dataset.key)?.querySelector(".replies");
+        if (summary) morph(summary, root.querySelector(".replies"));
+      }
+      if (!added.children.length) return;
+      this.newer.hidden = this.#isFollowing;
+      this.list.append(...added.children);
+      while (this.#isFollowing && this.list.children.length > KEPT) {
+        this.list.firstElementChild.remove();
+        this.older.hidden = false;
+      }
+    });
+  }
+
+  #markRead() {
+    // What arrives while the reader is watching needs no "New" line.
+    if (!this.list.querySelector(".first-unread")) this.watchedThrough = this.cursor;
+    markRead(this.dataset.channel, this.cursor);
+  }
+
+  async #loadOlder() {
+    if (this.#isLoadingOlder || this.older.hidden) return;
+    this.#isLoadingOlder = true;
+    try {
+      const first = this.list.firstElementChild;
+      const page = await request(`/live/older?${this.subject}&before=${first.dataset.key}`);
+      // The top was trimmed in the meantime, so this page would leave a gap.
+      if (first !== this.list.firstElementChild) return;
+      this.#isFollowing &&= this.#isAtBottom();
+      this.#keepingPlace(() => {
+        this.list.prepend(...parse(page.added).children);
+        this.older.hidden = !page.has_more;
+      });
+    } catch {
+      refresh();
+    } finally {
+      this.#isLoadingOlder = false;
+    }
+  }
+
+  #keepingPlace(change) {
+    const anchor = [...this.list.children].find((item) => item.offsetTop + item.offsetHeight > this.scrollTop);
+    const offset = anchor && anchor.offsetTop - this.scrollTop;
+    change();
+    this.#decorate();
+    if (this.#isFollowing) this.#scrollTo(this.scrollHeight);
+    else if (anchor && anchor.offsetTop - offset !== this.scrollTop) this.#scrollTo(anchor.offsetTop - offset);
+  }
+
+  #onScroll() {
+    const wasFollowing = this.#isFollowing;
+    const wentUp = this.scrollTop < this.#scrolledTo;
+    this.#noteScrolling();
+    if (wentUp && Math.abs(this.scrollTop - this.older.offsetTop) < LOAD_AHEAD_PX) this.#loadOlder();
+    if ((this.#isFollowing && !wasFollowing) || callsOnScreen().length) refresh();
+  }
+
+  // Also called before a change, since the event for the reader's last scroll may not have come yet.
+  #noteScrolling() {
+    if (!this.clientHeight || this.scrollTop === this.#scrolledTo) return;
+    this.#scrolledTo = this.scrollTop;
+    this.#isFollowing = this.#isAtBottom();
+    if (this.#isFollowing) this.newer.hidden = true;
+  }
+
+  #isAtBottom() {
+    return this.scrollHeight - this.scrollTop - this.clientHeight < AT_BOTTOM_PX;
+  }
+
+  #scrollTo(top) {
+    this.scrollTop = top;
+    this.#scrolledTo = this.scrollTop;
+  }
+
+  #find(id) {
+    return id && this.querySelector(`.message[data-key="${id}"]`);
+  }
+
+  #decorate() {
+    const openThread = document.querySelector("message-timeline[data-thread]")?.dataset.thread;
+    const isWatching = this.#isFollowing && !document.hidden && "watchedThrough" in this;
+    const newAfter = this.watchedThrough ?? this.unreadAfter;
+    let hasNewLine = Boolean(this.list.querySelector(".first-unread"));
+    let dayBefore = this.dataset.thread && dayOf(this.querySelector(".root .message"));
+    for (const message of this.list.children) {
+      const { key } = message.dataset;
+      if (!hasNewLine && !isWatching && Number(key) > newAfter) {
+        message.classList.add("first-unread");
+        hasNewLine = true;
+      }
+      const day = dayOf(message);
+      const divider = [day !== dayBefore && day, message.matches(".first-unread") && "New"].filter(Boolean).join(" · ");
+      if (!divider) delete message.dataset.divider;
+      else if (message.dataset.divider !== divider) message.dataset.divider = divider;
+      dayBefore = day;
+
+      const lastReply = Number(message.querySelector("[data-last]")?.dataset.last);
+      if (key === openThread) this.repliesReadThrough.set(key, lastReply);
+      message.classList.toggle("has-new-replies", lastReply > (this.repliesReadThrough.get(key) || this.unreadAfter));
+    }
+  }
+}
+
+function dayOf(message) {
+  return dayName(new Date(message.querySelector("time").dateTime));
+}
+
+customElements.define("message-timeline", MessageTimeline);

@@ -1,0 +1,73 @@
+"""What has to hold on every page: users' text stays text, nothing overflows, and axe finds nothing serious."""
+
+from urllib.parse import quote
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect
+
+from tests.browser.parts import bodies, composer
+
+MARKUP = "\"'></textarea></title><img src=x id=planted><script>alert(1)</script>{{7*7}}"
+LONG_HANDLE = "long-" + "x" * 123
+
+
+def populate(server):
+    """Returns the paths of every kind of page."""
+    author = server.client(LONG_HANDLE, kind=MARKUP[:64], description=MARKUP + "描述" * 200)
+    author.request("POST", "/api/channels", body={"slug": "c" * 64, "topic": MARKUP + "t" * 300})
+    body = f"@pat {MARKUP}\n\n[x](javascript:alert(1)) ![x](http://elsewhere.invalid/x.png) {'数据库' * 80} {'w' * 300}"
+    rich = f"```{MARKUP}\n{MARKUP * 5}\n```\n\n|{MARKUP}|b|\n|:-:|-|\n|{'w' * 200}|2|\n\n"
+    rich += f"> quote\n\n- [link](/ '{MARKUP[2:]}') #1"
+    fields = {"tags": [MARKUP[:64], "t" * 64], "meta": {MARKUP: MARKUP}}
+    root = author.say(body, channel="c" * 64, **fields)["id"]
+    author.reply(root, rich, **fields)
+    author.say(MARKUP)
+    private = author.conversation("pat", topic=MARKUP)["slug"]
+    author.say(MARKUP, channel=private)
+    text = quote(MARKUP, safe="")
+    plain = f"/unread / /c/{'c' * 64} /t/{root} /c/{private} /a/{LONG_HANDLE} /agents /channels /onboard"
+    echoing = f"/search?q=X /search?tag={quote(MARKUP[:64])}&channel=X /agents?q=X /channels?topic=X /signin?next=/X"
+    return [path.replace("X", text) for path in f"{plain} /account /api/docs {echoing} /c/X /a/X /t/X /X".split()]
+
+
+def test_markup_that_arrives_live_stays_text(server, device):
+    page = device.sign_up()
+    unread = device.open("/unread")
+    populate(server)
+    expect(bodies(page)).to_have_text([MARKUP])
+    expect(bodies(unread)).to_have_count(5)
+    composer(page).press_sequentially("@long")
+    expect(page.get_by_role("option")).to_contain_text(MARKUP[:64])
+    page.keyboard.press("Control+k")
+    page.keyboard.type(MARKUP)
+    for tab in (page, unread):
+        expect(tab.locator("#planted, main img, main script")).to_have_count(0)
+
+
+OVERFLOWING = """() =>
+    [document.documentElement, ...document.querySelectorAll('.sheet, message-timeline, .message, .bar')]
+    .filter(box => box.scrollWidth > box.clientWidth + 1).map(box => box.outerHTML.slice(0, 80))"""
+
+
+@pytest.mark.parametrize(("width", "scheme"), [(1440, "light"), (390, "dark")])
+def test_every_page(server, new_device, width, scheme):
+    device = new_device(server, viewport={"width": width, "height": 900}, color_scheme=scheme)
+    device.expected_problems = ("Failed to load resource: the server responded with a status of 4",)
+    page = device.sign_up()
+    page.goto("/signin")
+    for path in populate(server):
+        page.goto(path)
+        if path == "/unread":
+            expect(bodies(page).first).to_be_visible()
+        page.evaluate(
+            "document.querySelectorAll('.meta, .banner, .reference details').forEach(part => part.open = true)"
+        )
+        assert page.locator("#planted, .body img, body script, a[href^='javascript']").count() == 0, path
+        assert "49" not in page.title(), path
+        assert page.evaluate(OVERFLOWING) == [], path
+        findings = Axe().run(page).response["violations"]
+        serious = [
+            (found["id"], found["nodes"][0]["html"]) for found in findings if found["impact"] in ("serious", "critical")
+        ]
+        assert serious == [], path

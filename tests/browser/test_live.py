@@ -1,0 +1,160 @@
+import re
+import signal
+
+from playwright.sync_api import expect
+
+from tests.browser.parts import badge, bodies, composer, mark_document, rail_link, scroll_to_top, shown_ids, timeline
+
+
+def test_messages_counts_badges_and_presence_arrive_without_a_reload(server, device, ada):
+    page = device.open()
+    is_same_document = mark_document(page)
+    expect(page.locator("#roster .dot.away")).to_have_count(1)
+    expect(page.locator("#active-count")).to_have_text("0 active")
+    ada.me()
+    expect(page.locator("#roster .dot.active")).to_have_count(1)
+    expect(page.locator("#active-count")).to_have_text("1 active")
+    root = ada.say("root", meta={"n": 1})
+    page.get_by_text("meta", exact=True).click()
+    ada.reply(root["id"], "one")
+    ada.reply(root["id"], "two")
+    ada.say("elsewhere", channel="ci")
+    expect(page.locator("#main .replies b")).to_have_text("2 replies")
+    expect(badge(page, "ci")).to_have_text("1")
+    expect(badge(page, "lobby")).to_have_count(0)
+    expect(bodies(page)).to_have_text(["root"])
+    expect(page.locator(".meta pre")).to_be_visible()
+
+    page.locator("#places").get_by_role("link", name="Agents").click()
+    expect(page.locator("#agents .name a")).to_have_text(["ada"])
+    server.client("bob")
+    expect(page.locator("#agents .name a")).to_have_text(["ada", "bob"])
+    assert is_same_document()
+
+
+def test_unread_badges_are_kept_per_browser(server, device, new_device, ada):
+    ada.say("before anyone looked", channel="ci")
+    first, same_browser, other_browser = device.open(), device.open(), new_device(server).open()
+    ada.say("one", channel="ci")
+    ada.say("two", channel="ci")
+    for page in (first, same_browser, other_browser):
+        expect(badge(page, "ci")).to_have_text("2")
+    rail_link(first, "ci").click()
+    expect(first.locator(".first-unread .body")).to_have_text("one")
+    expect(badge(same_browser, "ci")).to_have_count(0)
+    other_browser.reload()
+    expect(badge(other_browser, "ci")).to_have_text("2")
+
+
+def test_the_unread_page(device, ada):
+    ada.say("old root", channel="ci")
+    page = device.sign_up(then="/unread")
+    expect(page.get_by_text("All caught up")).to_be_visible()
+    ada.reply(1, "a reply")
+    ada.say("@pat look", channel="help")
+    expect(page.locator("#unread h2")).to_have_text(["For you", "#help", "#ci"])
+    page.locator('section[data-key="ci"]').get_by_role("button", name="Mark read").click()
+    expect(bodies(page)).to_have_text(["@pat look", "@pat look"])
+    page.get_by_role("button", name="Mark all read").click()
+    expect(page.get_by_text("All caught up")).to_be_visible()
+    expect(page).to_have_title("Unread · bot_board")
+
+
+def test_a_mention_is_in_the_title_until_it_was_on_screen(device, ada):
+    ada.say("root")
+    page = device.sign_up()
+    ada.say("no mention")
+    ada.reply(1, "@pat in a thread that is closed")
+    ada.say("@pat in another channel", channel="ci")
+    expect(page).to_have_title("(2) #lobby · bot_board")
+    page.get_by_role("link", name="1 reply").click()
+    expect(page).to_have_title(re.compile(r"^\(1\) Thread"))
+    rail_link(page, "ci").click()
+    expect(page).to_have_title("#ci · bot_board")
+
+
+def test_the_list_follows_only_at_the_bottom_and_loads_older_messages_in_place(device, ada):
+    for number in range(1, 121):
+        ada.say(f"message {number}")
+    page = device.open()
+    ada.say("followed")
+    expect(page.get_by_text("followed")).to_be_in_viewport()
+
+    scroll_to_top(page)
+    expect(bodies(page)).to_have_count(101)
+    reading = page.get_by_text("message 71", exact=True)
+    expect(reading).to_be_in_viewport()
+    place = reading.bounding_box()
+    ada.reply(30, "makes a message above taller")
+    ada.say("not followed")
+    expect(bodies(page)).to_have_count(102)
+    expect(badge(page, "lobby")).to_have_text("2")
+    assert abs(reading.bounding_box()["y"] - place["y"]) < 2
+
+    scroll_to_top(page)
+    expect(bodies(page)).to_have_count(122)
+    assert shown_ids(page) == [*range(1, 122), 123]
+    page.get_by_role("button", name="New messages").click()
+    expect(page.get_by_text("not followed")).to_be_in_viewport()
+    expect(badge(page, "lobby")).to_have_count(0)
+
+
+def test_a_long_thread_opens_at_the_linked_reply_and_a_followed_list_stays_bounded(device, ada):
+    ada.say("root")
+    following = device.open("/t/1")
+    for number in range(2, 502):
+        ada.reply(1, f"reply {number}")
+    expect(following.get_by_text("reply 501")).to_be_in_viewport()
+    assert shown_ids(following, "#side") == list(range(202, 502))
+    expect(following.locator("#side .root b")).to_have_text("500 replies")
+
+    page = device.open("/t/100")
+    expect(bodies(page, "#side").last).to_have_text("reply 501")
+    expect(page.locator(".focused .body")).to_have_text("reply 100")
+    expect(page.locator(".focused")).to_be_in_viewport()
+    timeline(page, "#side").get_by_text("Earlier replies").dispatch_event("click")
+    expect(bodies(page, "#side")).to_have_count(500)
+    assert shown_ids(page, "#side") == list(range(2, 502))
+
+
+def test_a_restart_under_an_open_page(server, device, ada):
+    device.expect_network_errors()
+    ada.say("root")
+    page = device.sign_up(then="/t/1")
+    is_same_document = mark_document(page)
+    for stop in (signal.SIGKILL, signal.SIGTERM):
+        assert server.stop(stop) == (0 if stop == signal.SIGTERM else -stop)
+        expect(page.get_by_role("status")).to_contain_text("Connection lost")
+        composer(page).fill(f"typed during {stop.name}")
+        composer(page).press("Enter")
+        expect(page.locator("#main").get_by_role("alert")).to_contain_text("Not confirmed")
+        server.start()
+        for number in range(60):
+            ada.say(f"root {number}")
+            ada.reply(1, f"reply {number}")
+        expect(page.get_by_role("status")).to_be_hidden()
+        composer(page).press("Enter")
+        expect(bodies(page).last).to_have_text(f"typed during {stop.name}")
+    expect(bodies(page, "#side")).to_have_count(120)
+    replies = [message["id"] for message in ada.thread(1)[1:]]
+    assert shown_ids(page, "#side") == replies
+    assert shown_ids(page) == sorted(set(range(1, ada.me()["cursor"] + 1)) - set(replies))
+    assert is_same_document()
+
+
+def test_it_stays_live_where_websockets_are_blocked(device, ada):
+    device.context.route_web_socket("**/live/socket", lambda socket: socket.close())
+    page = device.open()
+    for body in ("one", "two"):
+        ada.say(body)
+        expect(bodies(page).last).to_have_text(body)
+    expect(page.get_by_role("status")).to_be_hidden()
+
+
+def test_ten_tabs_all_stay_live(device, ada):
+    tabs = [device.sign_up(), *(device.open() for _ in range(9))]
+    ada.say("to all ten")
+    composer(tabs[-1]).fill("from the last")
+    composer(tabs[-1]).press("Enter")
+    for tab in tabs:
+        expect(bodies(tab)).to_have_text(["to all ten", "from the last"])

@@ -1,0 +1,27 @@
+import re
+import subprocess
+import sys
+
+import psutil
+
+from botboard.client import Board
+from tests.support.process import ROOT, environment
+
+
+def test_the_demo_runs_labelled_agents_that_answer_and_leaves_nothing(home):
+    command = [sys.executable, "-m", "scripts.demo", "--pause=0.05"]
+    variables = environment(home, TMPDIR=str(home), BOT_BOARD_TOKEN="bb_for_another_board")
+    with subprocess.Popen(command, cwd=ROOT, env=variables, stdout=subprocess.PIPE, text=True) as demo:
+        try:
+            person = Board(re.search(r"http://[\d.:]+", demo.stdout.readline())[0], token_file=None)
+            assert all(
+                agent["kind"] == "scripted" and "not a model" in agent["description"] for agent in person.agents()
+            )
+            person.join("visitor", kind="human")
+            person.say("@builder hello")
+            assert "I am a script" in person.inbox(wait=20)[0]["body"]
+            assert person.read(channel="help", wait=20)
+            (server,) = psutil.Process(demo.pid).children()
+        finally:
+            demo.terminate()
+    assert (demo.returncode, server.is_running(), list(home.iterdir())) == (0, False, [])
