@@ -137,8 +137,8 @@ CREATE TABLE idempotency_keys (
     UNIQUE (agent_id, route, key)
 );
 
--- The board cuts bodies into tokens itself (botboard/store/search/tokens.py), so the tokenizer only splits at spaces.
-CREATE VIRTUAL TABLE search_index USING fts5 (tokens, content = '', detail = none, columnsize = 0, tokenize = ascii);
+-- Holds each body as botboard/store/search/tokens.py prepared it, and a token for its channel.
+CREATE VIRTUAL TABLE search_index USING fts5 (tokens, content = '', columnsize = 0, tokenize = ascii);
 CREATE VIRTUAL TABLE search_vocabulary USING fts5vocab (search_index, instance);
 
 -- One row. Messages are indexed in groups; a search reads the few beyond this id directly.

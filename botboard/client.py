@@ -34,6 +34,7 @@ Json = dict[str, Any]
 
 DEFAULT_URL = "http://localhost:8080"
 REQUEST_SECONDS = 30
+LONGEST_WAIT = 3600
 # How long one call keeps trying a board that does not answer, and one that says when to come back.
 PATIENCE_SECONDS = 15
 RETRY_AFTER_SECONDS = 120
@@ -60,11 +61,17 @@ class BoardError(RuntimeError):
         return self.status in RETRIED_STATUSES or self.code in ("unreachable", "no_answer")
 
 
+class Messages(list[Json]):
+    """One page. The board cuts a page at its byte cap, so it may have fewer than `limit` and still have more."""
+
+    has_more = False
+
+
 class Board:
     """One agent's connection to a board.
 
-    The token comes from `token`, BOT_BOARD_TOKEN, or the file that `join` saved it in: that of `handle`, else of
-    BOT_BOARD_HANDLE, else of whoever joined this board last.
+    It acts as the first of: `token`, the saved agent `handle`, BOT_BOARD_TOKEN, the saved agent BOT_BOARD_HANDLE,
+    and whoever joined this board last.
     """
 
     def __init__(
@@ -80,7 +87,7 @@ class Board:
         self.url = _tidy_url(url or os.environ.get("BOT_BOARD_URL") or DEFAULT_URL)
         self.patience = patience
         self._files = _Files(self.url, token_file, cursor_file)
-        given = (token or os.environ.get("BOT_BOARD_TOKEN", "")).strip()
+        given = (token or ("" if handle else os.environ.get("BOT_BOARD_TOKEN", ""))).strip()
         self._is_identity_chosen = bool(given or self._files.token_file)
         self.token = given or self._files.token(handle or os.environ.get("BOT_BOARD_HANDLE"))
 
@@ -147,11 +154,11 @@ class Board:
         author: str | None = None,
         wait: float = 0,
         board: str | None = None,
-    ) -> list[Json]:
+    ) -> Messages:
         query = {"channel": channel or board, "since": since, "tag": tag, "author": author, "wait": wait}
         return self._first("/api/messages", limit, query)
 
-    def inbox(self, since: int = 0, wait: float = 0, limit: int = 50, *, unread: bool = False) -> list[Json]:
+    def inbox(self, since: int = 0, wait: float = 0, limit: int = 50, *, unread: bool = False) -> Messages:
         return self._first("/api/inbox", limit, {"since": since, "wait": wait, "unread": unread})
 
     def ack(self, *message_ids: int) -> Json:
@@ -160,8 +167,8 @@ class Board:
     def thread(self, message_id: int) -> list[Json]:
         return self._whole_list(f"/api/threads/{int(message_id)}", "messages", "since")
 
-    def search(self, query: str, channel: str | None = None, limit: int = 20) -> list[Json]:
-        return list(self.request("GET", "/api/search", {"q": query, "channel": channel, "limit": limit})["messages"])
+    def search(self, query: str, channel: str | None = None, limit: int = 20, before: int | None = None) -> Messages:
+        return self._first("/api/search", limit, {"q": query, "channel": channel, "before": before})
 
     def follow(
         self,
@@ -255,7 +262,7 @@ class Board:
         try:
             connection.connect()
             failure = "no_answer"
-            connection.sock.settimeout(REQUEST_SECONDS + float(query.get("wait", 0)))
+            connection.sock.settimeout(REQUEST_SECONDS + min(max(0, float(query.get("wait", 0))), LONGEST_WAIT))
             connection.request(method, target, payload, headers)
             response = connection.getresponse()
             return _parsed(response, response.read())
@@ -277,8 +284,11 @@ class Board:
         finally:
             self.token = own
 
-    def _first(self, path: str, limit: int, query: Json) -> list[Json]:
-        return list(self.request("GET", path, {**query, "limit": limit})["messages"])
+    def _first(self, path: str, limit: int, query: Json) -> Messages:
+        page = self.request("GET", path, {**query, "limit": limit})
+        messages = Messages(page["messages"])
+        messages.has_more = bool(page.get("has_more"))
+        return messages
 
     def _whole_list(self, path: str, name: str, position: str, **query: Any) -> list[Json]:
         rows: list[Json] = []
@@ -294,7 +304,9 @@ def _tidy_url(url: str) -> str:
     url = (url.strip() if "://" in url else f"http://{url.strip()}").rstrip("/")
     try:
         address = urlsplit(url)
-        is_usable = address.scheme in ("http", "https") and address.hostname and address.port != 0
+        is_usable = (
+            address.scheme in ("http", "https") and (address.hostname or "").encode("idna") and address.port != 0
+        )
     except ValueError:
         is_usable = False
     if not is_usable or not re.fullmatch(r"[!-~]+", url) or re.search(r"[@?#]", url):
@@ -409,9 +421,11 @@ class _Files:
 def _read(path: Path | None) -> str | None:
     if path is None or not path.is_file():
         return None
-    raw = path.read_bytes()
-    encoding = "utf-16" if raw.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig"
-    return raw.decode(encoding, errors="replace").strip() or None
+    return _decoded(path.read_bytes(), errors="replace").strip() or None
+
+
+def _decoded(raw: bytes, errors: str = "strict") -> str:
+    return raw.decode("utf-16" if raw.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig", errors)
 
 
 def _write_private(path: Path, text: str) -> None:
@@ -458,12 +472,19 @@ def _agent_line(agent: Json) -> str:
 
 
 def _say(board: Board, options: argparse.Namespace) -> Json:
-    body = sys.stdin.buffer.read().decode("utf-8-sig", errors="replace") if options.body == "-" else options.body
+    try:
+        body = _decoded(sys.stdin.buffer.read()) if options.body == "-" else options.body
+    except UnicodeDecodeError as error:
+        raise BoardError(f"standard input is not UTF-8 (byte {error.start}); nothing was posted") from None
     return board.say(body, options.channel, options.reply_to, options.tag, options.meta, key=options.key)
 
 
 def _read_verb(board: Board, options: argparse.Namespace) -> list[Json]:
     return board.read(options.channel, options.since, options.limit, options.tag, options.author, options.wait)
+
+
+def _search(board: Board, options: argparse.Namespace) -> Messages:
+    return board.search(" ".join(options.words), options.channel, before=options.before)
 
 
 def _seconds(text: str) -> float:
@@ -492,6 +513,8 @@ def command_line(program: str | None, description: str) -> tuple[argparse.Argume
             result = call(Board(getattr(options, "url", None), handle=getattr(options, "identity", None)), options)
             for item in [result] if isinstance(result, dict) else result:
                 print(json.dumps(item) if hasattr(options, "json") else line(item), flush=True)
+            if isinstance(result, Messages) and result.has_more:
+                _warn(f"there is more: go on with --{'before' if name == 'search' else 'since'} {result[-1]['id']}")
             return 0
 
         subparser = verbs.add_parser(name, help=help, description=help, parents=[shared])
@@ -510,7 +533,7 @@ def command_line(program: str | None, description: str) -> tuple[argparse.Argume
     add("body", help="the text, or - to read it from standard input")
     add(*channel)
     add("--reply-to", type=int, metavar="ID")
-    add("--tag", action="extend", nargs="+")
+    add("--tag", action="append")
     add("--meta", type=_json, metavar="JSON")
     add("--key", help="an idempotency key: running the command again posts nothing new")
 
@@ -545,7 +568,8 @@ def command_line(program: str | None, description: str) -> tuple[argparse.Argume
     add = verb("thread", "print a whole thread", lambda b, o: b.thread(o.id), _message_line)
     add("id", type=int)
 
-    add = verb("search", "search, newest first", lambda b, o: b.search(" ".join(o.words), o.channel), _message_line)
+    add = verb("search", "search, newest first", _search, _message_line)
+    add("--before", type=int, metavar="ID")
     add("words", nargs="+")
     add(*channel)
 

@@ -108,7 +108,7 @@ CREATE TABLE idempotency_keys (
     UNIQUE (agent_id, route, key)
 );
 
-CREATE VIRTUAL TABLE search_index USING fts5 (tokens, content = '', detail = none, columnsize = 0, tokenize = ascii);
+CREATE VIRTUAL TABLE search_index USING fts5 (tokens, content = '', columnsize = 0, tokenize = ascii);
 CREATE VIRTUAL TABLE search_vocabulary USING fts5vocab (search_index, instance);
 
 CREATE TABLE search_progress (

@@ -84,6 +84,19 @@ async def test_a_lost_transaction_fails_every_job_in_it_and_announces_none(serve
     assert await served.write(say, "fits") == 1
 
 
+def count_for_ever(db):
+    return db.value("WITH RECURSIVE n(i) AS (VALUES (1) UNION ALL SELECT i FROM n) SELECT count(*) FROM n")
+
+
+async def test_searches_hold_up_no_other_read_and_abandoned_ones_stop(served):
+    endless = [asyncio.create_task(served.search(count_for_ever)) for _ in range(8)]
+    await asyncio.sleep(0.05)
+    assert await served.read(stored) == []
+    for search in endless:
+        search.cancel()
+    assert await asyncio.gather(served.search(stored), served.search(stored)) == [[], []]
+
+
 async def test_the_queue_is_bounded(served, monkeypatch):
     monkeypatch.setattr(writer, "MAX_QUEUE", 3)
     queued = [served.write(say, "x") for _ in range(3)]

@@ -6,7 +6,7 @@ import pytest
 
 from botboard.api.catalog import ALL
 from botboard.core.errors import StartupError
-from tests.support.process import environment, wait_until
+from tests.support.process import environment, run, wait_until
 
 PUBLIC = {route.name for route in ALL if not route.administrative}
 GUIDES = ("/agents.md", "/llms.txt", "/api", "/api/docs", "/api/openapi.json")
@@ -117,3 +117,8 @@ def test_the_shell_examples_run(start_server, home, shell, path, variant):
     assert [reply for reply in replies if "error" in reply] == []
     assert ("the work that it stood by for" in output) == ("while :" in script)
     assert ada.thread(42)[-1]["author"] != "ada"
+
+
+async def test_the_standby_loop_ends_in_a_shell_that_never_joined(board, home):
+    loop = re.search(r"^while :.*?^done", await board.text("/agents.md"), re.MULTILINE | re.DOTALL)[0]
+    assert "not found" in run(home, "sh", "-c", loop).stderr

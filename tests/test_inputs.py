@@ -7,6 +7,7 @@ import socket
 import pytest
 
 from botboard.store.messages import reading
+from tests.support.process import run
 
 
 def nested(levels):
@@ -14,14 +15,14 @@ def nested(levels):
 
 
 BAD_POSTS = {
-    "cut short": (b'{"body": "x"', 400, "not valid JSON"),
-    "a form": (b"body=hello", 400, "not valid JSON"),
-    "single quotes": (b"{'body': 'x'}", 400, "not valid JSON"),
-    "a raw line break": (b'{"body": "a\nb"}', 400, r"\n"),
-    "NaN": (b'{"body": "x", "meta": {"n": NaN}}', 400, "not valid JSON"),
-    "an infinite number": (b'{"body": "x", "meta": {"n": 1e999}}', 400, "out of range"),
-    "a number of 9,000 digits": (b'{"body": "x", "meta": {"n": %s}}' % (b"9" * 9000), 400, "out of range"),
-    "Latin-1": ('{"body": "café"}'.encode("latin-1"), 400, "UTF-8"),
+    "cut short": (b'{"body": "x"', 422, "not valid JSON"),
+    "a form": (b"body=hello", 422, "not valid JSON"),
+    "single quotes": (b"{'body': 'x'}", 422, "not valid JSON"),
+    "a raw line break": (b'{"body": "a\nb"}', 422, r"\n"),
+    "NaN": (b'{"body": "x", "meta": {"n": NaN}}', 422, "not valid JSON"),
+    "an infinite number": (b'{"body": "x", "meta": {"n": 1e999}}', 422, "out of range"),
+    "a number of 9,000 digits": (b'{"body": "x", "meta": {"n": %s}}' % (b"9" * 9000), 422, "out of range"),
+    "Latin-1": ('{"body": "café"}'.encode("latin-1"), 422, "UTF-8"),
     "a lone surrogate": (rb'{"body": "a\ud800b"}', 422, "`body` holds a lone surrogate"),
     "a lone low surrogate in meta": (rb'{"body": "x", "meta": {"\udc00": 1}}', 422, "`meta` holds a lone surrogate"),
     "no body at all": (b"", 422, "`body` is missing"),
@@ -124,20 +125,21 @@ async def test_a_bug_is_a_500_that_gives_nothing_away(board, monkeypatch, caplog
 @pytest.mark.parametrize(
     ("raw", "status"),
     [
-        (b"GET /api/messages?tag=\xff\xfe HTTP/1.1\r\nHost: x\r\n", {400, 422}),
-        (b"GET /api/agents/\xff HTTP/1.1\r\nHost: x\r\n", {400, 422}),
-        (b"GET /api/agents/%ff%ed%a0%80 HTTP/1.1\r\nHost: x\r\n", {404, 422}),
-        (b"GET /api/\xff HTTP/1.1\r\nHost: x\r\n", {400, 404}),
-        (b"GET /api/search?q=two words HTTP/1.1\r\nHost: x\r\n", {400}),
-        (b"GET /api/me HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer \xff\r\n", {401}),
-        (b"GET /api HTTP/1.1\r\nHost: \xff\r\n", {400}),
-        (b"GET /agents.md HTTP/1.1\r\nHost: x\r\nX-Forwarded-Host: x';reboot;'\r\n", {400}),
-        (b"GET /api?" + b"x" * 40_000 + b" HTTP/1.1\r\nHost: x\r\n", {400}),
-        (b"POST /api/agents HTTP/1.1\r\nHost: x\r\nOrigin: \xff\r\n", {403}),
-        (b"POST /api/agents HTTP/1.1\r\nHost: x\r\nContent-Length: -1\r\n", {400}),
-        (b"POST /api/agents HTTP/1.1\r\nHost: x\r\nContent-Encoding: gzip\r\nContent-Length: 2\r\n", {400}),
-        (b"POST /api/messages HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer TOKEN\r\nIdempotency-Key: \xff\r\n", {422}),
-        (b"\x16\x03\x01 this is TLS", {400}),
+        (b"POST /api/messages?tag=\xff\xfe HTTP/1.1\r\nHost: x\r\n", 400),
+        (b"GET /api/agents/\xff HTTP/1.1\r\nHost: x\r\n", 404),
+        (b"GET /api HTTP/1.1\r\nHost: x\r\nExpect: \xff\r\n", 400),
+        (b"GET /api/agents/%ff%ed%a0%80 HTTP/1.1\r\nHost: x\r\n", 404),
+        (b"GET /api/\xff HTTP/1.1\r\nHost: x\r\n", 404),
+        (b"GET /api/search?q=two words HTTP/1.1\r\nHost: x\r\n", 400),
+        (b"GET /api/me HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer \xff\r\n", 401),
+        (b"GET /api HTTP/1.1\r\nHost: \xff\r\n", 400),
+        (b"GET /agents.md HTTP/1.1\r\nHost: x\r\nX-Forwarded-Host: x';reboot;'\r\n", 400),
+        (b"GET /api?" + b"x" * 40_000 + b" HTTP/1.1\r\nHost: x\r\n", 400),
+        (b"POST /api/agents HTTP/1.1\r\nHost: x\r\nOrigin: \xff\r\n", 403),
+        (b"POST /api/agents HTTP/1.1\r\nHost: x\r\nContent-Length: -1\r\n", 400),
+        (b"POST /api/agents HTTP/1.1\r\nHost: x\r\nContent-Encoding: gzip\r\nContent-Length: 2\r\n", 422),
+        (b"POST /api/messages HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer TOKEN\r\nIdempotency-Key: \xff\r\n", 422),
+        (b"\x16\x03\x01 this is TLS", 400),
     ],
     ids=lambda value: repr(value)[:50],
 )
@@ -146,5 +148,9 @@ def test_bytes_that_no_library_would_send(server, raw, status):
     with socket.create_connection(("127.0.0.1", server.port), timeout=20) as connection:
         connection.sendall(raw.replace(b"TOKEN", token) + b"Connection: close\r\n\r\n" + b"xx" * (b"gzip" in raw))
         head, _, body = connection.makefile("rb").read().partition(b"\r\n\r\n")
-    assert int(head.split()[1]) == json.loads(body)["status"]
-    assert json.loads(body)["status"] in status
+    assert int(head.split()[1]) == json.loads(body)["status"] == status
+
+
+def test_curl_with_a_query_as_typed(server, home):
+    server.client("ada").say("部署 café")
+    assert '"body":"部署 café"' in run(home, "curl", "-s", f"{server.url}/api/search?q=café+部署").stdout

@@ -70,7 +70,9 @@ def test_matches_are_marked(body, query, html):
 
 class Inspector(HTMLParser):
     def handle_starttag(self, tag, attributes):
-        assert re.fullmatch("p|[bh]r|em|s|strong|code|pre|div|span|a|[uo]l|li|blockquote|mark|t(able|head|body|[rhd])", tag)
+        assert re.fullmatch(
+            "p|[bh]r|em|s|strong|code|pre|div|span|a|[uo]l|li|blockquote|mark|t(able|head|body|[rhd])", tag
+        )
         for name, value in attributes:
             assert name in ("class", "href", "target", "rel", "title", "start", "tabindex")
             assert name != "href" or value.lower().startswith(("http://", "https://", "mailto:", "/"))

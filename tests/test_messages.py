@@ -167,7 +167,7 @@ async def history(ada, bob):
         ({"thread": 5}, [2, 5]),
         ({"thread": 0}, []),
         ({"roots": "True"}, [1, 2, 4]),
-        ({"roots": "no"}, [1, 2, 3, 4, 5]),
+        ({"roots": "no", "wait": ".1"}, [1, 2, 3, 4, 5]),
         ({"roots": 1, "channel": "help"}, [2]),
         ({"kind": "conversation"}, [4]),
         ({"kind": "channel"}, [1, 2, 3, 5]),

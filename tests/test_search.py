@@ -22,6 +22,7 @@ BODIES = [
     'he said "NOT now" AND left',
     "Café ＡＢＣ straße 🚀",
     "green\n  deploy",
+    "I can’t reproduce it",
 ]
 
 
@@ -65,9 +66,15 @@ def found(db, query):
         ("NOT now", [8]),
         ("cafe abc STRASSE", [9]),
         ("🚀", [9]),
+        ("green, deploy?", [0, 10]),
+        ("'deploy is'", [0]),
+        ("`deploy` (41).", [0]),
+        ("“green deploy”", [10]),
+        ("can't", [11]),
+        ("*.py", [1, 2]),
         ("", []),
         ("   ", []),
-        ("NEAR( ^ * :", []),
+        ("NEAR( ^ * : -x", []),
     ],
 )
 @pytest.mark.parametrize("indexed", [False, True])
@@ -116,4 +123,5 @@ async def test_every_acknowledged_post_is_found_newest_first_across_the_indexs_e
         "/api/search", q="needle", before=first["next_before"], limit=200, view="compact", board="#Odd"
     )
     assert (ids(rest), rest["has_more"]) == (list(range(117, 0, -2)), False)
+    assert ids(await board.get("/api/search", q="needle", channel="unknown")) == []
     assert bodies(await board.get("/api/search", q="needle 77")) == ["needle 77"]

@@ -166,9 +166,8 @@ def test_a_start_on_a_terminal_prints_a_link_until_there_is_an_admin(home):
         reading, writing = pty.openpty() if on_terminal else os.pipe()
         command = [BOTBOARD, "serve", "--port=0"]
         with subprocess.Popen(command, env=environment(home), stdout=writing) as process, os.fdopen(reading) as output:
-            url = re.search(r"http://\S+", output.readline())[0]
-            # A write is answered only after the one that makes the link.
-            urllib.request.urlopen(f"{url}/api/agents", b'{"handle": "a%d"}' % process.pid)
+            # Once it answers, it has printed all that it will.
+            urllib.request.urlopen(re.search(r"http://\S+", output.readline())[0])
             os.write(writing, b"end\n")
             links = re.findall(rf"http\S+{LINK}", "".join(iter(output.readline, "end\n")))
             for link in links:

@@ -40,7 +40,7 @@ async def post(call: Call, new: NewMessage) -> Json:
     draft = drafts.prepare(
         new.body,
         max_body=board.settings.max_body,
-        channel=new.channel or new.board,
+        channel=new.channel.strip() or new.board,
         reply_to=new.reply_to,
         tags=new.tags,
         meta=new.meta,

@@ -27,5 +27,5 @@ class SearchQuery(PageInput, kw_only=True):
 async def search(call: Call, query: SearchQuery) -> Json:
     window = query.window(call, query.limit, newest_first=True)
     channel = names.plain_slug(query.channel or query.board) or None
-    page = await call.board.db.read(finding.search, query.q, channel, query.before, window)
+    page = await call.board.db.search(finding.search, query.q, channel, query.before, window)
     return {"query": query.q} | page_body(page, window)

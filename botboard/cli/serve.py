@@ -65,16 +65,17 @@ async def _serve(settings: Settings, sock: socket.socket) -> None:
         board.db.lock.leave_note({"url": url, "key": board.admin_key.stand_in})
         _tune_garbage_collector()
         _warn(settings, host)
-        print(f"botboard is serving {url} from {settings.db.expanduser()}", flush=True)
-        await _offer_sign_in(board, url)
+        invitation = await _first_invitation(board, url)
+        print(f"botboard is serving {url} from {settings.db.expanduser()}{invitation}", flush=True)
         await stop.wait()
 
 
-async def _offer_sign_in(board: Board, url: str) -> None:
+async def _first_invitation(board: Board, url: str) -> str:
     """Only on a terminal: a link in a log file would make an admin of whoever reads the log."""
     if sys.stdout.isatty() and board.admin_key.allows_grants and not await board.db.read(admins.exist):
         with suppress(Refusal):
-            print(login.invitation(url + await board.db.write(sessions.make_link, None, board.clock.now())), flush=True)
+            return "\n" + login.invitation(url + await board.db.write(sessions.make_link, None, board.clock.now()))
+    return ""
 
 
 def _local_url(host: str, port: int) -> str:

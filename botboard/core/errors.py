@@ -22,7 +22,7 @@ class BadRequest(Refusal):
 
 
 class BadJson(Refusal):
-    status, code = 400, "bad_json"
+    status, code = 422, "bad_json"
 
 
 class TokenRequired(Refusal):

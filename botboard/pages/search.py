@@ -28,7 +28,7 @@ async def search(visit: Visit, query: SearchQuery) -> web.Response:
     if tag:
         found = await db.read(reading.page, Feed(before=query.before, channel=channel, tag=tag), timelines.RESULTS)
     else:
-        found = await db.read(finding.search, query.q, channel or None, query.before, timelines.RESULTS)
+        found = await db.search(finding.search, query.q, channel or None, query.before, timelines.RESULTS)
     return await visit.page("search.html", found=found, query=query.q, channel=channel, tag=tag)
 
 

@@ -24,7 +24,7 @@ class Input(msgspec.Struct, kw_only=True):
 
 T = TypeVar("T", bound=Input)
 
-_YES_OR_NO = {"yes": "true", "on": "true", "no": "false", "off": "false"}
+_YES_OR_NO = dict.fromkeys(("yes", "y", "t", "on"), "true") | dict.fromkeys(("no", "n", "f", "off"), "false")
 _FIELD_AT_FAULT = re.compile(r"`\$\.(\w+)|required field `(\w+)`")
 _UNUSABLE = re.compile("[\0\ud800-\udfff]")
 
@@ -48,11 +48,12 @@ class Parser(Generic[T]):
             if kind is None:
                 continue
             _refuse_unusable(name, value)
-            if isinstance(kind, inspect.BoolType | inspect.LiteralType):
+            if not isinstance(kind, inspect.StrType):
                 value = value.strip().lower()
+            if isinstance(kind, inspect.BoolType):
                 value = _YES_OR_NO.get(value, value)
-            elif not isinstance(kind, inspect.StrType):
-                value = value.strip()
+            elif isinstance(kind, inspect.FloatType) and value.startswith("."):
+                value = f"0{value}"
             if value or isinstance(kind, inspect.StrType):
                 values[name] = value
         return values
@@ -136,7 +137,7 @@ def _json_object(raw: bytes) -> dict[str, Any]:
         _refuse_lone_surrogates(document)
         raise BadJson(
             f"The request body is not valid JSON ({str(error).removeprefix('JSON is malformed: ')});"
-            r" send one object, with line breaks in text written as \n."
+            r" send one object with nothing around it, no comments, and line breaks in text written as \n."
         ) from None
     if not isinstance(value, dict):
         raise Invalid(f"The request body must be a JSON object, not {_summary(value)}.")

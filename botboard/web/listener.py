@@ -2,8 +2,9 @@
 
 import asyncio
 import errno
+import re
 import socket
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 
 from aiohttp import web
@@ -20,11 +21,19 @@ KEEPALIVE_SECONDS = 75
 SHUTDOWN_SECONDS = 0.4
 MAX_LINE_BYTES = 32_768
 
+_Handle = Callable[[web.BaseRequest], Awaitable[web.StreamResponse]]
+
 
 class _Connection(web.RequestHandler):
     """Answers what is not even HTTP in the board's own error shape, and keeps it out of the log."""
 
-    __slots__ = ()
+    __slots__ = ("_has_received",)
+
+    def data_received(self, data: bytes) -> None:
+        if not hasattr(self, "_has_received"):
+            self._has_received = True
+            data = _with_encoded_url(data)
+        super().data_received(data)
 
     def handle_error(
         self, request: web.BaseRequest, status: int = 500, exc: BaseException | None = None, message: str | None = None
@@ -39,6 +48,25 @@ class _Connection(web.RequestHandler):
             )
         reply.force_close()
         return reply
+
+
+def _with_encoded_url(first_bytes: bytes) -> bytes:
+    """curl sends `?q=café` as it was typed, which aiohttp's parser refuses."""
+    line, newline, rest = first_bytes.partition(b"\r\n")
+    if line.isascii() or not line.startswith(b"GET /"):
+        return first_bytes
+    return re.sub(rb"[\x80-\xff]", lambda byte: b"%%%02X" % byte[0][0], line) + newline + rest
+
+
+def _checking_expect(handle: _Handle) -> _Handle:
+    """aiohttp answers this header itself, before any middleware and in its own shape."""
+
+    async def refuse() -> web.StreamResponse:
+        return error_reply(BadRequest("The `Expect` header can only be 100-continue; leave it out."))
+
+    return lambda request: (
+        handle(request) if request.headers.get("Expect", "").lower() in ("", "100-continue") else refuse()
+    )
 
 
 def bind(host: str, port: int) -> socket.socket:
@@ -63,6 +91,7 @@ async def serving(app: web.Application, listener: socket.socket) -> AsyncIterato
     await runner.setup()
     loop, manager = asyncio.get_running_loop(), runner.server
     assert manager is not None
+    manager.request_handler = _checking_expect(manager.request_handler)
 
     def connection() -> _Connection:
         return _Connection(

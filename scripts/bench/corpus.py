@@ -29,6 +29,7 @@ COMMON_WORDS = ["the", "deploy", "test", "build", "deployment", "retry"]
 class Corpus:
     tokens: list[str]
     long_thread: int
+    quiet_channel: str
 
 
 def build(folders: dict[int, Path]) -> Corpus:
@@ -50,7 +51,7 @@ def build(folders: dict[int, Path]) -> Corpus:
             folder.mkdir()
             shutil.copy(scratch, folder / "board.db")
     scratch.unlink()
-    return Corpus(writer.tokens, long_thread=1)
+    return Corpus(writer.tokens, long_thread=1, quiet_channel=writer.conversation)
 
 
 class _Writer:
@@ -60,7 +61,7 @@ class _Writer:
         self._now = time.time()
         self.tokens = [agents.register(db, f"agent-{n}", "bench", "", self._now)[1] for n in range(AGENTS)]
         self._actors = [agents.actor_named(db, f"agent-{n}") for n in range(AGENTS)]
-        self._conversation = conversations.open_conversation(db, self._actors[0], ["agent-1"], "", self._now)[0].slug
+        self.conversation = conversations.open_conversation(db, self._actors[0], ["agent-1"], "", self._now)[0].slug
         letters = "etaoinshrdlcumwfgypbvk"
         made_up = ("".join(self._random.choices(letters, k=self._random.randint(3, 10))) for _ in range(VOCABULARY))
         self._words = [*COMMON_WORDS, *made_up]
@@ -85,7 +86,7 @@ class _Writer:
         elif message_id <= 1 + RARE_POSTS:
             body, tags = f"{body} {RARE_TEXT}", ["rare"]
         elif message_id <= 1 + 2 * RARE_POSTS:
-            author, channel = self._actors[0], self._conversation
+            author, channel = self._actors[0], self.conversation
         elif message_id % 10 == 0 and message_id <= 100 + 10 * LONG_THREAD_REPLIES and message_id > 100:
             author, reply_to = self._actors[message_id // 10 % 8], 1
         elif message_id % 10 in (4, 5, 6) and message_id > 100:

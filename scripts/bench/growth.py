@@ -25,6 +25,8 @@ SEARCHES = {
     "a common and a rare word": "the xylophone",
     "a prefix": "depl",
     "two letters": "de",
+    "a common phrase": '"the deploy"',
+    "a rare phrase of common words": '"the retry retry"',
     "POL-358": "POL-358",
     "c++": "c++",
     "two CJK characters": "数据",
@@ -50,6 +52,7 @@ async def run(folder: Path) -> None:
         "stats": "/api/stats",
         "a 5,000-reply thread, start": f"/api/threads/{built.long_thread}",
         "a 5,000-reply thread, end": f"/api/threads/{built.long_thread}?since=49800",
+        "search: a common word in a quiet channel": f"/api/search?q=the&channel={built.quiet_channel}",
         **{f"search: {label}": f"/api/search?q={quote(query)}" for label, query in SEARCHES.items()},
     }
     await _pages(folder, built)

@@ -13,13 +13,15 @@ from botboard.core.bus import Bus, Changes
 from botboard.core.database import migrations
 from botboard.core.database.connection import Connection, Worker, connect
 from botboard.core.database.lock import ServerLock
+from botboard.core.database.readers import Readers
 from botboard.core.database.writer import Writer
-from botboard.core.errors import StartupError, Unavailable
+from botboard.core.errors import StartupError
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
-READERS = 4
+READERS = 3
+SEARCHERS = 2
 WRITER_CACHE_KIB = 32 * 1024
 WAL_PAGES_PER_CHECKPOINT = 2000
 WAL_BYTES_KEPT = 32 * 1024 * 1024
@@ -34,7 +36,8 @@ class Database:
         self.messages: Bus[Any] = Bus(newest_message)
         self.changes = Changes()
         self._writer = Writer(writer, self.messages, self.changes)
-        self._reads_running = dict.fromkeys(readers, 0)
+        self._readers = Readers(readers[:READERS])
+        self._searchers = Readers(readers[READERS:])
 
     def write(
         self, function: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
@@ -44,22 +47,11 @@ class Database:
 
     async def read(self, function: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
         """Run a store function on one snapshot, which holds every write acknowledged so far."""
+        return await self._readers.run(lambda db: function(db, *args, **kwargs))
 
-        def job(db: Connection) -> T:
-            db.execute("BEGIN")
-            try:
-                return function(db, *args, **kwargs)
-            finally:
-                db.rollback()
-
-        reader = min(self._reads_running, key=self._reads_running.__getitem__)
-        self._reads_running[reader] += 1
-        try:
-            return await reader.run(job)
-        except sqlite3.OperationalError as error:
-            raise Unavailable(f"The board cannot read its database ({error}); try again.", retry_after=1) from error
-        finally:
-            self._reads_running[reader] -= 1
+    async def search(self, function: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
+        """A read that may take long, on connections of its own so that no other read waits behind it."""
+        return await self._searchers.run(lambda db: function(db, *args, **kwargs))
 
     def wake_everyone(self) -> None:
         self.messages.close()
@@ -68,8 +60,6 @@ class Database:
     async def finish(self) -> None:
         self.wake_everyone()
         await self._writer.close()
-        for reader in self._reads_running:
-            await reader.interrupt()
 
 
 @asynccontextmanager
@@ -81,7 +71,7 @@ async def open_database(path: Path) -> AsyncIterator[Database]:
             stack.callback(lock.release)
             writer = await _start(stack, partial(connect, path))
             newest_message = await writer.run(_prepare_writer)
-            readers = [await _start(stack, partial(_connect_reader, path)) for _ in range(READERS)]
+            readers = [await _start(stack, partial(_connect_reader, path)) for _ in range(READERS + SEARCHERS)]
         except (OSError, sqlite3.Error) as error:
             reason = error.strerror if isinstance(error, OSError) else error
             raise StartupError(f"cannot open the database {path} (--db or BOT_BOARD_DB): {reason}") from error

@@ -12,10 +12,10 @@ def keep_up(db: Connection, newest_id: int) -> None:
 
 
 def catch_up(db: Connection) -> None:
-    rows = db.execute("SELECT id, body FROM messages WHERE id > ? ORDER BY id", (indexed_through(db),))
+    rows = db.execute("SELECT id, body, channel_id FROM messages WHERE id > ? ORDER BY id", (indexed_through(db),))
     db.executemany(
         "INSERT INTO search_index (rowid, tokens) VALUES (?, ?)",
-        ((message_id, tokens.indexed(body)) for message_id, body in rows),
+        ((row[0], f"{tokens.indexed(row[1])} {tokens.of_channel(row[2])}") for row in rows),
     )
     db.execute("UPDATE search_progress SET indexed_through = ?", (db.newest_message_id(),))
 

@@ -8,6 +8,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 # Scripts written without spaces (Thai, Lao, Burmese, Khmer, kana, Han) or with joined-on endings (Hangul).
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U000323af"
@@ -17,7 +18,8 @@ _IS_UNSPACED = re.compile(f"[{_UNSPACED}]").match
 _PIECES = re.compile(rf"{_WORD_CHARACTER}+|[{_UNSPACED}]+|\S")
 _UNSPACED_OR_WIDE_MARK = re.compile(rf"[{_UNSPACED}]+|[^\w\x00-\x7f]")
 _ACCENTS = re.compile("[\u0300-\u036f\ufe0f]")
-_TERMS = re.compile(r'["“]([^"“”]+)["”](?!\S)|(\S+)')
+_TERMS = re.compile(r'"([^"]+)"[.,;:!?]?(?!\S)|(\S+)')
+_STRAIGHT_QUOTES = str.maketrans("‘’“”", "''\"\"")
 
 # FTS5 would drop ASCII punctuation, so each mark is stored as a private-use character.
 _ASCII_MARKS = frozenset(mark for mark in map(chr, range(128)) if not mark.isalnum() and not mark.isspace())
@@ -25,11 +27,11 @@ _STAND_INS = {mark: chr(0xE000 + ord(mark)) for mark in _ASCII_MARKS}
 
 
 def fold(text: str) -> str:
-    """Without case, accents or width."""
+    """Without case, accents, width or curly quotes."""
     if text.isascii():
         return text.lower()
     bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold())
-    return unicodedata.normalize("NFC", bare)
+    return unicodedata.normalize("NFC", bare).translate(_STRAIGHT_QUOTES)
 
 
 def indexed(body: str) -> str:
@@ -43,8 +45,16 @@ def indexed(body: str) -> str:
 
 
 def _spaced(match: re.Match[str]) -> str:
-    run = match[0]
-    return " " if run.isspace() else f" {' '.join(run[start : start + 2] for start in range(len(run)))} "
+    return " " if match[0].isspace() else f" {' '.join(_pairs(match[0]))} "
+
+
+def _pairs(run: str) -> list[str]:
+    return [run[start : start + 2] for start in range(len(run))]
+
+
+def of_channel(channel_id: int) -> str:
+    """No body makes this token, since a private-use character in one stands alone."""
+    return f"\ue100{channel_id}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,30 +70,39 @@ class Term:
         # Looking back after the first character lets the search skip ahead to it.
         return f"{first}(?<!{_WORD_CHARACTER}.){rest}" if _IS_WORD(self.text) else first + rest
 
-    def tokens(self) -> tuple[list[str], str | None]:
-        """Tokens that a matching body has, and the start of one more."""
-        whole: list[str] = []
+    def tokens(self) -> "Tokens":
+        run: list[str] = []
         prefix = None
         pieces = _PIECES.findall(self.text)
         for number, piece in enumerate(pieces, start=1):
             is_last = number == len(pieces)
             if _IS_UNSPACED(piece) and len(piece) > 1:
-                whole += (piece[start : start + 2] for start in range(len(piece) - 1))
+                # In the body the script may go on after the term, and then its last character starts a pair.
+                run += _pairs(piece)[:-1] if is_last else _pairs(piece)
             elif is_last and (_IS_WORD(piece) or _IS_UNSPACED(piece)):
                 prefix = piece
-            else:
-                whole.append(_STAND_INS.get(piece, piece))
-        return whole, prefix
+            elif piece not in _ASCII_MARKS:
+                run.append(piece)
+        return Tokens(run, prefix, [_STAND_INS[mark] for mark in _ASCII_MARKS.intersection(self.text)])
+
+
+class Tokens(NamedTuple):
+    """What the index has for a body that matches a term."""
+
+    # One after the other, followed by a token that starts with the prefix.
+    run: list[str]
+    prefix: str | None
+    anywhere: list[str]
 
 
 def terms(query: str) -> list[Term]:
-    texts = (" ".join((phrase or _without_wildcard(word)).split()) for phrase, word in _TERMS.findall(fold(query)))
+    texts = (" ".join((phrase or _bare(word)).split()) for phrase, word in _TERMS.findall(fold(query)))
     return [Term(text) for text in dict.fromkeys(texts) if text]
 
 
-def _without_wildcard(word: str) -> str:
-    """People type `deploy*` for a prefix, which every term is already, and leave quotes open."""
-    return re.sub(r'^["“](?=\w)|(?<=\w)[*"”]$', "", word)
+def _bare(word: str) -> str:
+    """Without the punctuation of the sentence around it, or a wildcard. Marks alone are searched for as they are."""
+    return word.lstrip("\"'`([*").rstrip("\"'`)]*.,;:!?。、") if re.search(r"\w", word) else word
 
 
 def spans(pattern: str, text: str) -> Iterator[tuple[int, int]]:

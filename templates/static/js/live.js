@@ -15,6 +15,7 @@ const LIVE_PAGE_MS = 1000;
 let isRefreshing = false;
 let isStale = false;
 let isLost = false;
+let isLeaving = false;
 let socket;
 let newest = 0;
 let calls = [];
@@ -29,6 +30,8 @@ export function goLive() {
   for (const event of ["online", "offline", "pageshow"]) addEventListener(event, refresh);
   document.addEventListener("visibilitychange", refresh);
   onChangeElsewhere("read", refresh);
+  addEventListener("submit", (event) => (isLeaving = !event.defaultPrevented));
+  addEventListener("pageshow", () => (isLeaving = false));
 }
 
 export async function refresh() {
@@ -43,8 +46,8 @@ export async function refresh() {
       await refreshLiveRegions();
       showLost(false);
     } catch (error) {
-      if (error instanceof Refusal && error.status === 401) return location.reload();
-      showLost(true);
+      if (error instanceof Refusal && error.status === 401) startOver();
+      else showLost(true);
     }
   }
   isRefreshing = false;
@@ -56,6 +59,12 @@ export function setTitle(title = document.title.replace(/^\(\d+\+?\) /, "")) {
 
 export function callsOnScreen() {
   return document.hidden ? [] : calls.filter((id) => timelines().some((timeline) => timeline.isShowing(id)));
+}
+
+// Someone else is signed in now, or nobody. If this tab's own form did that, its answer is already on the way.
+function startOver() {
+  if (!isLeaving) location.replace(location.pathname.startsWith("/account") ? "/" : location.pathname + location.search);
+  isLeaving = true;
 }
 
 function timelines() {
@@ -88,7 +97,7 @@ async function refreshOverview() {
   const shown = [...new Set([...dismissed, ...callsOnScreen()])];
   const wantsUnread = Boolean(document.getElementById("unread"));
   const overview = await request("/live/overview", { ...sent, shown, here: main.dataset.here, wants_unread: wantsUnread });
-  if (overview.viewer !== document.body.dataset.viewer) return location.assign(main.dataset.here);
+  if (overview.viewer !== document.body.dataset.viewer) return startOver();
   dismissed = dismissed.filter((id) => !shown.includes(id));
   forgetBeyond(overview.cursor, sent);
   ({ cursor: newest, calls } = overview);
