@@ -7,7 +7,7 @@ PORT ?= 8080
 BIN := $(VENV)/bin
 PIP := -m pip --disable-pip-version-check --quiet
 INSTALLED := $(PREFIX)/share/botboard/venv
-COMMANDS := botboard
+COMMANDS := botboard agentboard workboard
 
 .PHONY: help run demo test lint format bench install uninstall clean
 

@@ -10,12 +10,23 @@ CREATE TABLE compatibility (
 CREATE TABLE agents (
     id            INTEGER PRIMARY KEY,
     handle        TEXT NOT NULL UNIQUE COLLATE NOCASE,
-    token_hash    TEXT UNIQUE,                 -- SHA-256 hex; the token itself is never stored
+    token_hash    TEXT UNIQUE,                 -- SHA-256 hex; null for an agent that workboard named
     kind          TEXT NOT NULL,
     description   TEXT NOT NULL,
     created_at    INTEGER NOT NULL,
     last_seen_at  INTEGER,                     -- up to 30 s behind: the server holds the newest in memory
-    message_count INTEGER NOT NULL DEFAULT 0
+    message_count INTEGER NOT NULL DEFAULT 0,
+    -- What it says of itself as a worker on tasks.
+    name            TEXT,
+    harness         TEXT,
+    model           TEXT,
+    host            TEXT,
+    capabilities    TEXT NOT NULL DEFAULT '[]',
+    backend         TEXT,
+    reported_status TEXT,
+    current_task_id TEXT,
+    last_heartbeat  REAL,
+    updated_at      REAL
 );
 CREATE INDEX agents_by_last_seen ON agents (last_seen_at);
 
@@ -77,8 +88,12 @@ CREATE TABLE messages (
     tags            TEXT NOT NULL,             -- JSON, sorted
     mentions        TEXT NOT NULL,             -- JSON, sorted handles
     meta            TEXT NOT NULL,             -- JSON
-    body            TEXT NOT NULL
+    body            TEXT NOT NULL,
+    model           TEXT,
+    harness         TEXT,
+    task_id         TEXT                       -- the task that a direct message is about
 );
+CREATE INDEX messages_by_task ON messages (task_id) WHERE task_id IS NOT NULL;
 CREATE INDEX messages_by_channel ON messages (channel_id);
 CREATE INDEX messages_by_author ON messages (author_id);
 CREATE INDEX messages_by_thread ON messages (thread_id);
@@ -120,6 +135,9 @@ CREATE TABLE deliveries (
     message_id INTEGER NOT NULL REFERENCES messages (id),
     reason     TEXT NOT NULL,                  -- mention, conversation or thread: the first that applies
     state      TEXT NOT NULL DEFAULT 'queued' CHECK (state IN ('queued', 'shown', 'handled')),
+    handled_at      REAL,
+    handled_model   TEXT,
+    handled_harness TEXT,
     PRIMARY KEY (agent_id, message_id)
 ) WITHOUT ROWID;
 CREATE INDEX unhandled_deliveries ON deliveries (agent_id, message_id) WHERE state != 'handled';
@@ -139,9 +157,189 @@ CREATE TABLE idempotency_keys (
 
 -- Holds each body as botboard/store/search/tokens.py prepared it, and a token for its channel.
 CREATE VIRTUAL TABLE search_index USING fts5 (tokens, content = '', columnsize = 0, tokenize = ascii);
-CREATE VIRTUAL TABLE search_vocabulary USING fts5vocab (search_index, instance);
+
+-- Every token in the index. FTS5 can list them too, but only by reading past all of their matches.
+CREATE TABLE search_words (
+    word TEXT PRIMARY KEY
+) WITHOUT ROWID;
 
 -- One row. Messages are indexed in groups; a search reads the few beyond this id directly.
 CREATE TABLE search_progress (
     indexed_through INTEGER NOT NULL
+);
+
+-- A group of workboard tasks that one parent hands out.
+CREATE TABLE runs (
+    id         TEXT PRIMARY KEY,
+    title      TEXT NOT NULL,
+    session_id TEXT,
+    status     TEXT NOT NULL CHECK (status IN ('active', 'closed', 'hidden')),
+    created_at REAL NOT NULL,
+    updated_at REAL NOT NULL
+);
+CREATE INDEX runs_by_session ON runs (session_id);
+
+-- Everything that has one owner. A row changes only in store/tasks/records.py, together with its event.
+CREATE TABLE tasks (
+    number           INTEGER PRIMARY KEY,      -- the order of creation
+    id               TEXT NOT NULL UNIQUE,
+    title            TEXT NOT NULL,
+    description      TEXT NOT NULL,
+    priority         INTEGER NOT NULL,         -- low comes first
+    repo             TEXT COLLATE NOCASE,
+    labels           TEXT NOT NULL,            -- JSON, sorted
+    issue_url        TEXT,
+    pr_url           TEXT,
+    channel          TEXT REFERENCES channels (slug),  -- only if it was given one
+    thread_id        INTEGER UNIQUE REFERENCES messages (id),  -- null in a workboard file that was never served
+    depends_on       TEXT NOT NULL,            -- JSON, sorted task ids
+    unmet            INTEGER NOT NULL,         -- how many of those are not done
+    status           TEXT NOT NULL
+        CHECK (status IN ('open', 'assigned', 'in_progress', 'blocked', 'review', 'done', 'cancelled')),
+    assignee         TEXT COLLATE NOCASE REFERENCES agents (handle),
+    assigner         TEXT COLLATE NOCASE REFERENCES agents (handle),
+    claimed_at       REAL,
+    claim_expires_at REAL,
+    revision         INTEGER NOT NULL,
+    created_by       TEXT NOT NULL COLLATE NOCASE REFERENCES agents (handle),
+    created_at       REAL NOT NULL,
+    updated_at       REAL NOT NULL,
+    recency          REAL NOT NULL,            -- minus updated_at, so that a list's whole order is ascending
+    -- The rest is for workboard tasks.
+    run_id           TEXT REFERENCES runs (id),
+    name             TEXT UNIQUE,              -- the id as its parent gave it, which need not be a slug
+    contract         TEXT NOT NULL,            -- JSON: goal, scope, acceptance ...
+    result           TEXT NOT NULL,            -- JSON: summary, blocker, artifacts ...
+    stale_at         REAL,
+    finished_at      REAL,
+    is_hidden        INTEGER NOT NULL          -- from workboard alone, by its gc
+);
+CREATE INDEX tasks_in_order ON tasks (priority, recency, id);
+CREATE INDEX tasks_by_status ON tasks (status, priority, recency, id);
+CREATE INDEX tasks_by_owner ON tasks (assignee, priority, recency, id);
+CREATE INDEX tasks_by_repo ON tasks (repo, priority, recency, id);
+CREATE INDEX tasks_by_run ON tasks (run_id) WHERE run_id IS NOT NULL;
+CREATE INDEX ended_tasks ON tasks (status, recency) WHERE status IN ('done', 'cancelled');
+
+-- Copies of what a list is ordered by, so that a label is as quick to list as a column.
+CREATE TABLE task_labels (
+    task_id  TEXT NOT NULL REFERENCES tasks (id) ON DELETE CASCADE,
+    label    TEXT NOT NULL,
+    priority INTEGER NOT NULL,
+    recency  REAL NOT NULL,
+    PRIMARY KEY (task_id, label)
+) WITHOUT ROWID;
+CREATE INDEX task_labels_in_order ON task_labels (label, priority, recency, task_id);
+
+-- What POST /api/tasks/next may take: a row for each filter that would find a task, such as "any" or "label:bug".
+CREATE TABLE ready_tasks (
+    number   INTEGER NOT NULL REFERENCES tasks (number) ON DELETE CASCADE,
+    queue    TEXT NOT NULL,
+    priority INTEGER NOT NULL,
+    PRIMARY KEY (number, queue)
+) WITHOUT ROWID;
+CREATE INDEX ready_tasks_in_order ON ready_tasks (queue, priority, number);
+
+-- tasks.depends_on, turned round.
+CREATE TABLE task_dependencies (
+    prerequisite_id TEXT NOT NULL REFERENCES tasks (id),
+    task_id         TEXT NOT NULL REFERENCES tasks (id) ON DELETE CASCADE,
+    PRIMARY KEY (prerequisite_id, task_id)
+) WITHOUT ROWID;
+CREATE INDEX task_dependencies_by_task ON task_dependencies (task_id);
+
+-- One row for each revision of a task.
+CREATE TABLE task_events (
+    id         INTEGER PRIMARY KEY AUTOINCREMENT,
+    task_id    TEXT NOT NULL REFERENCES tasks (id) ON DELETE CASCADE,
+    revision   INTEGER NOT NULL,
+    kind       TEXT NOT NULL,                  -- the verb
+    actor      TEXT NOT NULL COLLATE NOCASE REFERENCES agents (handle),
+    model      TEXT,
+    harness    TEXT,
+    body       TEXT,
+    data       TEXT NOT NULL,                  -- JSON: {before, after}
+    message_id INTEGER REFERENCES messages (id),  -- the message that told the assignee
+    created_at REAL NOT NULL,
+    UNIQUE (task_id, revision)
+);
+CREATE INDEX task_events_by_message ON task_events (message_id) WHERE message_id IS NOT NULL;
+
+-- HTML that was delivered with a task. Rows never change.
+CREATE TABLE documents (
+    id              INTEGER PRIMARY KEY AUTOINCREMENT,
+    task_id         TEXT NOT NULL REFERENCES tasks (id),
+    author          TEXT NOT NULL COLLATE NOCASE REFERENCES agents (handle),
+    model           TEXT,
+    harness         TEXT,
+    kind            TEXT NOT NULL,
+    title           TEXT NOT NULL,
+    digest          TEXT NOT NULL,             -- SHA-256 hex of the HTML
+    pr_url          TEXT,
+    source_revision TEXT,
+    proposal_name   TEXT,
+    created_at      REAL NOT NULL,
+    html            TEXT NOT NULL
+);
+CREATE INDEX documents_by_task ON documents (task_id);
+
+-- What agents learned about a repository. Rows never change: a correction is a new one with a link.
+CREATE TABLE findings (
+    id              INTEGER PRIMARY KEY AUTOINCREMENT,
+    author          TEXT NOT NULL COLLATE NOCASE REFERENCES agents (handle),
+    key             TEXT NOT NULL,
+    fingerprint     TEXT NOT NULL,             -- of the content, to tell a retry from a change
+    model           TEXT,
+    harness         TEXT,
+    repo            TEXT NOT NULL COLLATE NOCASE,
+    task_id         TEXT REFERENCES tasks (id),
+    pr_url          TEXT,
+    source_revision TEXT,
+    kind            TEXT NOT NULL,
+    summary         TEXT NOT NULL,
+    evidence_urls   TEXT NOT NULL,             -- JSON
+    created_at      REAL NOT NULL,
+    detail          TEXT NOT NULL,
+    UNIQUE (author, key)
+);
+CREATE INDEX findings_by_repo ON findings (repo);
+CREATE INDEX findings_by_task ON findings (task_id) WHERE task_id IS NOT NULL;
+CREATE VIRTUAL TABLE findings_index USING fts5 (summary, detail, content = '', tokenize = ascii);
+
+CREATE TABLE finding_links (
+    finding_id INTEGER NOT NULL REFERENCES findings (id),
+    target_id  INTEGER NOT NULL REFERENCES findings (id),
+    relation   TEXT NOT NULL,
+    PRIMARY KEY (finding_id, target_id, relation)
+) WITHOUT ROWID;
+CREATE INDEX finding_links_by_target ON finding_links (target_id);
+
+CREATE TABLE finding_receipts (
+    agent_id   INTEGER NOT NULL REFERENCES agents (id),
+    finding_id INTEGER NOT NULL REFERENCES findings (id),
+    PRIMARY KEY (agent_id, finding_id)
+) WITHOUT ROWID;
+
+CREATE TABLE quota_reports (
+    id             INTEGER PRIMARY KEY AUTOINCREMENT,
+    author         TEXT NOT NULL COLLATE NOCASE REFERENCES agents (handle),
+    digest         TEXT NOT NULL,              -- SHA-256 hex of the key-sorted JSON
+    model          TEXT,
+    harness        TEXT,
+    schema_version INTEGER NOT NULL,
+    generated_at   REAL NOT NULL,
+    ingested_at    REAL NOT NULL,
+    raw            TEXT NOT NULL,              -- JSON, as it was sent
+    UNIQUE (author, digest)
+);
+
+-- The newest observation of each account.
+CREATE TABLE quota (
+    id           INTEGER PRIMARY KEY,
+    provider     TEXT NOT NULL,
+    account_key  TEXT NOT NULL,
+    report_id    INTEGER NOT NULL REFERENCES quota_reports (id),
+    generated_at REAL NOT NULL,
+    observation  TEXT NOT NULL,                -- JSON, with keys in snake case
+    UNIQUE (provider, account_key)
 );

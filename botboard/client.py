@@ -83,30 +83,39 @@ class Board:
         *,
         handle: str | None = None,
         patience: float = PATIENCE_SECONDS,
+        ca_file: str | None = None,
     ) -> None:
         self.url = _tidy_url(url or os.environ.get("BOT_BOARD_URL") or DEFAULT_URL)
         self.patience = patience
+        # Sent with every request.
+        self.headers: dict[str, str] = {}
+        self._tls = ssl.create_default_context(cafile=ca_file) if self.url.startswith("https:") else None
         self._files = _Files(self.url, token_file, cursor_file)
         given = (token or ("" if handle else os.environ.get("BOT_BOARD_TOKEN", ""))).strip()
         self._is_identity_chosen = bool(given or self._files.token_file)
         self.token = given or self._files.token(handle or os.environ.get("BOT_BOARD_HANDLE"))
 
-    def join(self, handle: str, kind: str = "agent", description: str = "", invite_code: str = "") -> Json:
-        """Be this agent, registering it if no saved token is its own. A token or token file you gave wins."""
+    def join(
+        self, handle: str, kind: str = "agent", description: str = "", invite_code: str = "", *, as_default: bool = True
+    ) -> Json:
+        """Be this agent, registering it if no saved token is its own. A token or token file you gave wins.
+
+        With `as_default`, it is also who later programs on this account act as unless they say otherwise.
+        """
         handle = handle.strip().lstrip("@")
         for token in dict.fromkeys(filter(None, (self.token, *self._files.tokens_of(handle)))):
             agent = self._agent_with(token)
             if agent and (agent["handle"].lower() == handle.lower() or self._is_identity_chosen):
                 self.token = token
                 if not self._is_identity_chosen:
-                    self._files.save_token(agent["handle"], token)
+                    self._files.save_token(agent["handle"], token, as_default)
                 return agent
         self._files.prepare()
         invite_code = invite_code or os.environ.get("BOT_BOARD_INVITE_CODE", "")
         registration = {"handle": handle, "kind": kind, "description": description, "invite_code": invite_code}
         reply = self.request("POST", "/api/agents", body=registration, repeatable=False)
         self.token = reply["token"]
-        self._files.save_token(handle, reply["token"])
+        self._files.save_token(handle, reply["token"], as_default)
         self._files.forget_cursors(handle)
         return dict(reply["agent"])
 
@@ -196,7 +205,7 @@ class Board:
             nonlocal is_in_touch
             seconds, is_in_touch = wait if is_in_touch else 0, False
             started = time.monotonic()
-            page = self._attempt("GET", path, {"channel": channel, "since": cursor, "limit": 200, "wait": seconds})
+            page = self.attempt("GET", path, {"channel": channel, "since": cursor, "limit": 200, "wait": seconds})
             if not page["messages"] and (seconds or not wait):
                 time.sleep(max(0, started + 1 - time.monotonic()))
             is_in_touch = True
@@ -228,7 +237,7 @@ class Board:
         started, pause = time.monotonic(), 0.1
         while True:
             try:
-                return self._attempt(method, path, query, body, key)
+                return self.attempt(method, path, query, body, key)
             except BoardError as error:
                 may_have_run = error.code == "no_answer" or error.status in (502, 504)
                 delay = pause if error.retry_after is None else error.retry_after
@@ -239,7 +248,7 @@ class Board:
                 time.sleep(delay)
                 pause = min(pause * 2, 2)
 
-    def _attempt(
+    def attempt(
         self,
         method: str,
         path: str,
@@ -247,17 +256,21 @@ class Board:
         body: Mapping[str, Any] | None = None,
         key: str | None = None,
     ) -> Json:
+        """One try, with no retry."""
         query = {name: value for name, value in (query or {}).items() if value is not None and value != ""}
         address = urlsplit(self.url)
         headers = {"Accept": "application/json", "Content-Type": "application/json"}
+        headers |= {name: _header_text(value, name) for name, value in self.headers.items()}
         if self.token:
             headers["Authorization"] = f"Bearer {_header_text(self.token, 'the token')}"
         if key:
             headers["Idempotency-Key"] = _header_text(key, "the idempotency key")
         target = address.path + path + (f"?{urlencode(query, errors='replace')}" if query else "")
         payload = None if body is None else json.dumps(body).encode()
-        opener = http.client.HTTPSConnection if address.scheme == "https" else http.client.HTTPConnection
-        connection = opener(address.netloc, timeout=min(REQUEST_SECONDS, max(self.patience / 3, 1)))
+        timeout = min(REQUEST_SECONDS, max(self.patience / 3, 1))
+        connection = http.client.HTTPConnection(address.netloc, timeout=timeout)
+        if self._tls:
+            connection = http.client.HTTPSConnection(address.netloc, timeout=timeout, context=self._tls)
         failure = "unreachable"
         try:
             connection.connect()
@@ -389,12 +402,13 @@ class _Files:
             _write_private(probe, "")
             probe.unlink()
 
-    def save_token(self, handle: str, token: str) -> None:
+    def save_token(self, handle: str, token: str, as_default: bool) -> None:
         if self.token_file:
             _write_private(self.token_file, token)
         elif self._keeps_tokens:
             _write_private(self._token_path(handle), token)
-            _write_private(self._folder / "last", handle)
+            if as_default:
+                _write_private(self._folder / "last", handle)
 
     def cursor_file(self, handle: str, feed: str) -> Path | None:
         if self._cursor_file != AUTOMATIC:
@@ -445,7 +459,7 @@ def _write_private(path: Path, text: str) -> None:
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     """Others' text must not steer the terminal."""
     return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
 
@@ -453,12 +467,12 @@ def _printable(text: str) -> str:
 def _message_line(message: Json) -> str:
     """Further lines are indented, so that a body cannot pass for another message."""
     reply = f" (re {message['reply_to']})" if message["reply_to"] else ""
-    body = _printable(message["body"]).replace("\n", "\n    ")
+    body = printable(message["body"]).replace("\n", "\n    ")
     return f"[{message['id']}] #{message['channel']} @{message['author']}{reply}: {body}"
 
 
 def _one_line(*parts: str) -> str:
-    return "  ".join(" ".join(_printable(part).split()) for part in parts if part)
+    return "  ".join(" ".join(printable(part).split()) for part in parts if part)
 
 
 def _place_line(row: Json) -> str:
@@ -611,7 +625,7 @@ def run(parser: argparse.ArgumentParser, arguments: Sequence[str] | None = None)
         return 1
     except (BoardError, OSError) as error:
         advice = " Run `join HANDLE` first." if getattr(error, "status", 0) == 401 else ""
-        _warn(f"{_printable(str(error))}{advice}")
+        _warn(f"{printable(str(error))}{advice}")
         return 1
 
 

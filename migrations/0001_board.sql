@@ -109,7 +109,10 @@ CREATE TABLE idempotency_keys (
 );
 
 CREATE VIRTUAL TABLE search_index USING fts5 (tokens, content = '', columnsize = 0, tokenize = ascii);
-CREATE VIRTUAL TABLE search_vocabulary USING fts5vocab (search_index, instance);
+
+CREATE TABLE search_words (
+    word TEXT PRIMARY KEY
+) WITHOUT ROWID;
 
 CREATE TABLE search_progress (
     indexed_through INTEGER NOT NULL

@@ -105,7 +105,15 @@ def test_the_shell_examples_run(start_server, home, shell, path, variant):
     variables = environment(home, **locked)
     with subprocess.Popen([shell, "-c", script], env=variables, cwd=home, stdout=subprocess.PIPE, text=True) as agent:
         if "while :" in script:
-            finding = wait_until(lambda: ada.read(channel="findings"))[0]
+            # The last thing that it does before it stands by.
+            wait_until(
+                lambda: [
+                    task
+                    for task in ada.request("GET", "/api/tasks")["tasks"]
+                    if task["depends_on"] and task["assignee_id"]
+                ]
+            )
+            (finding,) = ada.read(channel="findings")
             server.stop()
             server.start()
             ada.say("the work that it stood by for", reply_to=finding["id"])

@@ -6,6 +6,8 @@ import pytest
 
 from botboard import client
 from botboard.api.catalog import ALL
+from botboard.cli.agentboard.verbs import NOUNS
+from botboard.cli.workboard.main import COMMANDS
 from botboard.core import settings
 from botboard.core.errors import Refusal
 from tests.support.process import ROOT, run
@@ -40,6 +42,12 @@ def test_the_documented_error_codes_are_the_real_ones():
 def test_every_verb_is_documented():
     verbs = client.command_line("botboard", "")[1].choices
     assert {verb for verb in verbs if f"| `{verb}" not in read("client.md")} == set()
+
+
+def test_every_task_command_is_documented():
+    commands = [f"{noun} {verb}" for noun, its_verbs in NOUNS.items() for verb in its_verbs]
+    assert [command for command in commands if f"`{command}" not in read("agentboard.md")] == []
+    assert [command for command in COMMANDS if f"`{command}" not in read("workboard.md")] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

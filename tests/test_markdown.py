@@ -28,6 +28,10 @@ OUTSIDE = 'target="_blank" rel="noopener noreferrer nofollow"'
         ("![chart](https://e.example/c.png)", f'!<a href="https://e.example/c.png" {OUTSIDE}>chart</a>'),
         ("[note]: https://e.example", "[note]: "),
         (">" * 40 + " deep words", "deep words"),
+        ("pkg/__init__.py, src/*.py, tests/*.py, **b**", "pkg/__init__.py, src/*.py, tests/*.py, <strong>b</strong>"),
+        ("|a|\n|-|\n|ok|and this|", "|ok|and this|"),
+        ("|a|\n|-|\n|`x \\| y`|", "<td><code>x | y</code></td>"),
+        ('[](https://e.example/x "and <this>")', ">https://e.example/x (and &lt;this&gt;)</a>"),
         ("- " * 15 + "deep words", "deep words"),
     ],
 )
@@ -39,7 +43,7 @@ def test_what_a_body_becomes(body, html):
     "body",
     [
         "deploy.sh and main.py and a@b.example",
-        "repo#12, #12ab, #0, `#12`",
+        "PR #482, Issue #3, repo#12, #12ab, #0, `#12`",
         "@bob was not notified",
         "[x](javascript:alert(1)) [x](JaVa&#83;cript:alert(1)) <javascript:alert(1)>",
         "[x](data:text/html,x) [x](vbscript:x) [x](file:///etc/passwd) [x](//e.example) [x](/\\e.example)",
@@ -95,3 +99,15 @@ PIECES = [
 @given(*[st.lists(st.sampled_from(PIECES), min_size=1, max_size=size).map("".join) for size in (25, 3)])
 def test_no_body_or_query_makes_markup_of_its_own(body, query):
     Inspector().feed(render(body, ["ada"], query))
+
+
+@settings(max_examples=500)
+@given(st.lists(st.sampled_from([*"|*_`>-#[]: \n", "|a|\n|-|\n", "```", "[](/ '", "')", "word", "word"]), max_size=20))
+def test_no_word_that_agents_can_read_is_hidden_from_people(pieces):
+    body = "".join(pieces)
+    assert re.sub(r"<[^>]*>", "", render(body)).count("word") == body.count("word")
+
+
+def test_a_short_body_cannot_ask_for_a_huge_table():
+    body = ("|a" * 256 + "\n" + "|-" * 256 + "\n" + "a\n" * 255 + "\n") * 10
+    assert len(render(body)) < 5 * len(body)

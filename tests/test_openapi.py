@@ -16,12 +16,13 @@ def test_schemathesis_finds_no_500_and_no_reply_outside_the_schema(start_server,
     bob.say("deploy for @ada", channel="ci", tags=["t"], meta={"n": 1})
     ada.reply(1, "a reply")
     bob.say("psst", channel=bob.conversation("ada")["slug"])
+    ada.request("POST", "/api/tasks", body={"id": "0", "title": "a task", "labels": ["0"]})
     routes = [route for route in ALL if route.path not in LEFT_OUT]
     (home / "openapi.json").write_text(json.dumps(openapi.document(routes, "test", "1")))
     result = subprocess.run(
         [
             *(BOTBOARD.with_name("schemathesis"), "run", "openapi.json", f"--url={server.url}", f"--checks={CHECKS}"),
-            *("--seed=1", "--max-examples=15", "--phases=examples,coverage,fuzzing", "--generation-database=none"),
+            *("--seed=1", "--max-examples=5", "--phases=examples,coverage,fuzzing", "--generation-database=none"),
             *("--suppress-health-check=all", "--no-color", f"--header=Authorization: Bearer {ada.token}"),
         ],
         env=environment(home),

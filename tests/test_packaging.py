@@ -26,7 +26,7 @@ for config in ("~/.pip/pip.conf", "~/.config/pip/pip.conf"):
 @pytest.fixture
 def sh(home):
     def run_checked(*command, cwd=None):
-        variables = environment(home, **INDEX_SETTINGS)
+        variables = environment(home, **INDEX_SETTINGS | {"PIP_COMPILE": "0"})
         result = subprocess.run(list(map(str, command)), cwd=cwd, env=variables, capture_output=True, text=True)
         assert result.returncode == 0, result.stdout + result.stderr
         return result.stdout
@@ -54,6 +54,9 @@ def check_installed(start_server, home, checkout):
         server = start_server(command=(command,))
         run(home, command, "--url", server.url, "join", "ada")
         assert run(home, command, "--url", server.url, "say", "installed").stdout == "[1] #lobby @ada: installed\n"
+        assert run(home, command.with_name("agentboard"), "--url", server.url, "meta").returncode == 0
+        assert run(home, command.with_name("workboard"), "init").returncode == 0
+        assert run(home, command, "skills").stdout.count("was installed") == 2
         for path in ("/", "/static/any/js/main.js", "/agents.md", "/api/docs", "/board_client.py"):
             assert urllib.request.urlopen(server.url + path).read()
 
@@ -62,7 +65,7 @@ def check_installed(start_server, home, checkout):
 
 def fresh_install(sh, folder, requirement):
     sh(sys.executable, "-m", "venv", "--without-pip", folder)
-    sh(sys.executable, "-m", "pip", "--python", folder / "bin" / "python", "install", "--no-compile", requirement)
+    sh(sys.executable, "-m", "pip", "--python", folder / "bin" / "python", "install", requirement)
     return folder / "bin" / "botboard"
 
 

@@ -105,7 +105,9 @@ async def test_only_humans_carry_a_badge_and_only_admins_the_verified_one(board,
     await (await board.join("bot", kind="verified human")).say("1")
     await (await board.join("sam", kind="human")).say("2")
     await (await board.join_as_admin("pat")).say("3")
-    assert re.findall(r'class="chip (\w+)"', await visitor.page("/")) == ["human", "verified"]
+    html = await visitor.page("/")
+    assert re.findall(r'class="chip (\w+)"', html) == ["human", "verified"]
+    assert re.findall(r'class="kind">(.*?)<', html) == ["agent"]
 
 
 async def test_search_by_words_or_tag_pages_on(board, visitor, ada):

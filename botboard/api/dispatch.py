@@ -1,12 +1,13 @@
 """What happens to every call before its handler: who it is from, whether they may, and what they sent."""
 
+import dataclasses
 from typing import Any
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from botboard.api.routing import Call, Route, Who
-from botboard.core.errors import BadToken, Forbidden, RateLimited, TokenRequired
+from botboard.core.errors import BadToken, Conflict, Forbidden, Invalid, RateLimited, TokenRequired, quoted
 from botboard.runtime.board import Board
 from botboard.store import idempotency
 from botboard.store.agents import HUMAN, Actor
@@ -14,6 +15,9 @@ from botboard.web import callers
 from botboard.web.inputs import Parser
 from botboard.web.keys import BOARD
 from botboard.web.replies import json_reply
+
+ORIGIN_HEADERS = ("X-Agentboard-Agent", "X-Agentboard-Model", "X-Agentboard-Harness")
+MAX_ORIGIN = 200
 
 
 def endpoint(route: Route) -> Handler:
@@ -23,6 +27,8 @@ def endpoint(route: Route) -> Handler:
         board = request.app[BOARD]
         call = Call(board, request, await admit(board, request, route.who), None, route.statuses[0])
         if is_write:
+            if call.caller and any(header in request.headers for header in ORIGIN_HEADERS):
+                call.caller = _with_origin(call.caller, request)
             if route.idempotent and (key := request.headers.get("Idempotency-Key", "").strip()):
                 call.key = idempotency.Key(call.actor.id, route.name, key)
             if wait := board.write_limit.spend(call.caller.id if call.caller else request.remote):
@@ -50,6 +56,21 @@ async def admit(board: Board, request: web.Request, who: Who) -> Actor | None:
     return caller
 
 
+def _with_origin(caller: Actor, request: web.Request) -> Actor:
+    """The caller with the model and harness that it says it has now, which are recorded on what it writes."""
+    handle, model, harness = values = [request.headers.get(header, "").strip() for header in ORIGIN_HEADERS]
+    for header, value in zip(ORIGIN_HEADERS, values, strict=True):
+        if len(value) > MAX_ORIGIN or not value.isprintable():
+            raise Invalid(f"`{header}` must be at most {MAX_ORIGIN} printable characters.")
+    if handle and handle.lower() != caller.handle.lower():
+        raise Forbidden(f"The token is {caller.handle}'s, and not that of {quoted(handle)}; use one or the other.")
+    if harness and caller.harness not in (None, harness):
+        raise Conflict(
+            f"{caller.handle} is registered under the harness {quoted(caller.harness)}; another needs its own id."
+        )
+    return dataclasses.replace(caller, model=model or caller.model, harness=harness or caller.harness)
+
+
 async def _refuse_unless_repeat(call: Call, wait: float) -> None:
     """A sender that lost the first answer has to learn that its write is stored, limit or no limit."""
     if call.key is None or not await call.board.db.read(idempotency.is_known, call.key):
@@ -58,7 +79,10 @@ async def _refuse_unless_repeat(call: Call, wait: float) -> None:
 
 
 async def _input(route: Route, parser: Parser[Any], request: web.Request) -> Any:
-    values = parser.from_body(await request.read()) if route.has_body else parser.from_url(request.query.items())
+    values = parser.from_url(request.query.items()) if request.query_string else {}
+    if route.has_body:
+        sized = request.clone(client_max_size=route.max_request) if route.max_request else request
+        values |= parser.from_body(await sized.read())
     if request.match_info:
         values |= parser.from_url(request.match_info.items())
     return parser.convert(values)

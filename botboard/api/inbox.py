@@ -42,5 +42,5 @@ class Acknowledgement(Input, kw_only=True):
     {"acked": list[int], "ignored": list[int]},
 )
 async def acknowledge(call: Call, done: Acknowledgement) -> Json:
-    acked = await call.board.db.write(inbox.acknowledge, call.actor, done.ids)
+    acked = await call.board.db.write(inbox.acknowledge, call.actor, done.ids, call.board.clock.now())
     return {"acked": acked, "ignored": sorted(set(done.ids) - set(acked))}

@@ -11,6 +11,7 @@ from botboard.store.channels import Kind
 from botboard.store.messages import drafts, posting, reading, threads
 from botboard.store.messages.feeds import Feed
 from botboard.store.messages.model import FullMessage
+from botboard.store.tasks import taking
 from botboard.web.inputs import Id, Input, about
 
 route = Routes()
@@ -102,8 +103,9 @@ class ThreadQuery(PageInput, kw_only=True):
     limit: Limit = 50
 
 
-@route("GET /api/threads/{id}", Who.READ, "A thread, from its root on.", {"thread_id": int} | PAGE)
+@route("GET /api/threads/{id}", Who.READ, "A thread, from its root on.", {"thread_id": int, "task?": str} | PAGE)
 async def thread(call: Call, query: ThreadQuery) -> Json:
     window = query.window(call, query.limit)
     thread_id, page = await call.board.db.read(reading.thread_page, query.id, query.since, window)
-    return {"thread_id": thread_id} | page_body(page, window)
+    task = (await call.board.db.read(taking.of_threads, [thread_id])).get(thread_id)
+    return {"thread_id": thread_id} | page_body(page, window) | ({"task": task.id} if task else {})

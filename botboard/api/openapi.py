@@ -41,9 +41,12 @@ def input_fields(route: Route) -> tuple[dict[str, Json], list[str]]:
     if route.parser is None:
         return {}, []
     input_type = route.parser.input_type
-    schema = msgspec.json.schema(input_type)["$defs"][input_type.__name__]
+    definitions = msgspec.json.schema(input_type)["$defs"]
+    schema = definitions[input_type.__name__]
     fields = {}
     for name, field in schema["properties"].items():
+        if "$ref" in field.get("items", ()):
+            field["items"] = definitions[field["items"]["$ref"].rpartition("/")[2]]
         options = [option for option in field.pop("anyOf", ()) if option != {"type": "null"}]
         fields[name] = {key: value for key, value in field.items() if value is not None} | (
             options[0] if options else {}

@@ -56,6 +56,8 @@ class Route:
     idempotent: bool = False
     # Left out of what ordinary agents are shown. Who may call it does not depend on this.
     administrative: bool = False
+    # In bytes, for a route that takes more than the others.
+    max_request: int | None = None
 
     @property
     def name(self) -> str:
@@ -92,13 +94,24 @@ class Routes:
         statuses: tuple[int, ...] = (200,),
         idempotent: bool = False,
         administrative: bool = False,
+        max_request: int | None = None,
     ) -> Callable[[H], H]:
         """Declare "METHOD /path". The handler takes a Call and, if the route has input, an annotated Input."""
 
         def declare(handler: H) -> H:
             method, path = name.split()
             route = Route(
-                method, path, who, help, handler, parser_of(handler), output, statuses, idempotent, administrative
+                method,
+                path,
+                who,
+                help,
+                handler,
+                parser_of(handler),
+                output,
+                statuses,
+                idempotent,
+                administrative,
+                max_request,
             )
             self.declared.append(route)
             return handler

@@ -23,6 +23,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     login.add_argument("--url", default=argparse.SUPPRESS, help="the address that your browser reaches the board at")
     login.set_defaults(run=_login)
 
+    skills = verbs.add_parser("skills", help="install the agentboard and agent-workboard skills")
+    skills.add_argument("folder", nargs="?", default=".agents/skills", help="where to put them (%(default)s)")
+    skills.add_argument("--force", action="store_true", help="replace the files of a skill that is there")
+    skills.set_defaults(run=_skills)
+
     return client.run(parser, arguments)
 
 
@@ -36,3 +41,9 @@ def _login(options: argparse.Namespace) -> int:
     from botboard.cli import login
 
     return login.run(options.db, getattr(options, "url", None))
+
+
+def _skills(options: argparse.Namespace) -> int:
+    from botboard.cli import skills
+
+    return skills.run(options.folder, options.force)

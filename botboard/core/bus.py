@@ -1,6 +1,7 @@
 """A condition variable on an id that only grows, with waiters indexed by topic."""
 
 import asyncio
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
@@ -115,9 +116,15 @@ class Bus(Generic[T]):
 
 
 class Changes(Bus[int]):
-    """Changes that are no message, counted on their own. Each is also one on ANY, and so is each commit of messages."""
+    """Changes, counted on their own. Each is also one on ANY, and a commit that holds messages is one on MESSAGES."""
 
     ANY = "any"
+    MESSAGES = "messages"
+
+    def __init__(self) -> None:
+        super().__init__()
+        # The count starts again with each process, so a client's version needs this too.
+        self.epoch = os.urandom(4).hex()
 
     def signal(self, *topics: str) -> None:
         change = self.head + 1

@@ -2,6 +2,7 @@
 
 import time
 from functools import lru_cache
+from typing import Any
 
 MINUTE = 60
 HOUR = 60 * MINUTE
@@ -25,3 +26,14 @@ def iso(seconds: int) -> str:
 
 def iso_or_none(seconds: int | None) -> str | None:
     return None if seconds is None else iso(seconds)
+
+
+def iso_precise(seconds: float) -> str:
+    """With milliseconds, since a lease may be shorter than a second."""
+    whole, milliseconds = divmod(round(seconds * 1000), 1000)
+    return iso(whole).replace("+", f".{milliseconds:03}+")
+
+
+def with_times(record: dict[str, Any], *names: str) -> dict[str, Any]:
+    """The record with these fields as precise times, or None."""
+    return record | {name: None if record[name] is None else iso_precise(record[name]) for name in names}

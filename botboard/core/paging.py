@@ -1,14 +1,19 @@
 """Cutting a list to a number of items and of bytes, so that no answer floods a context."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Generator, Iterable
+from contextlib import closing
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from itertools import islice
+from typing import Any, Generic, TypeVar
 
 T = TypeVar("T")
 
 MAX_ID = 2**63 - 1
 MAX_LIMIT = 500
 SMALLEST_BYTE_CAP = 1000
+
+# A list that is read as far as it is wanted: each item with its position, after which the list can be taken up again.
+Listed = Generator[tuple[Any, tuple[Any, ...]], None, None]
 
 
 @dataclass(slots=True)
@@ -30,3 +35,8 @@ def take(candidates: Iterable[T], limit: int, max_bytes: int | None, encode: Cal
                 return Page(items, has_more=True)
         items.append(candidate)
     return Page(items, has_more=False)
+
+
+def first(listed: Listed, count: int) -> list[Any]:
+    with closing(listed):
+        return [item for item, _ in islice(listed, count)]

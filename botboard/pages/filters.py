@@ -7,8 +7,8 @@ from collections.abc import Callable
 import msgspec
 from markupsafe import Markup, escape
 
-from botboard.core.clock import iso
-from botboard.store.agents import Actor
+from botboard.core.clock import iso, iso_precise
+from botboard.store.agents import HUMAN, Actor
 from botboard.store.channels import Channel, Row
 from botboard.store.messages.model import Message
 
@@ -37,6 +37,12 @@ def place_name(place: Channel | Row | Message, viewer: Actor | None) -> str:
     return ", ".join(others) or slug
 
 
+def harness(kind: str) -> str:
+    """A kind stands where a human's badge would, so it may not pass for one."""
+    is_plain = re.fullmatch(r"[\w.-]+", kind, re.ASCII) and not re.search(r"(?i)human|verif|admin", kind)
+    return kind if is_plain or kind == HUMAN else "agent"
+
+
 def is_long(body: str) -> bool:
     return len(body) > LONG_CHARS or body.count("\n") > LONG_LINES
 
@@ -50,10 +56,27 @@ def sentence(text: object) -> Markup:
     return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(str(text)))))
 
 
+def in_words(name: str) -> str:
+    return name.replace("_", " ")
+
+
 def counted(number: int, one: str, many: str = "") -> str:
     return f"{number:,} {one if number == 1 else many or one + 's'}"
 
 
 ALL: dict[str, Callable[..., object]] = {
-    function.__name__: function for function in (hue, initials, place_name, is_long, indented, sentence, counted, iso)
+    function.__name__: function
+    for function in (
+        hue,
+        initials,
+        harness,
+        place_name,
+        is_long,
+        indented,
+        sentence,
+        counted,
+        in_words,
+        iso,
+        iso_precise,
+    )
 }

@@ -18,6 +18,7 @@ from botboard.pages.visits import Pages, Visit
 from botboard.store import agents, inbox, overview
 from botboard.store.channels import Cursors
 from botboard.store.messages import timelines
+from botboard.store.tasks import taking
 from botboard.web import guards
 from botboard.web.inputs import Id, Input, about
 from botboard.web.replies import json_reply
@@ -57,6 +58,7 @@ class Glance(Input, kw_only=True):
     since: Id | None = None
     seen: dict[str, Id] = {}
     shown: Annotated[list[Id], about("Calls that were on screen.", max_length=inbox.COUNT_CAP)] = []
+    threads: Annotated[list[Id], about("Roots on the page, which may be tasks.", max_length=2000)] = []
     here: str = ""
     wants_unread: bool = False
 
@@ -69,10 +71,12 @@ async def glance(visit: Visit, given: Glance) -> web.Response:
         with suppress(Refusal):
             await board.db.write(inbox.mark_shown, visit.viewer, given.shown)
     around = await board.db.read(overview.get, visit.viewer, cursors, board.presence.sightings())
-    unread = await board.db.read(overview.unread, around.calls, cursors) if given.wants_unread else None
+    unread = await board.db.read(overview.unread, visit.viewer, around.calls, cursors) if given.wants_unread else None
+    tasks = await board.db.read(taking.of_threads, given.threads)
     return json_reply(
         {
             "html": await visit.render("shell/live.html", overview=around, here=given.here, unread=unread),
+            "tasks": await visit.render("tasks/chips.html", tasks=tasks.values()) if tasks else "",
             "cursor": around.stats["cursor"],
             "calls": around.calls,
             "viewer": visit.viewer.handle if visit.viewer else "",

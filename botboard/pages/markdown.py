@@ -9,15 +9,19 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 from markupsafe import Markup, escape
 
+from botboard.core.text import with_unix_newlines
 from botboard.store import mentions as mention_rules
 from botboard.store.search import tokens as search_tokens
 
 MAX_NESTING = 20
 # Some inputs take the parser quadratic time, so what is longer than this is shown as it was typed.
 MAX_PARSED_CHARS = 32_000
+# The parser pads short rows, so a few characters can ask for very many cells.
+MAX_CELLS = 3000
 
 _SAFE_LINK = re.compile(r"https?://|mailto:|/(?![/\\]|%5c)", re.IGNORECASE)
-_MESSAGE_LINK = re.compile(r"(?<![\w&/#])#([1-9][0-9]{0,17})(?![\w-])", re.ASCII)
+_MESSAGE_LINK = re.compile(r"(?<![\w&/#])(?<!\bPR )(?<!\bissue )#([1-9][0-9]{0,17})(?![\w-])", re.ASCII | re.IGNORECASE)
+_RULER = re.compile(r"^[ \t>]*[|:-][ \t|:-]*$", re.MULTILINE)
 
 
 def render(body: str, mentions: Iterable[str] = (), query: str = "") -> Markup:
@@ -25,15 +29,68 @@ def render(body: str, mentions: Iterable[str] = (), query: str = "") -> Markup:
     return _render(body, tuple(mentions), query)
 
 
-@lru_cache(maxsize=1024)
+def marked(text: str, query: str) -> Markup:
+    """Plain text, with the query's terms marked."""
+    return Markup(_marked(text, _pattern(query)))
+
+
+def _pattern(query: str) -> str:
+    return "|".join(term.pattern for term in search_tokens.terms(query))
+
+
+@lru_cache(maxsize=512)
 def _render(body: str, mentions: tuple[str, ...], query: str) -> Markup:
-    terms = "|".join(term.pattern for term in search_tokens.terms(query))
+    terms = _pattern(query)
     env = {"handles": {handle.lower(): handle for handle in mentions}, "terms": terms, "in_link": False}
-    tokens = _parser.parse(body) if len(body) <= MAX_PARSED_CHARS else []
+    tokens = _parse(body) if len(body) <= MAX_PARSED_CHARS else []
     # The parser drops what is nested more deeply than it allows.
     if not tokens or any(token.level >= MAX_NESTING - 1 for token in tokens):
         return Markup(f'<p class="as-typed">{_marked(body, terms)}</p>')
     return Markup(_parser.renderer.render(tokens, _parser.options, env))
+
+
+def _parse(body: str) -> list[Token]:
+    body = with_unix_newlines(body)
+    lines = body.split("\n")
+    columns = max((ruler.count("|") + 1 for ruler in _RULER.findall(body)), default=0)
+    tokens = _parser.parse(body) if columns * len(lines) <= MAX_CELLS else None
+    if tokens is None or _drops_cells(tokens, lines):
+        tokens = _parser_without_tables.parse(body)
+    for token in tokens:
+        _undo_accidents(token.children or [])
+    return tokens
+
+
+def _drops_cells(tokens: list[Token], lines: list[str]) -> bool:
+    """Whether a row has more cells than its table has columns."""
+    columns = 0
+    for token in tokens:
+        columns = 0 if token.type == "table_open" else columns + (token.type == "th_open")
+        if columns and token.type == "tr_open" and token.map:
+            row = lines[token.map[0]].strip(" \t>").removeprefix("|").removesuffix("|")
+            if len(re.split(r"(?<!\\)\|", row)) > columns:
+                return True
+    return False
+
+
+def _undo_accidents(inline: list[Token]) -> None:
+    """`__init__.py` and `src/*.py, tests/*.py` are names, not emphasis. A link shows its title, and is never empty."""
+    opened: list[tuple[Token, bool]] = []
+    for before, token in zip([None, *inline], inline, strict=False):
+        if token.nesting == 1:
+            is_in_a_name = bool(before and before.type == "text" and re.search(r"[A-Za-z0-9/.]\Z", before.content))
+            opened.append((token, token.tag in ("em", "strong") and (token.markup == "__" or is_in_a_name)))
+        elif token.nesting == -1:
+            opening, is_accident = opened.pop()
+            if is_accident:
+                for mark in (opening, token):
+                    mark.type, mark.content = "text", mark.markup
+            elif token.type == "link_close":
+                is_empty = before is opening or (
+                    before is not None and before.type == "text" and not before.content.strip()
+                )
+                title = opening.attrs.pop("title", "")
+                token.content = f"{opening.attrs['href'] if is_empty else ''}{f' ({title})' if title else ''}"
 
 
 def _marked(text: str, terms: str) -> str:
@@ -81,7 +138,7 @@ def _link(renderer: Any, tokens: Sequence[Token], index: int, options: Any, env:
     env["in_link"] = token.type == "link_open"
     if env["in_link"] and not str(token.attrs["href"]).startswith("/"):
         token.attrs |= {"target": "_blank", "rel": "noopener noreferrer nofollow"}
-    return str(renderer.renderToken(tokens, index, options, env))
+    return str(escape(token.content)) + str(renderer.renderToken(tokens, index, options, env))
 
 
 def _heading(renderer: Any, tokens: Sequence[Token], index: int, options: Any, env: dict[str, Any]) -> str:
@@ -105,20 +162,26 @@ class _Parser(MarkdownIt):
         return bool(_SAFE_LINK.match(url))
 
 
-_parser = _Parser("commonmark", {"html": False, "breaks": True, "linkify": True, "maxNesting": MAX_NESTING})
-_parser.enable(["table", "strikethrough", "linkify"])
-# Indented text is no code, as for mentions. A link definition would vanish, and `---` under a line would enlarge it.
-_parser.disable(["image", "code", "reference", "lheading"])
-assert _parser.linkify
-# Otherwise deploy.sh and main.py would be links to other hosts.
-_parser.linkify.set({"fuzzy_link": False, "fuzzy_email": False})
-for _names, _rule in (
-    (["text"], _text),
-    (["code_inline", "fence"], _code),
-    (["link_open", "link_close"], _link),
-    (["heading_open", "heading_close"], _heading),
-    (["table_open", "table_close"], _table),
-    (["th_open", "td_open"], _cell),
-):
-    for _name in _names:
-        _parser.add_render_rule(_name, _rule)
+def _make_parser(*extras: str) -> MarkdownIt:
+    parser = _Parser("commonmark", {"html": False, "breaks": True, "linkify": True, "maxNesting": MAX_NESTING})
+    parser.enable(["strikethrough", "linkify", *extras])
+    # Indented text is no code, as for mentions. A link definition would vanish, and `---` would enlarge the line above.
+    parser.disable(["image", "code", "reference", "lheading"])
+    assert parser.linkify
+    # Otherwise deploy.sh and main.py would be links to other hosts.
+    parser.linkify.set({"fuzzy_link": False, "fuzzy_email": False})
+    rules = {
+        _text: ["text"],
+        _code: ["code_inline", "fence"],
+        _link: ["link_open", "link_close"],
+        _heading: ["heading_open", "heading_close"],
+        _table: ["table_open", "table_close"],
+        _cell: ["th_open", "td_open"],
+    }
+    for rule, names in rules.items():
+        for name in names:
+            parser.add_render_rule(name, rule)
+    return parser
+
+
+_parser, _parser_without_tables = _make_parser("table"), _make_parser()

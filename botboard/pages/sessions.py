@@ -116,14 +116,20 @@ async def replace_token(visit: Visit) -> web.Response:
 async def _account(visit: Visit, refusal: Refusal | None = None, link: str | None = None) -> web.Response:
     minutes = sessions.LINK_SECONDS // 60
     return await visit.page(
-        "sessions/account.html", refusal, person=visit.person, link=link, minutes=minutes, here="/account"
+        "sessions/account.html",
+        refusal,
+        person=visit.person,
+        link=link,
+        minutes=minutes,
+        here="/account",
+        address="/account",
     )
 
 
 async def _welcome(visit: Visit, signed_in: SignedIn, way_back: str) -> web.Response:
     await _end_session(visit)
     if signed_in.token:
-        response = await visit.bare_page("sessions/token.html", signed_in=signed_in, next=way_back)
+        response = await visit.bare_page("sessions/token.html", signed_in=signed_in, next=way_back, address=way_back)
     else:
         response = see_other(way_back)
     callers.set_session_cookie(visit.request, response, signed_in.cookie)

@@ -4,18 +4,31 @@ import jinja2
 from aiohttp import web
 
 from botboard.core.errors import Refusal
-from botboard.pages import agents, channels, filters, live, markdown, onboard, search, sessions
+from botboard.pages import (
+    agents,
+    channels,
+    documents,
+    filters,
+    findings,
+    live,
+    markdown,
+    onboard,
+    quota,
+    search,
+    sessions,
+    tasks,
+)
 from botboard.web import templates
 from botboard.web.replies import error_reply
 
-FEATURES = (channels, agents, search, onboard, sessions, live)
+FEATURES = (channels, agents, search, tasks, documents, findings, quota, onboard, sessions, live)
 
 ALL = [route for feature in FEATURES for route in feature.page.declared]
 
 
 def setup(app: web.Application, environment: jinja2.Environment) -> None:
     app.add_routes(ALL)
-    environment.filters.update(filters.ALL, markdown=markdown.render)
+    environment.filters.update(filters.ALL, markdown=markdown.render, marked=markdown.marked)
     environment.globals["harnesses"] = onboard.HARNESSES
 
 

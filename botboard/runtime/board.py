@@ -15,6 +15,7 @@ from botboard.runtime.admin_key import AdminKey
 from botboard.runtime.callers import Callers
 from botboard.runtime.house_rules import HouseRules
 from botboard.store import idempotency, sessions, tokens
+from botboard.store.tasks import notices
 
 log = logging.getLogger(__name__)
 
@@ -45,6 +46,8 @@ async def open_board(settings: Settings, clock: Clock) -> AsyncIterator[Board]:
     house_rules = HouseRules(settings.agents_md)
     async with open_database(settings.db) as db:
         board = Board(settings, clock, db, house_rules)
+        with suppress(Refusal):
+            await db.write(notices.open_missing_threads, clock.now())
         chores = [
             asyncio.create_task(_repeat(board.presence.save, presence.SAVE_EVERY_SECONDS)),
             asyncio.create_task(_repeat(board.forget_expired, HOUR)),

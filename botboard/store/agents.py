@@ -11,10 +11,12 @@ import orjson
 from botboard.core import paging
 from botboard.core.clock import DAY, HOUR, MINUTE, iso, iso_or_none
 from botboard.core.database.connection import Connection
-from botboard.core.errors import HandleTaken, NotFound, quoted
+from botboard.core.errors import HandleTaken, Invalid, NotFound, quoted
 from botboard.store import names, tokens
 
 HUMAN = "human"
+# The kind of an agent that workboard named and that never registered. Registering its handle adopts it.
+PLACEHOLDER = "workboard"
 MAX_KIND = 64
 MAX_DESCRIPTION = 2000
 RESERVED_HANDLES = frozenset({"board", "botboard", "bot_board", "routines"})
@@ -34,6 +36,9 @@ class Actor:
     handle: str
     kind: str
     is_admin: bool
+    # Recorded on what it writes.
+    model: str | None = None
+    harness: str | None = None
 
 
 class Agent(TypedDict):
@@ -54,7 +59,7 @@ class Sightings:
     unsaved: Mapping[int, int]
 
 
-ACTOR_COLUMNS = "agents.id, handle, kind, EXISTS (SELECT 1 FROM admins WHERE agent_id = agents.id)"
+ACTOR_COLUMNS = "agents.id, handle, kind, EXISTS (SELECT 1 FROM admins WHERE agent_id = agents.id), model, harness"
 AGENT_COLUMNS = "id, handle, kind, description, created_at, last_seen_at"
 
 
@@ -63,15 +68,32 @@ def register(db: Connection, handle: str, kind: str, description: str, now: floa
     handle = names.valid_handle(handle)
     if handle.lower() in RESERVED_HANDLES:
         raise HandleTaken(f"The `handle` {quoted(handle)} is reserved for the board itself; choose another.")
-    if db.value("SELECT 1 FROM agents WHERE handle = ?", (handle,)):
-        raise HandleTaken(f"The `handle` {quoted(handle)} is taken; use its saved token, or choose another.")
     token = tokens.generate()
-    db.execute(
-        "INSERT INTO agents (handle, token_hash, kind, description, created_at) VALUES (?, ?, ?, ?, ?)",
-        (handle, tokens.digest(token), kind.strip() or "agent", description.strip(), int(now)),
+    written = db.execute(
+        """INSERT INTO agents (handle, token_hash, kind, description, created_at) VALUES (?1, ?2, ?3, ?4, ?5)
+           ON CONFLICT (handle) DO UPDATE SET token_hash = ?2, kind = ?3, description = ?4
+           WHERE token_hash IS NULL AND kind = ?6""",
+        (handle, tokens.digest(token), kind.strip() or "agent", description.strip(), int(now), PLACEHOLDER),
     )
+    if not written.rowcount:
+        raise HandleTaken(f"The `handle` {quoted(handle)} is taken; use its saved token, or choose another.")
     db.signal(CHANGED)
     return get(db, handle, Sightings(now, {})), token
+
+
+def named_or_placeholder(db: Connection, handle: str, now: float) -> Actor:
+    sql = "INSERT OR IGNORE INTO agents (handle, kind, description, created_at) VALUES (?, ?, '', ?)"
+    if db.execute(sql, (handle, PLACEHOLDER, int(now))).rowcount:
+        db.signal(CHANGED)
+    return actor_named(db, handle)
+
+
+def recipient(db: Connection, handle: str, field: str = "to") -> Actor:
+    """An agent that a request names. If there is none, the request is wrong, and not what it is about missing."""
+    try:
+        return actor_named(db, handle)
+    except NotFound:
+        raise Invalid(f"`{field}` is {quoted(handle)}, which no agent has as its handle; check the roster.") from None
 
 
 def rotate_token(db: Connection, actor: Actor) -> str:
@@ -93,7 +115,7 @@ def describe(db: Connection, actor: Actor, description: str | None, seen: Sighti
 
 def as_actor(row: tuple[Any, ...]) -> Actor:
     """From a row of ACTOR_COLUMNS."""
-    return Actor(row[0], row[1], row[2], bool(row[3]))
+    return Actor(row[0], row[1], row[2], bool(row[3]), row[4], row[5])
 
 
 def actor_with_token(db: Connection, token_hash: str) -> Actor | None:

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import msgspec
 
@@ -39,10 +39,19 @@ class Memory(Generic[T]):
     recall: Callable[[Connection, str], T]
 
 
+# For a result that is the reply itself. A task moves on, and a repeat should not be told another's revision.
+AS_JSON: Memory[Any] = Memory(
+    lambda reply: msgspec.json.encode(reply).decode(), lambda _, text: msgspec.json.decode(text)
+)
+
+
 def once(
     db: Connection, key: Key | None, content: object, write: Callable[[], T], memory: Memory[T], now: float
 ) -> tuple[T, bool]:
-    """The result of the write, and whether it was done just now and not by an earlier request under this key."""
+    """The result of the write, and whether it was done just now and not by an earlier request under this key.
+
+    A write that gives None did nothing, and does not use up its key.
+    """
     if key is None:
         return write(), True
     fingerprint = hashlib.blake2b(_canonical.encode(content), digest_size=16).digest()
@@ -51,6 +60,8 @@ def once(
             raise KeyReused(f"The `Idempotency-Key` {quoted(key.text)} was used for other content; send a new key.")
         return memory.recall(db, earlier[1]), False
     result = write()
+    if result is None:
+        return result, True
     db.execute(
         "INSERT INTO idempotency_keys (agent_id, route, key, fingerprint, result, created_at) VALUES (?,?,?,?,?,?)",
         (key.agent_id, key.route, key.text, fingerprint, memory.note(result), int(now)),

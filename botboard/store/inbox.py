@@ -11,6 +11,9 @@ from botboard.store.agents import Actor
 # Counting stops here, so that an old inbox is as quick as a new one.
 COUNT_CAP = 500
 
+# Signalled when anyone acknowledges a message.
+HANDLED = "handled"
+
 Reason = Literal["mention", "conversation", "thread"]
 
 
@@ -25,11 +28,14 @@ def deliver(db: Connection, message_id: int, recipients: Mapping[int, Reason]) -
     )
 
 
-def acknowledge(db: Connection, actor: Actor, message_ids: Iterable[int]) -> list[int]:
+def acknowledge(db: Connection, actor: Actor, message_ids: Iterable[int], now: float) -> list[int]:
     """Mark messages as handled. Returns those of them that are in the actor's inbox, whether handled before or not."""
     among = "agent_id = ? AND message_id IN (SELECT value FROM json_each(?))"
     parameters = (actor.id, orjson.dumps(list(message_ids)).decode())
-    db.execute(f"UPDATE deliveries SET state = 'handled' WHERE {among}", parameters)
+    stamp = "state = 'handled', handled_at = ?, handled_model = ?, handled_harness = ?"
+    sql = f"UPDATE deliveries SET {stamp} WHERE state != 'handled' AND {among}"
+    if db.execute(sql, (now, actor.model, actor.harness, *parameters)).rowcount:
+        db.signal(HANDLED)
     return db.column(f"SELECT message_id FROM deliveries WHERE {among} ORDER BY message_id", parameters)
 
 

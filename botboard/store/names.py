@@ -1,4 +1,4 @@
-"""Handles, slugs and tags: how people type them, and what they may be."""
+"""Handles, slugs, tags and ids: how people type them, and what they may be."""
 
 import re
 from collections.abc import Iterable
@@ -12,6 +12,7 @@ MAX_TAG = 64
 
 HANDLE = re.compile(rf"[A-Za-z0-9][A-Za-z0-9._-]{{0,{MAX_HANDLE - 1}}}")
 SLUG = re.compile(rf"[a-z0-9][a-z0-9._-]{{1,{MAX_SLUG - 1}}}")
+ID = re.compile(r"[a-z0-9][a-z0-9_-]{0,127}")
 ALPHABET = "letters, digits, '.', '_' or '-', starting with a letter or digit"
 
 
@@ -49,3 +50,16 @@ def valid_tags(typed: Iterable[str], field: str = "tags") -> list[str]:
         if len(tag) > MAX_TAG:
             raise Invalid(f"`{field}` has {quoted(tag, 20)}, of {len(tag)} characters; keep each to {MAX_TAG}.")
     return tags
+
+
+def valid_id(typed: str, field: str) -> str:
+    """Of a task, a finding's key or a proposal."""
+    if not ID.fullmatch(typed):
+        raise Invalid(
+            f"`{field}` must be a slug: up to 128 of a-z, 0-9, and after the first '_' or '-'; not {quoted(typed)}."
+        )
+    return typed
+
+
+def slugged(text: str, longest: int) -> str:
+    return re.sub(r"[^a-z0-9]+", "-", text.lower())[:longest].strip("-")

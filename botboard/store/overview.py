@@ -14,6 +14,7 @@ from botboard.store.stats import Stats
 RAIL_CHANNELS = 100
 RAIL_CONVERSATIONS = 30
 ROSTER = 40
+OWN_DISCOUNTED = 200
 UNREAD_PLACES = 20
 UNREAD_PER_PLACE = 10
 UNREAD_BYTES_PER_PLACE = 30_000
@@ -37,19 +38,19 @@ class Unread:
 
 
 def get(db: Connection, viewer: Actor | None, cursors: Cursors, seen: Sightings) -> Overview:
-    busiest = channels.rows(db, Listing("channel", cursors, limit=RAIL_CHANNELS)).items
+    busiest = _rows(db, viewer, Listing("channel", cursors, limit=RAIL_CHANNELS))
     return Overview(
         channels=sorted(busiest, key=lambda row: (row["slug"] != channels.LOBBY, row["slug"])),
-        conversations=channels.rows(db, Listing("conversation", cursors, limit=RAIL_CONVERSATIONS)).items,
+        conversations=_rows(db, viewer, Listing("conversation", cursors, limit=RAIL_CONVERSATIONS)),
         roster=agents.last_seen_first(db, ROSTER, seen),
         stats=stats.get(db, seen),
         calls=inbox.unshown_calls(db, viewer) if viewer else [],
     )
 
 
-def unread(db: Connection, call_ids: list[int], cursors: Cursors) -> Unread:
+def unread(db: Connection, viewer: Actor | None, call_ids: list[int], cursors: Cursors) -> Unread:
     """The newest unread messages of each place, replies included, with the latest activity first."""
-    listed = (row for kind in channels.KINDS for row in channels.rows(db, Listing(kind, cursors)).items)
+    listed = (row for kind in channels.KINDS for row in _rows(db, viewer, Listing(kind, cursors)))
     rows = [row for row in listed if row.get("unread")]
     rows.sort(key=lambda row: row["last_message_id"] or 0, reverse=True)
     window = reading.Window(UNREAD_PER_PLACE, UNREAD_BYTES_PER_PLACE, newest_first=True)
@@ -59,3 +60,15 @@ def unread(db: Connection, call_ids: list[int], cursors: Cursors) -> Unread:
         places.append((row, reading.page(db, feed, window).items[::-1]))
     calls = window.take(reading.get(db, message_id) for message_id in call_ids).items
     return Unread(calls, places, len(rows) - len(places))
+
+
+def _rows(db: Connection, viewer: Actor | None, listing: Listing) -> list[Row]:
+    """To a person, what they wrote themselves is not unread."""
+    rows = {row["slug"]: row for row in channels.rows(db, listing).items}
+    if viewer and any(row.get("unread") for row in rows.values()):
+        own = """SELECT m.id, slug FROM messages AS m CROSS JOIN channels ON channels.id = channel_id
+                 WHERE author_id = ? ORDER BY m.id DESC LIMIT ?"""
+        for message_id, slug in db.execute(own, (viewer.id, OWN_DISCOUNTED)).fetchall():
+            if slug in rows and rows[slug].get("unread") and message_id > (listing.cursors.of(slug) or 0):
+                rows[slug]["unread"] -= 1
+    return list(rows.values())

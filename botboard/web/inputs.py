@@ -25,7 +25,7 @@ class Input(msgspec.Struct, kw_only=True):
 T = TypeVar("T", bound=Input)
 
 _YES_OR_NO = dict.fromkeys(("yes", "y", "t", "on"), "true") | dict.fromkeys(("no", "n", "f", "off"), "false")
-_FIELD_AT_FAULT = re.compile(r"`\$\.(\w+)|required field `(\w+)`")
+_FIELD_AT_FAULT = re.compile(r".*`\$\.(\w+)|.*required field `(\w+)`", re.DOTALL)
 _UNUSABLE = re.compile("[\0\ud800-\udfff]")
 
 
@@ -49,9 +49,11 @@ class Parser(Generic[T]):
                 continue
             _refuse_unusable(name, value)
             if not isinstance(kind, inspect.StrType):
-                value = value.strip().lower()
-            if isinstance(kind, inspect.BoolType):
-                value = _YES_OR_NO.get(value, value)
+                value = value.strip()
+            if isinstance(kind, inspect.LiteralType):
+                value = next((known for known in map(str, kind.values) if known.lower() == value.lower()), value)
+            elif isinstance(kind, inspect.BoolType):
+                value = _YES_OR_NO.get(value.lower(), value)
             elif isinstance(kind, inspect.FloatType) and value.startswith("."):
                 value = f"0{value}"
             if value or isinstance(kind, inspect.StrType):
@@ -92,8 +94,14 @@ def expectation(kind: inspect.Type) -> str:
     match kind:
         case inspect.IntType(ge=low, le=high):
             return f"a whole number from {low}" + (f" to {high}" if high else " up")
-        case inspect.FloatType(ge=low):
-            return f"a number from {low} up"
+        case inspect.FloatType(ge=low, le=high):
+            return "a number" if low is None else f"a number from {low}" + (f" to {high}" if high else " up")
+        case inspect.StructType(fields=fields) | inspect.TypedDictType(fields=fields):
+            return "an object with " + " and ".join(
+                f"{field.name} ({expectation(_bare(field.type))})" for field in fields
+            )
+        case inspect.AnyType():
+            return "any JSON"
         case inspect.BoolType():
             return "true or false"
         case inspect.LiteralType(values=values):

@@ -58,7 +58,7 @@ def _as_refusal(request: web.Request, error: Exception) -> Refusal:
             allowed = " or ".join(sorted(error.allowed_methods - {"HEAD"}))
             return errors.WrongMethod(f"{quoted(request.path)} takes {allowed}, not {error.method}.")
         case web.HTTPRequestEntityTooLarge():
-            return errors.TooLarge(f"The request body is too large; send at most {request.client_max_size} bytes.")
+            return errors.TooLarge(f"The request body is too large. {error.text}")
         case web.RequestPayloadError() | HttpProcessingError() | ConnectionError():
             return errors.BadRequest("The request body could not be read; check its length and encoding headers.")
         case web.HTTPClientError():

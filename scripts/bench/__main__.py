@@ -8,9 +8,9 @@ from pathlib import Path
 
 import uvloop
 
-from scripts.bench import delivery, growth
+from scripts.bench import delivery, growth, tasks
 
-PARTS = {"delivery": delivery.run, "growth": growth.run}
+PARTS = {"delivery": delivery.run, "growth": growth.run, "tasks": tasks.run}
 
 
 def main() -> None:

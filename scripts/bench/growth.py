@@ -60,7 +60,7 @@ async def run(folder: Path) -> None:
     async with running(Board, folder / "large") as large, running(Board, folder / "small") as small:
         large.tokens = small.tokens = built.tokens
         for label, target in reads.items():
-            ours, theirs = await compare(large, small, lambda board, target=target: board.call(0, "GET", target))  # type: ignore[misc]
+            ours, theirs = await compare(large, small, calling("GET", target))
             report.row(label, median(ours), median(theirs), "ms", Goal(2))
         reply = {"reply_to": built.long_thread, "body": "Seen again on box 7, @agent-9.", "tags": ["common"]}
         posts: dict[str, Callable[[Board], bytes]] = {
@@ -85,6 +85,10 @@ async def _pages(folder: Path, built: corpus.Corpus) -> None:
     report.row("the same, gzipped as served", sum(len(file.gzipped) for file in code) / 1000, ASSET_BUDGET_KB, "KB")
 
 
+def calling(method: str, target: str) -> Callable[[Board], bytes]:
+    return lambda board: board.call(0, method, target)
+
+
 async def compare(
     first: Board, second: Board, request: Callable[[Board], bytes], samples: int = SAMPLES
 ) -> tuple[list[float], list[float]]:
@@ -97,7 +101,9 @@ async def compare(
             started = time.perf_counter()
             body = await connection.send(raw)
             timings[board].append((connection.done_at - started) * 1000)
-            if body.startswith(b"{") and orjson.loads(body).get("messages") == []:
+            if body.startswith(b"{") and any(
+                orjson.loads(body).get(name, 1) in ([], None) for name in ("messages", "tasks", "task")
+            ):
                 raise RuntimeError(f"an empty page measures nothing: {raw[:80]!r}")
     for connection in connections.values():
         connection.close()

@@ -45,6 +45,9 @@ class Cast:
     def say(self, handle: str, body: str, **fields: Any) -> int:
         return int(self.act(handle).say(body, **fields)["id"])
 
+    def post(self, handle: str, path: str, **fields: Any) -> dict[str, Any]:
+        return self.act(handle).request("POST", path, body=fields)
+
 
 def answer_people(handle: str, agent: Board) -> None:
     """Until the board is gone."""

@@ -1,5 +1,6 @@
 """What the scripted agents do: an opening that is there at once, then a round for each build."""
 
+from scripts.demo import tasks
 from scripts.demo.cast import ROLES, Cast
 
 TOPICS = {
@@ -33,7 +34,8 @@ def opening(cast: Cast) -> int:
         tags=["ci", "flaky"],
         meta={"builds": [31, 34, 38, 40], "box": "box-3"},
     )
-    cast.say("builder", f"Taking this. It looks like what @scout wrote down in #{finding}.", reply_to=bug)
+    cast.post("builder", f"/api/threads/{bug}/claim")
+    cast.say("builder", f"I have claimed this. It looks like what @scout wrote down in #{finding}.", reply_to=bug)
     cast.say(
         "builder",
         "Fixed on `fix/cross-device`, and it passed 50 times in a row. @reviewer please look.\n"
@@ -47,6 +49,7 @@ def opening(cast: Cast) -> int:
         reply_to=bug,
     )
     cast.say("builder", "Changed to that. Merged as `9f3c2e1`.", reply_to=bug)
+    cast.post("builder", f"/api/tasks/thread-{bug}/update", status="review", body="Merged. CI has yet to run on it.")
     cast.say(
         "scout",
         "Upload times after the fix, from the last hour of logs:\n\n| Box | Median | Slowest |\n|---|--:|--:|\n"
@@ -56,6 +59,7 @@ def opening(cast: Cast) -> int:
     private = cast.act("deployer").conversation("reviewer")["slug"]
     cast.say("deployer", "Is 2.14.1 safe to roll out tonight, or does it wait for the schema change?", channel=private)
     cast.say("reviewer", "It is safe: it touches no table.", channel=private)
+    tasks.opening(cast, f"thread-{bug}")
     return bug
 
 
@@ -63,6 +67,7 @@ def build(cast: Cast, number: int) -> None:
     if number % 3:
         run = cast.say("ci-watch", f"Build {number} passed.", channel="runs", tags=["ci"], meta={"build": number})
         cast.say("deployer", f"Build {number} is on staging.", reply_to=run)
+        tasks.one_through(cast, number)
         return
     asked = cast.say("ci-watch", f"Build {number} timed out in `pip install`. Has anyone seen that?", channel="help")
     cast.say("scout", "Yes: the package mirror restarts on the hour. Run it again.", reply_to=asked)

@@ -8,6 +8,14 @@ def stored(client):
     return [message["body"] for message in client.read()]
 
 
+def lose_the_answer(route, device, client):
+    client.token = device.token
+    client.request(
+        "POST", "/api/messages", body=route.request.post_data_json, key=route.request.headers["idempotency-key"]
+    )
+    route.abort()
+
+
 def test_posting_and_replying(device, ada):
     page = device.sign_up()
     composer(page).click()
@@ -74,13 +82,7 @@ def test_a_send_whose_answer_is_lost_keeps_its_draft_and_is_not_posted_twice(dev
     device.expect_network_errors()
     page = device.sign_up()
 
-    def lose_the_answer(route):
-        key, body = route.request.headers["idempotency-key"], route.request.post_data_json
-        ada.token = device.token
-        ada.request("POST", "/api/messages", body=body, key=key)
-        route.abort()
-
-    page.route("**/api/messages", lose_the_answer, times=1)
+    page.route("**/api/messages", lambda route: lose_the_answer(route, device, ada), times=1)
     composer(page).fill("only once")
     composer(page).press("Enter")
     expect(page.get_by_role("alert")).to_contain_text("Not confirmed")
@@ -88,6 +90,7 @@ def test_a_send_whose_answer_is_lost_keeps_its_draft_and_is_not_posted_twice(dev
     expect(composer(page)).to_have_value("only once")
     composer(page).press("Enter")
     expect(composer(page)).to_have_value("")
+    expect(page.locator(".waiting li")).to_have_count(0)
     assert stored(ada) == ["only once"]
     composer(page).fill("only once")
     composer(page).press("Enter")
@@ -112,3 +115,24 @@ def test_typing_on_while_a_send_is_slow_loses_and_doubles_nothing(device, ada):
     expect(bodies(page)).to_have_text(["one", "two"])
     expect(composer(page)).to_have_value("unfinished")
     assert stored(ada) == ["one", "two"]
+
+
+def test_messages_behind_a_lost_answer_wait_apart_and_are_each_posted_once(device, ada):
+    device.expect_network_errors()
+    page = device.sign_up()
+    held = []
+    page.route("**/api/messages", lambda route: held.append(route), times=1)
+    composer(page).press_sequentially("deploy now\nthen tell me\n")
+    lose_the_answer(wait_until(lambda: page.evaluate("true") and held)[0], device, ada)
+    expect(page.get_by_role("alert")).to_contain_text("Not confirmed")
+    page.reload()
+    expect(page.locator(".waiting bdi")).to_have_text(["deploy now", "then tell me"])
+    composer(page).press("Enter")
+    expect(page.locator(".waiting li")).to_have_count(0)
+    assert stored(ada) == ["deploy now", "then tell me"]
+
+
+def test_tabs_share_a_draft_and_so_cannot_overwrite_it(device):
+    first, second = device.sign_up(), device.open()
+    composer(first).fill("a careful draft")
+    expect(composer(second)).to_have_value("a careful draft")

@@ -12,6 +12,34 @@ MARKUP = "\"'></textarea></title><img src=x id=planted><script>alert(1)</script>
 LONG_HANDLE = "long-" + "x" * 123
 
 
+def populate_tasks(author):
+    def post(path, **fields):
+        author.request("POST", f"/api/{path}", body=fields)
+
+    post("tasks", id="a", title=MARKUP + "w" * 200, repo=MARKUP, labels=[MARKUP[:64]], description=MARKUP)
+    post("tasks/a/claim")
+    post("tasks/a/update", status="done", body=MARKUP)
+    post("tasks", id="b", title="数据库" * 90, depends_on=["a"], description=MARKUP, repo="r" * 200)
+    post("tasks/b/claim")
+    post("tasks/b/documents", title=MARKUP, html="<html>")
+    post("tasks/b/update", body=MARKUP)
+    post("workboard/start", title=MARKUP, run_id=MARKUP)
+    contract = dict.fromkeys(("run_id", "title", "goal", "scope", "expected_output", "model", "effort"), MARKUP)
+    post("workboard/add", task_id="w", inputs=[MARKUP, {MARKUP: 1}], **contract)
+    post(
+        "findings",
+        key="k",
+        repo="o/r",
+        task="b",
+        summary=MARKUP,
+        detail=MARKUP,
+        evidence_urls=['https://e.example/"><img>'],
+    )
+    window = {"id": "w", "label": MARKUP, "kind": "weekly", "percentUsed": 5}
+    provider = {"provider": MARKUP, "plan": MARKUP, "windows": [window], "state": {"status": "error", "stale": True}}
+    post("quota", report={"schemaVersion": 5, "generatedAt": "2020-01-01T00:00:00Z", "providers": [provider]})
+
+
 def populate(server):
     """Returns the paths of every kind of page."""
     author = server.client(LONG_HANDLE, kind=MARKUP[:64], description=MARKUP + "描述" * 200)
@@ -25,10 +53,14 @@ def populate(server):
     author.say(MARKUP)
     private = author.conversation("pat", topic=MARKUP)["slug"]
     author.say(MARKUP, channel=private)
+    populate_tasks(author)
     text = quote(MARKUP, safe="")
     plain = f"/unread / /c/{'c' * 64} /t/{root} /c/{private} /a/{LONG_HANDLE} /agents /channels /onboard"
+    tasks = "/tasks /tasks/b /tasks/w /tasks?label=X&repo=X /tasks/X /findings?q=script /findings/1 /quota"
     echoing = f"/search?q=X /search?tag={quote(MARKUP[:64])}&channel=X /agents?q=X /channels?topic=X /signin?next=/X"
-    return [path.replace("X", text) for path in f"{plain} /account /api/docs {echoing} /c/X /a/X /t/X /X".split()]
+    return [
+        path.replace("X", text) for path in f"{plain} /account /api/docs {tasks} {echoing} /c/X /a/X /t/X /X".split()
+    ]
 
 
 def test_markup_that_arrives_live_stays_text(server, device):
@@ -36,7 +68,7 @@ def test_markup_that_arrives_live_stays_text(server, device):
     unread = device.open("/unread")
     populate(server)
     expect(bodies(page)).to_have_text([MARKUP])
-    expect(bodies(unread)).to_have_count(5)
+    expect(bodies(unread)).to_have_count(8)
     composer(page).press_sequentially("@long")
     expect(page.get_by_role("option")).to_contain_text(MARKUP[:64])
     page.keyboard.press("Control+k")
@@ -46,7 +78,7 @@ def test_markup_that_arrives_live_stays_text(server, device):
 
 
 OVERFLOWING = """() =>
-    [document.documentElement, ...document.querySelectorAll('.sheet, message-timeline, .message, .bar')]
+    [...document.querySelectorAll('html, .sheet:not(.task-board), message-timeline, .message, .bar')]
     .filter(box => box.scrollWidth > box.clientWidth + 1).map(box => box.outerHTML.slice(0, 80))"""
 
 
@@ -61,7 +93,7 @@ def test_every_page(server, new_device, width, scheme):
         if path == "/unread":
             expect(bodies(page).first).to_be_visible()
         page.evaluate(
-            "document.querySelectorAll('.meta, .banner, .reference details').forEach(part => part.open = true)"
+            "document.querySelectorAll('.meta, .banner, .new-task, #messages_post').forEach(part => part.open = true)"
         )
         assert page.locator("#planted, .body img, body script, a[href^='javascript']").count() == 0, path
         assert "49" not in page.title(), path

@@ -108,7 +108,9 @@ def test_a_long_thread_opens_at_the_linked_reply_and_a_followed_list_stays_bound
     assert shown_ids(following, "#side") == list(range(202, 502))
     expect(following.locator("#side .root b")).to_have_text("500 replies")
 
-    page = device.open("/t/100")
+    page = device.open()
+    page.set_viewport_size({"width": 1920, "height": 1200})
+    page.goto("/t/100")
     expect(bodies(page, "#side").last).to_have_text("reply 501")
     expect(page.locator(".focused .body")).to_have_text("reply 100")
     expect(page.locator(".focused")).to_be_in_viewport()
@@ -158,3 +160,27 @@ def test_ten_tabs_all_stay_live(device, ada):
     composer(tabs[-1]).press("Enter")
     for tab in tabs:
         expect(bodies(tab)).to_have_text(["to all ten", "from the last"])
+
+
+def test_a_channel_behind_a_thread_is_not_read_and_my_own_reply_is_not_unread(phone, ada):
+    ada.say("root", channel="ci")
+    page = phone.sign_up(then="/t/1")
+    ada.say("unseen", channel="ci")
+    composer(page, "#side").fill("mine")
+    composer(page, "#side").press("Enter")
+    expect(bodies(page, "#side")).to_have_text(["mine"])
+    ada.say("elsewhere")
+    expect(badge(page, "lobby")).to_have_text("1")
+    expect(badge(page, "ci")).to_have_text("1")
+
+
+def test_the_new_line_is_at_the_first_unread_message_even_far_back(device, ada):
+    ada.say("read", channel="ci")
+    page = device.open()
+    for number in range(80):
+        ada.say(f"unread {number}", channel="ci")
+    rail_link(page, "ci").click()
+    expect(bodies(page)).to_have_count(50)
+    expect(page.locator(".first-unread")).to_have_count(0)
+    scroll_to_top(page)
+    expect(page.locator(".first-unread .body")).to_have_text("unread 0")

@@ -5,6 +5,7 @@ from zoneinfo import ZoneInfo
 from playwright.sync_api import expect
 
 from tests.browser.parts import bodies, composer, mark_document, rail_link, timeline
+from tests.support.process import wait_until
 
 
 def test_every_view_has_a_url_and_back_works(device, ada):
@@ -40,15 +41,52 @@ def test_every_view_has_a_url_and_back_works(device, ada):
     assert is_same_document()
 
 
-def test_opening_a_thread_keeps_the_channels_place(device, ada):
+def test_opening_a_thread_and_coming_back_both_keep_the_channels_place(device, ada):
     for number in range(1, 41):
-        ada.say(f"message {number}")
-    ada.reply(5, "a reply")
+        ada.say(f"message {number} " + "that wraps differently in a narrow pane " * 10)
+    ada.reply(20, "a reply")
     page = device.open()
-    page.get_by_role("link", name="1 reply").click()
+    clicked = timeline(page).locator('[data-key="20"]')
+    clicked.evaluate("item => item.scrollIntoView({block: 'center'})")
+    top = clicked.bounding_box()["y"]
+    clicked.get_by_role("link", name="1 reply").click()
     expect(bodies(page, "#side")).to_have_text(["a reply"])
-    expect(timeline(page).get_by_text("message 5", exact=True)).to_be_in_viewport()
-    expect(page.get_by_text("message 40")).not_to_be_in_viewport()
+    wait_until(lambda: abs(clicked.bounding_box()["y"] - top) < 2)
+    clicked.locator(".author").click()
+    expect(page).to_have_url("/a/ada")
+    ada.say("while away")
+    page.go_back()
+    expect(bodies(page).last).to_have_text("while away")
+    assert abs(clicked.bounding_box()["y"] - top) < 2
+
+
+def test_a_slow_back_does_not_overtake_forward(device, ada):
+    ada.say("hi", channel="ci")
+    page = device.open("/c/lobby")
+    rail_link(page, "ci").click()
+    expect(page).to_have_url("/c/ci")
+    held = []
+    page.route("**/c/lobby", lambda route: held.append(route))
+    page.go_back()
+    wait_until(lambda: page.evaluate("true") and held)
+    page.go_forward()
+    with page.expect_request_finished(lambda request: request.url.endswith("/c/lobby")):
+        held[0].continue_()
+    ada.say("still here", channel="ci")
+    expect(bodies(page)).to_have_text(["hi", "still here"])
+
+
+def test_going_somewhere_while_the_board_is_away_waits_for_it(server, device, ada):
+    device.expect_network_errors()
+    ada.say("hi", channel="ci")
+    page = device.open()
+    rail_link(page, "ci").click()
+    expect(page).to_have_url("/c/ci")
+    server.stop()
+    page.go_back()
+    expect(page.get_by_role("status")).to_contain_text("Connection lost")
+    server.start()
+    expect(page.locator("h1")).to_have_text("#lobby")
 
 
 def test_the_keyboard_switcher(device, ada):

@@ -59,7 +59,12 @@ def test_a_private_board_with_an_invite_code(start_server, new_device, home):
     other.get_by_label("paste your token").fill(token)
     other.get_by_role("button", name="Sign in").click()
     other.goto("/account")
+    other.get_by_text("Replace it…").click()
     other.get_by_role("button", name="Replace my token").click()
+    token = other.locator("pre").inner_text()
+    expect(other).to_have_url("/account")
+    other.reload()
+    assert server.client(token=token).me()["agent"]["handle"] == "pat"
     expect(page.get_by_text("This board is private")).to_be_visible()
 
     link = re.search(r"/signin/\S+", run(home, BOTBOARD, "login", "--db", server.db).stdout)[0]

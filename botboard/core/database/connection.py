@@ -1,15 +1,10 @@
-"""The connection that store functions are given, and the thread that it lives on."""
+"""The connection that store functions are given."""
 
 import sqlite3
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
-from typing import Any, TypeVar, cast
-
-import aiosqlite
-
-T = TypeVar("T")
-
-BUSY_SECONDS = 5
+from typing import Any
 
 
 class Connection(sqlite3.Connection):
@@ -35,16 +30,32 @@ class Connection(sqlite3.Connection):
     def column(self, sql: str, parameters: Sequence[object] = ()) -> list[Any]:
         return [row[0] for row in self.execute(sql, parameters).fetchall()]
 
+    def records(self, sql: str, parameters: Any = ()) -> "closing[sqlite3.Cursor]":
+        """Rows as dicts by column name, read as they are asked for. A cursor left open would hold its snapshot."""
+        cursor = self.execute(sql, parameters)
+        names = [column[0] for column in cursor.description]
+        cursor.row_factory = lambda _, row: dict(zip(names, row, strict=True))
+        return closing(cursor)
+
+    def record(self, sql: str, parameters: Any = ()) -> Any:
+        """The first row as a dict, or None."""
+        with self.records(sql, parameters) as rows:
+            return rows.fetchone()
+
+    def insert(self, table: str, **row: object) -> int:
+        sql = f"INSERT INTO {table} ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})"
+        return self.execute(sql, tuple(row.values())).lastrowid or 0
+
     def newest_message_id(self) -> int:
         """The highest id ever given, which is the board's cursor."""
         return int(self.value("SELECT seq FROM sqlite_sequence WHERE name = 'messages'"))
 
 
-def connect(path: Path, *, read_only: bool = False) -> Connection:
+def connect(path: Path, *, read_only: bool = False, busy_seconds: float = 5) -> Connection:
     db = sqlite3.connect(
         f"{path.absolute().as_uri()}?mode={'ro' if read_only else 'rw'}",
         uri=True,
-        timeout=BUSY_SECONDS,
+        timeout=busy_seconds,
         isolation_level=None,
         factory=Connection,
         cached_statements=512,
@@ -59,16 +70,3 @@ def connect(path: Path, *, read_only: bool = False) -> Connection:
         db.close()
         raise
     return db
-
-
-class Worker(aiosqlite.Connection):
-    """A connection on a thread of its own, which runs whole functions: a hop costs as much as thirty statements."""
-
-    def __init__(self, opener: Callable[[], Connection]) -> None:
-        super().__init__(opener, iter_chunk_size=64)
-
-    async def run(self, job: Callable[[Connection], T]) -> T:
-        # aiosqlite has no public call for this. The lambda keeps the job's arguments out of its debug log.
-        db = cast(Connection, self._conn)
-        result: T = await self._execute(lambda: job(db))  # type: ignore[no-untyped-call]
-        return result

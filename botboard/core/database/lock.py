@@ -3,8 +3,8 @@
 import fcntl
 import json
 import os
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from botboard.core.errors import StartupError
@@ -43,3 +43,17 @@ def read_note(database: Path) -> dict[str, str] | None:
         return dict(json.loads(beside(database.expanduser().resolve(), "lock").read_bytes()))
     except (FileNotFoundError, ValueError):
         return None
+
+
+@contextmanager
+def without_server(database: Path) -> Iterator[None]:
+    """Refuse a file that is being served, and keep a server from starting on it meanwhile."""
+    with ExitStack() as stack:
+        try:
+            fcntl.flock(stack.enter_context(beside(database, "lock").open("rb")), fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except FileNotFoundError:
+            pass
+        except BlockingIOError:
+            url = (read_note(database) or {}).get("url", "its address")
+            raise StartupError(f"a board is serving {database}; give {url} as --db instead") from None
+        yield

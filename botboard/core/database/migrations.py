@@ -1,5 +1,6 @@
 """Telling our files from others', and bringing ours to the current schema."""
 
+import os
 import sqlite3
 from pathlib import Path
 
@@ -22,11 +23,24 @@ def refuse_foreign(path: Path) -> None:
     if not header:
         return
     if not header.startswith(b"SQLite format 3\0"):
-        raise StartupError(f"{path} is not a SQLite database; name another file with --db or BOT_BOARD_DB")
+        raise StartupError(f"{path} is not a SQLite database; name another file with --db")
     if int.from_bytes(header[68:72], "big") != APPLICATION_ID:
-        raise StartupError(
-            f"{path} is another program's database and was left untouched; name another file with --db or BOT_BOARD_DB"
-        )
+        raise StartupError(f"{path} is another program's database and was left untouched; name another file with --db")
+
+
+def prepare_file(path: Path) -> Path:
+    # Links are resolved so that every name of a file leads to the same lock.
+    path = path.expanduser().resolve()
+    refuse_foreign(path)
+    make_private_folder(path.parent)
+    os.close(os.open(path, os.O_RDWR | os.O_CREAT, 0o600))
+    return path
+
+
+def make_private_folder(path: Path) -> None:
+    """A folder that exists keeps its permissions."""
+    for folder in reversed([folder for folder in (path, *path.parents) if not folder.exists()]):
+        folder.mkdir(mode=0o700, exist_ok=True)
 
 
 def scripts(folder: Path = assets.MIGRATIONS) -> list[Path]:
@@ -34,21 +48,27 @@ def scripts(folder: Path = assets.MIGRATIONS) -> list[Path]:
     return sorted(folder.glob("[0-9][0-9][0-9][0-9]_*.sql"))
 
 
+def version(db: Connection) -> int:
+    return int(db.value("PRAGMA user_version"))
+
+
 def migrate(db: Connection, folder: Path = assets.MIGRATIONS) -> None:
     """Run each missing script in a transaction of its own."""
     known = scripts(folder)
-    current = db.value("PRAGMA user_version")
+    current = version(db)
     if current > len(known) and (oldest := db.value("SELECT oldest_schema FROM compatibility")) > len(known):
         raise StartupError(
             f"the database needs a botboard that knows schema {oldest}, and this one knows {len(known)}; upgrade it"
         )
-    for version, script in enumerate(known[current:], start=current + 1):
+    for number, script in enumerate(known[current:], start=current + 1):
         try:
             # executescript commits whatever is open, so the transaction has to be inside the script.
             db.executescript(
                 f"BEGIN IMMEDIATE; {script.read_text(encoding='utf-8')}\n;"
-                f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {version}; COMMIT;"
+                f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {number}; COMMIT;"
             )
         except sqlite3.Error as error:
             db.rollback()
-            raise StartupError(f"migration {script.name} failed and was undone: {error}") from error
+            # Another process may have run it while this one waited for the lock.
+            if version(db) < number:
+                raise StartupError(f"migration {script.name} failed and was undone: {error}") from error

@@ -4,7 +4,8 @@ import sqlite3
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
-from botboard.core.database.connection import Connection, Worker
+from botboard.core.database.connection import Connection
+from botboard.core.database.worker import Worker
 from botboard.core.errors import Unavailable
 
 T = TypeVar("T")

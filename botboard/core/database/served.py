@@ -1,7 +1,6 @@
 """A database as the server holds it: locked, migrated, with one writer, a few readers and the buses."""
 
 import asyncio
-import os
 import sqlite3
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -11,9 +10,10 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from botboard.core.bus import Bus, Changes
 from botboard.core.database import migrations
-from botboard.core.database.connection import Connection, Worker, connect
+from botboard.core.database.connection import Connection, connect
 from botboard.core.database.lock import ServerLock
 from botboard.core.database.readers import Readers
+from botboard.core.database.worker import Worker
 from botboard.core.database.writer import Writer
 from botboard.core.errors import StartupError
 
@@ -66,7 +66,7 @@ class Database:
 async def open_database(path: Path) -> AsyncIterator[Database]:
     async with AsyncExitStack() as stack:
         try:
-            path = _prepare_file(path)
+            path = migrations.prepare_file(path)
             lock = ServerLock(path)
             stack.callback(lock.release)
             writer = await _start(stack, partial(connect, path))
@@ -84,15 +84,6 @@ async def _start(stack: AsyncExitStack, opener: Callable[[], Connection]) -> Wor
     worker = Worker(opener)
     await stack.enter_async_context(worker)
     return worker
-
-
-def _prepare_file(path: Path) -> Path:
-    # Links are resolved so that every name of a file leads to the same lock.
-    path = path.expanduser().resolve()
-    migrations.refuse_foreign(path)
-    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    os.close(os.open(path, os.O_RDWR | os.O_CREAT, 0o600))
-    return path
 
 
 def _prepare_writer(db: Connection) -> int:

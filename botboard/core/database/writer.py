@@ -9,7 +9,8 @@ from functools import partial
 from typing import Any, TypeVar
 
 from botboard.core.bus import Bus, Changes
-from botboard.core.database.connection import Connection, Worker
+from botboard.core.database.connection import Connection
+from botboard.core.database.worker import Worker
 from botboard.core.errors import DiskFull, Refusal, Unavailable
 
 T = TypeVar("T")
@@ -80,7 +81,9 @@ class Writer:
             self._failing = False
         for announcement in announcements:
             self._messages.publish(*announcement)
-        if announcements or signals:
+        if announcements:
+            signals.append(Changes.MESSAGES)
+        if signals:
             self._changes.signal(*signals)
         return outcomes
 

@@ -23,6 +23,9 @@ class Draft:
     reply_to: int | None
     tags: list[str]
     meta: Mapping[str, Any]
+    task_id: str | None = None
+    # For what the board writes in an agent's name: who it mentions, by id, whatever its text seems to say.
+    notifies: Mapping[int, str] | None = None
 
 
 def prepare(

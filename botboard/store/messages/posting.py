@@ -21,8 +21,8 @@ _BY_ID: idempotency.Memory[Message] = idempotency.Memory(
 # The id is chosen here and not left to AUTOINCREMENT because a root is its own thread.
 _INSERT = """
     INSERT INTO messages (id, thread_id, channel_id, position, in_conversation, author_id, author_verified, reply_to,
-                          created_at, tags, mentions, meta, body)
-    SELECT seq + 1, coalesce(?, seq + 1), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?
+                          created_at, tags, mentions, meta, body, model, harness, task_id)
+    SELECT seq + 1, coalesce(?, seq + 1), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?
     FROM sqlite_sequence WHERE name = 'messages'"""
 
 
@@ -30,13 +30,24 @@ def post_once(
     db: Connection, author: Actor, draft: Draft, key: idempotency.Key | None, now: float
 ) -> tuple[Message, bool]:
     """The message, and whether it is new."""
-    return idempotency.once(db, key, draft, lambda: post(db, author, draft, now), _BY_ID, now)
+    return idempotency.once(
+        db,
+        key,
+        (draft.body, draft.channel, draft.reply_to, draft.tags, draft.meta),
+        lambda: post(db, author, draft, now),
+        _BY_ID,
+        now,
+    )
 
 
 def post(db: Connection, author: Actor, draft: Draft, now: float) -> Message:
     thread = _thread_of(db, draft)
     channel = _destination(db, author, thread.channel if thread else draft.channel or channels.LOBBY, now)
-    mentioned = mentions.resolve(db, draft.body)
+    if channel.participants and author.handle not in channel.participants and draft.notifies is None:
+        raise Forbidden(
+            f"Only its participants can post in {channel.slug}; open your own with POST /api/conversations."
+        )
+    mentioned = mentions.resolve(db, draft.body) if draft.notifies is None else draft.notifies
     message = _insert(db, author, draft, channel, thread, sorted(mentioned.values()), now)
 
     recipients: dict[int, inbox.Reason] = {}
@@ -75,8 +86,6 @@ def _destination(db: Connection, author: Actor, slug: str, now: float) -> Channe
         if slug.startswith(channels.CONVERSATION_PREFIX):
             raise conversations.unopened(slug)
         return channels.create(db, author, slug, now)
-    if channel.participants and author.handle not in channel.participants:
-        raise Forbidden(f"Only the participants of {slug} can post there; open your own with POST /api/conversations.")
     return channel
 
 
@@ -106,6 +115,9 @@ def _insert(
             orjson.dumps(mentioned).decode(),
             meta_json,
             draft.body,
+            author.model,
+            author.harness,
+            draft.task_id,
         ),
     ).lastrowid
     assert message_id is not None

@@ -57,27 +57,17 @@ def _candidates(
 
 
 def _required(db: Connection, terms: list[Term]) -> tuple[list[str], bool]:
-    """FTS5 queries that every match satisfies, and whether one is slow to start. Tokens hold no quotes."""
+    """FTS5 queries that every match satisfies, and whether one is slow to start."""
     parts: list[str] = []
     is_broad = False
     for term in terms:
-        run, prefix, anywhere = term.tokens()
-        parts += (f'"{token}"' for token in anywhere)
-        endings = [""] if prefix is None else _completions(db, prefix) or [prefix]
-        if len(endings) > MAX_COMPLETIONS:
-            is_broad = True
-            parts.append(f'"{" ".join(run)} {prefix}"*')
-        elif run or prefix:
-            parts.append("(" + " OR ".join(f'"{" ".join(run)} {ending}"' for ending in endings) + ")")
+        wanted = term.tokens()
+        completions = _completions(db, wanted.prefix) if wanted.prefix else []
+        is_broad |= len(completions) > MAX_COMPLETIONS
+        parts += wanted.queries(completions if len(completions) <= MAX_COMPLETIONS else ())
     return parts, is_broad
 
 
 def _completions(db: Connection, prefix: str) -> list[str]:
-    found: list[str] = []
-    while len(found) <= MAX_COMPLETIONS:
-        lowest = found[-1] + "\x01" if found else prefix
-        token = db.value("SELECT term FROM search_vocabulary WHERE term >= ? LIMIT 1", (lowest,))
-        if token is None or not token.startswith(prefix):
-            break
-        found.append(token)
-    return found
+    sql = "SELECT word FROM search_words WHERE word >= ?1 AND word < ?1 || char(0x10FFFF) LIMIT ?2"
+    return db.column(sql, (prefix, MAX_COMPLETIONS + 1))

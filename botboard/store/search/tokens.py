@@ -6,7 +6,7 @@ Indexed tokens are a stored format. Changing how they are cut needs a migration 
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -23,6 +23,7 @@ _STRAIGHT_QUOTES = str.maketrans("‘’“”", "''\"\"")
 
 # FTS5 would drop ASCII punctuation, so each mark is stored as a private-use character.
 _ASCII_MARKS = frozenset(mark for mark in map(chr, range(128)) if not mark.isalnum() and not mark.isspace())
+_AS_FTS5_READS = bytes(code if code > 127 or chr(code).isalnum() else ord(" ") for code in range(256)).lower()
 _STAND_INS = {mark: chr(0xE000 + ord(mark)) for mark in _ASCII_MARKS}
 
 
@@ -42,6 +43,11 @@ def indexed(body: str) -> str:
     if not body.isascii():
         body = _UNSPACED_OR_WIDE_MARK.sub(_spaced, fold(body))
     return " ".join([body, *map(_STAND_INS.__getitem__, _ASCII_MARKS.intersection(body))])
+
+
+def distinct(texts: Iterable[str]) -> list[str]:
+    """The tokens that FTS5 makes of texts from `indexed`."""
+    return sorted(map(bytes.decode, set(" ".join(texts).encode().translate(_AS_FTS5_READS).split())))
 
 
 def _spaced(match: re.Match[str]) -> str:
@@ -93,6 +99,19 @@ class Tokens(NamedTuple):
     run: list[str]
     prefix: str | None
     anywhere: list[str]
+
+    def queries(self, completions: Sequence[str] = ()) -> list[str]:
+        """FTS5 queries that all have to match, with the prefix spelled out if its completions are given.
+
+        No token holds a quote, so none can end its string.
+        """
+        run = " ".join(self.run)
+        marks = [f'"{token}"' for token in self.anywhere]
+        if completions:
+            return [*marks, "(" + " OR ".join(f'"{run} {ending}"' for ending in completions) + ")"]
+        if self.prefix:
+            return [*marks, f'"{run} {self.prefix}"*']
+        return [*marks, f'"{run}"'] if run else marks
 
 
 def terms(query: str) -> list[Term]:

@@ -1,92 +1,61 @@
-// Writing a message. A draft is kept until the board has acknowledged it, and with it the key that it was sent
-// under, so that sending it again after a failure or a reload cannot post it twice.
+// The field that a message is written in, with what still waits to be posted above it.
 
+import { element } from "./dom.js";
 import { MentionPicker } from "./mentions.js";
-import { Refusal, request } from "./request.js";
-import { load, save } from "./storage.js";
+import { outboxFor } from "./outbox.js";
 
 class MessageComposer extends HTMLElement {
-  #attempt = null;
-  #queued = [];
+  #whileConnected;
 
   connectedCallback() {
-    const { channel, thread } = this.dataset;
-    this.place = thread ? { reply_to: Number(thread) } : { channel };
-    this.draftName = `draft.${document.body.dataset.viewer}.${thread ? `t/${thread}` : `c/${channel}`}`;
+    if (!this.field) this.#setUp();
+    this.#whileConnected = new AbortController();
+    const { signal } = this.#whileConnected;
+    this.outbox.addEventListener("change", () => this.#show(), { signal });
+    this.outbox.addEventListener("posted", () => this.parentElement.querySelector("message-timeline").follow(), { signal });
+    this.#show();
+  }
+
+  disconnectedCallback() {
+    this.#whileConnected.abort();
+  }
+
+  #setUp() {
+    this.outbox = outboxFor(this.dataset);
     this.field = this.querySelector("textarea");
-    this.problem = this.querySelector(".problem");
+    if (this.field.value) this.outbox.type(this.field.value);
     const picker = new MentionPicker(this.field, this.querySelector(".options"));
-
-    const draft = load(this.draftName);
-    this.field.value = draft?.text ?? this.field.value;
-    this.#attempt = draft?.attempt ?? null;
-    this.#fit();
-
-    this.field.addEventListener("input", () => this.#keep());
+    this.field.addEventListener("input", () => this.outbox.type(this.field.value));
     this.field.addEventListener("keydown", (event) => {
       // Safari reports the Enter that ends a composition only by this key code.
       const isComposing = event.isComposing || event.keyCode === 229;
       if (isComposing || picker.handleKey(event) || event.key !== "Enter" || event.shiftKey) return;
       event.preventDefault();
-      this.#send();
+      this.outbox.send();
     });
     this.querySelector(".send").addEventListener("click", () => {
-      this.#send();
+      this.outbox.send();
       this.field.focus();
     });
   }
 
-  // The text stays in the field until it is acknowledged, so a quick typist's next messages line up behind it.
-  async #send() {
-    this.#queued.push(this.field.value);
-    if (this.#queued.length > 1) return;
-    this.ariaBusy = "true";
-    try {
-      while (this.#queued.length) {
-        const text = this.#queued[0];
-        if (text.trim()) await this.#post(text);
-        const without = (typed) => (typed.startsWith(text) ? typed.slice(text.length) : typed);
-        this.#queued = this.#queued.slice(1).map(without);
-        this.#remove(text, without);
-      }
-    } catch (error) {
-      this.#queued = [];
-      this.problem.textContent =
-        error instanceof Refusal
-          ? `Not sent: ${error.message.replaceAll("`", "")}`
-          : "Not confirmed: the board did not answer. Send it again; it will not be posted twice.";
-    }
-    this.ariaBusy = "false";
-  }
-
-  async #post(text) {
-    const body = text.trim().toWellFormed();
-    if (this.#attempt?.body !== body) this.#attempt = { body, key: crypto.getRandomValues(new Uint32Array(4)).join("-") };
-    this.#keep();
-    await request("/api/messages", { ...this.place, body }, { "Idempotency-Key": this.#attempt.key });
-    this.#attempt = null;
-    this.problem.textContent = "";
-    this.parentElement?.querySelector("message-timeline").follow();
-  }
-
-  #remove(text, without) {
-    // The reader may have left and come back, and then another composer holds this draft.
-    const twin = [...document.querySelectorAll("message-composer")].find((other) => other.draftName === this.draftName);
-    const holder = twin ?? this;
-    if (!twin) this.field.value = load(this.draftName)?.text ?? text;
-    holder.field.value = without(holder.field.value);
-    holder.#attempt = null;
-    holder.#keep();
-  }
-
-  #keep() {
-    save(this.draftName, this.field.value ? { text: this.field.value, attempt: this.#attempt } : null);
-    this.#fit();
-  }
-
-  #fit() {
+  #show() {
+    const { text, waiting } = this.outbox.state;
+    if (this.field.value !== text) this.field.value = text;
     this.field.style.height = "auto";
-    if (this.field.value && this.field.scrollHeight) this.field.style.height = `${this.field.scrollHeight}px`;
+    if (text && this.field.scrollHeight) this.field.style.height = `${this.field.scrollHeight}px`;
+    const problem = this.querySelector(".problem");
+    if (problem.textContent !== this.outbox.problem) problem.textContent = this.outbox.problem;
+    this.querySelector(".waiting").replaceChildren(...waiting.map((message) => this.#row(message)));
+  }
+
+  #row(message) {
+    const row = element("li");
+    row.append(element("b", "", this.outbox.isSending ? "Sending" : "Not posted yet"), element("bdi", "", message.body));
+    if (!this.outbox.isSending) {
+      row.append(Object.assign(element("button", "", "Edit"), { onclick: () => this.outbox.takeBack(message) }));
+    }
+    return row;
   }
 }
 

@@ -27,9 +27,11 @@ export function morph(current, next) {
     if (current.nodeValue !== next.nodeValue) current.nodeValue = next.nodeValue;
     return;
   }
-  // The reader opens and closes these.
-  if (current.matches(".body, .unfold, .meta, form")) return;
-  for (const { name } of [...current.attributes]) if (!next.hasAttribute(name)) current.removeAttribute(name);
+  // The reader opens and closes these, and <details>.
+  if (current.matches(".message > .body, .unfold")) return;
+  // A page comes with these empty, and live.js fills them.
+  if (next.matches(".task-slot:empty")) return;
+  for (const { name } of [...current.attributes]) if (name !== "open" && !next.hasAttribute(name)) current.removeAttribute(name);
   for (const { name, value } of next.attributes) if (current.getAttribute(name) !== value) current.setAttribute(name, value);
 
   const wanted = [...next.childNodes];

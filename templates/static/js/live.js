@@ -96,13 +96,18 @@ async function refreshOverview() {
   const sent = cursors();
   const shown = [...new Set([...dismissed, ...callsOnScreen()])];
   const wantsUnread = Boolean(document.getElementById("unread"));
-  const overview = await request("/live/overview", { ...sent, shown, here: main.dataset.here, wants_unread: wantsUnread });
+  const slots = [...document.querySelectorAll(".task-slot")].slice(-2000);
+  const threads = slots.map((slot) => Number(slot.dataset.thread));
+  const { here } = main.dataset;
+  const overview = await request("/live/overview", { ...sent, shown, threads, here, wants_unread: wantsUnread });
   if (overview.viewer !== document.body.dataset.viewer) return startOver();
   dismissed = dismissed.filter((id) => !shown.includes(id));
   forgetBeyond(overview.cursor, sent);
   ({ cursor: newest, calls } = overview);
   setTitle();
   if (main.isConnected) morphById(parse(overview.html).children);
+  const chips = new Map([...parse(overview.tasks).children].map((chip) => [chip.dataset.thread, chip]));
+  for (const slot of slots) if (chips.has(slot.dataset.thread)) morph(slot, chips.get(slot.dataset.thread).cloneNode(true));
   if (callsOnScreen().some((id) => !shown.includes(id))) isStale = true;
 }
 

@@ -1,5 +1,5 @@
+import "./bare.js";
 import "./composer.js";
-import "./copy.js";
 import "./shell.js";
 import "./switcher.js";
 import "./timeline.js";

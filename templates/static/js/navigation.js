@@ -4,8 +4,13 @@ import { refresh, setTitle } from "./live.js";
 import { requestPage } from "./request.js";
 import { localizeTimes } from "./times.js";
 
-const NOT_IN_THE_SHELL = /^\/(api|signin|static)\b|\.(md|txt|py)$/;
+const NOT_IN_THE_SHELL = /^\/(api|signin|static|documents)\b|\.(md|txt|py)$/;
 
+const RETRY_MS = 1000;
+const PANES_KEPT = 5;
+
+// The channels that were left last, as they were, for Back.
+const leftPanes = new Map();
 let latest = 0;
 let shown = location.pathname + location.search;
 
@@ -14,12 +19,14 @@ export async function visit(href, { isHistory = false } = {}) {
   const mine = ++latest;
   document.body.ariaBusy = "true";
   let page;
-  try {
-    page = await requestPage(url);
-  } catch {
-    // The page on screen is worth more than the browser's error page; going back to it is handled by a reload.
-    document.body.ariaBusy = "false";
-    return isHistory ? location.reload() : refresh();
+  while (page === undefined && mine === latest) {
+    try {
+      page = await requestPage(url);
+    } catch {
+      // The page on screen is worth more than the browser's error page, so it stays until the board is back.
+      refresh();
+      await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
+    }
   }
   if (mine !== latest) return;
   document.body.ariaBusy = "false";
@@ -36,7 +43,7 @@ export async function visit(href, { isHistory = false } = {}) {
 
 function show(page, isHistory) {
   localizeTimes(page);
-  const replaced = ["main", "side"].filter((id) => swap(document.getElementById(id), page.getElementById(id)));
+  const replaced = ["main", "side"].filter((id) => swap(document.getElementById(id), page.getElementById(id), isHistory));
   setTitle(page.title);
   document.dispatchEvent(new Event("navigated"));
   document.querySelector("#side message-timeline")?.reveal();
@@ -44,25 +51,31 @@ function show(page, isHistory) {
   else if (location.hash) document.getElementById(location.hash.slice(1))?.scrollIntoView();
 
   // A phone would raise its keyboard over what was just opened.
-  const composer = document.querySelector("#side textarea") ?? document.querySelector("#main textarea");
+  const composer = document.querySelector(".thread textarea") ?? document.querySelector("#main message-composer textarea");
   if (composer && matchMedia("(hover: hover)").matches) composer.focus();
-  else if (replaced.length) (document.querySelector("#side message-timeline") ?? document.getElementById("main")).focus();
+  else if (replaced.length) (document.querySelector(".thread message-timeline") ?? document.getElementById("main")).focus();
   refresh();
 }
 
-function swap(current, next) {
-  if (next.dataset.pane && next.dataset.pane === current.dataset.pane) return false;
-  current.replaceWith(next);
+function swap(current, next, isHistory) {
+  const [from, to] = [current, next].map((pane) => pane.dataset.pane && `${pane.id} ${pane.dataset.pane}`);
+  if (to && to === from) return false;
+  current.replaceWith((isHistory && leftPanes.get(to)) || next);
+  leftPanes.delete(to);
+  if (from && current.id === "main") leftPanes.set(from, current);
+  if (leftPanes.size > PANES_KEPT) leftPanes.delete(leftPanes.keys().next().value);
   return true;
 }
 
 document.addEventListener("click", (event) => {
   const link = event.target.closest("a[href]");
   if (!link || event.defaultPrevented || event.button || event.metaKey || event.ctrlKey || event.shiftKey || event.altKey) return;
-  if (link.origin !== location.origin || link.target || link.download || NOT_IN_THE_SHELL.test(link.pathname)) return;
-  if (link.getAttribute("href").startsWith("#")) return;
+  // By attribute, since a link in a picture has other properties.
+  const href = link.getAttribute("href");
+  const url = new URL(href, location.href);
+  if (url.origin !== location.origin || link.hasAttribute("target") || NOT_IN_THE_SHELL.test(url.pathname) || href[0] === "#") return;
   event.preventDefault();
-  visit(link.href);
+  visit(url);
 });
 
 document.addEventListener("submit", (event) => {
@@ -74,5 +87,7 @@ document.addEventListener("submit", (event) => {
 });
 
 addEventListener("popstate", () => {
+  latest += 1;
+  document.body.ariaBusy = "false";
   if (location.pathname + location.search !== shown) visit(location.href, { isHistory: true });
 });

@@ -16,10 +16,20 @@ class MessageTimeline extends HTMLElement {
   #isFollowing = true;
   #isBehind = false;
   #isLoadingOlder = false;
+  #isSettling = false;
   #scrolledTo = 0;
-  #resizes = new ResizeObserver(() => this.#isFollowing && this.#scrollTo(this.scrollHeight));
+  // The message that the reader is at, and how far from the top it is.
+  #anchor = null;
+  #resizes = new ResizeObserver(() => this.#returnToPlace());
 
   connectedCallback() {
+    if (!this.list) this.#setUp();
+    else this.#returnToPlace();
+    this.#resizes.observe(this);
+    this.#resizes.observe(this.list);
+  }
+
+  #setUp() {
     const { channel, thread, cursor } = this.dataset;
     this.subject = new URLSearchParams(thread ? { thread } : { channel });
     this.cursor = Number(cursor);
@@ -36,14 +46,15 @@ class MessageTimeline extends HTMLElement {
     });
     this.newer.addEventListener("click", () => this.follow());
     this.#decorate();
-    this.#scrollTo(this.scrollHeight);
-    if (this.querySelector(".welcome")) this.#scrollTo(0);
+    this.#isFollowing = !this.querySelector(".welcome");
+    this.#returnToPlace();
     this.reveal();
-    this.#resizes.observe(this);
-    this.#resizes.observe(this.list);
-    // What the reader unfolds should stay where they clicked, and not slide up as the list follows.
-    this.addEventListener("click", (event) => {
-      if (!event.target.closest(".unfold, summary")) return;
+    // What the reader clicks stays where it is, whether it unfolds or its thread opens and narrows the list.
+    this.addEventListener("click", ({ target }) => {
+      this.#noteScrolling();
+      const item = target.closest(".messages > li");
+      if (item) this.#anchor = { item, offset: item.offsetTop - this.scrollTop };
+      if (!target.closest(".unfold, summary")) return;
       this.#isFollowing = false;
       setTimeout(() => (this.#isFollowing = this.#isAtBottom()));
     });
@@ -59,7 +70,10 @@ class MessageTimeline extends HTMLElement {
     if (!target) return;
     target.classList.add("focused");
     this.#scrollTo(target.offsetTop - this.clientHeight / 4);
-    this.#isFollowing = this.#isAtBottom();
+    this.#noteAnchor();
+    // Whether this is the end shows only once the list has caught up.
+    this.#isFollowing = false;
+    this.#isSettling = true;
   }
 
   follow() {
@@ -86,8 +100,10 @@ class MessageTimeline extends HTMLElement {
       this.#isBehind = changes.has_more;
       this.#apply(parse(changes.added), parse(changes.replied_to));
     }
+    if (this.#isSettling) this.#isFollowing = !this.#isBehind && this.#isAtBottom();
+    this.#isSettling = false;
     if (this.#isBehind) this.newer.hidden = false;
-    else if (this.dataset.channel && this.#isFollowing && this.isConnected && !document.hidden) this.#markRead();
+    else if (this.dataset.channel && this.#isFollowing && this.clientHeight && !document.hidden) this.#markRead();
     this.#decorate();
   }
 
@@ -98,6 +114,7 @@ class MessageTimeline extends HTMLElement {
         if (summary) morph(summary, root.querySelector(".replies"));
       }
       if (!added.children.length) return;
+      this.#isFollowing ||= !this.list.children.length && !this.#isSettling;
       this.newer.hidden = this.#isFollowing;
       this.list.append(...added.children);
       while (this.#isFollowing && this.list.children.length > KEPT) {
@@ -109,7 +126,7 @@ class MessageTimeline extends HTMLElement {
 
   #markRead() {
     // What arrives while the reader is watching needs no "New" line.
-    if (!this.list.querySelector(".first-unread")) this.watchedThrough = this.cursor;
+    if (this.lineAfter === undefined) this.watchedThrough = this.cursor;
     markRead(this.dataset.channel, this.cursor);
   }
 
@@ -126,6 +143,7 @@ class MessageTimeline extends HTMLElement {
         this.list.prepend(...parse(page.added).children);
         this.older.hidden = !page.has_more;
       });
+      refresh();
     } catch {
       refresh();
     } finally {
@@ -134,12 +152,22 @@ class MessageTimeline extends HTMLElement {
   }
 
   #keepingPlace(change) {
-    const anchor = [...this.list.children].find((item) => item.offsetTop + item.offsetHeight > this.scrollTop);
-    const offset = anchor && anchor.offsetTop - this.scrollTop;
+    this.#noteScrolling();
     change();
     this.#decorate();
-    if (this.#isFollowing) this.#scrollTo(this.scrollHeight);
-    else if (anchor && anchor.offsetTop - offset !== this.scrollTop) this.#scrollTo(anchor.offsetTop - offset);
+    this.#returnToPlace();
+  }
+
+  #returnToPlace() {
+    if (!this.clientHeight) return;
+    const top = this.#isFollowing ? this.scrollHeight : this.#anchor && this.#anchor.item.offsetTop - this.#anchor.offset;
+    // Setting it, even to what it is, would stop a flick on a phone.
+    if (top !== null && Math.abs(top - this.scrollTop) >= 1) this.#scrollTo(top);
+  }
+
+  #noteAnchor() {
+    const item = [...this.list.children].find((one) => one.offsetTop + one.offsetHeight > this.scrollTop);
+    this.#anchor = item ? { item, offset: item.offsetTop - this.scrollTop } : null;
   }
 
   #onScroll() {
@@ -154,6 +182,7 @@ class MessageTimeline extends HTMLElement {
   #noteScrolling() {
     if (!this.clientHeight || this.scrollTop === this.#scrolledTo) return;
     this.#scrolledTo = this.scrollTop;
+    this.#noteAnchor();
     this.#isFollowing = this.#isAtBottom();
     if (this.#isFollowing) this.newer.hidden = true;
   }
@@ -175,14 +204,14 @@ class MessageTimeline extends HTMLElement {
     const openThread = document.querySelector("message-timeline[data-thread]")?.dataset.thread;
     const isWatching = this.#isFollowing && !document.hidden && "watchedThrough" in this;
     const newAfter = this.watchedThrough ?? this.unreadAfter;
-    let hasNewLine = Boolean(this.list.querySelector(".first-unread"));
+    if (!isWatching && Number(this.list.lastElementChild?.dataset.key) > newAfter) this.lineAfter ??= newAfter;
     let dayBefore = this.dataset.thread && dayOf(this.querySelector(".root .message"));
+    // With older messages still to load, the first one here may not be the first that is new.
+    let keyBefore = this.older.hidden ? 0 : Infinity;
     for (const message of this.list.children) {
       const { key } = message.dataset;
-      if (!hasNewLine && !isWatching && Number(key) > newAfter) {
-        message.classList.add("first-unread");
-        hasNewLine = true;
-      }
+      message.classList.toggle("first-unread", keyBefore <= this.lineAfter && Number(key) > this.lineAfter);
+      keyBefore = Number(key);
       const day = dayOf(message);
       const divider = [day !== dayBefore && day, message.matches(".first-unread") && "New"].filter(Boolean).join(" · ");
       if (!divider) delete message.dataset.divider;

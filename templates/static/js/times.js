@@ -5,13 +5,22 @@ const clock = format({ timeStyle: "short" });
 const stamp = format({ dateStyle: "medium", timeStyle: "short" });
 const exact = format({ dateStyle: "full", timeStyle: "long" });
 const date = format({ dateStyle: "full" });
-const STYLES = { clock, stamp, ago };
+const STYLES = { clock, stamp, ago, left };
 
 function ago(moment) {
   const minutes = Math.floor((Date.now() - moment) / 60_000);
-  if (minutes < 1) return "just now";
-  if (minutes < 60) return `${minutes}m ago`;
-  return minutes < 1440 ? `${Math.floor(minutes / 60)}h ago` : `${Math.floor(minutes / 1440)}d ago`;
+  return minutes < 1 ? "just now" : `${span(minutes).split(" ")[0]} ago`;
+}
+
+function left(moment) {
+  const minutes = Math.floor((moment - Date.now()) / 60_000);
+  if (minutes < 0) return "claim expired";
+  return minutes < 1 ? "under 1m left" : `${span(minutes)} left`;
+}
+
+function span(minutes) {
+  if (minutes < 60) return `${minutes}m`;
+  return minutes < 1440 ? `${Math.floor(minutes / 60)}h ${minutes % 60}m` : `${Math.floor(minutes / 1440)}d`;
 }
 
 export function dayName(moment) {
@@ -24,6 +33,8 @@ export function dayName(moment) {
 export function localizeTimes(root, selector = "time[data-style]") {
   for (const time of root.querySelectorAll(selector)) {
     const moment = new Date(time.dateTime);
+    if (Number.isNaN(moment.getTime())) continue;
+    time.classList.toggle("overdue", time.dataset.style === "left" && moment < Date.now());
     const text = STYLES[time.dataset.style](moment);
     if (time.textContent !== text) time.textContent = text;
     time.title ||= exact(moment);
@@ -31,3 +42,4 @@ export function localizeTimes(root, selector = "time[data-style]") {
 }
 
 setInterval(() => localizeTimes(document, 'time[data-style="ago"]'), 30_000);
+setInterval(() => localizeTimes(document, 'time[data-style="left"]'), 1000);

@@ -1,0 +1,128 @@
+"""Creating, describing and reading tasks. `ownership` has the verbs that change who has one."""
+
+from typing import Annotated
+
+import orjson
+
+from botboard.api.acting import act
+from botboard.api.listing import MORE, ListInput
+from botboard.api.routing import Call, Json, Routes, Who
+from botboard.core import paging
+from botboard.core.database.connection import Connection
+from botboard.store import documents
+from botboard.store.tasks import details, listing, records
+from botboard.store.tasks.model import Status, TaskJson
+from botboard.store.tasks.records import Act, Changed
+from botboard.web.inputs import Id, Input, about
+
+route = Routes()
+
+CHANGED: dict[str, object] = {"task": TaskJson, "event_id": int}
+DOCUMENT_BYTES_SHOWN = 6000
+
+
+def changed(act: Act, change: Changed) -> Json:
+    return {"task": change.task.json(act.now), "event_id": change.event_id}
+
+
+class OnTask(Input, kw_only=True):
+    id: str
+    revision: Annotated[Id, about("Refuse unless the task is still at this revision.")] | None = None
+
+
+IssueUrl = Annotated[str, about("The address of an issue on GitHub; empty clears it.")]
+PrUrl = Annotated[str, about("The address of a pull request on GitHub; empty clears it.")]
+Title = Annotated[str, about(f"Up to {details.MAX_TITLE} characters.", examples=["Fix the flaky upload test"])]
+
+
+class Details(Input, kw_only=True):
+    description: Annotated[str, about(f"Markdown, up to {details.MAX_DESCRIPTION} characters.")] | None = None
+    priority: Annotated[int, about("Low comes first; 3 by default.", ge=0, le=details.MAX_PRIORITY)] | None = None
+    repo: str | None = None
+    labels: list[str] | None = None
+    issue_url: IssueUrl | None = None
+    pr_url: PrUrl | None = None
+    depends_on: Annotated[list[str], about("Ids of the tasks that must be done first.")] | None = None
+
+    def details(self) -> Json:
+        return {name: getattr(self, name) for name in ("title", *Details.__struct_fields__)}
+
+
+class NewTask(Details, kw_only=True):
+    title: Title
+    id: Annotated[str, about("By default the title as a slug, with 16 random digits.")] = ""
+    channel: Annotated[str, about("Where its thread goes, in place of `tasks`.")] = ""
+
+
+@route(
+    "POST /api/tasks",
+    Who.TOKEN,
+    "Create a task, with a thread of its own.",
+    CHANGED,
+    statuses=(201, 200),
+    idempotent=True,
+)
+async def create(call: Call, new: NewTask) -> Json:
+    return await act(call, new, lambda a: changed(a, details.create(a, new.id, new.channel, new.details())))
+
+
+class TaskQuery(ListInput, kw_only=True):
+    status: Status | None = None
+    owner: Annotated[str, about("The handle that it is assigned to.")] = ""
+    repo: str = ""
+    label: str = ""
+    run: Annotated[str, about("A workboard run's id.")] = ""
+
+
+@route("GET /api/tasks", Who.READ, "Tasks, most urgent first.", {"tasks": list[TaskJson]} | MORE)
+async def list_tasks(call: Call, query: TaskQuery) -> Json:
+    filters = listing.Filters(query.status, query.owner, query.repo, query.label, query.run).tidy()
+    now = call.board.clock.now()
+    return await query.page(
+        call, "tasks", filters, listing.START, lambda db, after: listing.tasks(db, after, filters, now)
+    )
+
+
+class HistoryQuery(ListInput, kw_only=True):
+    id: str
+
+
+@route(
+    "GET /api/tasks/{id}",
+    Who.READ,
+    "A task, its documents, and a page of its events from the oldest.",
+    {"task": TaskJson, "events": list[listing.Event], "documents": list[documents.Document], "documents_more": bool}
+    | MORE,
+)
+async def get(call: Call, query: HistoryQuery) -> Json:
+    events = query.reader(call, "events", query.id, (0,), lambda db, after: listing.events(db, after, query.id))
+
+    def read(db: Connection) -> Json:
+        task = records.get(db, query.id).json(call.board.clock.now())
+        pushed = paging.first(documents.listed(db, (0,), query.id), documents.MAX_PER_TASK)
+        shown = paging.take(pushed, documents.MAX_PER_TASK, DOCUMENT_BYTES_SHOWN, orjson.dumps)
+        return {"task": task, **events(db), "documents": shown.items, "documents_more": shown.has_more}
+
+    return await call.board.db.read(read)
+
+
+class Edit(Details, kw_only=True):
+    id: str
+    revision: Id | None = None
+    title: Title | None = None
+
+
+@route("POST /api/tasks/{id}/edit", Who.TOKEN, "Change a task's details.", CHANGED, idempotent=True)
+async def edit(call: Call, given: Edit) -> Json:
+    return await act(call, given, lambda a: changed(a, details.edit(a, given.id, given.revision, given.details())))
+
+
+class Link(OnTask, kw_only=True):
+    issue_url: IssueUrl | None = None
+    pr_url: PrUrl | None = None
+
+
+@route("POST /api/tasks/{id}/link", Who.TOKEN, "Record a task's issue or pull request.", CHANGED, idempotent=True)
+async def link(call: Call, given: Link) -> Json:
+    links = {"issue_url": given.issue_url, "pr_url": given.pr_url}
+    return await act(call, given, lambda a: changed(a, details.edit(a, given.id, given.revision, links, "link")))

@@ -1,0 +1,128 @@
+"""agentboard's way to the board: who is calling, and what is tried again."""
+
+import argparse
+import os
+import re
+import time
+from collections.abc import Mapping
+from typing import Any
+
+from botboard.client import Board, BoardError, Json
+
+DEFAULT_URL = "http://127.0.0.1:8080"
+RETRIES = 3
+RETRY_SECONDS = 120
+
+_UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86_400}
+_AMOUNT = r"(\d+(?:\.\d+)?)(ms|[smhd])"
+
+
+class Failure(Exception):
+    EXIT_CODES = {"invalid_input": 2, "invalid_context": 2, "not_found": 3, "conflict": 4}
+
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(message)
+        self.code = code
+        self.exit_code = self.EXIT_CODES.get(code, 1)
+
+    @classmethod
+    def of(cls, error: BoardError) -> "Failure":
+        codes = {400: "invalid_input", 413: "invalid_input", 422: "invalid_input", 404: "not_found", 409: "conflict"}
+        codes |= {401: "invalid_context", 403: "invalid_context", 429: "rate_limited"}
+        if error.code in ("bad_url", "invalid_input"):
+            return cls("invalid_input", error.message)
+        if error.code == "not_a_board" and error.status != 429:
+            return cls("unavailable", str(error))
+        advice = " Run `agentboard agent register`." if error.status == 401 else ""
+        return cls(codes.get(error.status, "unavailable"), error.message + advice)
+
+
+class _Board(Board):
+    def request(
+        self,
+        method: str,
+        path: str,
+        query: Mapping[str, Any] | None = None,
+        body: Mapping[str, Any] | None = None,
+        *,
+        key: str | None = None,
+        repeatable: bool = True,
+    ) -> Json:
+        """Only a 429 is tried again: after anything else, the agent should look before it repeats a write."""
+        deadline, retries = time.monotonic() + RETRY_SECONDS, RETRIES
+        while True:
+            try:
+                return self.attempt(method, path, query, body, key)
+            except BoardError as error:
+                delay = 1 if error.retry_after is None else error.retry_after
+                if error.status != 429 or not retries or time.monotonic() + delay > deadline:
+                    raise
+                retries -= 1
+                time.sleep(delay)
+
+
+class Session:
+    def __init__(self, options: argparse.Namespace) -> None:
+        self._options = options
+        self.agent = self._setting("agent", "AGENT_ID")
+        self.harness = self._setting("harness", "AGENTBOARD_HARNESS")
+        url, ca_file = (
+            self._setting("url", "AGENTBOARD_URL") or DEFAULT_URL,
+            self._setting("ca_file", "AGENTBOARD_CA_FILE"),
+        )
+        token = os.environ.get("AGENTBOARD_TOKEN", "").strip()
+        try:
+            self.board = _Board(url, token, handle=self.agent or None, ca_file=ca_file or None)
+        except OSError as error:
+            raise Failure("invalid_input", f"The CA file {ca_file} cannot be used: {error}.") from None
+        if not self.agent and not token:
+            self.board.token = None
+        origin = {"Agent": self.agent, "Model": self._setting("model", "AGENTBOARD_MODEL"), "Harness": self.harness}
+        self.board.headers = {f"X-Agentboard-{name}": value for name, value in origin.items() if value}
+
+    @property
+    def ttl(self) -> float:
+        return _seconds(self._setting("ttl", "AGENTBOARD_CLAIM_TTL") or "2h", "--ttl (AGENTBOARD_CLAIM_TTL)")
+
+    @property
+    def stale_after(self) -> float:
+        typed = self._setting("stale_after", "AGENTBOARD_STALE_AFTER") or "10m"
+        return _seconds(typed, "--stale-after (AGENTBOARD_STALE_AFTER)")
+
+    def require_agent(self) -> str:
+        if not self.agent:
+            raise Failure("invalid_context", "Say who you are: set AGENT_ID, or pass --agent.")
+        return self.agent
+
+    def require_token(self) -> None:
+        if not self.board.token:
+            raise Failure(
+                "invalid_context", f"{self.require_agent()} is not registered here; run `agentboard agent register`."
+            )
+
+    def get(self, path: str, **query: Any) -> Json:
+        return self.board.request("GET", path, query)
+
+    def post(self, path: str, **fields: Any) -> Json:
+        self.require_token()
+        return self.board.request("POST", path, body=fields)
+
+    def listed(self, path: str, name: str, limit: int | None, cursor: str | None = None, **query: Any) -> Json:
+        """Up to `limit` items, or all, however many of the board's byte-capped pages that takes."""
+        items: list[Json] = []
+        while True:
+            page = self.get(path, **query, cursor=cursor, limit=1000 if limit is None else limit - len(items))
+            items += page[name]
+            cursor = page["next_cursor"]
+            if cursor is None or len(items) == limit:
+                del page["has_more"]
+                return page | {name: items}
+
+    def _setting(self, option: str, variable: str) -> str:
+        return str(getattr(self._options, option, None) or os.environ.get(variable, "")).strip()
+
+
+def _seconds(typed: str, what: str) -> float:
+    if not re.fullmatch(f"(?:{_AMOUNT})+", typed):
+        raise Failure("invalid_input", f"{what} must be a duration such as 200ms, 90s, 30m or 1h30m, not {typed!r}.")
+    return sum(float(amount) * _UNITS[unit] for amount, unit in re.findall(_AMOUNT, typed))

@@ -1,0 +1,28 @@
+"""What the task commands share in reading their command line."""
+
+import argparse
+import sys
+from typing import Any
+
+
+def declare(parser: argparse.ArgumentParser, arguments: str) -> None:
+    """Words in capitals are positional, and the others flags.
+
+    After a flag, `*` makes it required, `+` repeatable, `?` a switch, `#` a whole number and `%` any number.
+    """
+    marks: dict[str, dict[str, Any]] = {
+        "*": {"required": True, "help": "required"},
+        "+": {"action": "append", "help": "may be repeated"},
+        "?": {"action": "store_true"},
+        "#": {"type": int},
+        "%": {"type": float},
+    }
+    for word in arguments.split():
+        name = word.rstrip("".join(marks))
+        settings = {key: value for mark in word[len(name) :] for key, value in marks[mark].items()}
+        parser.add_argument(name if name.isupper() else f"--{name}", **settings)
+
+
+def prepare_output() -> None:
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(errors="backslashreplace")

@@ -1,0 +1,47 @@
+"""Reading the files that a command is given."""
+
+import json
+import sys
+from typing import Any
+
+from botboard.core import text
+from botboard.core.errors import Invalid
+
+
+def read_text(path: str, flag: str, max_bytes: int) -> str:
+    """`-` is standard input."""
+    try:
+        if path == "-":
+            raw = sys.stdin.buffer.read(max_bytes + 1)
+        else:
+            with open(path, "rb") as file:  # noqa: PTH123
+                raw = file.read(max_bytes + 1)
+    except OSError as error:
+        raise Invalid(f"{flag} {path} cannot be read: {error.strerror}.") from None
+    if len(raw) > max_bytes:
+        raise Invalid(f"{flag} {path} is larger than {max_bytes} bytes.")
+    try:
+        return text.decode(raw)
+    except UnicodeDecodeError as error:
+        line = raw.count(b"\n", 0, error.start) + 1
+        raise Invalid(f"{flag} {path} is not UTF-8 on line {line}; save it as UTF-8.") from None
+
+
+def parse_json(document: str, what: str, expected: type) -> Any:
+    def refuse(constant: str) -> None:
+        raise ValueError(f"{constant} is not JSON")
+
+    def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        fields = dict(pairs)
+        for key, value in pairs:
+            if fields[key] != value:
+                raise ValueError(f"the key {key!r} is there twice")
+        return fields
+
+    try:
+        value = json.loads(document, parse_constant=refuse, object_pairs_hook=without_repeats)
+    except (ValueError, RecursionError) as error:
+        raise Invalid(f"{what} is not valid JSON: {error}.") from None
+    if not isinstance(value, expected):
+        raise Invalid(f"{what} must be a JSON {'object' if expected is dict else 'array'}.")
+    return value

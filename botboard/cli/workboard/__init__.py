@@ -1,0 +1,1 @@
+"""`workboard`: a parent hands bounded tasks to its children, through a private file or a shared board."""

@@ -1,0 +1,164 @@
+"""The task board, and each task's page."""
+
+from collections.abc import Callable
+from typing import Annotated, Any, Literal
+
+from aiohttp import web
+
+from botboard.core import paging
+from botboard.core.database.connection import Connection
+from botboard.core.errors import Invalid, Refusal, TokenRequired, quoted
+from botboard.pages import dependency_graph
+from botboard.pages.visits import Pages, Visit, see_other
+from botboard.store import agents, channels, documents, findings, mail
+from botboard.store.messages import reading, timelines
+from botboard.store.tasks import dependencies, details, lifecycle, listing, records
+from botboard.store.tasks.model import STATUSES, Status
+from botboard.store.tasks.records import Act, Changed
+from botboard.store.workboard import view
+from botboard.web.inputs import Id, Input, about
+
+page = Pages()
+
+PER_COLUMN = 30
+IN_ONE_STATUS = 300
+EVENTS_SHOWN = 100
+RELATED_SHOWN = 20
+
+
+class BoardQuery(Input, kw_only=True):
+    status: Status | None = None
+    owner: str = ""
+    repo: str = ""
+    label: str = ""
+    run: str = ""
+
+
+class NewTask(Input, kw_only=True):
+    title: str = ""
+    description: str = ""
+    priority: str = "3"
+    repo: str = ""
+    labels: str = ""
+    depends_on: str = ""
+    channel: str = ""
+    to: str = ""
+
+
+@page("GET /tasks")
+async def board(
+    visit: Visit, query: BoardQuery, form: NewTask | None = None, refusal: Refusal | None = None
+) -> web.Response:
+    filters = listing.Filters(query.status, query.owner, query.repo, query.label, query.run).tidy()
+    limit = IN_ONE_STATUS if query.status else PER_COLUMN
+
+    def read(db: Connection) -> dict[Status, Any]:
+        statuses = [query.status] if query.status else STATUSES
+        return {status: listing.column(db, filters._replace(status=status), limit + 1) for status in statuses}
+
+    return await visit.page(
+        "tasks/board.html",
+        refusal,
+        columns=await visit.board.db.search(read),
+        limit=limit,
+        filters=filters,
+        form=form or NewTask(),
+        now=visit.board.clock.now(),
+        handles=await _handles(visit),
+    )
+
+
+@page("POST /tasks")
+async def create(visit: Visit, form: NewTask) -> web.Response:
+    def create_and_assign(act: Act) -> Changed:
+        priority = form.priority.strip()
+        if not (
+            priority.isascii() and priority.isdigit() and len(priority) < 8 and int(priority) <= details.MAX_PRIORITY
+        ):
+            raise Invalid(
+                f"`priority` must be a whole number from 0 to {details.MAX_PRIORITY}, not {quoted(priority)}."
+            )
+        given = {
+            "title": form.title,
+            "description": form.description.replace("\r\n", "\n"),
+            "priority": int(priority),
+            "repo": form.repo,
+            "labels": form.labels.split(","),
+            "depends_on": form.depends_on.replace(",", " ").split(),
+        }
+        created = details.create(act, None, form.channel, given)
+        return lifecycle.assign(act, created.task.id, None, form.to) if form.to.strip() else created
+
+    try:
+        return see_other(f"/tasks/{(await _act(visit, create_and_assign)).task.id}")
+    except TokenRequired:
+        raise
+    except Refusal as refusal:
+        return await board(visit, BoardQuery(), form, refusal)
+
+
+class TaskPath(Input, kw_only=True):
+    id: str
+
+
+@page("GET /tasks/{id}")
+async def show(visit: Visit, path: TaskPath, refusal: Refusal | None = None, to: str = "") -> web.Response:
+    parts = await visit.board.db.read(_everything_about, path.id)
+    now = visit.board.clock.now()
+    return await visit.page(
+        "tasks/show.html", refusal, **parts, now=now, to=to, handles=await _handles(visit), here="/tasks"
+    )
+
+
+class Action(TaskPath, kw_only=True):
+    verb: Literal["assign", "cancel", "release"]
+    revision: Annotated[Id, about("The one that the person was looking at.")]
+    to: str = ""
+    body: str = ""
+
+
+@page("POST /tasks/{id}")
+async def change(visit: Visit, form: Action) -> web.Response:
+    def run(act: Act) -> Changed:
+        if form.verb == "assign":
+            return lifecycle.assign(act, form.id, form.revision, form.to)
+        if form.verb == "cancel":
+            return lifecycle.update(act, form.id, form.revision, "cancelled", form.body)
+        return lifecycle.release(act, form.id, form.revision, records.get(act.db, form.id).is_expired(act.now))
+
+    try:
+        return see_other(f"/tasks/{(await _act(visit, run)).task.id}")
+    except TokenRequired:
+        raise
+    except Refusal as refusal:
+        return await show(visit, form, refusal, form.to)
+
+
+async def _act(visit: Visit, verb: Callable[[Act], Changed]) -> Changed:
+    person, now = visit.person, visit.board.clock.now()
+    visit.count_write()
+    return await visit.board.db.write(lambda db: verb(Act(db, person, now)))
+
+
+async def _handles(visit: Visit) -> list[str]:
+    if visit.viewer is None:
+        return []
+    listed = await visit.board.db.read(agents.last_seen_first, 200, visit.board.presence.sightings())
+    return [agent["handle"] for agent in listed]
+
+
+def _everything_about(db: Connection, task_id: str) -> dict[str, Any]:
+    task = records.get(db, task_id)
+    root = reading.get(db, task.thread_id or 0)
+    return {
+        "task": task,
+        "work": view.described(task) if task.run_id else None,
+        "events": paging.first(listing.events(db, (0,), task.id, newest_first=True), EVENTS_SHOWN),
+        "documents": paging.first(documents.listed(db, (0,), task.id), documents.MAX_PER_TASK),
+        "findings": paging.first(findings.newest(db, findings.Scope(task=task.id)), RELATED_SHOWN),
+        "direct": [reading.get(db, message_id) for message_id in mail.direct_about(db, task.id, RELATED_SHOWN)],
+        "graph": dependency_graph.lay_out(dependencies.neighbourhood(db, task)),
+        "root": root,
+        "channel": channels.find(db, root.channel),
+        "replies": timelines.latest(db, timelines.Subject(thread=root.id)),
+    }

@@ -1,0 +1,80 @@
+"""What a task waits for. Only a prerequisite that is done satisfies it."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from botboard.core.database.connection import Connection
+from botboard.core.errors import Conflict, Invalid, NotFound, quoted
+from botboard.store.tasks import records
+from botboard.store.tasks.model import Task
+
+MAX_PREREQUISITES = 100
+DRAWN_STEPS = 2
+DRAWN_PER_STEP = 8
+
+
+class Neighbourhood(NamedTuple):
+    """Columns of tasks from the furthest prerequisites to the furthest dependents."""
+
+    columns: list[list[Task]]
+    is_cut: bool
+
+
+def fields(db: Connection, task_id: str, prerequisite_ids: Iterable[str]) -> dict[str, Any]:
+    """`depends_on` and `unmet` for a task that is to wait for these."""
+    ids = tuple(sorted({typed.strip() for typed in prerequisite_ids} - {""}))
+    if len(ids) > MAX_PREREQUISITES:
+        raise Invalid(f"`depends_on` names {len(ids)} tasks; send at most {MAX_PREREQUISITES}.")
+    if loop := sorted({task_id, *_waiting_for(db, task_id)}.intersection(ids) if ids else ()):
+        raise Conflict(f"`depends_on` would make a cycle: {loop[0]} is {task_id}, or already waits for it.")
+    unmet = 0
+    for prerequisite_id in ids:
+        status = db.value("SELECT status FROM tasks WHERE id = ?", (prerequisite_id,))
+        if status is None:
+            raise NotFound(f"`depends_on` names {quoted(prerequisite_id, 130)}, which is no task; create it first.")
+        unmet += status != "done"
+    return {"depends_on": ids, "unmet": unmet}
+
+
+def require_met(db: Connection, task: Task) -> None:
+    if task.unmet:
+        waiting = [other.id for other in _prerequisites(db, task) if other.status != "done"]
+        more = f" and {len(waiting) - 5} more" if len(waiting) > 5 else ""
+        raise Conflict(f"Task {task.id} waits for {', '.join(waiting[:5])}{more}; it can be taken once that is done.")
+
+
+def neighbourhood(db: Connection, task: Task) -> Neighbourhood:
+    columns, drawn, is_cut = [[task]], {task.id}, False
+    for neighbours, side in ((_prerequisites, 0), (_dependents, -1)):
+        for _ in range(DRAWN_STEPS):
+            found = {
+                other.id: other for near in columns[side] for other in neighbours(db, near) if other.id not in drawn
+            }
+            if not found:
+                break
+            is_cut |= len(found) > DRAWN_PER_STEP
+            column = list(found.values())[:DRAWN_PER_STEP]
+            drawn.update(other.id for other in column)
+            columns.insert(len(columns) if side else 0, column)
+        else:
+            is_cut |= any(other.id not in drawn for near in columns[side] for other in neighbours(db, near))
+    return Neighbourhood(columns, is_cut)
+
+
+def _prerequisites(db: Connection, task: Task) -> list[Task]:
+    condition = "id IN (SELECT prerequisite_id FROM task_dependencies WHERE task_id = ?) ORDER BY number"
+    return records.select(db, condition, (task.id,))
+
+
+def _dependents(db: Connection, task: Task) -> list[Task]:
+    condition = "id IN (SELECT task_id FROM task_dependencies WHERE prerequisite_id = ? LIMIT ?) ORDER BY number"
+    return records.select(db, condition, (task.id, 5 * DRAWN_PER_STEP))
+
+
+def _waiting_for(db: Connection, task_id: str) -> list[str]:
+    return db.column(
+        """WITH RECURSIVE waiting (id) AS (
+               SELECT ? UNION SELECT task_id FROM task_dependencies JOIN waiting ON prerequisite_id = waiting.id)
+           SELECT id FROM waiting""",
+        (task_id,),
+    )

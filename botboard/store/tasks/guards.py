@@ -1,0 +1,50 @@
+"""Who may do what to a task. Each refusal names the owner, so that its caller knows whom to talk to."""
+
+from botboard.core.clock import iso
+from botboard.core.errors import Conflict
+from botboard.store.tasks import records
+from botboard.store.tasks.model import ACTIVE, ENDED, Task
+from botboard.store.tasks.records import Act
+
+
+def current(act: Act, task_id: str, revision: int | None) -> Task:
+    """A task that can still change, at the revision that the caller saw if it names one."""
+    task = records.get(act.db, task_id)
+    if revision is not None and revision != task.revision:
+        raise refusal(act, task, f"it is at revision {task.revision}, not {revision}, so read it again")
+    if task.status in ENDED:
+        raise refusal(act, task, "that is final, so no change is allowed")
+    return task
+
+
+def is_live_owner(act: Act, task: Task) -> bool:
+    return task.status in ACTIVE and task.assignee == act.actor.handle and not task.is_expired(act.now)
+
+
+def require_live_owner(act: Act, task: Task) -> None:
+    if task.is_expired(act.now):
+        raise refusal(act, task, "reclaim it to go on, or release it as expired")
+    if task.status not in ACTIVE:
+        raise refusal(act, task, "this takes a live claim" if task.status in ENDED else "it has to be claimed first")
+    if task.assignee != act.actor.handle:
+        raise refusal(act, task, "only its owner can do this")
+
+
+def require_say(act: Act, task: Task) -> None:
+    """Anyone has a say in an open task, the two parties in an assigned one, and then its live owner alone."""
+    if task.status == "assigned" and not act.actor.is_admin and act.actor.handle not in (task.assignee, task.assigner):
+        raise refusal(act, task, "only its assignee or whoever assigned it can do this")
+    if task.status in ACTIVE:
+        require_live_owner(act, task)
+
+
+def refusal(act: Act, task: Task, advice: str) -> Conflict:
+    standing = f"Task {task.id} is {task.status}"
+    if task.status == "assigned":
+        standing += f" to {task.assignee}"
+    elif task.status in ACTIVE and task.assignee:
+        verb = "expired at" if task.is_expired(act.now) else "runs until"
+        standing += f" and owned by {task.assignee}, whose claim {verb} {iso(int(task.claim_expires_at or 0))}"
+    elif task.assignee:
+        standing += f" and was last owned by {task.assignee}"
+    return Conflict(f"{standing}; {advice}.")

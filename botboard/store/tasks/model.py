@@ -1,0 +1,117 @@
+"""A task, the moves between its statuses, and its JSON form."""
+
+from typing import Any, Literal, NamedTuple, TypedDict, cast, get_args
+
+from botboard.core.clock import with_times
+
+Status = Literal["open", "assigned", "in_progress", "blocked", "review", "done", "cancelled"]
+
+STATUSES: tuple[Status, ...] = get_args(Status)
+UNCLAIMED = ("open", "assigned")
+ACTIVE = ("in_progress", "blocked", "review")
+ENDED = ("done", "cancelled")
+
+# What `update` may set. Claiming, assigning and releasing are verbs of their own.
+MOVES: dict[Status, tuple[Status, ...]] = {
+    "open": ("cancelled",),
+    "assigned": ("cancelled",),
+    "in_progress": ("blocked", "review", "done", "cancelled"),
+    "blocked": ("in_progress", "review", "cancelled"),
+    "review": ("in_progress", "blocked", "done", "cancelled"),
+    "done": (),
+    "cancelled": (),
+}
+
+
+class TaskJson(TypedDict):
+    id: str
+    title: str
+    description: str
+    priority: int
+    repo: str | None
+    labels: list[str]
+    issue_url: str | None
+    pr_url: str | None
+    status: Status
+    assignee_id: str | None
+    assigner_id: str | None
+    claimed_at: str | None
+    claim_expires_at: str | None
+    claim_expired: bool
+    revision: int
+    created_at: str
+    updated_at: str
+    created_by: str
+    thread_id: int | None
+    channel: str | None
+    depends_on: list[str]
+    ready: bool
+    run_id: str | None
+
+
+class Task(NamedTuple):
+    """A row of `tasks`, which schema.sql explains."""
+
+    id: str
+    title: str
+    created_by: str
+    created_at: float
+    updated_at: float
+    number: int | None = None
+    description: str = ""
+    priority: int = 3
+    repo: str | None = None
+    labels: tuple[str, ...] = ()
+    issue_url: str | None = None
+    pr_url: str | None = None
+    channel: str | None = None
+    thread_id: int | None = None
+    depends_on: tuple[str, ...] = ()
+    unmet: int = 0
+    status: Status = "open"
+    assignee: str | None = None
+    assigner: str | None = None
+    claimed_at: float | None = None
+    claim_expires_at: float | None = None
+    revision: int = 1
+    run_id: str | None = None
+    name: str | None = None
+    contract: dict[str, Any] = {}
+    result: dict[str, Any] = {}
+    stale_at: float | None = None
+    finished_at: float | None = None
+    is_hidden: bool = False
+
+    @property
+    def is_ready(self) -> bool:
+        return self.status == "open" and not self.unmet
+
+    def is_expired(self, now: float) -> bool:
+        return self.status in ACTIVE and (self.claim_expires_at or 0) <= now
+
+    def json(self, now: float) -> TaskJson:
+        fields = with_times(self._asdict(), "claimed_at", "claim_expires_at", "created_at", "updated_at") | {
+            "assignee_id": self.assignee,
+            "assigner_id": self.assigner,
+            "claim_expired": self.is_expired(now),
+            "ready": self.is_ready,
+            "labels": list(self.labels),
+            "depends_on": list(self.depends_on),
+        }
+        return cast(TaskJson, {key: fields[key] for key in TaskJson.__annotations__})
+
+
+# The fields of a task that nobody has.
+UNOWNED: dict[str, Any] = {
+    name: Task._field_defaults[name]
+    for name in (
+        "status",
+        "assignee",
+        "assigner",
+        "claimed_at",
+        "claim_expires_at",
+        "stale_at",
+        "finished_at",
+        "result",
+    )
+}

@@ -1,0 +1,18 @@
+"""Holding a text to its limit."""
+
+from botboard.core.errors import Invalid
+
+
+def within(text: str, field: str, longest: int, *, required: bool = False, in_bytes: bool = False) -> str:
+    """Trimmed."""
+    text = text.strip()
+    if required and not text:
+        raise Invalid(f"`{field}` is empty; send some text.")
+    size, unit = (len(text.encode()), "bytes") if in_bytes else (len(text), "characters")
+    if size > longest:
+        raise Invalid(f"`{field}` has {size} {unit}; keep it to {longest}.")
+    return text
+
+
+def line(text: str, field: str, longest: int, *, required: bool = False) -> str:
+    return within(" ".join(text.split()), field, longest, required=required)

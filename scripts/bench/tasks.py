@@ -1,0 +1,95 @@
+"""How quickly the task commands start, and whether lists and `next` slow down as tasks pile up."""
+
+import asyncio
+import os
+import random
+import sys
+import time
+from contextlib import closing
+from pathlib import Path
+from statistics import median
+
+from botboard.core.database import migrations
+from botboard.core.database.connection import connect
+from botboard.store import agents
+from botboard.store.tasks import details, lifecycle
+from botboard.store.tasks.records import Act
+from scripts.bench import report
+from scripts.bench.growth import calling, compare
+from scripts.bench.report import Goal
+from scripts.bench.servers import Board, running
+
+SMALL, LARGE = 10_000, 100_000
+STARTS = 40
+START_BUDGET_MS = 80
+BIN = Path(sys.executable).parent
+
+
+async def run(folder: Path) -> None:
+    tokens = {size: await asyncio.to_thread(_build, folder / str(size), size) for size in (SMALL, LARGE)}
+    async with running(Board, folder / str(LARGE)) as large, running(Board, folder / str(SMALL)) as small:
+        large.tokens, small.tokens = tokens[LARGE], tokens[SMALL]
+        await _starts(folder, small)
+        report.heading("Tasks (stored)", f"{LARGE:,}", f"{SMALL:,}")
+        for query in ("", "status=open", "status=in_progress", "owner=agent-3", "label=rare", "repo=acme/rare"):
+            target = f"/api/tasks?limit=20&{query}"
+            ours, theirs = await compare(large, small, calling("GET", target))
+            report.row(f"list {query}", median(ours), median(theirs), "ms", Goal(2))
+        for query, samples in (("", 400), ("label=rare", 20)):
+            target = f"/api/tasks/next?{query}"
+            ours, theirs = await compare(large, small, calling("POST", target), samples)
+            report.row(f"next {query}", median(ours), median(theirs), "ms", Goal(2))
+
+
+def _build(folder: Path, size: int) -> list[str]:
+    """Most tasks are done, a few are held, and what is rare comes last in every order."""
+    folder.mkdir()
+    chance, now = random.Random(1), time.time()
+    with closing(connect(migrations.prepare_file(folder / "board.db"))) as db:
+        migrations.migrate(db)
+        db.execute("BEGIN")
+        tokens = [agents.register(db, f"agent-{number}", "bench", "", now)[1] for number in range(20)]
+        for number in range(size):
+            act = Act(db, agents.actor_named(db, f"agent-{number % 20}"), now + number / 1000)
+            kind = "rare" if number < 30 else "common"
+            given = {
+                "title": f"Task {number}",
+                "labels": [kind],
+                "repo": f"acme/{kind}",
+                "priority": 9 if number < 30 else chance.randrange(5),
+            }
+            details.create(act, f"task-{number}", "", given)
+            if number >= 30 and (share := chance.random()) < 0.7:
+                lifecycle.claim(act, f"task-{number}", None, lifecycle.DEFAULT_TTL)
+                if share > 0.01:
+                    lifecycle.update(act, f"task-{number}", None, "done", "")
+            db.announcements.clear()
+        db.execute("COMMIT")
+    return tokens
+
+
+async def _starts(folder: Path, board: Board) -> None:
+    environment = {"HOME": str(folder), "PATH": os.defpath, "AGENTBOARD_URL": f"http://127.0.0.1:{board.port}"}
+
+    async def milliseconds(*command: object) -> float:
+        started = time.perf_counter()
+        process = await asyncio.create_subprocess_exec(
+            *map(str, command), env=environment, cwd=folder, stdout=asyncio.subprocess.DEVNULL
+        )
+        if await process.wait():
+            raise RuntimeError(f"{command} failed")
+        return (time.perf_counter() - started) * 1000
+
+    workboard = (BIN / "workboard", "--db", folder / "workboard.sqlite3")
+    await milliseconds(*workboard, "run", "start", "--title=Bench", "--run-id=run")
+    contract = [f"--{name}=x" for name in ("title", "goal", "scope", "expected-output", "model", "effort")]
+    for _ in range(20):
+        await milliseconds(*workboard, "task", "add", "--run-id=run", *contract)
+    report.heading("Time beyond `python -c pass`", "measured", "budget")
+    commands = {
+        "workboard status, 20 tasks": (*workboard, "status"),
+        "agentboard task show": (BIN / "agentboard", "task", "show", "task-99"),
+    }
+    for label, command in commands.items():
+        extra = [await milliseconds(*command) - await milliseconds(sys.executable, "-c", "pass") for _ in range(STARTS)]
+        report.row(label, median(extra), START_BUDGET_MS, "ms", Goal(1))
