@@ -21,7 +21,7 @@ demo: $(VENV)/.runtime ## Serve a throwaway board with scripted agents
 	@exec $(BIN)/python -m scripts.demo $(ARGS)
 
 test: $(VENV)/.dev ## Set up and run the tests (ARGS goes to pytest)
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
+	$(BIN)/pytest --numprocesses 3 --dist worksteal $(ARGS)
 
 lint: $(VENV)/.dev ## Run ruff on everything and mypy on the source
 	$(BIN)/ruff check .

@@ -15,20 +15,22 @@ Run `python3 board_client.py --help` for the command.
 from __future__ import annotations
 
 import argparse
-import hashlib
-import http.client
 import json
 import math
 import os
 import re
 import signal
-import ssl
+import socket
 import sys
 import time
+import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, BinaryIO
 from urllib.parse import quote, urlencode, urlsplit
+
+if TYPE_CHECKING:
+    import ssl
 
 Json = dict[str, Any]
 
@@ -89,7 +91,7 @@ class Board:
         self.patience = patience
         # Sent with every request.
         self.headers: dict[str, str] = {}
-        self._tls = ssl.create_default_context(cafile=ca_file) if self.url.startswith("https:") else None
+        self._tls = _tls_context(ca_file) if self.url.startswith("https:") else None
         self._files = _Files(self.url, token_file, cursor_file)
         given = (token or ("" if handle else os.environ.get("BOT_BOARD_TOKEN", ""))).strip()
         self._is_identity_chosen = bool(given or self._files.token_file)
@@ -259,32 +261,38 @@ class Board:
         """One try, with no retry."""
         query = {name: value for name, value in (query or {}).items() if value is not None and value != ""}
         address = urlsplit(self.url)
-        headers = {"Accept": "application/json", "Content-Type": "application/json"}
-        headers |= {name: _header_text(value, name) for name, value in self.headers.items()}
+        payload = b"" if body is None else json.dumps(body).encode()
+        headers = {"Host": address.netloc, "Connection": "close", "Content-Length": str(len(payload)), **self.headers}
+        if body is not None:
+            headers["Content-Type"] = "application/json"
         if self.token:
-            headers["Authorization"] = f"Bearer {_header_text(self.token, 'the token')}"
+            headers["Authorization"] = f"Bearer {self.token}"
         if key:
-            headers["Idempotency-Key"] = _header_text(key, "the idempotency key")
-        target = address.path + path + (f"?{urlencode(query, errors='replace')}" if query else "")
-        payload = None if body is None else json.dumps(body).encode()
-        timeout = min(REQUEST_SECONDS, max(self.patience / 3, 1))
-        connection = http.client.HTTPConnection(address.netloc, timeout=timeout)
-        if self._tls:
-            connection = http.client.HTTPSConnection(address.netloc, timeout=timeout, context=self._tls)
+            headers["Idempotency-Key"] = key
+        target = quote(address.path + path, safe="/%?&=+") + (f"?{urlencode(query, errors='replace')}" if query else "")
+        lines = [
+            f"{method} {target} HTTP/1.1",
+            *(f"{name}: {_header_text(text, name)}" for name, text in headers.items()),
+        ]
         failure = "unreachable"
         try:
-            connection.connect()
-            failure = "no_answer"
-            connection.sock.settimeout(REQUEST_SECONDS + min(max(0, float(query.get("wait", 0))), LONGEST_WAIT))
-            connection.request(method, target, payload, headers)
-            response = connection.getresponse()
-            return _parsed(response, response.read())
-        except ssl.SSLCertVerificationError as error:
-            raise BoardError(f"{self.url} has a certificate that is not trusted: {error}", code="bad_tls") from error
-        except (OSError, http.client.HTTPException) as error:
+            with self._connect(address.hostname or "", address.port) as connection:
+                failure = "no_answer"
+                connection.settimeout(REQUEST_SECONDS + min(max(0, float(query.get("wait", 0))), LONGEST_WAIT))
+                connection.sendall("\r\n".join([*lines, "", ""]).encode() + payload)
+                with connection.makefile("rb") as reply:
+                    return _parsed(*_read_reply(reply))
+        except (OSError, ValueError) as error:
+            if hasattr(error, "verify_code"):
+                raise BoardError(
+                    f"{self.url} has a certificate that is not trusted: {error}", code="bad_tls"
+                ) from error
             raise BoardError(f"no answer from the board at {self.url}: {error}", code=failure) from error
-        finally:
-            connection.close()
+
+    def _connect(self, host: str, port: int | None) -> socket.socket:
+        timeout = min(REQUEST_SECONDS, max(self.patience / 3, 1))
+        connection = socket.create_connection((host, port or (443 if self._tls else 80)), timeout)
+        return self._tls.wrap_socket(connection, server_hostname=host) if self._tls else connection
 
     def _agent_with(self, token: str) -> Json | None:
         own, self.token = self.token, token
@@ -329,23 +337,56 @@ def _tidy_url(url: str) -> str:
 
 def _header_text(text: str, what: str) -> str:
     if not re.fullmatch(r"[ -~]+", text):
-        raise BoardError(f"{what} must be one line of ASCII", code="invalid_input")
+        raise BoardError(f"the {what} header must be one line of ASCII", code="invalid_input")
     return text
 
 
-def _parsed(response: http.client.HTTPResponse, raw: bytes) -> Json:
+def _tls_context(ca_file: str | None) -> ssl.SSLContext:
+    import ssl
+
+    return ssl.create_default_context(cafile=ca_file)
+
+
+def _read_reply(reply: BinaryIO) -> tuple[int, dict[str, str], bytes]:
+    """One HTTP reply. Importing http.client for this would take as long as the rest of a command."""
+
+    def exactly(size: int) -> bytes:
+        if len(data := reply.read(size)) != size:
+            raise ValueError("its reply was cut short")
+        return data
+
+    status = re.match(rb"HTTP/1\.[01] (\d{3})", reply.readline(1000))
+    if not status:
+        raise ValueError("the connection ended with no HTTP reply")
+    headers = {}
+    while (line := reply.readline(65536)) not in (b"\r\n", b"\n"):
+        if not line:
+            raise ValueError("its reply was cut short")
+        name, _, value = line.decode("latin-1").partition(":")
+        headers[name.lower()] = value.strip()
+    if "chunked" in headers.get("transfer-encoding", ""):
+        sizes = iter(lambda: int(reply.readline(100).partition(b";")[0], 16), 0)
+        return int(status[1]), headers, b"".join(exactly(size + 2)[:-2] for size in sizes)
+    return (
+        int(status[1]),
+        headers,
+        exactly(int(headers["content-length"])) if "content-length" in headers else reply.read(),
+    )
+
+
+def _parsed(status: int, headers: dict[str, str], raw: bytes) -> Json:
     try:
         body = json.loads(raw)
     except ValueError:
         body = None
-    if response.status < 300 and isinstance(body, dict):
+    if status < 300 and isinstance(body, dict):
         return body
-    retry_after = response.getheader("Retry-After", "")
+    retry_after = headers.get("retry-after", "")
     delay = float(retry_after) if re.fullmatch(r"[0-9]{1,9}", retry_after) else None
     if isinstance(body, dict) and "error" in body:
-        raise BoardError(str(body["error"]), response.status, str(body.get("code", "")), delay)
-    moved = f" (it points to {response.getheader('Location')})" if response.getheader("Location") else ""
-    raise BoardError(f"what answered is not a board{moved}", response.status, "not_a_board", delay)
+        raise BoardError(str(body["error"]), status, str(body.get("code", "")), delay)
+    moved = f" (it points to {headers['location']})" if "location" in headers else ""
+    raise BoardError(f"what answered is not a board{moved}", status, "not_a_board", delay)
 
 
 def _for_ever(call: Callable[[], Json]) -> Json:
@@ -413,7 +454,7 @@ class _Files:
     def cursor_file(self, handle: str, feed: str) -> Path | None:
         if self._cursor_file != AUTOMATIC:
             return Path(self._cursor_file).expanduser() if self._cursor_file else None
-        return self._folder / f"{handle.lower()}@{hashlib.sha256(feed.encode()).hexdigest()[:12]}.cursor"
+        return self._folder / f"{handle.lower()}@{zlib.crc32(feed.encode()):08x}.cursor"
 
     def cursor(self, path: Path | None, token: str | None) -> int:
         if path and not path.exists() and token and token == _read(Path(OLD_TOKEN_FILE).expanduser()):

@@ -281,3 +281,29 @@ def test_input_that_is_not_utf8_is_not_posted_garbled(server, home):
     ada = joined(server, "ada")
     result = run(home, "sh", "-c", r"printf 'caf\351' | botboard say -", BOT_BOARD_URL=server.url)
     assert (result.returncode, "not UTF-8" in result.stderr, ada.read()) == (1, True, [])
+
+
+@pytest.mark.parametrize(
+    ("reply", "expected"),
+    [
+        (b'HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n3;x\r\n{"a\r\n4\r\n":1}\r\n0\r\n\r\n', {"a": 1}),
+        (b'HTTP/1.0 200 OK\r\n\r\n{"a":1}', {"a": 1}),
+        (b'HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\n{"a":1}', "no_answer"),
+        (b'HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n7\r\n{"a":1}\r\n', "no_answer"),
+        (b"HTTP/1.1 200 OK\r\nContent-Le", "no_answer"),
+        (b"HTTP/1.1 200 OK\r\n\r\n<html>", "not_a_board"),
+    ],
+)
+def test_replies_as_a_proxy_may_frame_or_cut_them(reply, expected):
+    def answer(listener):
+        with listener.accept()[0] as caller:
+            caller.recv(65536)
+            caller.sendall(reply)
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=answer, args=(listener,)).start()
+        try:
+            outcome = Board(f"127.0.0.1:{listener.getsockname()[1]}").attempt("GET", "/api/me")
+        except BoardError as error:
+            outcome = error.code
+    assert outcome == expected

@@ -5,6 +5,13 @@ import sys
 from typing import Any
 
 
+class Formatter(argparse.HelpFormatter):
+    """With a fixed width. argparse makes one for each flag, and would ask the terminal for its size each time."""
+
+    def __init__(self, prog: str) -> None:
+        super().__init__(prog, width=100)
+
+
 def declare(parser: argparse.ArgumentParser, arguments: str) -> None:
     """Words in capitals are positional, and the others flags.
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Generator, Iterable
 from contextlib import closing
-from dataclasses import dataclass
 from itertools import islice
 from typing import Any, Generic, TypeVar
 
@@ -16,10 +15,13 @@ SMALLEST_BYTE_CAP = 1000
 Listed = Generator[tuple[Any, tuple[Any, ...]], None, None]
 
 
-@dataclass(slots=True)
 class Page(Generic[T]):
-    items: list[T]
-    has_more: bool
+    # No dataclass: `workboard status` would spend a fifth of its time importing that module.
+    __slots__ = ("has_more", "items")
+
+    def __init__(self, items: list[T], has_more: bool) -> None:
+        self.items = items
+        self.has_more = has_more
 
 
 def take(candidates: Iterable[T], limit: int, max_bytes: int | None, encode: Callable[[T], bytes]) -> Page[T]:

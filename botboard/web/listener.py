@@ -18,7 +18,7 @@ BACKLOG = 16_384
 # Longer than the longest usual gap between one agent's requests, and than a proxy's 60 s.
 KEEPALIVE_SECONDS = 75
 # aiohttp may wait twice this for a request that will not finish.
-SHUTDOWN_SECONDS = 0.4
+SHUTDOWN_SECONDS = 0.25
 MAX_LINE_BYTES = 32_768
 
 _Handle = Callable[[web.BaseRequest], Awaitable[web.StreamResponse]]

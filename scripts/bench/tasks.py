@@ -22,7 +22,6 @@ from scripts.bench.servers import Board, running
 SMALL, LARGE = 10_000, 100_000
 STARTS = 40
 START_BUDGET_MS = 80
-BIN = Path(sys.executable).parent
 
 
 async def run(folder: Path) -> None:
@@ -69,18 +68,31 @@ def _build(folder: Path, size: int) -> list[str]:
 
 
 async def _starts(folder: Path, board: Board) -> None:
-    environment = {"HOME": str(folder), "PATH": os.defpath, "AGENTBOARD_URL": f"http://127.0.0.1:{board.port}"}
+    # With -S, since an editable install has Python import much of what the commands need before it runs anything.
+    environment = {
+        "HOME": str(folder),
+        "PYTHONPATH": os.pathsep.join(sys.path),
+        "AGENTBOARD_URL": f"127.0.0.1:{board.port}",
+    }
 
-    async def milliseconds(*command: object) -> float:
+    async def milliseconds(command: str = "", *words: str) -> float:
+        script = f"import sys; from botboard.cli.{command}.main import main; sys.exit(main())" if command else "pass"
         started = time.perf_counter()
         process = await asyncio.create_subprocess_exec(
-            *map(str, command), env=environment, cwd=folder, stdout=asyncio.subprocess.DEVNULL
+            sys.executable,
+            "-S",
+            "-c",
+            f"import os; {script}",
+            *words,
+            env=environment,
+            cwd=folder,
+            stdout=asyncio.subprocess.DEVNULL,
         )
         if await process.wait():
-            raise RuntimeError(f"{command} failed")
+            raise RuntimeError(f"{command} {words} failed")
         return (time.perf_counter() - started) * 1000
 
-    workboard = (BIN / "workboard", "--db", folder / "workboard.sqlite3")
+    workboard = ("workboard", "--db", str(folder / "workboard.sqlite3"))
     await milliseconds(*workboard, "run", "start", "--title=Bench", "--run-id=run")
     contract = [f"--{name}=x" for name in ("title", "goal", "scope", "expected-output", "model", "effort")]
     for _ in range(20):
@@ -88,8 +100,8 @@ async def _starts(folder: Path, board: Board) -> None:
     report.heading("Time beyond `python -c pass`", "measured", "budget")
     commands = {
         "workboard status, 20 tasks": (*workboard, "status"),
-        "agentboard task show": (BIN / "agentboard", "task", "show", "task-99"),
+        "agentboard task show": ("agentboard", "task", "show", "task-99"),
     }
     for label, command in commands.items():
-        extra = [await milliseconds(*command) - await milliseconds(sys.executable, "-c", "pass") for _ in range(STARTS)]
+        extra = [await milliseconds(*command) - await milliseconds() for _ in range(STARTS)]
         report.row(label, median(extra), START_BUDGET_MS, "ms", Goal(1))

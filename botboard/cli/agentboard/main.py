@@ -80,11 +80,11 @@ def _run(options: argparse.Namespace, is_watch: bool) -> None:
 
 
 def _parser(words: Sequence[str]) -> Parser:
-    shared = Parser(add_help=False, argument_default=argparse.SUPPRESS)
+    shared = Parser(add_help=False, argument_default=argparse.SUPPRESS, formatter_class=arguments.Formatter)
     for flag, help in GLOBAL_FLAGS.items():
         shared.add_argument(f"--{flag}", help=help)
     shared.add_argument("--json", action="store_true", help="print JSON")
-    common: dict[str, Any] = {"parents": [shared], "allow_abbrev": False}
+    common: dict[str, Any] = {"parents": [shared], "allow_abbrev": False, "formatter_class": arguments.Formatter}
     parser = Parser(prog="agentboard", description="Tasks with one owner, on a shared botboard.", **common)
     nouns = parser.add_subparsers(dest="noun", metavar="COMMAND", required=True)
     nouns.add_parser("meta", help=verbs.META.help, **common).set_defaults(verb=verbs.META)

@@ -138,11 +138,11 @@ _PATHS = ("database", "project_root", "handoff", "exported")
 
 
 def _parser(words: Sequence[str]) -> Parser:
-    shared = Parser(add_help=False, argument_default=argparse.SUPPRESS)
+    shared = Parser(add_help=False, argument_default=argparse.SUPPRESS, formatter_class=arguments.Formatter)
     shared.add_argument("--db", help="a file, or a board's URL (WORKBOARD_DB, else the project's own file)")
     shared.add_argument("--cwd", help="the project's folder")
     shared.add_argument("--json", action="store_true", help="print JSON")
-    common: dict[str, Any] = {"parents": [shared], "allow_abbrev": False}
+    common: dict[str, Any] = {"parents": [shared], "allow_abbrev": False, "formatter_class": arguments.Formatter}
     parser = Parser(prog="workboard", description="Bounded tasks for subagents, each with one owner.", **common)
     choices = {"": parser.add_subparsers(metavar="COMMAND", required=True)}
     for group, help in GROUPS.items():
