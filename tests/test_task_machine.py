@@ -33,9 +33,10 @@ def test_both_vocabularies_agree_with_the_model(db):
     used = set()
 
     class Machine(RuleBasedStateMachine):
-        @initialize()
-        def start(self):
+        @initialize(has_expired=st.sampled_from([None, False, True]))
+        def start(self, has_expired):
             self.now, self.models = 1000.0, {name: Model() for name in WAITS_FOR}
+            self.ousted = dict.fromkeys(WAITS_FOR)
             db.execute("BEGIN")
             for handle in ("ada", "bob"):
                 agents.register(db, handle, "", "", 0)
@@ -46,6 +47,10 @@ def test_both_vocabularies_agree_with_the_model(db):
                     self.act("ada"), "r", name, dependencies=[prerequisite] if prerequisite else [], **contract
                 )
             notices.open_missing_threads(db, self.now)
+            # Chance alone seldom gets as far as a claim that has expired.
+            if has_expired is not None:
+                self.claim("a", "ada")
+                self.time_passes(LEASE * has_expired)
 
         def teardown(self):
             db.rollback()
@@ -64,7 +69,14 @@ def test_both_vocabularies_agree_with_the_model(db):
             else:
                 assert allowed
                 used.add(verb)
+                if verb in (lifecycle.release, work.retry):
+                    self.ousted[task] = self.models[task].owner if self.models[task].owner != handle else None
+                elif verb is lifecycle.hand_off:
+                    self.ousted[task] = handle
                 vars(self.models[task]).update(after)
+
+        def is_ousted(self, task, handle):
+            return self.ousted[task] == handle != self.models[task].owner
 
         def is_pending(self, task):
             return bool(WAITS_FOR[task]) and self.models[WAITS_FOR[task]].status != "done"
@@ -98,6 +110,7 @@ def test_both_vocabularies_agree_with_the_model(db):
             allowed = self.state(task) == "ready" or (
                 model.status == "assigned" and handle in (model.owner, model.assigner)
             )
+            allowed &= handle == model.assigner or not self.is_ousted(task, handle)
             self.attempt(lifecycle.assign, handle, task, allowed, None, to, **vars(Model("assigned", to, handle)))
 
         @rule(task=tasks, handle=handles)
@@ -138,6 +151,7 @@ def test_both_vocabularies_agree_with_the_model(db):
         def update(self, task, handle, status):
             model = self.models[task]
             allowed = status in MOVES[model.status] and (model.status not in ACTIVE or self.is_live(task, handle))
+            allowed &= not self.is_ousted(task, handle)
             expires = None if status in ENDED else model.expires
             self.attempt(lifecycle.update, handle, task, allowed, None, status, "why", status=status, expires=expires)
 
@@ -198,7 +212,8 @@ def test_both_vocabularies_agree_with_the_model(db):
 
         @rule(task=tasks)
         def retry(self, task):
-            self.attempt(work.retry, "ada", task, self.state(task) in ("blocked", "stale"), **vars(Model()))
+            allowed = self.state(task) in ("blocked", "stale") and not self.is_live(task, "bob")
+            self.attempt(work.retry, "ada", task, allowed, **vars(Model()))
 
         @rule()
         def reconcile(self):

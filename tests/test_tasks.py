@@ -199,7 +199,10 @@ async def test_a_handoff_is_an_assignment_an_event_and_a_message(ada, bob):
     (message,) = (await bob.get("/api/mail", unread=True))["messages"]
     assert (message["id"], message["task_id"], message["body"]) == (reply["message_id"], "t", "Over to you")
     await do(bob, "renew", 409)
-    await do(ada, "update", 409, status="done")
+    for verb, fields in LATE_WRITES:
+        if verb != "assign":
+            await do(ada, verb, 409, **fields)
+    assert (await do(ada, "assign", to="ada"))["assignee_id"] == "ada"
 
 
 async def test_each_revision_has_one_event_that_says_who_and_what(ada):
@@ -330,3 +333,16 @@ async def test_lists_are_ordered_filtered_and_paged(ada, bob, clock):
     cursor = (await ada.get("/api/tasks", limit=1))["next_cursor"]
     assert "other filters" in (await ada.get("/api/tasks", 422, cursor=cursor, status="open"))["error"]
     await ada.get("/api/tasks", 422, cursor="nonsense")
+
+
+async def test_an_owner_whose_claim_was_released_by_another_is_no_bystander(ada, bob, clock):
+    await create(ada)
+    await do(ada, "claim", ttl=1)
+    clock.advance(1)
+    await do(bob, "release", expired=True)
+    for verb, fields in LATE_WRITES:
+        if verb != "claim":
+            await do(ada, verb, 409, **fields)
+    await do(ada, "claim")
+    await do(ada, "release")
+    await do(ada, "update", body="she let it go herself, and knows")

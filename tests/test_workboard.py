@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from botboard.cli.workboard.main import main
+from botboard.client import BoardError
 from tests.support.process import BOTBOARD, run
 
 CONTRACT = "--title 'A title' --goal g --scope s --expected-output e --model m --effort low"
@@ -94,7 +95,8 @@ def test_a_parent_and_its_child(wb, home):
         "status",
         "lease_expires_at",
     }
-    wb.fails("task complete --task-id a --agent-id other --summary x")
+    for agent in ("other", "''"):
+        wb.fails(f"task complete --task-id a --agent-id {agent} --summary x")
     (home / "f.py").write_text("code")
     done = wb(
         "task complete --task-id a --agent-id /root/Kid --summary 'Did it\n## Blocker'"
@@ -198,6 +200,15 @@ def test_gc(wb):
     wb.fails("gc --older-than -1")
 
 
+def test_values_that_json_cannot_carry_are_refused_by_name(wb):
+    for more, named in (
+        ("--inputs-json [1e999]", "--inputs-json"),
+        (r"""--inputs-json '[{"x\u0000": 1}]'""", "`inputs`"),
+    ):
+        assert named in wb.fails(f"task add --run-id r {CONTRACT} {more}")
+    assert "--older-than" in wb.fails("gc --older-than nan")
+
+
 def test_gc_deletes_from_a_file_and_only_hides_on_a_board(private, anywhere, server):
     shared = anywhere("--db", server.url)
     shared("run start --title Run --run-id r")
@@ -222,6 +233,11 @@ def test_on_a_board_both_vocabularies_see_one_task_and_next_leaves_it_alone(anyw
     wb("task bind --task-id a --agent-id kid")
     kid = server.client("kid")
     assert kid.thread(kid.request("POST", "/api/tasks/a/claim")["task"]["thread_id"])[0]["meta"] == {"task": "a"}
+    with pytest.raises(BoardError, match=r"409.*belongs to 'kid'"):
+        server.client("other").request("POST", "/api/workboard/complete", body={"task_id": "a", "summary": "late"})
+    kid.request("POST", "/api/tasks/a/update", body={"status": "blocked", "body": "For now"})
+    assert "has claimed it" in wb.fails("task retry --task-id a")
+    kid.request("POST", "/api/tasks/a/update", body={"status": "in_progress"})
     kid.request("POST", "/api/tasks/a/update", body={"status": "done", "body": "From the other side"})
     assert "From the other side" in Path(wb("export --task-id a --to a.md")["exported"]).read_text()
 
@@ -309,6 +325,7 @@ def test_a_credential_is_refused_by_field_and_not_repeated(private, secret):
         "commit " + "a1" * 20,
         "task-queue-for-the-uploader-2",
         "token=$GH_TOKEN",
+        "see token: src/auth/v2/token.py",
         "https://e.example:8080/a@b",
     ],
 )

@@ -12,6 +12,12 @@ class Formatter(argparse.HelpFormatter):
         super().__init__(prog, width=100)
 
 
+def number(text: str) -> float:
+    if not abs(float(text)) < float("inf"):
+        raise ValueError(text)
+    return float(text)
+
+
 def declare(parser: argparse.ArgumentParser, arguments: str) -> None:
     """Words in capitals are positional, and the others flags.
 
@@ -22,7 +28,7 @@ def declare(parser: argparse.ArgumentParser, arguments: str) -> None:
         "+": {"action": "append", "help": "may be repeated"},
         "?": {"action": "store_true"},
         "#": {"type": int},
-        "%": {"type": float},
+        "%": {"type": number},
     }
     for word in arguments.split():
         name = word.rstrip("".join(marks))

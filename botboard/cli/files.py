@@ -2,7 +2,7 @@
 
 import json
 import sys
-from typing import Any
+from typing import Any, NoReturn
 
 from botboard.core import text
 from botboard.core.errors import Invalid
@@ -28,8 +28,8 @@ def read_text(path: str, flag: str, max_bytes: int) -> str:
 
 
 def parse_json(document: str, what: str, expected: type) -> Any:
-    def refuse(constant: str) -> None:
-        raise ValueError(f"{constant} is not JSON")
+    def refuse(constant: str) -> NoReturn:
+        raise ValueError(f"{constant} is not a number that JSON can hold")
 
     def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         fields = dict(pairs)
@@ -38,10 +38,15 @@ def parse_json(document: str, what: str, expected: type) -> Any:
                 raise ValueError(f"the key {key!r} is there twice")
         return fields
 
+    def finite(digits: str) -> float:
+        return float(digits) if abs(float(digits)) < float("inf") else refuse(digits)
+
+    if not document.strip():
+        raise Invalid(f"{what} is empty.")
     try:
-        value = json.loads(document, parse_constant=refuse, object_pairs_hook=without_repeats)
+        value = json.loads(document, parse_constant=refuse, parse_float=finite, object_pairs_hook=without_repeats)
     except (ValueError, RecursionError) as error:
-        raise Invalid(f"{what} is not valid JSON: {error}.") from None
+        raise Invalid(f"{what} is not valid JSON: {error}. It may have no comments and nothing around it.") from None
     if not isinstance(value, expected):
         raise Invalid(f"{what} must be a JSON {'object' if expected is dict else 'array'}.")
     return value

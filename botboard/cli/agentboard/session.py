@@ -119,7 +119,7 @@ class Session:
                 return page | {name: items}
 
     def _setting(self, option: str, variable: str) -> str:
-        return str(getattr(self._options, option, None) or os.environ.get(variable, "")).strip()
+        return str(getattr(self._options, option, os.environ.get(variable, ""))).strip()
 
 
 def _seconds(typed: str, what: str) -> float:

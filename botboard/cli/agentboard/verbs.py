@@ -33,6 +33,7 @@ class Listing(NamedTuple):
     filters: str
 
     def query(self, session: Session, options: Options) -> Json:
+        _limit(options)
         query = {flag.rstrip("?"): getattr(options, flag.rstrip("?")) for flag in self.filters.split()}
         if self.name == "messages" and not options.to and (options.unread or not options.task):
             session.require_token()

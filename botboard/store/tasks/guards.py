@@ -36,6 +36,23 @@ def require_say(act: Act, task: Task) -> None:
         raise refusal(act, task, "only its assignee or whoever assigned it can do this")
     if task.status in ACTIVE:
         require_live_owner(act, task)
+    else:
+        refuse_ousted(act, task)
+
+
+def refuse_ousted(act: Act, task: Task) -> None:
+    """The late write of whoever last lost a task, or handed it off, must not pass as a bystander's."""
+    loss = act.db.record(
+        """SELECT kind, actor, json_extract(data, '$.before.assignee_id') AS owner FROM task_events
+           WHERE task_id = ? AND kind IN ('release', 'retry', 'handoff') ORDER BY revision DESC LIMIT 1""",
+        (task.id,),
+    )
+    me = act.actor.handle
+    if loss and loss["owner"] == me != task.assignee and not act.actor.is_admin:
+        if loss["kind"] == "handoff":
+            raise refusal(act, task, "you handed it off, so comment in its thread instead")
+        if loss["actor"] != me:
+            raise refusal(act, task, f"{loss['actor']} took it from you, so stop, or claim it anew")
 
 
 def refusal(act: Act, task: Task, advice: str) -> Conflict:

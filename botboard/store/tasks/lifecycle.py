@@ -18,7 +18,9 @@ def assign(act: Act, task_id: str, revision: int | None, to: str) -> Changed:
     task, assignee = guards.current(act, task_id, revision), agents.recipient(act.db, to)
     if task.status not in UNCLAIMED:
         raise guards.refusal(act, task, "its owner can hand it off, or it can be released and then assigned")
-    guards.require_say(act, task)
+    # Whoever handed it off can still send it elsewhere, should its assignee never come.
+    if task.assigner != act.actor.handle:
+        guards.require_say(act, task)
     dependencies.require_met(act.db, task)
     message_id = notices.tell_assignee(act, task, assignee)
     return records.change(act, task, "assign", None, message_id, **_assigned(act, assignee.handle))
@@ -78,6 +80,8 @@ def update(act: Act, task_id: str, revision: int | None, status: Status | None, 
         raise guards.refusal(act, task, f"it cannot become {status}. Allowed: {', '.join(MOVES[task.status])}{first}")
     if status != "cancelled" or not (task.status in UNCLAIMED or act.actor.is_admin):
         guards.require_live_owner(act, task)
+    else:
+        guards.refuse_ousted(act, task)
     return records.change(act, task, "update", body, status=status, **_consequences(act, task, status, body))
 
 

@@ -126,7 +126,7 @@ def retry(act: Act, task_id: str, reason: str | None = None) -> Reply:
 
 def _for(act: Act, verb: str, task_id: str, agent_id: str | None) -> Task:
     """The task, if the verb can be used on it by this agent; or by anyone, if none is named."""
-    screening.check(task_id=task_id, agent_id=agent_id)
+    screening.check(() if agent_id is None else ("agent_id",), task_id=task_id, agent_id=agent_id)
     task = view.get(act.db, task_id)
     state, holder = view.state(task), view.agent_of(task)
     standing = f"Task {quoted(task_id, 200)} is {state}" + (f" and belongs to {quoted(holder, 200)}" if holder else "")
@@ -137,7 +137,18 @@ def _for(act: Act, verb: str, task_id: str, agent_id: str | None) -> Task:
         raise Conflict(f"{standing}, not to {quoted(agent_id, 200)}; stop, and tell your parent.")
     if agent_id and not task.assignee and verb in ("block", "complete") and _was_taken_from(act, task, agent_id):
         raise Conflict(f"{standing} again and was taken from {quoted(agent_id, 200)}; claim it anew, or stop.")
+    if not agent_id and verb != "cancel" and _is_anothers(act, task, verb):
+        raise Conflict(f"{standing}, who has claimed it on this board; ask them, or cancel it.")
     return task
+
+
+def _is_anothers(act: Act, task: Task, verb: str) -> bool:
+    """A registered agent's task can be ended for it by its parent alone, and retried only once its claim is over."""
+    if not task.assignee or act.actor.is_admin or act.actor.handle == task.assignee:
+        return False
+    if verb == "retry":
+        return task.status == "blocked" and not task.is_expired(act.now)
+    return act.actor.handle != task.created_by and agents.actor_named(act.db, task.assignee).kind != agents.PLACEHOLDER
 
 
 def _was_taken_from(act: Act, task: Task, agent_id: str) -> bool:

@@ -33,7 +33,7 @@ def add(act: Act, run_id: str, task_id: str | None = None, **contract: Any) -> d
     if engine_id == "next" or records.find(db, engine_id):
         engine_id = view.hashed(name)
     if records.select(db, "name = ? OR id = ?", (name, engine_id)):
-        raise Conflict(f"The `task_id` {quoted(name)} is taken; choose another, or leave it out.")
+        raise Conflict(f"The `task_id` {quoted(name)} is taken, if only by a task that gc hid; choose another.")
     if contract.get("parent_task_id"):
         view.get(db, contract["parent_task_id"])
     contract |= {key: contract.get(key) or [] for key in ("inputs", "acceptance", "dependencies")}

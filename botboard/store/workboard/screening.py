@@ -11,6 +11,7 @@ MAX_LINE = 300
 MAX_PATH = 1000
 MAX_TEXT = 4000
 MAX_ITEMS = 100
+MAX_DEPTH = 8
 MAX_LIST_CHARS = 8000
 
 _LIMITS = {
@@ -20,6 +21,7 @@ _LIMITS = {
     "worktree": MAX_PATH,
 }
 _OPAQUE = r"(?=[\w./+=-]*\d)(?=[\w./+=-]*[A-Za-z])[\w./+=-]"
+_PATH = r"[./]|[\w.-]+/[\w./-]*\.[a-z]{1,5}\b"
 _CREDENTIALS = {
     "a private key": r"-----BEGIN [A-Z ]*PRIVATE KEY",
     "a GitHub token": r"\b(?:gh[pousr]_[A-Za-z0-9]{30}|github_pat_\w{30})",
@@ -33,7 +35,7 @@ _CREDENTIALS = {
     "an authorization header": rf"(?i:\bbearer|authorization\W{{1,4}}basic) +{_OPAQUE}{{20}}",
     "an address with a password": r"://[^\s/:@]{1,100}:(?![$<{*])[^\s/@]{3,200}@",
     "a password or secret": r"(?i:password|passwd|secret|token|(?:api|access|secret)[_-]?key)"
-    rf"[\\\"']*\s?[:=]\s?[\\\"']*(?![./]){_OPAQUE}{{12}}",
+    rf"[\\\"']*\s?[:=]\s?[\\\"']*(?!{_PATH}){_OPAQUE}{{12}}",
 }
 
 
@@ -52,17 +54,15 @@ def _check_list(name: str, items: list[Any]) -> None:
     if len(items) > MAX_ITEMS:
         raise Invalid(f"`{name}` has {len(items)} entries; keep it to {MAX_ITEMS}.")
     level = items
-    for _ in range(8):
-        level = [
-            child
-            for item in level
-            if isinstance(item, list | dict)
-            for child in (item.values() if isinstance(item, dict) else item)
-        ]
-        if any(isinstance(item, int) and abs(item) >= 2**63 for item in (*items, *level)):
-            raise Invalid(f"`{name}` has a number beyond 64 bits; write it as text.")
+    for _ in range(MAX_DEPTH):
+        for item in level:
+            if isinstance(item, int | float) and not abs(item) < 2**63:
+                raise Invalid(f"`{name}` has a number beyond 64 bits; write it as text.")
+            if isinstance(item, str):
+                _refuse_unusable(name, item)
+        level = [child for item in level for child in _children(item)]
     if level:
-        raise Invalid(f"`{name}` is nested too deeply; keep it to 8 levels.")
+        raise Invalid(f"`{name}` is nested too deeply; keep it to {MAX_DEPTH} levels.")
     # With real line breaks, since a credential at the start of a line would otherwise follow an "n".
     _check_text(name, json.dumps(items, ensure_ascii=False).replace("\\n", " \n").replace("\\t", " \t"), MAX_LIST_CHARS)
 
@@ -70,10 +70,18 @@ def _check_list(name: str, items: list[Any]) -> None:
 def _check_text(name: str, text: str, longest: int) -> None:
     if len(text) > longest:
         raise Invalid(f"`{name}` has {len(text)} characters; keep it to {longest}, and refer to a file for the rest.")
-    if re.search("[\0\ud800-\udfff]", text):
-        raise Invalid(f"`{name}` holds a NUL or bytes that are not UTF-8; take them out.")
+    _refuse_unusable(name, text)
     for what, pattern in _CREDENTIALS.items():
         if re.search(pattern, text):
             raise Invalid(
                 f"`{name}` holds something shaped like {what}; take it out, and say where it is kept instead."
             )
+
+
+def _children(item: Any) -> list[Any]:
+    return [*item, *item.values()] if isinstance(item, dict) else item if isinstance(item, list) else []
+
+
+def _refuse_unusable(name: str, text: str) -> None:
+    if re.search("[\0\ud800-\udfff]", text):
+        raise Invalid(f"`{name}` holds a NUL or bytes that are not UTF-8; take them out.")
