@@ -87,7 +87,8 @@ def park(server, target):
     return connection
 
 
-def test_sigterm_answers_parked_readers_and_exits_within_two_seconds(server):
+def test_sigterm_answers_parked_readers_and_exits_within_two_seconds(start_server):
+    server = start_server(command=[BOTBOARD])
     polls = [park(server, "/api/messages?wait=60") for _ in range(100)]
     stream = park(server, "/api/stream").getresponse()
     unfinished = socket.create_connection(("127.0.0.1", server.port))

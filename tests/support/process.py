@@ -1,5 +1,6 @@
 """The installed commands as real processes, each with a throwaway HOME and an environment built from nothing."""
 
+import multiprocessing
 import os
 import re
 import signal
@@ -8,6 +9,7 @@ import sys
 import time
 from pathlib import Path
 
+from botboard.cli.main import main
 from botboard.client import Board
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -38,37 +40,57 @@ def wait_until(condition, seconds=20):
     return result
 
 
+# Importing the server takes ten times as long as starting it, so most tests fork it from a process that already has.
+FORKS = multiprocessing.get_context("forkserver")
+FORKS.set_forkserver_preload(["botboard.cli.main", "botboard.cli.serve"])
+
+
+def _become_server(command, words, home, variables, log):
+    os.chdir(home)
+    for stream in (1, 2):
+        os.dup2(os.open(log, os.O_WRONLY | os.O_APPEND), stream)
+    if command:
+        os.execvpe(command[0], [*command, *words], variables)
+    os.environ.clear()
+    os.environ.update(variables)
+    sys.exit(main(words))
+
+
 class Server:
-    def __init__(self, home, *, command=(BOTBOARD,), db=None, arguments=(), **variables):
+    """With a `command` it is started as a user would start it."""
+
+    def __init__(self, home, *, command=(), db=None, arguments=(), **variables):
         self.home = home
         self.db = db or home / "board.db"
         self.port = 0
         self.process = None
         self._log = home / "server.log"
-        self._command = [*command, "serve", "--db", self.db, *arguments]
-        self._variables = {"BOT_BOARD_RATE_LIMIT": "0", **variables}
+        self._command = list(map(str, command))
+        self._words = ["serve", "--db", str(self.db), *arguments]
+        self._variables = environment(home, **{"BOT_BOARD_RATE_LIMIT": "0", **variables})
 
     def start(self):
         """A restart takes the same port."""
-        with self._log.open("a") as log:
-            self.process = subprocess.Popen(
-                [*map(str, self._command), f"--port={self.port}"],
-                env=environment(self.home, **self._variables),
-                cwd=self.home,
-                stdout=subprocess.PIPE,
-                stderr=log,
-                text=True,
-            )
-        serving = re.search(r"http://[\d.]+:(\d+)", self.process.stdout.readline())
-        assert serving, self.log
-        self.url, self.port = serving[0], int(serving[1])
+        self._log.touch()
+        earlier, words = len(self.log), [*self._words, f"--port={self.port}"]
+        self.process = FORKS.Process(
+            target=_become_server, args=(self._command, words, self.home, self._variables, self._log)
+        )
+        self.process.start()
+
+        def serving():
+            assert self.process.is_alive(), self.log
+            return re.search(r"serving (http://[\d.]+:(\d+)) ", self.log[earlier:])
+
+        self.url, port = wait_until(serving, 60).groups()
+        self.port = int(port)
         return self
 
     def stop(self, signal_number=signal.SIGTERM):
-        if self.process.poll() is None:
-            self.process.send_signal(signal_number)
-        self.process.stdout.close()
-        return self.process.wait(20)
+        if self.process.is_alive():
+            os.kill(self.process.pid, signal_number)
+        wait_until(lambda: not self.process.is_alive())
+        return self.process.exitcode
 
     @property
     def log(self):
