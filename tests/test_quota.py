@@ -35,7 +35,7 @@ async def test_a_row_is_in_snake_case_with_nothing_derived(ada, clock):
 
 async def test_the_same_report_written_differently_is_a_retry(ada, bob):
     first = await ada.post("/api/quota", 201, report=report())
-    again = json.loads(json.dumps(report(), sort_keys=True).replace("40.0", "40"))
+    again = json.loads(json.dumps(report(), sort_keys=True).replace("40.0", "40")) | {"schemaVersion": 5.0}
     assert await ada.post("/api/quota", report=again) == first | {"idempotent": True}
     await bob.post("/api/quota", 201, report=again)
 

@@ -126,7 +126,7 @@ class Quota(TypedDict):
 def push(act: Act, raw: dict[str, Any]) -> tuple[Report, bool]:
     """The report, and whether it was there already. For each account, the one that was generated last wins whole."""
     db, canonical = act.db, _canonical(raw)
-    report, accounts = _checked(raw)
+    report, accounts = _checked(canonical)
     digest = hashlib.sha256(msgspec.json.encode(canonical, order="sorted")).hexdigest()
     if earlier := db.value("SELECT id FROM quota_reports WHERE author = ? AND digest = ?", (act.actor.handle, digest)):
         return _report(db, earlier), True
