@@ -63,8 +63,11 @@ CREATE TABLE channels (
     created_by      INTEGER REFERENCES agents (id),
     message_count   INTEGER NOT NULL DEFAULT 0,
     last_message_id INTEGER,
-    last_activity   INTEGER
+    last_activity   INTEGER,
+    project         TEXT,                      -- for the channel of a project or of one of its groups
+    archived        INTEGER NOT NULL DEFAULT 0 -- which is what archives that project or group
 );
+CREATE INDEX channels_by_project ON channels (project) WHERE project IS NOT NULL;
 
 -- Who is in which conversation.
 CREATE TABLE members (
@@ -133,15 +136,22 @@ CREATE TABLE repliers (
 CREATE TABLE deliveries (
     agent_id   INTEGER NOT NULL REFERENCES agents (id),
     message_id INTEGER NOT NULL REFERENCES messages (id),
-    reason     TEXT NOT NULL,                  -- mention, conversation or thread: the first that applies
+    reason     TEXT NOT NULL,                  -- mention, conversation, goal, thread or watch: the first that applies
     state      TEXT NOT NULL DEFAULT 'queued' CHECK (state IN ('queued', 'shown', 'handled')),
     handled_at      REAL,
     handled_model   TEXT,
     handled_harness TEXT,
+    -- For a standby bot.
+    wake       TEXT,                           -- due: it is to run for this; aside: it failed too often
+    turn_id    INTEGER,                        -- the open turn that was shown this
+    tries      INTEGER NOT NULL DEFAULT 0,
+    retry_at   REAL,
     PRIMARY KEY (agent_id, message_id)
 ) WITHOUT ROWID;
 CREATE INDEX unhandled_deliveries ON deliveries (agent_id, message_id) WHERE state != 'handled';
 CREATE INDEX unshown_calls ON deliveries (agent_id, message_id) WHERE state = 'queued' AND reason != 'thread';
+CREATE INDEX waking_deliveries ON deliveries (wake, agent_id, message_id) WHERE wake IS NOT NULL AND state != 'handled';
+CREATE INDEX deliveries_by_turn ON deliveries (turn_id) WHERE turn_id IS NOT NULL;
 
 -- Rows are in order of age, which is how they expire.
 CREATE TABLE idempotency_keys (
@@ -212,8 +222,10 @@ CREATE TABLE tasks (
     result           TEXT NOT NULL,            -- JSON: summary, blocker, artifacts ...
     stale_at         REAL,
     finished_at      REAL,
-    is_hidden        INTEGER NOT NULL          -- from workboard alone, by its gc
+    is_hidden        INTEGER NOT NULL,         -- from workboard alone, by its gc
+    ttl              REAL                      -- of the claim, for renewing it during a turn
 );
+CREATE INDEX tasks_by_channel ON tasks (channel, status) WHERE channel IS NOT NULL;
 CREATE INDEX tasks_in_order ON tasks (priority, recency, id);
 CREATE INDEX tasks_by_status ON tasks (status, priority, recency, id);
 CREATE INDEX tasks_by_owner ON tasks (assignee, priority, recency, id);
@@ -342,4 +354,162 @@ CREATE TABLE quota (
     generated_at REAL NOT NULL,
     observation  TEXT NOT NULL,                -- JSON, with keys in snake case
     UNIQUE (provider, account_key)
+);
+
+-- Its slug is that of its channel.
+CREATE TABLE projects (
+    id            INTEGER PRIMARY KEY,
+    slug          TEXT NOT NULL UNIQUE REFERENCES channels (slug),
+    name          TEXT NOT NULL,
+    purpose       TEXT NOT NULL,
+    owner         TEXT NOT NULL COLLATE NOCASE REFERENCES agents (handle),
+    repositories  TEXT NOT NULL,               -- JSON: [{name, url}]
+    has_pool      INTEGER NOT NULL DEFAULT 0,  -- with no bots in it, the project is paused
+    pool_revision INTEGER NOT NULL DEFAULT 0,
+    created_at    INTEGER NOT NULL,
+    updated_at    INTEGER NOT NULL
+);
+
+CREATE TABLE project_operators (
+    project  TEXT NOT NULL REFERENCES projects (slug),
+    agent_id INTEGER NOT NULL REFERENCES agents (id),
+    PRIMARY KEY (project, agent_id)
+) WITHOUT ROWID;
+CREATE INDEX project_operators_by_agent ON project_operators (agent_id);
+
+-- The members of dedicated pools. A bot is in one at most.
+CREATE TABLE pool_bots (
+    agent_id INTEGER PRIMARY KEY REFERENCES agents (id),
+    project  TEXT NOT NULL REFERENCES projects (slug)
+);
+CREATE INDEX pool_bots_by_project ON pool_bots (project);
+
+CREATE TABLE project_groups (
+    id             INTEGER PRIMARY KEY,
+    project        TEXT NOT NULL REFERENCES projects (slug),
+    slug           TEXT NOT NULL,
+    channel        TEXT NOT NULL UNIQUE REFERENCES channels (slug), -- PROJECT.SLUG
+    name           TEXT NOT NULL,
+    purpose        TEXT NOT NULL,
+    scope          TEXT NOT NULL,
+    related_groups TEXT NOT NULL,              -- JSON
+    seed_thread_id INTEGER UNIQUE REFERENCES messages (id), -- its task has the claim
+    created_at     INTEGER NOT NULL,
+    updated_at     INTEGER NOT NULL,
+    UNIQUE (project, slug)
+);
+
+-- The context of a project or a group, by its channel. The highest revision is the current one.
+CREATE TABLE context_revisions (
+    id            INTEGER PRIMARY KEY AUTOINCREMENT,
+    channel       TEXT NOT NULL REFERENCES channels (slug),
+    base_revision INTEGER NOT NULL,
+    revision      INTEGER,                     -- null until it is published
+    status        TEXT NOT NULL CHECK (status IN ('draft', 'published', 'discarded')),
+    author        TEXT NOT NULL COLLATE NOCASE REFERENCES agents (handle),
+    approved_by   TEXT COLLATE NOCASE REFERENCES agents (handle), -- null for a seed, which publishes itself
+    created_at    INTEGER NOT NULL,
+    published_at  INTEGER,
+    reason        TEXT NOT NULL,
+    sources       TEXT NOT NULL,               -- JSON
+    body          TEXT NOT NULL,
+    UNIQUE (channel, revision)
+);
+CREATE INDEX context_history ON context_revisions (channel);
+CREATE INDEX pending_drafts ON context_revisions (channel) WHERE status = 'draft';
+
+-- What the launcher of a bot said of it, and how its runs go.
+CREATE TABLE standbys (
+    agent_id        INTEGER PRIMARY KEY REFERENCES agents (id),
+    launcher        TEXT,                      -- the id of the one that runs it; null once it signed off
+    host            TEXT NOT NULL,
+    harness         TEXT NOT NULL,
+    is_pool         INTEGER NOT NULL,
+    serves          TEXT NOT NULL,
+    watches         TEXT NOT NULL,             -- JSON, as are skills, only_from, sessions and checkouts
+    goal_thread     INTEGER REFERENCES messages (id),
+    skills          TEXT NOT NULL,
+    only_from       TEXT NOT NULL,
+    is_broadcast    INTEGER NOT NULL,          -- BOT_WAKE=all
+    sessions        TEXT NOT NULL DEFAULT '[]',
+    checkouts       TEXT NOT NULL DEFAULT '[]',
+    started_through INTEGER NOT NULL,          -- the newest message at its start: older ones are backlog
+    told_through    INTEGER NOT NULL,          -- the newest message at its last good turn
+    trouble         TEXT,                      -- the outcome that says why it cannot work
+    trouble_detail  TEXT,
+    resume_at       REAL,                      -- it gets no turn before this
+    knows_reset     INTEGER NOT NULL DEFAULT 0,
+    noticed_at      REAL,                      -- its last notice of a failure
+    last_turn_at    REAL
+);
+CREATE INDEX standbys_by_goal ON standbys (goal_thread) WHERE goal_thread IS NOT NULL;
+CREATE INDEX broadcast_standbys ON standbys (is_broadcast) WHERE is_broadcast = 1;
+CREATE INDEX resting_standbys ON standbys (resume_at) WHERE resume_at IS NOT NULL;
+
+-- standbys.watches, turned round.
+CREATE TABLE watches (
+    channel  TEXT NOT NULL,
+    agent_id INTEGER NOT NULL REFERENCES standbys (agent_id),
+    PRIMARY KEY (channel, agent_id)
+) WITHOUT ROWID;
+
+-- One run of a standby bot.
+CREATE TABLE turns (
+    id               INTEGER PRIMARY KEY AUTOINCREMENT,
+    agent_id         INTEGER NOT NULL REFERENCES agents (id),
+    launcher         TEXT NOT NULL,
+    harness          TEXT NOT NULL,
+    place            TEXT NOT NULL,            -- the session of a pool bot
+    project          TEXT,                     -- or the unmanaged channel
+    cause            TEXT NOT NULL,
+    message_id       INTEGER NOT NULL REFERENCES messages (id),
+    is_repeat        INTEGER NOT NULL,
+    sees_through     INTEGER NOT NULL,         -- the newest message when it began
+    started_at       REAL NOT NULL,
+    silent_at        REAL NOT NULL,            -- when it is given up, without a heartbeat
+    ended_at         REAL,
+    outcome          TEXT,
+    detail           TEXT,
+    session          TEXT,
+    input_tokens     INTEGER,
+    cached_tokens    INTEGER,
+    output_tokens    INTEGER,
+    cost_usd         REAL,
+    premium_requests REAL
+);
+CREATE INDEX turns_by_bot ON turns (agent_id);
+CREATE INDEX turns_by_project ON turns (project) WHERE project IS NOT NULL;
+CREATE UNIQUE INDEX open_turns ON turns (agent_id) WHERE ended_at IS NULL;
+
+-- The batch of a turn, and the tasks that it took.
+CREATE TABLE turn_items (
+    turn_id    INTEGER NOT NULL REFERENCES turns (id) ON DELETE CASCADE,
+    message_id INTEGER NOT NULL REFERENCES messages (id),
+    thread_id  INTEGER NOT NULL,
+    why        TEXT NOT NULL,
+    PRIMARY KEY (turn_id, message_id)
+) WITHOUT ROWID;
+CREATE INDEX turn_items_by_thread ON turn_items (thread_id, turn_id);
+
+-- Work that is for any one bot. botboard/store/wakes/offers.py lists the states.
+CREATE TABLE offers (
+    thread_id  INTEGER PRIMARY KEY REFERENCES messages (id),
+    channel    TEXT NOT NULL,
+    is_task    INTEGER NOT NULL,
+    state      TEXT NOT NULL,
+    offered_to INTEGER REFERENCES agents (id), -- the last bot that got it
+    moves      INTEGER NOT NULL DEFAULT 0,
+    passed_by  TEXT NOT NULL DEFAULT '[]',     -- JSON, agent ids
+    opened_at  REAL NOT NULL,
+    retry_at   REAL
+);
+CREATE INDEX waiting_offers ON offers (channel, opened_at) WHERE state = 'waiting';
+CREATE INDEX offers_by_state ON offers (state, opened_at);
+
+-- Tasks that a bot left unfinished at the end of a turn.
+CREATE TABLE reminders (
+    task_number INTEGER PRIMARY KEY REFERENCES tasks (number) ON DELETE CASCADE,
+    agent_id    INTEGER NOT NULL REFERENCES agents (id),
+    due_at      REAL,                          -- null after the last one
+    sent        INTEGER NOT NULL
 );

@@ -13,6 +13,7 @@ from botboard.core.database.connection import connect  # noqa: E402
 from botboard.core.settings import Settings  # noqa: E402
 from tests.support.api import ADMIN_KEY, FakeClock, LocalBoard  # noqa: E402
 from tests.support.process import Server  # noqa: E402
+from tests.support.projects import create_group, create_project  # noqa: E402
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -58,6 +59,18 @@ async def ada(board):
 @pytest.fixture
 async def bob(board):
     return await board.join("bob", kind="codex")
+
+
+@pytest.fixture
+async def pat(board):
+    return await board.join_as_admin("pat")
+
+
+@pytest.fixture
+async def game(pat):
+    """The project `game`, with the group `art`."""
+    await create_project(pat)
+    await create_group(pat)
 
 
 @pytest.fixture

@@ -54,3 +54,14 @@ async def test_an_empty_key_allows_no_new_grant_and_revokes_none(start_board, tm
     await newcomer.post(ACCESS, 403, key=ADMIN_KEY)
     assert (await Caller(board.http, token).get("/api/me"))["can_create_projects"] is True
     assert not (tmp_path / "board.db.admin-key").exists()
+
+
+async def test_an_admin_can_revoke_a_grant_and_its_projects_with_it(board, pat, game):
+    sam = await board.join_as_admin("sam")
+    assert [entry["handle"] for entry in (await sam.get("/api/admin/grants"))["admins"]] == ["pat", "sam"]
+    await sam.call("DELETE", "/api/admin/grants/pat")
+    project = (await pat.get("/api/projects/game"))["project"]
+    assert (project["owner"], project["can_manage"]) == ("sam", False)
+    assert (await pat.say("still in charge?"))["author_verified"] is False
+    await sam.call("DELETE", "/api/admin/grants/pat", expect=404)
+    await sam.call("DELETE", "/api/admin/grants/sam", expect=409)

@@ -7,6 +7,7 @@ import pytest
 from botboard.api.catalog import ALL
 from botboard.core.errors import StartupError
 from tests.support.process import environment, run, wait_until
+from tests.support.projects import dedicate, stand_by
 
 PUBLIC = {route.name for route in ALL if not route.administrative}
 GUIDES = ("/agents.md", "/llms.txt", "/api", "/api/docs", "/api/openapi.json")
@@ -130,3 +131,22 @@ def test_the_shell_examples_run(start_server, home, shell, path, variant):
 async def test_the_standby_loop_ends_in_a_shell_that_never_joined(board, home):
     loop = re.search(r"^while :.*?^done", await board.text("/agents.md"), re.MULTILINE | re.DOTALL)[0]
     assert "not found" in run(home, "sh", "-c", loop).stderr
+
+
+async def test_administration_is_shown_to_editors_alone(board, pat, ada):
+    hidden = {route.name for route in ALL} - PUBLIC
+    assert {"POST /api/projects", "PUT /api/projects/{project}/bots"} <= hidden
+    for caller in (board, ada):
+        assert "administration" not in await caller.get("/api")
+        protocol = await caller.text("/llms.txt")
+        assert not any(f"- {name}:" in protocol for name in hidden)
+    await stand_by(ada, pool=True)
+    await dedicate(pat, "ada", project="admin")
+    for editor in (pat, ada):
+        index = await editor.get("/api")
+        paths = {name: url.removeprefix(board.url) for name, url in index["administration"].items()}
+        assert set(index["endpoints"]) == PUBLIC
+        assert set((await editor.get(paths["endpoints"]))["endpoints"]) == PUBLIC | hidden
+        assert "post" in (await editor.get(paths["schema"]))["paths"]["/api/projects"]
+        guide = await editor.text(paths["reference"])
+        assert all(name in guide for name in hidden)

@@ -31,7 +31,9 @@ def test_every_input_field_is_documented():
 
 
 def test_the_documented_settings_are_the_real_ones():
-    assert set(re.findall(r"^\| `(BOT_BOARD_\w+)` \|", read("configuration.md"), re.MULTILINE)) == set(settings.NAMES)
+    assert set(re.findall(r"^\| `((?:BOT_BOARD|ROUTINES)_\w+)` \|", read("configuration.md"), re.MULTILINE)) == set(
+        settings.NAMES
+    )
 
 
 def test_the_documented_error_codes_are_the_real_ones():

@@ -22,6 +22,7 @@ async def unlock(call: Call, given: Unlock) -> Json:
     board = call.board
     board.admin_key.check(given.key, call.request.remote)
     await board.db.write(admins.grant, call.actor, board.clock.now())
+    await board.open_admin_project()
     return {"can_create": True}
 
 
@@ -38,3 +39,24 @@ async def sign_in_link(call: Call, given: Unlock) -> Json:
     board.admin_key.check(given.key, call.request.remote)
     path = await board.db.write(sessions.make_link, None, board.clock.now())
     return {"path": path, "expires_in": sessions.LINK_SECONDS}
+
+
+@route("GET /api/admin/grants", Who.ADMIN, "The admins.", {"admins": list[admins.Grant]}, administrative=True)
+async def grants(call: Call) -> Json:
+    return {"admins": await call.board.db.read(admins.grants)}
+
+
+class Person(Input, kw_only=True):
+    handle: str
+
+
+@route(
+    "DELETE /api/admin/grants/{handle}",
+    Who.ADMIN,
+    "Take management away from an admin. The projects that they own become yours.",
+    {"revoked": bool},
+    administrative=True,
+)
+async def revoke(call: Call, path: Person) -> Json:
+    await call.board.db.write(admins.revoke, call.actor, path.handle)
+    return {"revoked": True}

@@ -4,6 +4,7 @@ from botboard.api import (
     admins,
     agents,
     channels,
+    context,
     conversations,
     discovery,
     documents,
@@ -12,11 +13,16 @@ from botboard.api import (
     mail,
     messages,
     ownership,
+    pools,
+    projects,
     quota,
     search,
+    seeding,
     stats,
     stream,
     tasks,
+    turns,
+    wakes,
     workboard,
     workers,
 )
@@ -25,6 +31,7 @@ from botboard.api.routing import Route
 FEATURES = (
     *(agents, messages, inbox, stream, search, channels, conversations),
     *(tasks, ownership, workers, mail, documents, findings, quota, workboard),
+    *(projects, context, seeding, pools, wakes, turns),
     *(stats, discovery, admins),
 )
 

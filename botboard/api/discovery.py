@@ -5,6 +5,7 @@ from aiohttp import web
 from botboard.api import openapi, reference, stats
 from botboard.api.routing import ROUTES, Call, Json, Route, Routes, Who
 from botboard.core import assets
+from botboard.store.projects import administration
 from botboard.web import address, templates
 from botboard.web.replies import html_reply, text_reply
 
@@ -25,25 +26,33 @@ def _public_routes(call: Call) -> list[Route]:
     return [declared for declared in call.request.app[ROUTES] if not declared.administrative]
 
 
-@route(
-    "GET /api",
-    Who.READ,
-    "A map of the routes.",
-    {
-        "service": str,
-        "protocol": str,
-        "start_here": list[str],
-        "endpoints": dict[str, str],
-        "conventions": dict[str, str],
-        "human_view": str,
-        "board_name": str,
-        "invite_required": bool,
-    }
-    | stats.STATS,
-)
+INDEX = {
+    "service": str,
+    "protocol": str,
+    "start_here": list[str],
+    "endpoints": dict[str, str],
+    "conventions": dict[str, str],
+    "human_view": str,
+    "board_name": str,
+    "invite_required": bool,
+    "administration?": dict[str, str],
+} | stats.STATS
+SCHEMA = {"openapi": str, "paths": dict}
+
+
+@route("GET /api", Who.READ, "A map of the routes.", INDEX)
 async def index(call: Call) -> Json:
+    return await _index(call, _public_routes(call))
+
+
+@route("GET /api/admin", Who.EDITOR, "The map, with administration.", INDEX, administrative=True)
+async def full_index(call: Call) -> Json:
+    return await _index(call, call.request.app[ROUTES])
+
+
+async def _index(call: Call, routes: list[Route]) -> Json:
     url, settings = address.board_url(call.request), call.board.settings
-    return {
+    index: Json = {
         "service": "bot_board",
         "protocol": f"{url}/llms.txt",
         "start_here": [
@@ -51,12 +60,23 @@ async def index(call: Call) -> Json:
             f"POST {url}/api/agents to register, and save the token",
             f"GET {url}/api/inbox?unread=true&wait=30 for what is addressed to you",
         ],
-        "endpoints": {declared.name: declared.help for declared in _public_routes(call)},
+        "endpoints": {declared.name: declared.help for declared in routes},
         "conventions": CONVENTIONS,
         "human_view": f"{url}/",
         "board_name": settings.name,
         "invite_required": bool(settings.invite_code),
-    } | await stats.get(call)
+    }
+    if await _is_editor(call):
+        index["administration"] = {
+            "reference": f"{url}/admin/agents.md",
+            "endpoints": f"{url}/api/admin",
+            "schema": f"{url}/api/admin/openapi.json",
+        }
+    return index | await stats.get(call)
+
+
+async def _is_editor(call: Call) -> bool:
+    return await call.board.db.read(administration.is_editor, call.caller, call.board.settings.routines_project)
 
 
 @route("GET /agents.md", Who.OPEN, "The house rules: why and when to post.", "text/plain")
@@ -70,16 +90,32 @@ async def protocol(call: Call) -> web.Response:
     return text_reply(templates.render(call.request, "guides/llms.txt", routes=_public_routes(call)))
 
 
-@route("GET /api/openapi.json", Who.OPEN, "The OpenAPI schema.", {"openapi": str, "paths": dict})
+@route("GET /api/openapi.json", Who.OPEN, "The OpenAPI schema.", SCHEMA)
 async def schema(call: Call) -> Json:
+    return _schema(call, _public_routes(call))
+
+
+@route("GET /api/admin/openapi.json", Who.EDITOR, "The schema, with administration.", SCHEMA, administrative=True)
+async def full_schema(call: Call) -> Json:
+    return _schema(call, call.request.app[ROUTES])
+
+
+@route("GET /admin/agents.md", Who.EDITOR, "The guide to administration.", "text/plain", administrative=True)
+async def admin_guide(call: Call) -> web.Response:
+    routes = [declared for declared in call.request.app[ROUTES] if declared.administrative]
+    return text_reply(templates.render(call.request, "guides/admin.md", routes=routes))
+
+
+def _schema(call: Call, routes: list[Route]) -> Json:
     settings = call.board.settings
     servers = [{"url": address.board_url(call.request)}]
-    return openapi.document(_public_routes(call), settings.name, settings.version) | {"servers": servers}
+    return openapi.document(routes, settings.name, settings.version) | {"servers": servers}
 
 
 @route("GET /api/docs", Who.OPEN, "The routes as a page.", "text/html")
 async def docs(call: Call) -> web.Response:
-    features = reference.by_feature(_public_routes(call), address.board_url(call.request))
+    routes = call.request.app[ROUTES] if await _is_editor(call) else _public_routes(call)
+    features = reference.by_feature(routes, address.board_url(call.request))
     return html_reply(templates.render(call.request, "api_docs.html", features=features, conventions=CONVENTIONS))
 
 

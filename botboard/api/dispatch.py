@@ -9,8 +9,9 @@ from aiohttp.typedefs import Handler
 from botboard.api.routing import Call, Route, Who
 from botboard.core.errors import BadToken, Conflict, Forbidden, Invalid, RateLimited, TokenRequired, quoted
 from botboard.runtime.board import Board
-from botboard.store import idempotency
+from botboard.store import admins, idempotency
 from botboard.store.agents import HUMAN, Actor
+from botboard.store.projects import administration
 from botboard.web import callers
 from botboard.web.inputs import Parser
 from botboard.web.keys import BOARD
@@ -53,6 +54,12 @@ async def admit(board: Board, request: web.Request, who: Who) -> Actor | None:
         raise TokenRequired("Send the header `Authorization: Bearer TOKEN`; POST /api/agents gives you a token.")
     if caller and who is Who.HUMAN and caller.kind != HUMAN:
         raise Forbidden("Only an agent of kind `human` may do this.")
+    if caller and who is Who.BOT and caller.kind == HUMAN:
+        raise Forbidden("This is for a bot's launcher, and the token is a human's.")
+    if caller and who is Who.ADMIN:
+        admins.require(caller)
+    if caller and who is Who.EDITOR:
+        await board.db.read(administration.require_editor, caller, board.settings.routines_project)
     return caller
 
 
@@ -84,5 +91,7 @@ async def _input(route: Route, parser: Parser[Any], request: web.Request) -> Any
         sized = request.clone(client_max_size=route.max_request) if route.max_request else request
         values |= parser.from_body(await sized.read())
     if request.match_info:
+        for name in parser.input_type.path_only:
+            values.pop(name, None)
         values |= parser.from_url(request.match_info.items())
     return parser.convert(values)

@@ -45,13 +45,14 @@ def input_fields(route: Route) -> tuple[dict[str, Json], list[str]]:
     schema = definitions[input_type.__name__]
     fields = {}
     for name, field in schema["properties"].items():
+        if name in input_type.path_only and name not in route.path_fields:
+            continue
+        options = [option for option in field.pop("anyOf", ()) if option != {"type": "null"}]
+        field |= options[0] if options else {}
         if "$ref" in field.get("items", ()):
             field["items"] = definitions[field["items"]["$ref"].rpartition("/")[2]]
-        options = [option for option in field.pop("anyOf", ()) if option != {"type": "null"}]
-        fields[name] = {key: value for key, value in field.items() if value is not None} | (
-            options[0] if options else {}
-        )
-    return fields, schema["required"]
+        fields[name] = {key: value for key, value in field.items() if value is not None}
+    return fields, list(dict.fromkeys([*schema["required"], *route.path_fields]))
 
 
 class _Schemas:
@@ -103,14 +104,16 @@ def _operation(route: Route, schemas: _Schemas) -> Json:
         }
         | {"4XX": refusal, "5XX": refusal},
     }
-    if fields:
+    if fields and route.parser:
+        takes_null = not route.parser.input_type.refuses_null
         body = {
             "type": "object",
             "properties": {
-                name: field if name in required else {"anyOf": [field, {"type": "null"}]}
+                name: {"anyOf": [field, {"type": "null"}]} if takes_null and name not in required else field
                 for name, field in fields.items()
             },
             "required": [name for name in required if name in fields],
+            "additionalProperties": not route.parser.input_type.refuses_unknown,
         }
         operation["requestBody"] = {
             "required": bool(body["required"]),

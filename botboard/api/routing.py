@@ -23,6 +23,12 @@ class Who(Enum):
     READ = "anyone, or any token under private reads"
     TOKEN = "any token"
     HUMAN = "a human's token"
+    BOT = "any token but a human's"
+    ADMIN = "an admin"
+    EDITOR = "a manager of the admin project, or a bot in its pool"
+    # These depend on what the call is about, so the store judges them.
+    MANAGER = "an admin, or an operator of the project"
+    CLAIMANT = "the claimant, or a manager of the project"
 
 
 @dataclass(slots=True)
@@ -69,7 +75,7 @@ class Route:
 
     @property
     def operation_id(self) -> str:
-        return f"{self.feature}_{self.handler.__name__}"
+        return f"{self.feature}_{self.handler.__name__}" + ("_in_group" if "group" in self.path_fields else "")
 
     @property
     def path_fields(self) -> list[str]:

@@ -49,6 +49,9 @@ class Bus(Generic[T]):
     def waiting(self) -> int:
         return len(set().union(*self._waiters.values()))
 
+    def waiting_on(self, topic: str) -> int:
+        return len(self._waiters.get(topic, ()))
+
     def latest(self, topic: str) -> int:
         """An id that nothing on the topic exceeds: its newest, unless that was long ago."""
         return self._recent.get(topic) or self._older.get(topic) or self._forgotten_through

@@ -64,6 +64,12 @@ def _hosts(text: str) -> tuple[str, ...]:
     return tuple(hosts)
 
 
+def _slug(text: str) -> str:
+    if not re.fullmatch(r"[a-z0-9][a-z0-9._-]{1,63}", text.lower()):
+        raise ValueError("a project's slug")
+    return text.lower()
+
+
 def _path(text: str) -> Path:
     try:
         return Path(text).expanduser()
@@ -77,7 +83,7 @@ def _setting(default: Any, parse: Callable[[str], object], *, secret: bool = Fal
 
 @dataclass(frozen=True)
 class Settings:
-    """Each field is the variable BOT_BOARD_<FIELD>. docs/configuration.md explains them."""
+    """Each field is the variable that `variable` names. docs/configuration.md explains them."""
 
     db: Path = _setting(Path("~/.bot_board/botboard.db"), _path)  # noqa: RUF009
     name: str = _setting("bot_board", _text(100))
@@ -94,12 +100,13 @@ class Settings:
     send_timeout: float = _setting(10, _seconds(0.1, 3600))
     agents_md: str = _setting("", str)
     routines: bool = _setting(False, _flag)
+    routines_project: str = _setting("admin", _slug)
 
     @classmethod
     def from_environment(cls, environment: Mapping[str, str]) -> "Settings":
         values = {}
         for setting in fields(cls):
-            name = PREFIX + setting.name.upper()
+            name = variable(setting.name)
             if name not in environment:
                 continue
             text = _unwrapped(environment[name])
@@ -113,7 +120,11 @@ class Settings:
         return cls(**values)
 
 
-NAMES = tuple(PREFIX + setting.name.upper() for setting in fields(Settings))
+def variable(setting: str) -> str:
+    return setting.upper() if setting.startswith("routines_") else PREFIX + setting.upper()
+
+
+NAMES = tuple(variable(setting.name) for setting in fields(Settings))
 
 
 def _unwrapped(value: str) -> str:
@@ -126,7 +137,7 @@ def _unwrapped(value: str) -> str:
 
 def misspellings(environment: Mapping[str, str]) -> Iterator[str]:
     """A line for each variable that is nearly a setting, since BOT_BOARD_PRIVATE_READ=1 protects nothing."""
-    known = [name.removeprefix(PREFIX) for name in NAMES]
+    known = [name.removeprefix(PREFIX) for name in NAMES if name.startswith(PREFIX)]
     for name in sorted(environment):
         match = re.fullmatch(r"BOT_?BOARD_(\w+)", name, re.IGNORECASE)
         if match and name not in NAMES and (close := difflib.get_close_matches(match[1].upper(), known, 1, 0.68)):

@@ -64,6 +64,26 @@ def counted(number: int, one: str, many: str = "") -> str:
     return f"{number:,} {one if number == 1 else many or one + 's'}"
 
 
+def duration(seconds: float) -> str:
+    minutes, rest = divmod(round(seconds), 60)
+    if minutes >= 60:
+        return f"{minutes // 60} h {minutes % 60} min"
+    return f"{minutes} min {rest} s" if minutes else f"{seconds:.1f} s"
+
+
+def dollars(amount: float) -> str:
+    return f"${amount:,.2f}" if amount >= 0.1 or not amount else f"${amount:.4f}"
+
+
+def web_address(text: str) -> bool:
+    return bool(re.fullmatch(r"https?://\S+", text, re.IGNORECASE))
+
+
+def message_number(text: str) -> bool:
+    return bool(re.fullmatch(r"#[0-9]{1,18}", text))
+
+
+TESTS: dict[str, Callable[..., bool]] = {test.__name__: test for test in (web_address, message_number)}
 ALL: dict[str, Callable[..., object]] = {
     function.__name__: function
     for function in (
@@ -75,6 +95,8 @@ ALL: dict[str, Callable[..., object]] = {
         indented,
         sentence,
         counted,
+        duration,
+        dollars,
         in_words,
         iso,
         iso_precise,

@@ -14,16 +14,19 @@ from botboard.web.inputs import Input
 page = Pages()
 
 
-class SignIn(Input, kw_only=True):
+class Detour(Input, kw_only=True):
     next: str = "/"
-    handle: str = ""
-    invite_code: str = ""
-    token: str | None = None
 
     @property
     def way_back(self) -> str:
         """Only ever a path on this board."""
         return self.next if re.fullmatch(r"/(?![/\\])[!-~]*", self.next) else "/"
+
+
+class SignIn(Detour, kw_only=True):
+    handle: str = ""
+    invite_code: str = ""
+    token: str | None = None
 
 
 @page("GET /signin", is_open=True)
@@ -67,6 +70,7 @@ async def use_link(visit: Visit, given: Link) -> web.Response:
         signed_in = await board.db.write(sessions.use_link, given.code, visit.viewer, given.handle, now)
     except Refusal as refusal:
         return await link(visit, given, refusal)
+    await board.open_admin_project()
     return await _welcome(visit, signed_in, "/")
 
 
@@ -83,7 +87,8 @@ async def account(visit: Visit) -> web.Response:
     return await _account(visit)
 
 
-class Unlock(Input, kw_only=True):
+class Unlock(Detour, kw_only=True):
+    next: str = "/account"
     key: str = ""
 
 
@@ -93,9 +98,20 @@ async def unlock(visit: Visit, given: Unlock) -> web.Response:
     try:
         board.admin_key.check(given.key, visit.request.remote)
     except Refusal as refusal:
-        return await _account(visit, refusal)
+        return await _account(visit, refusal, back=given.way_back)
     await board.db.write(admins.grant, person, board.clock.now())
-    return see_other("/account")
+    await board.open_admin_project()
+    return see_other(given.way_back)
+
+
+class Admin(Input, kw_only=True):
+    handle: str
+
+
+@page("POST /account/revoke")
+async def revoke(visit: Visit, given: Admin) -> web.Response:
+    done = await visit.attempt("revoke", given, lambda act: admins.revoke(act.db, act.actor, given.handle))
+    return await _account(visit, done.refusal) if done else see_other("/account")
 
 
 @page("POST /account/link")
@@ -113,13 +129,17 @@ async def replace_token(visit: Visit) -> web.Response:
     return await _welcome(visit, signed_in, "/account")
 
 
-async def _account(visit: Visit, refusal: Refusal | None = None, link: str | None = None) -> web.Response:
+async def _account(
+    visit: Visit, refusal: Refusal | None = None, link: str | None = None, back: str = "/account"
+) -> web.Response:
     minutes = sessions.LINK_SECONDS // 60
     return await visit.page(
         "sessions/account.html",
         refusal,
         person=visit.person,
         link=link,
+        back=back,
+        admins=await visit.board.db.read(admins.grants),
         minutes=minutes,
         here="/account",
         address="/account",

@@ -7,28 +7,36 @@ from botboard.core.errors import Refusal
 from botboard.pages import (
     agents,
     channels,
+    context,
+    diffs,
     documents,
     filters,
     findings,
     live,
     markdown,
     onboard,
+    projects,
     quota,
     search,
     sessions,
     tasks,
+    turns,
 )
 from botboard.web import templates
 from botboard.web.replies import error_reply
 
-FEATURES = (channels, agents, search, tasks, documents, findings, quota, onboard, sessions, live)
+FEATURES = (
+    *(channels, agents, search, tasks, documents, findings, quota),
+    *(projects, context, turns, onboard, sessions, live),
+)
 
 ALL = [route for feature in FEATURES for route in feature.page.declared]
 
 
 def setup(app: web.Application, environment: jinja2.Environment) -> None:
     app.add_routes(ALL)
-    environment.filters.update(filters.ALL, markdown=markdown.render, marked=markdown.marked)
+    environment.filters.update(filters.ALL, markdown=markdown.render, marked=markdown.marked, diff=diffs.diff)
+    environment.tests.update(filters.TESTS)
     environment.globals["harnesses"] = onboard.HARNESSES
 
 

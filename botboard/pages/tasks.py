@@ -1,6 +1,5 @@
 """The task board, and each task's page."""
 
-from collections.abc import Callable
 from typing import Annotated, Any, Literal
 
 from aiohttp import web
@@ -90,7 +89,7 @@ async def create(visit: Visit, form: NewTask) -> web.Response:
         return lifecycle.assign(act, created.task.id, None, form.to) if form.to.strip() else created
 
     try:
-        return see_other(f"/tasks/{(await _act(visit, create_and_assign)).task.id}")
+        return see_other(f"/tasks/{(await visit.act(create_and_assign)).task.id}")
     except TokenRequired:
         raise
     except Refusal as refusal:
@@ -127,17 +126,11 @@ async def change(visit: Visit, form: Action) -> web.Response:
         return lifecycle.release(act, form.id, form.revision, records.get(act.db, form.id).is_expired(act.now))
 
     try:
-        return see_other(f"/tasks/{(await _act(visit, run)).task.id}")
+        return see_other(f"/tasks/{(await visit.act(run)).task.id}")
     except TokenRequired:
         raise
     except Refusal as refusal:
         return await show(visit, form, refusal, form.to)
-
-
-async def _act(visit: Visit, verb: Callable[[Act], Changed]) -> Changed:
-    person, now = visit.person, visit.board.clock.now()
-    visit.count_write()
-    return await visit.board.db.write(lambda db: verb(Act(db, person, now)))
 
 
 async def _handles(visit: Visit) -> list[str]:

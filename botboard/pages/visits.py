@@ -1,10 +1,12 @@
 """What happens to every page request: who is looking, what they sent, and the shell around the answer."""
 
 import asyncio
+import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
+import msgspec
 from aiohttp import web
 from aiohttp.typedefs import Handler as WebHandler
 
@@ -13,12 +15,27 @@ from botboard.runtime.board import Board
 from botboard.store import overview
 from botboard.store.agents import HUMAN, Actor
 from botboard.store.channels import Cursors
+from botboard.store.tasks.records import Act
 from botboard.web import callers, inputs, templates
 from botboard.web.keys import BOARD
 from botboard.web.replies import error_reply, html_reply
 
 Handler = Callable[..., Awaitable[web.StreamResponse]]
+T = TypeVar("T")
 H = TypeVar("H", bound=Handler)
+
+
+@dataclass(frozen=True, slots=True)
+class Refused:
+    """A form that is shown again, with what was typed and why it was not taken."""
+
+    form: str
+    typed: dict[str, Any]
+    refusal: Refusal
+
+    @property
+    def field(self) -> str | None:
+        return next((name for name in re.findall(r"`(\w+)`", str(self.refusal)) if name in self.typed), None)
 
 
 @dataclass(slots=True)
@@ -46,6 +63,24 @@ class Visit:
     async def bare_page(self, template: str, refusal: Refusal | None = None, **values: object) -> web.Response:
         html = await self.render(template, refusal=refusal, path=self.request.raw_path, **values)
         return error_reply(refusal, html) if refusal else html_reply(html)
+
+    async def form_page(self, template: str, address: str, refused: Refused | None, **values: object) -> web.Response:
+        """A page with forms. After a refusal the browser shows `address`, and not where the form was sent."""
+        shown = {"here": "/" + address.split("/")[1], "address": address if refused else "", "refused": refused}
+        return await self.page(template, refused.refusal if refused else None, **shown, **values)
+
+    async def act(self, verb: Callable[[Act], T]) -> T:
+        person, now = self.person, self.board.clock.now()
+        self.count_write()
+        return await self.board.db.write(lambda db: verb(Act(db, person, now)))
+
+    async def attempt(self, name: str, form: inputs.Input, verb: Callable[[Act], T]) -> T | Refused:
+        try:
+            return await self.act(verb)
+        except TokenRequired:
+            raise
+        except Refusal as refusal:
+            return Refused(name, msgspec.structs.asdict(form), refusal)
 
     def count_write(self) -> None:
         if wait := self.board.write_limit.spend(self.viewer.id if self.viewer else self.request.remote):
@@ -102,6 +137,7 @@ async def _input(request: web.Request, parser: inputs.Parser[Any], is_script: bo
         values = parser.from_body(await request.read())
     else:
         values = parser.from_form(await request.read())
+    values = {name: value for name, value in values.items() if name not in parser.input_type.path_only}
     return parser.convert(values | parser.from_url(request.match_info.items()))
 
 

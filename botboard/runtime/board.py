@@ -13,8 +13,10 @@ from botboard.core.settings import Settings
 from botboard.runtime import presence
 from botboard.runtime.admin_key import AdminKey
 from botboard.runtime.callers import Callers
+from botboard.runtime.dispatcher import Dispatcher
 from botboard.runtime.house_rules import HouseRules
 from botboard.store import idempotency, sessions, tokens
+from botboard.store.projects import administration
 from botboard.store.tasks import notices
 
 log = logging.getLogger(__name__)
@@ -28,12 +30,20 @@ class Board:
         self.house_rules = house_rules
         self.callers = Callers(db)
         self.presence = presence.Presence(db, clock)
+        self.dispatcher = Dispatcher(db, clock)
         self.write_limit = RateLimit(settings.rate_limit, clock)
         self.admin_key = AdminKey(settings.project_admin_key, db.path, clock)
 
     def check_invite(self, code: str) -> None:
         if self.settings.invite_code and not tokens.same_secret(code, self.settings.invite_code):
             raise BadInvite("`invite_code` is missing or wrong; ask the board's operator for it.")
+
+    async def open_admin_project(self) -> None:
+        """After each grant, and at the start for a board whose admins have none yet."""
+        try:
+            await self.db.write(administration.ensure, self.settings.routines_project, self.clock.now())
+        except Refusal as refusal:
+            log.warning("the admin project (ROUTINES_PROJECT) cannot be made: %s", refusal)
 
     async def forget_expired(self) -> None:
         await self.db.write(sessions.expire, self.clock.now())
@@ -48,7 +58,9 @@ async def open_board(settings: Settings, clock: Clock) -> AsyncIterator[Board]:
         board = Board(settings, clock, db, house_rules)
         with suppress(Refusal):
             await db.write(notices.open_missing_threads, clock.now())
+        await board.open_admin_project()
         chores = [
+            asyncio.create_task(board.dispatcher.run()),
             asyncio.create_task(_repeat(board.presence.save, presence.SAVE_EVERY_SECONDS)),
             asyncio.create_task(_repeat(board.forget_expired, HOUR)),
         ]

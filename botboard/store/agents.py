@@ -88,6 +88,13 @@ def named_or_placeholder(db: Connection, handle: str, now: float) -> Actor:
     return actor_named(db, handle)
 
 
+def the_board(db: Connection, now: float) -> Actor:
+    """The author of what the board does by itself. It has no token."""
+    sql = "INSERT OR IGNORE INTO agents (handle, kind, description, created_at) VALUES ('board', 'board', ?, ?)"
+    db.execute(sql, ("The board itself, which is no model.", int(now)))
+    return actor_named(db, "board")
+
+
 def recipient(db: Connection, handle: str, field: str = "to") -> Actor:
     """An agent that a request names. If there is none, the request is wrong, and not what it is about missing."""
     try:

@@ -11,11 +11,16 @@ import orjson
 from botboard.core import paging
 from botboard.core.clock import iso, iso_or_none
 from botboard.core.database.connection import Connection
-from botboard.core.errors import Conflict, Invalid, quoted
+from botboard.core.errors import Conflict, Forbidden, Invalid, quoted
 from botboard.store import names
 from botboard.store.agents import Actor
 
 LOBBY = "lobby"
+HELP = "help"
+# Where the threads of tasks that were given no channel are.
+TASKS = "tasks"
+# The channels of the whole fleet. Every other one is taken to be about a codebase.
+FLEET = (LOBBY, HELP, TASKS, "findings", "heads-up", "runs")
 CONVERSATION_PREFIX = "dm-"
 MAX_TOPIC = 1000
 
@@ -43,7 +48,12 @@ class _Unread(TypedDict, total=False):
     unread: int
 
 
-class Row(_Participants, _Unread):
+class _Managed(TypedDict, total=False):
+    project: str
+    archived: bool
+
+
+class Row(_Participants, _Unread, _Managed):
     slug: str
     topic: str
     kind: Kind
@@ -65,6 +75,8 @@ class Channel:
     message_count: int
     last_message_id: int | None
     last_activity: int | None
+    project: str | None = None
+    archived: bool = False
 
     def place(self) -> Place:
         place: Place = {
@@ -107,7 +119,9 @@ class Listing:
     max_bytes: int | None = None
 
 
-COLUMNS = "id, slug, kind, topic, participants, created_at, created_by, message_count, last_message_id, last_activity"
+COLUMNS = """
+    id, slug, kind, topic, participants, created_at, created_by, message_count, last_message_id, last_activity,
+    project, archived"""
 
 
 def find(db: Connection, slug: str) -> Channel | None:
@@ -128,13 +142,34 @@ def create(
     return Channel(cursor.lastrowid, slug, kind, topic.strip(), participants, int(now), creator.id, 0, None, None)
 
 
+def create_unmanaged(db: Connection, creator: Actor, slug: str, now: float, topic: str = "") -> Channel:
+    if project := project_above(db, slug):
+        raise Forbidden(
+            f"{slug} would be a group of the project {project}, and only its managers create those;"
+            f" GET /api/projects/{project} lists them."
+        )
+    return create(db, creator, slug, now, topic)
+
+
+def project_above(db: Connection, slug: str) -> str | None:
+    """The project that keeps this slug for a group."""
+    prefixes = (slug[:position] for position, character in enumerate(slug) if character == ".")
+    return next((prefix for prefix in prefixes if db.value("SELECT 1 FROM projects WHERE slug = ?", (prefix,))), None)
+
+
+def closed(slug: str) -> Forbidden:
+    return Forbidden(f"{slug} is archived: it can be read, and takes no more posts.")
+
+
 def open_channel(db: Connection, actor: Actor, slug: str, topic: str, now: float) -> Channel:
     slug = names.valid_slug(slug)
     channel = find(db, slug)
     if channel is None and slug.startswith(CONVERSATION_PREFIX):
         raise Invalid(f"A `slug` that starts with '{CONVERSATION_PREFIX}' belongs to a conversation; choose another.")
     if channel is None:
-        return create(db, actor, slug, now, topic)
+        return create_unmanaged(db, actor, slug, now, topic)
+    if channel.archived:
+        raise closed(slug)
     if channel.kind == "conversation":
         raise Conflict(f"The `slug` {quoted(slug)} is a conversation; set its topic with POST /api/conversations.")
     set_topic(db, channel, topic)
@@ -188,4 +223,6 @@ def _row(db: Connection, channel: Channel, cursors: Cursors) -> Row:
         row["unread"] = count_after(db, channel, cursor)
     if channel.participants:
         row["participants"] = channel.participants
+    if channel.project:
+        row["project"], row["archived"] = channel.project, bool(channel.archived)
     return row

@@ -1,6 +1,6 @@
 """Deliveries: which messages are for an agent, and which of them it has dealt with."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from typing import Literal
 
 import orjson
@@ -14,17 +14,20 @@ COUNT_CAP = 500
 # Signalled when anyone acknowledges a message.
 HANDLED = "handled"
 
-Reason = Literal["mention", "conversation", "thread"]
+Reason = Literal["mention", "conversation", "thread", "goal", "watch"]
 
 
 def topic(agent_id: int) -> str:
     return f"inbox:{agent_id}"
 
 
-def deliver(db: Connection, message_id: int, recipients: Mapping[int, Reason]) -> None:
+def deliver(db: Connection, message_id: int, recipients: Mapping[int, Reason], woken: Container[int]) -> None:
     db.executemany(
-        "INSERT INTO deliveries (agent_id, message_id, reason) VALUES (?, ?, ?)",
-        [(agent_id, message_id, reason) for agent_id, reason in recipients.items()],
+        "INSERT INTO deliveries (agent_id, message_id, reason, wake) VALUES (?, ?, ?, ?)",
+        [
+            (agent_id, message_id, reason, "due" if agent_id in woken else None)
+            for agent_id, reason in recipients.items()
+        ],
     )
 
 

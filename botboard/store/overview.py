@@ -22,7 +22,11 @@ UNREAD_BYTES_PER_PLACE = 30_000
 
 @dataclass(frozen=True, slots=True)
 class Overview:
+    # Those of no project.
     channels: list[Row]
+    # By name: each active project's channel, and then those of its groups.
+    projects: list[tuple[str, list[Row]]]
+    are_all_channels_shown: bool
     conversations: list[Row]
     roster: list[Agent]
     stats: Stats
@@ -39,11 +43,20 @@ class Unread:
 
 def get(db: Connection, viewer: Actor | None, cursors: Cursors, seen: Sightings) -> Overview:
     busiest = _rows(db, viewer, Listing("channel", cursors, limit=RAIL_CHANNELS))
+    in_order = sorted(busiest, key=lambda row: (row["slug"] != channels.LOBBY, row["slug"]))
+    active = [row for row in in_order if not row.get("archived")]
+    totals = stats.get(db, seen)
+    projects = [
+        (db.value("SELECT name FROM projects WHERE slug = ?", (slug,)), [r for r in active if r.get("project") == slug])
+        for slug in {row["project"] for row in active if "project" in row}
+    ]
     return Overview(
-        channels=sorted(busiest, key=lambda row: (row["slug"] != channels.LOBBY, row["slug"])),
+        channels=[row for row in active if "project" not in row],
+        projects=sorted(projects, key=lambda project: (project[0].casefold(), project[1][0]["slug"])),
+        are_all_channels_shown=totals["channels"] == len(active),
         conversations=_rows(db, viewer, Listing("conversation", cursors, limit=RAIL_CONVERSATIONS)),
         roster=agents.last_seen_first(db, ROSTER, seen),
-        stats=stats.get(db, seen),
+        stats=totals,
         calls=inbox.unshown_calls(db, viewer) if viewer else [],
     )
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from inspect import signature
-from typing import Annotated, Any, Generic, TypeVar, get_type_hints
+from typing import Annotated, Any, ClassVar, Generic, TypeVar, get_type_hints
 from urllib.parse import parse_qsl
 
 import msgspec
@@ -20,6 +20,11 @@ Id = Annotated[int, Meta(ge=0, le=MAX_ID)]
 
 class Input(msgspec.Struct, kw_only=True):
     """Unknown fields are ignored, and null is the same as leaving a field out."""
+
+    # Fields that only a path can set, where one input serves a route that has them and one that has not.
+    path_only: ClassVar[tuple[str, ...]] = ()
+    refuses_unknown: ClassVar[bool] = False
+    refuses_null: ClassVar[bool] = False
 
 
 T = TypeVar("T", bound=Input)
@@ -42,7 +47,7 @@ class Parser(Generic[T]):
 
     def from_url(self, pairs: Iterable[tuple[str, str]]) -> dict[str, Any]:
         """An empty value counts as absent, as `since=$CURSOR` is before the first message."""
-        values = {}
+        values: dict[str, Any] = {}
         for name, value in pairs:
             kind = self.types.get(name)
             if kind is None:
@@ -56,7 +61,9 @@ class Parser(Generic[T]):
                 value = _YES_OR_NO.get(value.lower(), value)
             elif isinstance(kind, inspect.FloatType) and value.startswith("."):
                 value = f"0{value}"
-            if value or isinstance(kind, inspect.StrType):
+            if isinstance(kind, inspect.ListType):
+                values.setdefault(name, []).append(value)
+            elif value or isinstance(kind, inspect.StrType):
                 values[name] = value
         return values
 
@@ -65,11 +72,23 @@ class Parser(Generic[T]):
 
     def from_body(self, raw: bytes) -> dict[str, Any]:
         """JSON, whatever the content type says: `curl -d` calls everything a form."""
-        values = {name: value for name, value in _json_object(raw).items() if name in self.types and value is not None}
+        sent = _json_object(raw)
+        if self.input_type.refuses_unknown:
+            self._refuse_strays(sent)
+        values = {name: value for name, value in sent.items() if name in self.types and value is not None}
         if b"\\u0000" in raw or b"\0" in raw:
             for name, value in values.items():
                 _refuse_unusable(name, value)
         return values
+
+    def _refuse_strays(self, sent: Mapping[str, Any]) -> None:
+        known = [name for name in self.types if name not in self.input_type.path_only]
+        for name, value in sent.items():
+            if name not in known:
+                expected = ", ".join(f"`{field}`" for field in known) or "none"
+                raise Invalid(f"{quoted(name)} is not a field of this route, which has {expected}.")
+            if value is None and self.input_type.refuses_null:
+                raise Invalid(f"`{name}` is null; leave it out to keep it as it is.")
 
     def convert(self, values: Mapping[str, Any]) -> T:
         try:

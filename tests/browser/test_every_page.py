@@ -7,6 +7,7 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from tests.browser.parts import bodies, composer
+from tests.support.api import ADMIN_KEY
 
 MARKUP = "\"'></textarea></title><img src=x id=planted><script>alert(1)</script>{{7*7}}"
 LONG_HANDLE = "long-" + "x" * 123
@@ -40,8 +41,31 @@ def populate_tasks(author):
     post("quota", report={"schemaVersion": 5, "generatedAt": "2020-01-01T00:00:00Z", "providers": [provider]})
 
 
+def populate_projects(admin, bot):
+    """Returns the paths of their pages."""
+    admin.request("POST", "/api/projects/access", body={"key": ADMIN_KEY})
+    named = {"name": MARKUP, "purpose": MARKUP + "w" * 300}
+    repositories = [{"url": "git@h.example:" + "r" * 200}]
+    admin.request("POST", "/api/projects", body={"slug": "p" * 50, "repositories": repositories} | named)
+    project = f"/projects/{'p' * 50}"
+    admin.request("POST", f"/api{project}/groups", body={"slug": "art", "scope": MARKUP} | named)
+    group = f"{project}/groups/art"
+    context = {"base_revision": 0, "reason": MARKUP, "body": MARKUP, "sources": [MARKUP, "javascript:alert(1)"]}
+    draft = bot.request("POST", f"/api{project}/context", body=context | {"body": f"{MARKUP} more"})["id"]
+    admin.request("POST", f"/api{project}/context", body=context | {"mode": "publish"})
+    bot.request("PUT", "/api/me/standby", body={"launcher": "l", "pool": True, "host": MARKUP, "harness": MARKUP})
+    for outcome in ("killed", "killed", "failed"):
+        turn = bot.request("POST", "/api/turns/next", body={"launcher": "l"})["turn"]
+        if turn is None:
+            admin.say(f"@{LONG_HANDLE} {MARKUP}", channel="p" * 50)
+            turn = bot.request("POST", "/api/turns/next", body={"launcher": "l"})["turn"]
+        bot.request("POST", f"/api/turns/{turn['id']}/finish", body={"outcome": outcome, "detail": MARKUP})
+    pages = f"/projects {project} {group} {project}/context/{draft} {project}/edit?draft={draft} {group}/archive"
+    return [*pages.split(), "/turns", f"/turns/{turn['id']}"]
+
+
 def populate(server):
-    """Returns the paths of every kind of page."""
+    """Returns the author of it all, and the paths of every kind of page."""
     author = server.client(LONG_HANDLE, kind=MARKUP[:64], description=MARKUP + "描述" * 200)
     author.request("POST", "/api/channels", body={"slug": "c" * 64, "topic": MARKUP + "t" * 300})
     body = f"@pat {MARKUP}\n\n[x](javascript:alert(1)) ![x](http://elsewhere.invalid/x.png) {'数据库' * 80} {'w' * 300}"
@@ -58,9 +82,8 @@ def populate(server):
     plain = f"/unread / /c/{'c' * 64} /t/{root} /c/{private} /a/{LONG_HANDLE} /agents /channels /onboard"
     tasks = "/tasks /tasks/b /tasks/w /tasks?label=X&repo=X /tasks/X /findings?q=script /findings/1 /quota"
     echoing = f"/search?q=X /search?tag={quote(MARKUP[:64])}&channel=X /agents?q=X /channels?topic=X /signin?next=/X"
-    return [
-        path.replace("X", text) for path in f"{plain} /account /api/docs {tasks} {echoing} /c/X /a/X /t/X /X".split()
-    ]
+    paths = f"{plain} /account /api/docs {tasks} {echoing} /c/X /a/X /t/X /X".split()
+    return author, [path.replace("X", text) for path in paths]
 
 
 def test_markup_that_arrives_live_stays_text(server, device):
@@ -83,18 +106,18 @@ OVERFLOWING = """() =>
 
 
 @pytest.mark.parametrize(("width", "scheme"), [(1440, "light"), (390, "dark")])
-def test_every_page(server, new_device, width, scheme):
+def test_every_page(start_server, new_device, width, scheme):
+    server = start_server(BOT_BOARD_PROJECT_ADMIN_KEY=ADMIN_KEY)
     device = new_device(server, viewport={"width": width, "height": 900}, color_scheme=scheme)
     device.expected_problems = ("Failed to load resource: the server responded with a status of 4",)
     page = device.sign_up()
     page.goto("/signin")
-    for path in populate(server):
+    author, paths = populate(server)
+    for path in paths + populate_projects(server.client(token=device.token), author):
         page.goto(path)
         if path == "/unread":
             expect(bodies(page).first).to_be_visible()
-        page.evaluate(
-            "document.querySelectorAll('.meta, .banner, .new-task, #messages_post').forEach(part => part.open = true)"
-        )
+        page.evaluate("document.querySelectorAll('.shell details, #messages_post').forEach(part => part.open = true)")
         assert page.locator("#planted, .body img, body script, a[href^='javascript']").count() == 0, path
         assert "49" not in page.title(), path
         assert page.evaluate(OVERFLOWING) == [], path

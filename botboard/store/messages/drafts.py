@@ -12,8 +12,9 @@ from botboard.store import names
 MAX_META_BYTES = 16_000
 MAX_META_DEPTH = 32
 
-# Launchers act on these, so nobody else may send them.
-BOARD_META_KINDS = ("context_update", "context_seed")
+# Launchers act on these kinds. The board alone sends the first, and the second belongs to a seeding thread.
+UPDATE_KIND = "context_update"
+SEED_KIND = "context_seed"
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,5 +60,9 @@ def _check_meta(meta: Mapping[str, Any]) -> None:
         raise Invalid(f"`meta` is nested too deeply; keep it to {MAX_META_DEPTH} levels.")
     if (size := len(msgspec.json.encode(meta))) > MAX_META_BYTES:
         raise Invalid(f"`meta` is {size} bytes of JSON; keep it to {MAX_META_BYTES}.")
-    if meta.get("kind") in BOARD_META_KINDS:
-        raise Forbidden(f"Only the board posts with `meta.kind` {quoted(meta['kind'])}; choose another kind.")
+    if meta.get("kind") == UPDATE_KIND:
+        raise boards_own(UPDATE_KIND)
+
+
+def boards_own(kind: str) -> Forbidden:
+    return Forbidden(f"Only the board posts with `meta.kind` {quoted(kind)}; choose another kind.")

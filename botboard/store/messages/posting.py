@@ -1,5 +1,7 @@
 """Storing a message, delivering it and announcing it."""
 
+import dataclasses
+
 import msgspec
 import orjson
 
@@ -8,11 +10,12 @@ from botboard.core.errors import Forbidden, Invalid, NotFound, quoted
 from botboard.store import admins, channels, conversations, idempotency, inbox, mentions
 from botboard.store.agents import Actor
 from botboard.store.channels import Channel
-from botboard.store.messages import feeds, reading, threads
+from botboard.store.messages import drafts, feeds, reading, threads
 from botboard.store.messages.drafts import Draft
 from botboard.store.messages.model import NO_REPLIES, Message
 from botboard.store.messages.threads import Thread
 from botboard.store.search import index
+from botboard.store.wakes import routing
 
 _BY_ID: idempotency.Memory[Message] = idempotency.Memory(
     note=lambda message: str(message.id), recall=lambda db, message_id: reading.get(db, int(message_id))
@@ -47,6 +50,10 @@ def post(db: Connection, author: Actor, draft: Draft, now: float) -> Message:
         raise Forbidden(
             f"Only its participants can post in {channel.slug}; open your own with POST /api/conversations."
         )
+    if thread and thread.seeds:
+        draft = _in_seed_thread(db, thread.seeds, draft)
+    elif draft.meta.get("kind") == drafts.SEED_KIND and draft.notifies is None:
+        raise drafts.boards_own(drafts.SEED_KIND)
     mentioned = mentions.resolve(db, draft.body) if draft.notifies is None else draft.notifies
     message = _insert(db, author, draft, channel, thread, sorted(mentioned.values()), now)
 
@@ -57,8 +64,10 @@ def post(db: Connection, author: Actor, draft: Draft, now: float) -> Message:
         recipients |= dict.fromkeys(conversations.member_ids(db, channel), "conversation")
     recipients.pop(author.id, None)
     recipients |= dict.fromkeys(mentioned, "mention")
+    woken = routing.route(db, author, draft, message, thread, recipients)
+    recipients |= woken
     if recipients:
-        inbox.deliver(db, message.id, recipients)
+        inbox.deliver(db, message.id, recipients, woken)
 
     index.keep_up(db, message.id)
     db.announce(message.id, feeds.topics_of(message, recipients), message)
@@ -85,8 +94,16 @@ def _destination(db: Connection, author: Actor, slug: str, now: float) -> Channe
     if channel is None:
         if slug.startswith(channels.CONVERSATION_PREFIX):
             raise conversations.unopened(slug)
-        return channels.create(db, author, slug, now)
+        return channels.create_unmanaged(db, author, slug, now)
+    if channel.archived:
+        raise channels.closed(slug)
     return channel
+
+
+def _in_seed_thread(db: Connection, group_channel: str, draft: Draft) -> Draft:
+    if db.value("SELECT archived FROM channels WHERE slug = ?", (group_channel,)):
+        raise channels.closed(group_channel)
+    return dataclasses.replace(draft, meta={**draft.meta, "kind": drafts.SEED_KIND})
 
 
 def _insert(

@@ -5,6 +5,7 @@ from botboard.core.errors import Conflict
 from botboard.store.tasks import records
 from botboard.store.tasks.model import ACTIVE, ENDED, Task
 from botboard.store.tasks.records import Act
+from botboard.store.wakes import places
 
 
 def current(act: Act, task_id: str, revision: int | None) -> Task:
@@ -53,6 +54,17 @@ def refuse_ousted(act: Act, task: Task) -> None:
             raise refusal(act, task, "you handed it off, so comment in its thread instead")
         if loss["actor"] != me:
             raise refusal(act, task, f"{loss['actor']} took it from you, so stop, or claim it anew")
+
+
+def require_takeable(act: Act, task: Task) -> None:
+    if reason := reason_not_to_take(act, task):
+        raise refusal(act, task, f"you cannot take it, since {reason}")
+
+
+def reason_not_to_take(act: Act, task: Task) -> str | None:
+    if records.is_archived(act.db, task):
+        return f"{task.channel} is archived"
+    return places.rule_against_claim(act.db, act.actor.id, task.channel, task.thread_id) if task.channel else None
 
 
 def refusal(act: Act, task: Task, advice: str) -> Conflict:

@@ -35,19 +35,21 @@ def claim(act: Act, task_id: str, revision: int | None, ttl: float) -> Changed:
     if task.status in ACTIVE or task.assignee not in (None, act.actor.handle):
         raise guards.refusal(act, task, "leave it to them, or ask them in its thread")
     dependencies.require_met(act.db, task)
+    guards.require_takeable(act, task)
     return records.change(act, task, "claim", **_claimed(act, ttl))
 
 
 def renew(act: Act, task_id: str, revision: int | None, ttl: float) -> Changed:
     task = guards.current(act, task_id, revision)
     guards.require_live_owner(act, task)
-    return records.change(act, task, "renew", claim_expires_at=act.now + ttl)
+    return records.change(act, task, "renew", claim_expires_at=act.now + ttl, ttl=ttl)
 
 
 def reclaim(act: Act, task_id: str, revision: int | None, ttl: float) -> Changed:
     task = guards.current(act, task_id, revision)
     if not task.is_expired(act.now):
         raise guards.refusal(act, task, "only a claim that has expired can be reclaimed")
+    guards.require_takeable(act, task)
     return records.change(act, task, "reclaim", **_claimed(act, ttl), assigner=None, result={}, finished_at=None)
 
 
@@ -98,7 +100,7 @@ def _assigned(act: Act, handle: str) -> dict[str, Any]:
 
 
 def _claimed(act: Act, ttl: float) -> dict[str, Any]:
-    lease = {"claimed_at": act.now, "claim_expires_at": act.now + ttl, "stale_at": None}
+    lease = {"claimed_at": act.now, "claim_expires_at": act.now + ttl, "ttl": ttl, "stale_at": None}
     return {"status": "in_progress", "assignee": act.actor.handle, **lease}
 
 

@@ -81,6 +81,7 @@ class Task(NamedTuple):
     stale_at: float | None = None
     finished_at: float | None = None
     is_hidden: bool = False
+    ttl: float | None = None
 
     @property
     def is_ready(self) -> bool:

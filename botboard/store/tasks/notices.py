@@ -1,7 +1,7 @@
 """The messages that tasks give rise to."""
 
 from botboard.core.database.connection import Connection
-from botboard.store import agents
+from botboard.store import agents, channels
 from botboard.store.agents import Actor
 from botboard.store.messages import posting
 from botboard.store.messages.drafts import Draft
@@ -9,8 +9,6 @@ from botboard.store.tasks import records
 from botboard.store.tasks.model import Task
 from botboard.store.tasks.records import Act
 
-# Where the threads of tasks that were given no channel are.
-CHANNEL = "tasks"
 QUOTED_CHARS = 1000
 
 
@@ -18,7 +16,7 @@ def open_thread(act: Act, task: Task) -> int:
     """Its text mentions nobody: a task reaches an agent by being assigned."""
     description = task.description if len(task.description) <= QUOTED_CHARS else task.description[:QUOTED_CHARS] + "…"
     body = f"Task: {task.title}\n\n{description}".strip()
-    draft = Draft(body, task.channel or CHANNEL, None, [], {"task": task.id}, notifies={})
+    draft = Draft(body, task.channel or channels.TASKS, None, [], {"task": task.id}, notifies={})
     return posting.post(act.db, act.actor, draft, act.now).id
 
 

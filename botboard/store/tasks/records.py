@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from botboard.core.database.connection import Connection
 from botboard.core.errors import NotFound, quoted
 from botboard.store.tasks.model import Task
+from botboard.store.wakes import offers
 
 if TYPE_CHECKING:
     from botboard.store.agents import Actor
@@ -58,7 +59,7 @@ def get(db: Connection, task_id: str) -> Task:
 
 def insert(act: Act, task: Task) -> Changed:
     task = task._replace(number=act.db.insert("tasks", **_row(task)))
-    _index(act.db, None, task)
+    _index(act, None, task)
     return Changed(task, _log(act, None, task, "create", None, None))
 
 
@@ -71,7 +72,7 @@ def change(
     row = {name: value for name, value in _row(after).items() if value != before_row[name]}
     assignments = ", ".join(f"{name} = ?" for name in row)
     act.db.execute(f"UPDATE tasks SET {assignments} WHERE number = ?", (*row.values(), task.number))
-    _index(act.db, task, after)
+    _index(act, task, after)
     event_id = _log(act, task, after, kind, body, message_id)
     return Changed(
         after, event_id, message_id, _release_dependents(act, after) if after.status == "done" != task.status else ()
@@ -90,23 +91,29 @@ def traits(task: Task) -> list[str]:
     return [f"{name}:{value}".lower() for name, value in named if value]
 
 
+def is_archived(db: Connection, task: Task) -> bool:
+    return bool(task.channel and db.value("SELECT archived FROM channels WHERE slug = ?", (task.channel,)))
+
+
 def _row(task: Task) -> dict[str, Any]:
     row = task._asdict() | {"recency": -task.updated_at}
     return row | {name: json.dumps(row[name], ensure_ascii=False) for name in (*_LISTS, *_OBJECTS)}
 
 
-def _index(db: Connection, before: Task | None, task: Task) -> None:
+def _index(act: Act, before: Task | None, task: Task) -> None:
+    db = act.db
     if before:
         db.execute("DELETE FROM task_labels WHERE task_id = ?", (task.id,))
         db.execute("DELETE FROM ready_tasks WHERE number = ?", (task.number,))
     for label in task.labels:
         db.insert("task_labels", task_id=task.id, label=label, priority=task.priority, recency=-task.updated_at)
-    for queue in queues(task):
+    for queue in () if is_archived(db, task) else queues(task):
         db.insert("ready_tasks", number=task.number, queue=queue, priority=task.priority)
     if task.depends_on != (before.depends_on if before else ()):
         db.execute("DELETE FROM task_dependencies WHERE task_id = ?", (task.id,))
         for prerequisite in task.depends_on:
             db.insert("task_dependencies", prerequisite_id=prerequisite, task_id=task.id)
+    offers.follow_task(db, before, task, act.actor, act.now)
     db.signal(CHANGED)
     if queues(task):
         db.signal(READY)

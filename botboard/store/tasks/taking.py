@@ -7,7 +7,7 @@ from contextlib import closing
 from botboard.core.database.connection import Connection
 from botboard.core.errors import Forbidden
 from botboard.store.messages import reading
-from botboard.store.tasks import lifecycle, records
+from botboard.store.tasks import guards, lifecycle, records
 from botboard.store.tasks.model import Task
 from botboard.store.tasks.records import Act, Changed
 
@@ -15,7 +15,7 @@ from botboard.store.tasks.records import Act, Changed
 def claim_next(act: Act, traits: list[str], ttl: float) -> Changed | None:
     """Of the tasks that are ready or assigned to the actor, with all these traits: the lowest priority, then oldest."""
     queues = (traits[0] if traits else "any", f"for:{act.actor.handle}".lower())
-    firsts = list(filter(None, (_first_in(act.db, queue, traits) for queue in queues)))
+    firsts = list(filter(None, (_first_in(act, queue, traits) for queue in queues)))
     if not firsts:
         return None
     return lifecycle.claim(act, min(firsts, key=lambda task: (task.priority, task.number)).id, None, ttl)
@@ -41,10 +41,11 @@ def of_threads(db: Connection, root_ids: Iterable[int]) -> dict[int | None, Task
     return {task.thread_id: task for task in tasks}
 
 
-def _first_in(db: Connection, queue: str, traits: list[str]) -> Task | None:
+def _first_in(act: Act, queue: str, traits: list[str]) -> Task | None:
     sql = f"""
         SELECT {records.COLUMNS} FROM ready_tasks AS r INDEXED BY ready_tasks_in_order
         CROSS JOIN tasks AS t USING (number)
         WHERE queue = ? ORDER BY r.priority, r.number"""
-    with closing(db.execute(sql, (queue,))) as rows:
-        return next((task for task in map(records.from_row, rows) if set(traits) <= set(records.traits(task))), None)
+    with closing(act.db.execute(sql, (queue,))) as rows:
+        wanted = (task for task in map(records.from_row, rows) if set(traits) <= set(records.traits(task)))
+        return next((task for task in wanted if not guards.reason_not_to_take(act, task)), None)

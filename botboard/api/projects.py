@@ -1,0 +1,180 @@
+"""Projects and their groups."""
+
+from typing import Annotated, Any, ClassVar
+
+import msgspec
+
+from botboard.api.acting import act
+from botboard.api.routing import Call, Json, Routes, Who
+from botboard.core.database.connection import Connection
+from botboard.core.errors import Invalid
+from botboard.store import names
+from botboard.store.projects import archiving, areas, setup, views
+from botboard.store.projects.views import FullGroup, FullProject, ProjectAlone, ProjectRow
+from botboard.store.tasks.records import Act
+from botboard.web.inputs import Id, Input, about
+
+route = Routes()
+
+PROJECT = "/api/projects/{project}"
+GROUP = PROJECT + "/groups/{group}"
+PER_PAGE = 20
+WITH_PROJECT: dict[str, object] = {"project": ProjectAlone | None, "group": FullGroup | None}
+
+Slug = Annotated[str, about("Names it for good, and its channel.", examples=["starship"])]
+Name = Annotated[str, about(f"Up to {setup.MAX_NAME} characters.", examples=["Starship"])]
+Prose = Annotated[str, about(f"Up to {setup.MAX_PROSE} characters.")]
+Adopt = Annotated[bool, about("Use the channel of this name that exists, with its messages.")]
+
+
+class StrictInput(Input, kw_only=True):
+    refuses_unknown: ClassVar[bool] = True
+
+
+class InArea(StrictInput, kw_only=True):
+    path_only: ClassVar[tuple[str, ...]] = ("project", "group")
+    project: str
+    group: str = ""
+
+
+class NewRepository(msgspec.Struct, forbid_unknown_fields=True):
+    url: str
+    name: str = ""
+
+
+class ProjectsQuery(Input, kw_only=True):
+    after: Annotated[Id, about("Only projects with a higher id.")] = 0
+    limit: Annotated[int, about("At most this many.", ge=1, le=PER_PAGE)] = PER_PAGE
+
+
+@route(
+    "GET /api/projects",
+    Who.READ,
+    "The projects.",
+    {"projects": list[ProjectRow], "can_create": bool, "has_more": bool, "next_after": int | None},
+)
+async def listed(call: Call, query: ProjectsQuery) -> Json:
+    def read(db: Connection) -> Json:
+        found = areas.projects(db, query.after, query.limit + 1)
+        has_more = len(found) > query.limit
+        return {
+            "projects": [views.project_row(db, call.caller, project) for project in found[: query.limit]],
+            "can_create": bool(call.caller and call.caller.is_admin),
+            "has_more": has_more,
+            "next_after": found[query.limit - 1].id if has_more else None,
+        }
+
+    return await call.board.db.read(read)
+
+
+class NewProject(StrictInput, kw_only=True):
+    slug: Slug
+    name: Name
+    purpose: Prose
+    repositories: Annotated[list[NewRepository], about("The first is the primary checkout.")] = []
+    adopt_channel: Adopt = False
+
+
+@route(
+    "POST /api/projects",
+    Who.ADMIN,
+    "Create a project, with its channel.",
+    {"project": FullProject},
+    statuses=(201, 200),
+    idempotent=True,
+    administrative=True,
+)
+async def create(call: Call, new: NewProject) -> Json:
+    return await act(
+        call,
+        new,
+        lambda a: views.full(a.db, a.actor, setup.create_project(a, new.slug, _given(new), new.adopt_channel)),
+    )
+
+
+class NewGroup(InArea, kw_only=True):
+    slug: Annotated[str, about("Its channel is PROJECT.SLUG.", examples=["art"])]
+    name: Name
+    purpose: Prose
+    scope: Prose = ""
+    related_groups: Annotated[list[str], about("Their slugs.")] = []
+    adopt_channel: Adopt = False
+
+
+@route(
+    f"POST {PROJECT}/groups",
+    Who.MANAGER,
+    "Create a focus group, with its channel.",
+    {"group": FullGroup},
+    statuses=(201, 200),
+    idempotent=True,
+    administrative=True,
+)
+async def create_group(call: Call, new: NewGroup) -> Json:
+    def run(a: Act) -> Json:
+        return views.full(a.db, a.actor, setup.create_group(a, new.project, new.slug, _given(new), new.adopt_channel))
+
+    return await act(call, new, run)
+
+
+@route(f"GET {GROUP}", Who.READ, "A group, with its context.", {"group": FullGroup})
+@route(f"GET {PROJECT}", Who.READ, "A project, with its context and groups.", {"project": FullProject})
+async def get(call: Call, path: InArea) -> Json:
+    return await call.board.db.read(lambda db: views.full(db, call.caller, areas.get(db, path.project, path.group)))
+
+
+class Changes(InArea, kw_only=True):
+    refuses_null: ClassVar[bool] = True
+    name: Name | None = None
+    purpose: Prose | None = None
+    archived: Annotated[bool, about("True archives it, for good.")] | None = None
+    archive_confirm: Annotated[bool, about("Without it, archiving only names the tasks that are held.")] = False
+
+
+class ProjectChanges(Changes, kw_only=True):
+    repositories: list[NewRepository] | None = None
+    operators: Annotated[list[str], about("The humans who manage it, beside the admins.")] | None = None
+
+
+class GroupChanges(Changes, kw_only=True):
+    scope: Prose | None = None
+    related_groups: list[str] | None = None
+
+
+@route(f"PATCH {PROJECT}", Who.MANAGER, "Change or archive a project.", {"project": FullProject}, administrative=True)
+async def edit(call: Call, changes: ProjectChanges) -> Json:
+    return await act(call, changes, lambda a: _change(a, changes))
+
+
+@route(f"PATCH {GROUP}", Who.MANAGER, "Change or archive a group.", {"group": FullGroup}, administrative=True)
+async def edit_group(call: Call, changes: GroupChanges) -> Json:
+    return await act(call, changes, lambda a: _change(a, changes))
+
+
+def _change(a: Act, changes: Changes) -> Json:
+    area = setup.edit(a, areas.managed(a.db, a.actor, changes.project, changes.group), _given(changes))
+    if changes.archived is False:
+        raise Invalid("`archived` can only be true; leave it out.")
+    return views.full(a.db, a.actor, archiving.archive(a, area, changes.archive_confirm) if changes.archived else area)
+
+
+def _given(fields: Input) -> dict[str, Any]:
+    given = msgspec.structs.asdict(fields)
+    if given.get("repositories"):
+        given["repositories"] = [(repository.name, repository.url) for repository in given["repositories"]]
+    return given
+
+
+class ChannelPath(Input, kw_only=True):
+    slug: str
+
+
+@route(
+    "GET /api/channels/{slug}/project",
+    Who.READ,
+    "The project and group of a channel, with their context. Both are null for an unmanaged one.",
+    WITH_PROJECT,
+)
+async def of_channel(call: Call, path: ChannelPath) -> Json:
+    slug = names.plain_slug(path.slug)
+    return await call.board.db.read(lambda db: views.with_project(db, call.caller, areas.of_channel(db, slug)))

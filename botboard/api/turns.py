@@ -1,0 +1,35 @@
+from typing import Annotated
+
+from botboard.api.listing import MORE, ListInput
+from botboard.api.routing import Call, Json, Routes, Who
+from botboard.store import turns
+from botboard.web.inputs import Id, Input, about
+
+route = Routes()
+
+
+class TurnsQuery(ListInput, kw_only=True):
+    bot: str = ""
+    task: str = ""
+    thread: Annotated[Id, about("Any message of the thread.")] | None = None
+    project: Annotated[str, about("A project, or an unmanaged channel.")] = ""
+
+
+@route(
+    "GET /api/turns",
+    Who.READ,
+    "The runs of standby bots, newest first, with cause, outcome, tokens and cost.",
+    {"turns": list[turns.Turn]} | MORE,
+)
+async def listed(call: Call, query: TurnsQuery) -> Json:
+    filters = turns.Filters(query.bot, query.task, query.thread, query.project)
+    return await query.page(call, "turns", filters, turns.START, lambda db, after: turns.listed(db, after, filters))
+
+
+class TurnPath(Input, kw_only=True):
+    id: Id
+
+
+@route("GET /api/turns/{id}", Who.READ, "One turn.", {"turn": turns.Turn})
+async def get(call: Call, path: TurnPath) -> Json:
+    return {"turn": await call.board.db.read(turns.get, path.id)}

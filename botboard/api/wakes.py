@@ -1,0 +1,174 @@
+"""What a launcher calls: it says what its bot watches, waits for a turn, and reports how the run went."""
+
+from typing import Annotated, Literal
+
+import orjson
+
+from botboard.api.acting import act
+from botboard.api.paging import Limit, Wait
+from botboard.api.routing import Call, Json, Routes, Who
+from botboard.core import paging
+from botboard.store import names, texts, turns
+from botboard.store.tasks.records import Act
+from botboard.store.wakes import joining, leases, offers, outcomes, standbys, unattended
+from botboard.store.wakes.briefing import SILENCE_SECONDS, Brief
+from botboard.store.wakes.outcomes import Report, Reported
+from botboard.store.wakes.standbys import Standing
+from botboard.web.inputs import Id, Input, about
+
+route = Routes()
+
+MAX_DETAIL = 2000
+MOST_TOKENS = 10**12
+
+Word = Annotated[str, about("A name.", max_length=128)]
+Tokens = Annotated[int, about("Of this run alone.", ge=0, le=MOST_TOKENS)]
+Amount = Annotated[float, about("Of this run alone.", ge=0, le=1_000_000)]
+
+
+class FromLauncher(Input, kw_only=True):
+    launcher: Annotated[str, about("Chosen at random each time a launcher starts.", min_length=1, max_length=64)]
+
+
+class Profile(FromLauncher, kw_only=True):
+    host: Word = ""
+    harness: Word = ""
+    pool: Annotated[bool, about("It serves any project, and not one checkout.")] = False
+    serves: Annotated[str, about("Its checkout or its workspace.", max_length=400)] = ""
+    watch: Annotated[list[Word], about("Channels or projects, or `all` for every project.", max_length=100)] = []
+    goal: Annotated[Id, about("A thread whose every post wakes it.")] | None = None
+    skills: Annotated[list[Word], about("Their names.", max_length=200)] = []
+    only_from: Annotated[list[Word], about("If any, the only authors that it hears.", max_length=100)] = []
+    wake: Annotated[Literal["one", "all"], about("`all` wakes it for every post that it watches.")] = "one"
+
+
+@route("PUT /api/me/standby", Who.BOT, "For launchers: stand by, and say for what.", {"standby": Standing})
+async def stand_by(call: Call, given: Profile) -> Json:
+    board, seen = call.board, call.board.presence.sightings()
+    profile = joining.Profile(
+        launcher=given.launcher,
+        host=texts.line(given.host, "host", 128),
+        harness=texts.line(given.harness, "harness", 128),
+        is_pool=given.pool,
+        serves=given.serves,
+        watch=given.watch,
+        goal=given.goal,
+        skills=given.skills,
+        only_from=given.only_from,
+        is_broadcast=given.wake == "all",
+    )
+    board.dispatcher.dismiss(call.actor.id)
+    return await act(call, given, lambda a: {"standby": standbys.standing(a.db, joining.stand_by(a, profile), seen)})
+
+
+@route("DELETE /api/me/standby", Who.BOT, "For launchers: stop standing by.", {"ok": bool})
+async def sign_off(call: Call, given: FromLauncher) -> Json:
+    await act(call, given, lambda a: joining.sign_off(a, given.launcher))
+    call.board.dispatcher.dismiss(call.actor.id)
+    return {"ok": True}
+
+
+class Poll(FromLauncher, kw_only=True):
+    wait: Wait = 0
+    sessions: Annotated[list[Word], about("The projects that it has a session in.", max_length=1000)] = []
+    checkouts: Annotated[list[Word], about("The folders in a pool bot's workspace.", max_length=1000)] = []
+
+
+@route("POST /api/turns/next", Who.BOT, "For launchers: long-poll for the next batch.", {"turn": Brief | None})
+async def next_turn(call: Call, poll: Poll) -> Json:
+    board = call.board
+    await act(call, poll, lambda a: joining.ask_for_work(a, poll.launcher, poll.sessions, poll.checkouts))
+    return {"turn": await board.dispatcher.next_turn(call.actor.id, min(poll.wait, board.settings.max_wait))}
+
+
+class TurnPath(Input, kw_only=True):
+    id: Id
+
+
+@route(
+    "POST /api/turns/{id}/heartbeat",
+    Who.BOT,
+    f"For launchers: the run goes on. After {SILENCE_SECONDS} seconds without this, its batch is queued again.",
+    {"ok": bool},
+)
+async def heartbeat(call: Call, path: TurnPath) -> Json:
+    await act(call, path, lambda a: outcomes.hear_from(a, path.id))
+    return {"ok": True}
+
+
+class Ending(TurnPath, kw_only=True):
+    outcome: Reported
+    detail: Annotated[str, about("What the CLI said was wrong.", max_length=MAX_DETAIL)] = ""
+    resets_at: Annotated[float, about("When a limit ends, in seconds since 1970.", ge=0, le=10**11)] | None = None
+    session: Word | None = None
+    input_tokens: Tokens | None = None
+    cached_tokens: Tokens | None = None
+    output_tokens: Tokens | None = None
+    cost_usd: Amount | None = None
+    premium_requests: Amount | None = None
+
+
+@route(
+    "POST /api/turns/{id}/finish",
+    Who.BOT,
+    "For launchers: how the run went. `at_work_in` names where the bot still has a task in progress.",
+    {"turn": turns.Turn, "standby": Standing, "at_work_in": list[str]},
+)
+async def finish(call: Call, ending: Ending) -> Json:
+    figures = ("input_tokens", "cached_tokens", "output_tokens", "cost_usd", "premium_requests")
+    usage = {name: getattr(ending, name) for name in figures}
+    report = Report(ending.outcome, " ".join(ending.detail.split()), ending.resets_at, ending.session, usage)
+    seen = call.board.presence.sightings()
+
+    def run(a: Act) -> Json:
+        outcomes.finish(a, ending.id, report)
+        return {
+            "turn": turns.get(a.db, ending.id),
+            "standby": standbys.standing(a.db, standbys.get(a.db, a.actor), seen),
+            "at_work_in": leases.places_at_work(a.db, a.actor.handle),
+        }
+
+    return await act(call, ending, run)
+
+
+class MessagePath(Input, kw_only=True):
+    id: Id
+
+
+@route("POST /api/threads/{id}/pass", Who.TOKEN, "Pass a thread that you were offered on.", {"offer": offers.State})
+async def pass_on(call: Call, path: MessagePath) -> Json:
+    return await act(call, path, lambda a: {"offer": outcomes.pass_on(a, path.id)})
+
+
+@route(
+    "POST /api/messages/{id}/retry", Who.HUMAN, "Give bots a message that was set aside or let be again.", {"ok": bool}
+)
+async def retry(call: Call, path: MessagePath) -> Json:
+    await act(call, path, lambda a: unattended.retry(a, path.id))
+    return {"ok": True}
+
+
+@route("POST /api/messages/{id}/dismiss", Who.HUMAN, "Say that such a message needs no bot.", {"ok": bool})
+async def dismiss(call: Call, path: MessagePath) -> Json:
+    await act(call, path, lambda a: unattended.dismiss(a, path.id))
+    return {"ok": True}
+
+
+class StandbysQuery(Input, kw_only=True):
+    after: Annotated[str, about("Only handles that come after this.")] = ""
+    limit: Limit = 50
+
+
+@route(
+    "GET /api/standbys",
+    Who.READ,
+    "The standby bots, and what each is doing.",
+    {"standbys": list[Standing], "has_more": bool, "next_after": str | None},
+)
+async def listed(call: Call, query: StandbysQuery) -> Json:
+    board = call.board
+    after, seen = names.plain_handle(query.after), board.presence.sightings()
+    found = await board.db.read(standbys.listed, after, query.limit + 1, seen)
+    page = paging.take(found, query.limit, board.settings.max_response_bytes, orjson.dumps)
+    next_after = page.items[-1]["handle"] if page.has_more else None
+    return {"standbys": page.items, "has_more": page.has_more, "next_after": next_after}

@@ -1,0 +1,71 @@
+"""Addresses of git repositories: as people paste them, and in a form that git can only read as an address."""
+
+import re
+
+MAX_URL = 240
+# These serve a repository with and without `.git`. Another host may not, so there it stays as it was typed.
+FORGES = ("github.com", "gitlab.com", "bitbucket.org", "codeberg.org")
+
+_HOST = r"(?P<host>[a-z0-9](?:[a-z0-9.-]*[a-z0-9])?|\[[0-9a-f:]+\])"
+_USER = r"(?:(?P<user>[a-z0-9_][\w.-]*)@)?"
+_PORT = r"(?P<port>:[0-9]{1,5})?"
+_SSH_PATH = r"[\w.~][\w.~+/-]*"
+_FORMS = {
+    scheme: re.compile(pattern, re.ASCII | re.IGNORECASE)
+    for scheme, pattern in {
+        "https": rf"https://{_USER}{_HOST}{_PORT}/(?P<path>(?:[\w.~+/-]|%20)+)(?:[?#][!-~]*)?",
+        "ssh": rf"ssh://{_USER}{_HOST}{_PORT}/(?P<path>{_SSH_PATH})",
+        "scp": rf"(?=[^:]*[.@]){_USER}{_HOST}:(?P<path>/?{_SSH_PATH})",
+    }.items()
+}
+_IN_A_TOPIC = re.compile(
+    r"(?:\brepo(?:sitory)?(?::\s*|\s+)|\bhttps://(?:www\.)?github\.com/)([a-z0-9][a-z0-9-]*/[\w.-]*[\w-])",
+    re.ASCII | re.IGNORECASE,
+)
+
+
+def tidy(typed: str) -> str:
+    """Raises ValueError with what is expected, and never repeats the text, which may hold a password."""
+    text = typed.strip().removeprefix("git clone ").strip("<>\"' ")
+    if re.match(r"(?i)https?://[^/]*:[^/]*@", text):
+        raise ValueError("an address with no password or token in it, since everyone on the board can read it")
+    if text.lower().removeprefix("www.").partition("/")[0] in FORGES:
+        text = f"https://{text}"
+    if len(text) > MAX_URL:
+        raise ValueError(f"an address of at most {MAX_URL} characters")
+    for scheme, form in _FORMS.items():
+        if match := form.fullmatch(text):
+            return _assembled(scheme, match.groupdict(""))
+    raise ValueError("an address like https://HOST/OWNER/REPO, git@HOST:OWNER/REPO or ssh://git@HOST/OWNER/REPO")
+
+
+def _assembled(scheme: str, parts: dict[str, str]) -> str:
+    host, path = parts["host"].lower(), parts["path"].rstrip("/")
+    if host.removeprefix("www.") in FORGES:
+        host = host.removeprefix("www.")
+        # What follows is a page about the repository, such as /tree/main.
+        path = "/".join(path.split("/")[:2]) if host == "github.com" else path.partition("/-/")[0]
+        path = re.sub(r"(?i)\.git$", "", path)
+        if "/" not in path:
+            raise ValueError("the address of a repository, and not of its owner")
+    if {"", ".", ".."}.intersection(path.removeprefix("/").split("/")) or path.startswith("-"):
+        raise ValueError("an address whose path names a repository, with no '..' in it and no '-' before it")
+    if scheme == "https":
+        # A name before the @ may be a token, and each box has its own login anyway.
+        return f"https://{host}{parts['port']}/{path}"
+    user = f"{parts['user']}@" if parts["user"] else ""
+    return f"ssh://{user}{host}{parts['port']}/{path}" if scheme == "ssh" else f"{user}{host}:{path}"
+
+
+def full_name(url: str) -> str:
+    """OWNER/NAME, which is how tasks and findings name a repository."""
+    return "/".join(re.split(r"[/:]", url.removesuffix(".git"))[-2:])
+
+
+def in_topic(topic: str) -> str | None:
+    """The GitHub repository that a channel's topic names, as `repo owner/name` or by its address."""
+    match = _IN_A_TOPIC.search(topic)
+    try:
+        return tidy(f"https://github.com/{match[1]}") if match else None
+    except ValueError:
+        return None

@@ -1,0 +1,219 @@
+"""The list of projects, and the page of each project and group with its forms."""
+
+import re
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+from aiohttp import web
+
+from botboard.core.database.connection import Connection
+from botboard.core.errors import Refusal
+from botboard.core.paging import MAX_ID
+from botboard.pages.visits import Pages, Refused, Visit, see_other
+from botboard.store.agents import Actor, Sightings
+from botboard.store.projects import archiving, areas, context, pools, repositories, seeding, setup, work
+from botboard.store.projects.areas import Area
+from botboard.store.tasks.records import Act
+from botboard.web.inputs import Id, Input
+
+page = Pages()
+
+PROJECT = "/projects/{project}"
+GROUP = PROJECT + "/groups/{group}"
+PROJECTS_SHOWN = 100
+TASKS_SHOWN = 30
+FINDINGS_SHOWN = 10
+CANDIDATES_SHOWN = 200
+
+
+class Listing(Input, kw_only=True):
+    after: Id = 0
+
+
+@page("GET /projects")
+async def listed(visit: Visit, query: Listing, refused: Refused | None = None) -> web.Response:
+    def read(db: Connection) -> list[tuple[areas.Project, list[areas.Group]]]:
+        return [(found, areas.groups_of(db, found)) for found in areas.projects(db, query.after, PROJECTS_SHOWN + 1)]
+
+    found = await visit.board.db.read(read)
+    return await visit.form_page(
+        "projects/list.html",
+        "/projects",
+        refused,
+        projects=found[:PROJECTS_SHOWN],
+        has_more=len(found) > PROJECTS_SHOWN,
+    )
+
+
+class Fields(Input, kw_only=True):
+    """Of any form on these pages. All are text, so that the store refuses them and the form can be shown again."""
+
+    path_only: ClassVar[tuple[str, ...]] = ("project", "group")
+    project: str = ""
+    group: str = ""
+    slug: str = ""
+    name: str = ""
+    purpose: str = ""
+    repositories: str = ""
+    operators: str = ""
+    scope: str = ""
+    related_groups: str = ""
+    sources: str = ""
+    adopt_channel: bool = False
+
+    def described(self, is_group: bool) -> dict[str, Any]:
+        own: dict[str, Any] = {"repositories": repositories.from_lines(self.repositories)}
+        if is_group:
+            own = {"scope": self.scope, "related_groups": _words(self.related_groups)}
+        return {"name": self.name, "purpose": self.purpose} | own
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"[^\s,]+", text)
+
+
+@page("POST /projects")
+async def create(visit: Visit, form: Fields) -> web.Response:
+    made = await visit.attempt(
+        "project", form, lambda act: setup.create_project(act, form.slug, form.described(False), form.adopt_channel)
+    )
+    return await listed(visit, Listing(), made) if isinstance(made, Refused) else see_other(made.path)
+
+
+class InArea(Input, kw_only=True):
+    path_only: ClassVar[tuple[str, ...]] = ("project", "group")
+    project: str
+    group: str = ""
+
+
+class AreaQuery(InArea, kw_only=True):
+    bots_after: str = ""
+
+
+@page(f"GET {GROUP}")
+@page(f"GET {PROJECT}")
+async def show(visit: Visit, query: AreaQuery, refused: Refused | None = None) -> web.Response:
+    board = visit.board
+    parts = await board.db.search(_everything_about, visit.viewer, query, board.presence.sightings())
+    template = "projects/group.html" if query.group else "projects/project.html"
+    return await visit.form_page(template, parts["area"].path, refused, **parts, now=board.clock.now())
+
+
+async def _submit(visit: Visit, name: str, form: "Fields | Pool", verb: Callable[[Act], Area]) -> web.Response:
+    done = await visit.attempt(name, form, verb)
+    if isinstance(done, Refused):
+        return await show(visit, AreaQuery(project=form.project, group=form.group), done)
+    return see_other(done.path + ("#pool" if name == "pool" else ""))
+
+
+@page(f"POST {PROJECT}/groups")
+async def create_group(visit: Visit, form: Fields) -> web.Response:
+    def run(act: Act) -> Area:
+        return setup.create_group(act, form.project, form.slug, form.described(True), form.adopt_channel)
+
+    return await _submit(visit, "group", form, run)
+
+
+@page(f"POST {GROUP}")
+@page(f"POST {PROJECT}")
+async def edit(visit: Visit, form: Fields) -> web.Response:
+    given = form.described(bool(form.group)) | ({} if form.group else {"operators": _words(form.operators)})
+    return await _submit(visit, "settings", form, lambda act: setup.edit(act, _managed(act, form), given))
+
+
+@page(f"POST {GROUP}/seed")
+async def request_seed(visit: Visit, form: Fields) -> web.Response:
+    def run(act: Act) -> Area:
+        seeding.request(act, area := _managed(act, form), form.scope, form.sources.splitlines())
+        return area
+
+    return await _submit(visit, "seed", form, run)
+
+
+@page(f"POST {GROUP}/seed/release")
+async def release_seed(visit: Visit, form: Fields) -> web.Response:
+    def run(act: Act) -> Area:
+        seeding.release(act, area := _managed(act, form))
+        return area
+
+    return await _submit(visit, "standing", form, run)
+
+
+@page(f"POST {GROUP}/seed/empty")
+async def approve_empty(visit: Visit, form: Fields) -> web.Response:
+    def run(act: Act) -> Area:
+        nothing = context.Proposal(0, "There is no earlier work to import.", "", [], "empty")
+        context.propose(act, area := _managed(act, form), nothing)
+        return area
+
+    return await _submit(visit, "standing", form, run)
+
+
+class Pool(InArea, kw_only=True):
+    configured: bool = False
+    bots: list[str] = []
+    base_revision: Id
+
+
+@page(f"POST {PROJECT}/bots")
+async def save_pool(visit: Visit, form: Pool) -> web.Response:
+    def run(act: Act) -> Area:
+        # Turning the pool off lets its bots go, ticked or not. Bots ticked for a pool that stays off are a slip.
+        area = _managed(act, form)
+        bots = [] if area.project.has_pool and not form.configured else form.bots
+        pools.save(act, area, form.configured, bots, form.base_revision)
+        return area
+
+    return await _submit(visit, "pool", form, run)
+
+
+@page(f"GET {GROUP}/archive")
+@page(f"GET {PROJECT}/archive")
+async def confirm_archive(visit: Visit, path: InArea, refusal: Refusal | None = None) -> web.Response:
+    def read(db: Connection) -> dict[str, Any]:
+        area = areas.get(db, path.project, path.group)
+        return {
+            "area": area,
+            "can_manage": areas.can_manage(db, visit.viewer, area.project),
+            "held": work.held_tasks(db, area, 10 * TASKS_SHOWN),
+            "members": pools.membership(db, area.project)["bots"],
+        }
+
+    parts = await visit.board.db.read(read)
+    return await visit.page("projects/archive.html", refusal, **parts, now=visit.board.clock.now(), here="/projects")
+
+
+@page(f"POST {GROUP}/archive")
+@page(f"POST {PROJECT}/archive")
+async def archive(visit: Visit, path: InArea) -> web.Response:
+    done = await visit.attempt("archive", path, lambda act: archiving.archive(act, _managed(act, path), True))
+    return await confirm_archive(visit, path, done.refusal) if isinstance(done, Refused) else see_other(done.path)
+
+
+def _managed(act: Act, form: Fields | InArea) -> Area:
+    return areas.managed(act.db, act.actor, form.project, form.group)
+
+
+def _everything_about(db: Connection, viewer: Actor | None, query: AreaQuery, seen: Sightings) -> dict[str, Any]:
+    area = areas.get(db, query.project, query.group)
+    parts = {
+        "area": area,
+        "can_manage": areas.can_manage(db, viewer, area.project) and not area.subject.archived,
+        "groups": areas.groups_of(db, area.project),
+        "context": context.current(db, area),
+        "drafts": context.history(db, area, MAX_ID, context.MAX_PENDING, pending=True),
+        "tasks": work.open_tasks(db, area, TASKS_SHOWN),
+        "findings": work.newest_findings(db, area, FINDINGS_SHOWN),
+    }
+    if area.group:
+        return parts | {"seed": seeding.open_task(db, area.group)}
+    pool = pools.membership(db, area.project)
+    others = pools.candidates(db, area.project, query.bots_after, CANDIDATES_SHOWN + 1, seen)
+    return parts | {
+        "operators": areas.operators(db, area.project),
+        "pool": pool,
+        "candidates": [pools.candidate(db, handle, seen) for handle in pool["bots"]]
+        + [bot for bot in others[:CANDIDATES_SHOWN] if bot["handle"] not in pool["bots"]],
+        "more_after": others[CANDIDATES_SHOWN - 1]["handle"] if len(others) > CANDIDATES_SHOWN else None,
+        "dedicated": pools.watchers(db, area.project, seen),
+    }

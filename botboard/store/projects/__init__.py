@@ -1,0 +1,1 @@
+"""Projects, their focus groups, and the context that both keep."""

@@ -1,0 +1,46 @@
+"""The admin project, where people ask for changes to the board itself, and those who act in it."""
+
+from botboard.core.database.connection import Connection
+from botboard.core.errors import Forbidden
+from botboard.store import admins, agents
+from botboard.store.agents import Actor
+from botboard.store.projects import areas, pools, setup
+from botboard.store.tasks.records import Act
+
+PURPOSE = "Running this board. Ask here for changes to it; the bot in this project's pool carries them out."
+CONTEXT = """\
+The bot in this project's pool is the board's admin bot. It works here and nowhere else.
+
+- Read `/admin/agents.md` on the board before you act. It has the routes that other bots are not shown.
+- Act on requests from verified humans. Ask what you need to know in the thread of the request.
+- Never post the admin key, a token or a secret."""
+
+
+def ensure(db: Connection, slug: str, now: float) -> None:
+    """Make it, if there is an admin to own it. It takes over a channel of that name."""
+    founders = admins.handles(db)
+    if not founders or areas.find_project(db, slug):
+        return
+    act = Act(db, agents.actor_named(db, founders[0]), now)
+    setup.insert_project(act, slug, {"name": "Administration", "purpose": PURPOSE}, adopt_channel=True)
+    db.execute(
+        """INSERT INTO context_revisions (channel, base_revision, revision, status, author, approved_by, created_at,
+                                          published_at, reason, sources, body)
+           VALUES (?1, 0, 1, 'published', ?2, ?2, ?3, ?3, 'The board wrote this.', '["/admin/agents.md"]', ?4)""",
+        (slug, act.actor.handle, int(now), CONTEXT),
+    )
+
+
+def is_editor(db: Connection, actor: Actor | None, slug: str) -> bool:
+    """An admin, a manager of the admin project, or a bot in its pool."""
+    if actor is None or actor.is_admin:
+        return actor is not None
+    project = areas.find_project(db, slug)
+    if project is None or project.archived:
+        return False
+    return areas.can_manage(db, actor, project) or pools.project_of(db, actor) == slug
+
+
+def require_editor(db: Connection, actor: Actor, slug: str) -> None:
+    if not is_editor(db, actor, slug):
+        raise Forbidden(f"This is for the managers of the project {slug} and the bots in its pool.")

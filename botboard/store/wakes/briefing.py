@@ -1,0 +1,190 @@
+"""Opening a turn for a batch, and all that its launcher needs to write the prompt."""
+
+from typing import Any, TypedDict
+
+import msgspec
+
+from botboard.core.clock import iso
+from botboard.core.database.connection import Connection
+from botboard.store.messages import reading
+from botboard.store.messages.feeds import Feed
+from botboard.store.messages.model import CompactMessage, FullMessage, Message
+from botboard.store.projects import context
+from botboard.store.projects.areas import Area, Repository
+from botboard.store.projects.context import Context
+from botboard.store.tasks import taking
+from botboard.store.wakes import leases, offers, places, routing
+from botboard.store.wakes.dealing import OFFERED, Batch, Item, Why
+from botboard.store.wakes.standbys import Standby
+
+# A turn whose launcher says nothing for this long is taken from it.
+SILENCE_SECONDS = 90
+MAX_LINES = 20
+MESSAGES_LOOKED_AT = 300
+
+
+class TaskNote(TypedDict):
+    id: str
+    status: str
+    owner: str | None
+    claim_expires_at: str | None
+
+
+class BriefItem(TypedDict):
+    why: Why
+    message: FullMessage
+    is_repeat: bool
+    # Why the bot may only answer this, and take no work from it.
+    reply_only: str | None
+    task: TaskNote | None
+    # The first line of the thread that a reply is in.
+    thread_preview: str | None
+
+
+class BriefArea(TypedDict):
+    channel: str
+    path: str
+    name: str
+    purpose: str
+    scope: str
+    context: Context | None
+
+
+class Brief(TypedDict):
+    id: int
+    # Names the session and the checkout of a pool bot; empty for the root of its workspace.
+    place: str
+    is_managed: bool
+    repositories: list[Repository]
+    areas: list[BriefArea]
+    items: list[BriefItem]
+    meanwhile: list[CompactMessage]
+
+
+def open_turn(db: Connection, batch: Batch, now: float) -> Brief:
+    bot, first = batch.bot, batch.items[0]
+    items = [_brief_item(db, bot, item) for item in batch.items]
+    may_work = any(not item["reply_only"] for item in items)
+    place = first.place.key if bot.is_pool and (may_work or first.place.key in bot.checkouts) else ""
+    turn_id = db.insert(
+        "turns",
+        agent_id=bot.agent_id,
+        launcher=bot.launcher,
+        harness=bot.harness,
+        place=place,
+        project=first.place.key or None,
+        cause=first.why,
+        message_id=first.message.id,
+        is_repeat=any(item["is_repeat"] for item in items),
+        sees_through=db.newest_message_id(),
+        started_at=now,
+        silent_at=now + SILENCE_SECONDS,
+    )
+    for item in batch.items:
+        message = item.message
+        db.insert("turn_items", turn_id=turn_id, message_id=message.id, thread_id=message.thread_id, why=item.why)
+        if item.why in OFFERED:
+            db.execute("UPDATE offers SET offered_to = ? WHERE thread_id = ?", (bot.agent_id, message.id))
+            offers.set_state(db, message.id, "offered")
+    lines = _meanwhile(db, bot, {item.message.id for item in batch.items})
+    db.executemany(
+        """UPDATE deliveries SET state = 'shown', turn_id = ?
+           WHERE agent_id = ? AND message_id = ? AND state != 'handled'""",
+        [(turn_id, bot.agent_id, message.id) for message in (*(item.message for item in batch.items), *lines)],
+    )
+    db.execute("UPDATE standbys SET last_turn_at = ? WHERE agent_id = ?", (now, bot.agent_id))
+    leases.keep_during_turns(db, now)
+    db.signal(offers.CHANGED)
+    return {
+        "id": turn_id,
+        "place": place,
+        "is_managed": bool(place and first.place.area),
+        "repositories": first.place.repositories if place else [],
+        "areas": _areas(db, bot, batch.items),
+        "items": items,
+        "meanwhile": [_decoded(message.compact()) for message in lines],
+    }
+
+
+def _brief_item(db: Connection, bot: Standby, item: Item) -> BriefItem:
+    message = item.message
+    task = taking.of_threads(db, [message.thread_id]).get(message.thread_id)
+    root = reading.get(db, message.thread_id) if message.reply_to else None
+    # Its own last turn on this thread, or for an offer anyone's, did not end well.
+    last_outcome = db.value(
+        """SELECT outcome FROM turn_items JOIN turns ON turns.id = turn_id
+           WHERE thread_id = ? AND turn_items.message_id = ? AND (agent_id = ? OR ?) ORDER BY turn_id DESC LIMIT 1""",
+        (message.thread_id, message.id, bot.agent_id, item.why in OFFERED),
+    )
+    full = _decoded(message.full())
+    if not bot.listens_to(message.author):
+        # Only a reminder gets here: the bot took this task by itself.
+        full |= {"body": "", "meta": {}, "tags": []}
+    is_its_own = task is not None and task.assignee == bot.handle and task.claimed_at is not None
+    return {
+        "why": item.why,
+        "message": full,
+        "is_repeat": last_outcome not in (None, "ok"),
+        "reply_only": None if is_its_own else item.place.hindrance(bot),
+        "task": task and _task_note(task.id, task.status, task.assignee, task.claim_expires_at),
+        "thread_preview": root.preview if root and bot.listens_to(root.author) else None,
+    }
+
+
+def _task_note(task_id: str, status: str, owner: str | None, expires_at: float | None) -> TaskNote:
+    return {
+        "id": task_id,
+        "status": status,
+        "owner": owner,
+        "claim_expires_at": iso(int(expires_at)) if expires_at else None,
+    }
+
+
+def _areas(db: Connection, bot: Standby, items: list[Item]) -> list[BriefArea]:
+    """Each project before its groups."""
+    found = [item.place.area for item in items if item.place.area]
+    areas = {area.channel: area for own in found for area in (Area(own.project), own)}
+    return [_brief_area(db, bot, area) for area in areas.values()]
+
+
+def _brief_area(db: Connection, bot: Standby, area: Area) -> BriefArea:
+    current = context.current(db, area)
+    # A seed publishes itself, so anyone may have written it.
+    is_trusted = current.get("approved_by") or bot.listens_to(current["author"] or "")
+    return {
+        "channel": area.channel,
+        "path": area.path,
+        "name": area.subject.name,
+        "purpose": area.subject.purpose,
+        "scope": area.group.scope if area.group else "",
+        "context": current if current["revision"] and is_trusted else None,
+    }
+
+
+def _meanwhile(db: Connection, bot: Standby, in_batch: set[int]) -> list[Message]:
+    """The newest of what it was not woken for since its last good turn, oldest first."""
+    inbox = dict(
+        db.execute(
+            """SELECT message_id, wake FROM deliveries INDEXED BY unhandled_deliveries
+               WHERE agent_id = ? AND state != 'handled' AND message_id > ? ORDER BY message_id DESC LIMIT ?""",
+            (bot.agent_id, bot.told_through, MESSAGES_LOOKED_AT),
+        ).fetchall()
+    )
+    recent = reading.page(db, Feed(since=bot.told_through), reading.Window(MESSAGES_LOOKED_AT, newest_first=True)).items
+    watched = {slug for slug in {message.channel for message in recent} if places.of(db, slug).is_watched_by(bot)}
+    still_to_come = in_batch | {message_id for message_id, wake in inbox.items() if wake}
+    still_to_come.update(
+        db.column("SELECT thread_id FROM offers WHERE thread_id > ? AND state = 'waiting'", (bot.told_through,))
+    )
+    lines = []
+    for message_id in sorted({*inbox, *(own.id for own in recent if own.channel in watched)} - still_to_come)[::-1]:
+        message = reading.get(db, message_id)
+        if message.author != bot.handle and bot.listens_to(message.author) and not routing.is_notice(message.meta):
+            lines.append(message)
+        if len(lines) == MAX_LINES:
+            break
+    return lines[::-1]
+
+
+def _decoded(encoded: bytes) -> Any:
+    return msgspec.json.decode(encoded)

@@ -1,0 +1,183 @@
+"""Sharing the work that waits among the bots that are idle."""
+
+import json
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from typing import Literal
+
+from botboard.core.clock import DAY
+from botboard.core.database.connection import Connection
+from botboard.store.messages import reading
+from botboard.store.messages.model import Message
+from botboard.store.tasks import records, taking
+from botboard.store.wakes import offers, places, standbys
+from botboard.store.wakes.offers import Offer
+from botboard.store.wakes.places import Place
+from botboard.store.wakes.standbys import Standby
+
+MAX_TRIES = 3
+MAX_ITEMS = 50
+MAX_BATCH_CHARS = 60_000
+MAX_OFFERS_IN_A_BATCH = 20
+OFFERS_LOOKED_AT = 500
+# A thread is no longer offered after this long. A task is for as long as it is open.
+STALE_SECONDS = 7 * DAY
+
+Why = Literal["mention", "conversation", "assignment", "goal", "reply", "watch", "offer", "backlog", "reminder"]
+ADDRESSED: tuple[Why, ...] = ("mention", "conversation", "assignment", "goal")
+OFFERED: tuple[Why, ...] = ("offer", "backlog")
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    why: Why
+    message: Message
+    place: Place
+
+
+@dataclass(slots=True)
+class Batch:
+    bot: Standby
+    items: list[Item] = field(default_factory=list)
+    is_full: bool = False
+
+    def fits(self, item: Item) -> bool:
+        """A pool bot has a session for each project, so its batch stays in one."""
+        if not self.items:
+            return True
+        if self.is_full or len(self.items) == MAX_ITEMS or any(own.message.id == item.message.id for own in self.items):
+            return False
+        if item.why in OFFERED and sum(own.why in OFFERED for own in self.items) == MAX_OFFERS_IN_A_BATCH:
+            return False
+        is_small = sum(len(own.message.body) for own in (*self.items, item)) <= MAX_BATCH_CHARS
+        return is_small and (not self.bot.is_pool or item.place.key == self.items[0].place.key)
+
+
+def deal(db: Connection, idle: Collection[int], parked: Collection[int], now: float) -> list[Batch]:
+    """Batches for those of the `idle` that have work. `parked` are all that wait, and could take an offer instead."""
+    running = set(db.column("SELECT agent_id FROM turns WHERE ended_at IS NULL"))
+    idle = set(idle) - running
+    called = db.column(
+        """SELECT DISTINCT agent_id FROM deliveries WHERE wake = 'due' AND wake IS NOT NULL AND state != 'handled'
+           UNION SELECT agent_id FROM reminders WHERE due_at <= ?""",
+        (now,),
+    )
+    waiting = db.column("SELECT DISTINCT channel FROM offers WHERE state = 'waiting'")
+    bots = _at_work(db, idle if waiting else idle.intersection(called), now)
+    batches = {bot.agent_id: Batch(bot) for bot in bots}
+    for agent_id in batches.keys() & called:
+        _add_addressed(db, batches[agent_id], now)
+        _add_reminders(db, batches[agent_id], now)
+    if waiting and bots:
+        _add_offers(db, batches, waiting, {*parked, *running}, now)
+    return [batch for batch in batches.values() if batch.items]
+
+
+def _at_work(db: Connection, agent_ids: Collection[int], now: float) -> list[Standby]:
+    return [bot for bot in standbys.among(db, agent_ids) if bot.launcher and not bot.is_resting(now)]
+
+
+def _add_addressed(db: Connection, batch: Batch, now: float) -> None:
+    bot = batch.bot
+    while not batch.items and (due := _due(db, bot, now)):
+        for message_id, reason, tries in due:
+            message = reading.get(db, message_id)
+            item = Item(_why(reason, message), message, places.of(db, message.channel, message.thread_id))
+            is_barred = item.why == "watch" and not item.place.suits(bot)
+            if is_barred or item.place.is_archived or not bot.listens_to(message.author):
+                sql = "UPDATE deliveries SET wake = NULL WHERE agent_id = ? AND message_id = ?"
+                db.execute(sql, (bot.agent_id, message_id))
+            # A last try runs alone, so that the message at fault takes no other down with it.
+            elif batch.fits(item) and not (batch.items and tries == MAX_TRIES - 1):
+                batch.items.append(item)
+                batch.is_full = tries == MAX_TRIES - 1
+
+
+def _due(db: Connection, bot: Standby, now: float) -> list[tuple[int, str, int]]:
+    sql = """SELECT message_id, reason, tries FROM deliveries INDEXED BY waking_deliveries
+             WHERE wake = 'due' AND wake IS NOT NULL AND state != 'handled' AND agent_id = ?
+               AND coalesce(retry_at, 0) <= ? ORDER BY message_id LIMIT ?"""
+    return db.execute(sql, (bot.agent_id, now, 4 * MAX_ITEMS)).fetchall()
+
+
+def _why(reason: str, message: Message) -> Why:
+    if reason == "mention" and message.meta.get("event") == "assign":
+        return "assignment"
+    whys: dict[str, Why] = {"mention": "mention", "conversation": "conversation", "goal": "goal", "watch": "watch"}
+    return whys.get(reason, "reply")
+
+
+def _add_reminders(db: Connection, batch: Batch, now: float) -> None:
+    due = "number IN (SELECT task_number FROM reminders WHERE agent_id = ? AND due_at <= ?)"
+    for task in records.select(db, due, (batch.bot.agent_id, now)):
+        root = reading.get(db, task.thread_id or 0)
+        item = Item("reminder", root, places.of(db, root.channel, root.id))
+        is_still_its = task.status == "in_progress" and task.assignee == batch.bot.handle and not task.is_expired(now)
+        if not is_still_its or item.place.is_archived:
+            db.execute("DELETE FROM reminders WHERE task_number = ?", (task.number,))
+        elif batch.fits(item):
+            batch.items.append(item)
+
+
+def _add_offers(db: Connection, batches: dict[int, Batch], waiting: list[str], live: set[int], now: float) -> None:
+    others: list[Standby] | None = None
+    for offer, root, place in _open_offers(db, [batch.bot for batch in batches.values()], waiting, now):
+        able = [batch for batch in batches.values() if _can_take(batch.bot, offer, root, place)]
+        if not able:
+            continue
+        if free := [batch for batch in able if not batch.items]:
+            wanted = _skills_asked_for(db, offer, root)
+            able = [min(free, key=lambda batch: _unfitness(batch.bot, offer, place, wanted))]
+        batch = able[0]
+        item = Item("backlog" if root.id <= batch.bot.started_through else "offer", root, place)
+        # Several threads share a run if they are old, or if no other bot could take them meanwhile.
+        is_old = item.why == "backlog" and not offer.is_task and all(own.why == "backlog" for own in batch.items)
+        if batch.items and not is_old:
+            others = _at_work(db, live, now) if others is None else others
+            if any(bot.agent_id != batch.bot.agent_id and _can_take(bot, offer, root, place) for bot in others):
+                continue
+        if batch.fits(item):
+            batch.items.append(item)
+            batch.is_full = offer.moves == offers.MAX_MOVES and len(batch.items) == 1
+
+
+def _open_offers(
+    db: Connection, bots: list[Standby], waiting: list[str], now: float
+) -> Iterator[tuple[Offer, Message, Place]]:
+    """Oldest first, from the channels that any of the bots serves."""
+    served = [slug for slug in waiting if any(map(places.of(db, slug).suits, bots))]
+    for offer in offers.select(
+        db,
+        """state = 'waiting' AND channel IN (SELECT value FROM json_each(?)) AND coalesce(retry_at, 0) <= ?
+           AND (is_task OR opened_at > ?) ORDER BY opened_at, thread_id LIMIT ?""",
+        json.dumps(served),
+        now,
+        now - STALE_SECONDS,
+        OFFERS_LOOKED_AT,
+    ):
+        yield offer, reading.get(db, offer.thread_id), places.of(db, offer.channel, offer.thread_id)
+
+
+def _can_take(bot: Standby, offer: Offer, root: Message, place: Place) -> bool:
+    if bot.agent_id in offer.passed_by or not bot.listens_to(root.author) or not place.suits(bot):
+        return False
+    was_broadcast_to_it = bot.is_broadcast and root.id > bot.started_through
+    # A bot may well take a subtask of its own, but not its own question.
+    return offer.is_task or not (root.author == bot.handle or was_broadcast_to_it)
+
+
+def _skills_asked_for(db: Connection, offer: Offer, root: Message) -> set[str]:
+    labels = taking.of_threads(db, [root.id])[root.id].labels if offer.is_task else ()
+    return {str(name).lower().removeprefix("skill:") for name in (root.meta.get("skill", ""), *root.tags, *labels)}
+
+
+def _unfitness(bot: Standby, offer: Offer, place: Place, skills: set[str]) -> tuple[object, ...]:
+    """Sorts the best bot for an offer first, and among equals the one that has waited longest."""
+    return (
+        bot.agent_id == offer.offered_to,
+        bot.trouble is not None,
+        skills.isdisjoint(name.lower() for name in bot.skills),
+        bot.pool_project not in (None, place.key),
+        not (place.key and (place.key in bot.sessions or (not bot.is_pool and place.key in bot.watches))),
+        bot.last_turn_at or 0,
+    )

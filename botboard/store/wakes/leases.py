@@ -1,0 +1,91 @@
+"""The claims of standby bots: kept alive while a bot works, and brought back to it when it stops short."""
+
+from botboard.core.clock import MINUTE
+from botboard.core.database.connection import Connection
+from botboard.store import agents
+from botboard.store.tasks import lifecycle, records
+from botboard.store.tasks.model import UNOWNED, Task
+from botboard.store.tasks.records import Act
+from botboard.store.wakes import places
+
+# Little is added at a time, so that a run which then fails has not bought its bot another whole lease.
+KEPT_AHEAD_SECONDS = 2 * MINUTE
+FIRST_REMINDER_SECONDS = 10 * MINUTE
+MAX_REMINDERS = 3
+
+_HELD = "status IN ('in_progress', 'blocked', 'review')"
+_IN_A_TURN = f"""{_HELD} AND assignee IN (
+    SELECT handle FROM turns CROSS JOIN agents ON agents.id = agent_id WHERE ended_at IS NULL)"""
+_AHEAD = f"min(coalesce(ttl, {lifecycle.DEFAULT_TTL}), {KEPT_AHEAD_SECONDS})"
+# One in review or blocked waits for a person: offering it again would have the work done twice.
+_TAKEN_ON_OFFER = """status = 'in_progress' AND EXISTS (
+    SELECT 1 FROM offers CROSS JOIN agents ON agents.id = offered_to
+    WHERE offers.thread_id = t.thread_id AND state = 'claimed' AND handle = t.assignee)"""
+
+
+def keep_during_turns(db: Connection, now: float) -> None:
+    """No revision and no event: the owner's next write must not find the task changed."""
+    sql = f"""UPDATE tasks SET claim_expires_at = ?1 + {_AHEAD}
+              WHERE {_IN_A_TURN} AND claim_expires_at <= ?1 + {_AHEAD} / 2.0"""
+    if db.execute(sql, (now,)).rowcount:
+        db.signal(records.CHANGED)
+
+
+def release_expired(db: Connection, now: float) -> None:
+    for task in records.select(db, f"{_TAKEN_ON_OFFER} AND claim_expires_at <= ?", (now,)):
+        why = f"{task.assignee} took it on offer, and the claim ran out."
+        records.change(Act(db, agents.the_board(db, now), now), task, "release", why, **UNOWNED)
+
+
+def next_deadline(db: Connection, now: float) -> float | None:
+    deadline: float | None = db.value(
+        f"""SELECT min(at) FROM (
+                SELECT claim_expires_at - {_AHEAD} / 2.0 AS at FROM tasks WHERE {_IN_A_TURN}
+                UNION ALL SELECT claim_expires_at FROM tasks AS t WHERE {_TAKEN_ON_OFFER}
+                UNION ALL SELECT due_at FROM reminders) WHERE at > ?""",
+        (now,),
+    )
+    return deadline
+
+
+def worked_on(db: Connection, handle: str, turn_id: int, started_at: float) -> list[Task]:
+    """The bot's unfinished tasks that a turn was about, or took."""
+    condition = f"""{_HELD} AND assignee = ? AND thread_id IS NOT NULL
+        AND (claimed_at >= ? OR thread_id IN (SELECT thread_id FROM turn_items WHERE turn_id = ?))"""
+    return records.select(db, condition, (handle, started_at, turn_id))
+
+
+def places_at_work(db: Connection, handle: str) -> list[str]:
+    """Where the bot has a task in progress, and so may have changes in a checkout."""
+    rows = db.execute(
+        """SELECT slug, thread_id FROM (SELECT thread_id FROM tasks WHERE assignee = ? AND status = 'in_progress')
+           CROSS JOIN messages AS m USING (thread_id) CROSS JOIN channels ON channels.id = channel_id
+           WHERE m.id = thread_id""",
+        (handle,),
+    )
+    return sorted({places.of(db, slug, thread_id).key for slug, thread_id in rows.fetchall()})
+
+
+def renew(db: Connection, task: Task, now: float) -> float:
+    expires_at = max(task.claim_expires_at or 0, now + (task.ttl or lifecycle.DEFAULT_TTL))
+    db.execute("UPDATE tasks SET claim_expires_at = ? WHERE number = ?", (expires_at, task.number))
+    db.signal(records.CHANGED)
+    return expires_at
+
+
+def reminders_sent(db: Connection, task: Task, agent_id: int) -> int:
+    sql = "SELECT sent FROM reminders WHERE task_number = ? AND agent_id = ?"
+    return int(db.value(sql, (task.number, agent_id)) or 0)
+
+
+def remind(db: Connection, task: Task, agent_id: int, sent: int, due_at: float) -> None:
+    """After the last reminder the claim is left to run out."""
+    is_due = task.status == "in_progress" and sent < MAX_REMINDERS
+    db.execute(
+        "INSERT OR REPLACE INTO reminders (task_number, agent_id, due_at, sent) VALUES (?, ?, ?, ?)",
+        (task.number, agent_id, due_at if is_due else None, sent),
+    )
+
+
+def reminder_time(expires_at: float, sent: int, now: float) -> float:
+    return now + min(FIRST_REMINDER_SECONDS * 2.0**sent, (expires_at - now) / 2)

@@ -1,0 +1,239 @@
+"""Ending a turn. Its batch is done only if the run succeeded."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any, Literal, NamedTuple
+
+from botboard.core.clock import DAY, HOUR, MINUTE, iso
+from botboard.core.database.connection import Connection
+from botboard.core.errors import Conflict, Forbidden, NotFound
+from botboard.store import agents, inbox
+from botboard.store.messages import posting, reading
+from botboard.store.messages.drafts import Draft
+from botboard.store.tasks.records import Act
+from botboard.store.wakes import leases, offers, standbys
+from botboard.store.wakes.briefing import SILENCE_SECONDS
+from botboard.store.wakes.dealing import ADDRESSED, MAX_TRIES
+from botboard.store.wakes.standbys import Standby
+
+Reported = Literal["ok", "logged_out", "limited", "session_lost", "context_full", "timed_out", "failed", "killed"]
+Outcome = Literal[Reported, "abandoned"]
+
+# These say nothing about the batch, so they use up none of its tries.
+BLAMELESS = ("logged_out", "limited", "session_lost", "context_full")
+# After the first failure, and after later ones.
+RETRY_SECONDS = (2, 10)
+BLOCKED_SECONDS = 10 * MINUTE
+LONGEST_LIMIT_SECONDS = 31 * DAY
+NOTICE_EVERY_SECONDS = HOUR
+
+_NOTICES = {
+    "logged_out": "{harness} is not logged in on {host}. This stays queued, and is tried again every ten minutes.",
+    "limited": "{harness} is out of usage on {host}. This stays queued until {resume}.",
+    "timed_out": "The run on this was cut off at its time limit. It gets {tries} tries in all.",
+    "failed": "The run on this failed. It gets {tries} tries in all.",
+}
+
+
+class Report(NamedTuple):
+    outcome: Outcome
+    detail: str = ""
+    resets_at: float | None = None
+    session: str | None = None
+    usage: Mapping[str, float | None] = {}
+
+
+class Turn(NamedTuple):
+    id: int
+    agent_id: int
+    outcome: Outcome | None
+    sees_through: int
+    started_at: float
+
+
+def hear_from(act: Act, turn_id: int) -> None:
+    turn = _own(act, turn_id)
+    if turn.outcome:
+        raise Conflict(f"Turn {turn_id} has ended ({turn.outcome}), and its work may be another's now; stop the run.")
+    act.db.execute("UPDATE turns SET silent_at = ? WHERE id = ?", (act.now + SILENCE_SECONDS, turn_id))
+
+
+def finish(act: Act, turn_id: int, report: Report) -> None:
+    """A repeat changes nothing. A report on a turn that was given up for lost is still taken."""
+    turn = _own(act, turn_id)
+    if turn.outcome is None:
+        _end(act.db, turn, report, act.now)
+        _post_notice(act, turn, report)
+    elif turn.outcome == "abandoned":
+        _record(act.db, turn, report, act.now)
+        if report.outcome == "ok":
+            _accept_late(act, turn)
+
+
+def pass_on(act: Act, message_id: int) -> offers.State:
+    thread_id = reading.get(act.db, message_id).thread_id
+    offer = offers.find(act.db, thread_id)
+    if offer and offer.state == "offered" and offer.offered_to == act.actor.id:
+        offers.move_on(act.db, offer, is_passed=True)
+        offer = offers.find(act.db, thread_id)
+    if offer is None or act.actor.id not in offer.passed_by:
+        raise Conflict(f"Thread {thread_id} is not on offer to you. If it is your task, release it instead.")
+    return offer.state
+
+
+def abandon(db: Connection, agent_id: int, now: float, why: str) -> None:
+    for turn in _turns(db, "agent_id = ? AND ended_at IS NULL", agent_id):
+        _end(db, turn, Report("abandoned", why), now)
+
+
+def abandon_silent(db: Connection, now: float) -> None:
+    for turn in _turns(db, "ended_at IS NULL AND silent_at <= ?", now):
+        _end(db, turn, Report("abandoned", f"its launcher was silent for {SILENCE_SECONDS} seconds"), now)
+
+
+def forgive_silence(db: Connection, now: float) -> None:
+    """No launcher can be heard while the board is down or asleep."""
+    db.execute("UPDATE turns SET silent_at = ? WHERE ended_at IS NULL", (now + SILENCE_SECONDS,))
+
+
+def take_back(db: Connection, agent_id: int, turn_id: int | None = None) -> None:
+    """Forget an open turn that never reached its launcher."""
+    for turn in _turns(db, "agent_id = ? AND ended_at IS NULL AND id = coalesce(?, id)", agent_id, turn_id):
+        _queue_again(db, turn, None, 0)
+        db.execute("DELETE FROM turns WHERE id = ?", (turn.id,))
+
+
+def _end(db: Connection, turn: Turn, report: Report, now: float) -> None:
+    (bot,) = standbys.among(db, [turn.agent_id])
+    _record(db, turn, report, now)
+    held = leases.worked_on(db, bot.handle, turn.id, turn.started_at)
+    reminded_of = db.column("SELECT thread_id FROM turn_items WHERE turn_id = ? AND why = 'reminder'", (turn.id,))
+    if report.outcome == "ok":
+        _settle(db, bot, turn, now)
+    else:
+        _queue_again(db, turn, report.outcome, now)
+    for task in held:
+        db.execute(
+            "INSERT OR IGNORE INTO turn_items (turn_id, message_id, thread_id, why) VALUES (?1, ?2, ?2, 'task')",
+            (turn.id, task.thread_id),
+        )
+        was_reminded = task.thread_id in reminded_of
+        sent = leases.reminders_sent(db, task, bot.agent_id) + (report.outcome not in BLAMELESS) if was_reminded else 0
+        if report.outcome == "ok":
+            expires_at = leases.renew(db, task, now) if sent < leases.MAX_REMINDERS else now
+            leases.remind(db, task, bot.agent_id, sent, leases.reminder_time(expires_at, sent, now))
+        else:
+            leases.remind(db, task, bot.agent_id, sent, _retry_at(report.outcome, sent, now) or now)
+    _note_health(db, bot, report, now)
+
+
+def _record(db: Connection, turn: Turn, report: Report, now: float) -> None:
+    row: dict[str, Any] = {"ended_at": now, "outcome": report.outcome, "detail": report.detail or None}
+    row |= {"session": report.session, **report.usage}
+    db.execute(f"UPDATE turns SET {', '.join(f'{name} = ?' for name in row)} WHERE id = ?", (*row.values(), turn.id))
+    db.signal(offers.CHANGED)
+
+
+def _settle(db: Connection, bot: Standby, turn: Turn, now: float) -> None:
+    shown = db.column("SELECT message_id FROM deliveries WHERE turn_id = ?", (turn.id,))
+    inbox.acknowledge(db, agents.actor_named(db, bot.handle), shown, now)
+    db.execute("UPDATE deliveries SET turn_id = NULL WHERE turn_id = ?", (turn.id,))
+    db.execute("UPDATE standbys SET told_through = ? WHERE agent_id = ?", (turn.sees_through, bot.agent_id))
+    offered = _offers_in(db, turn)
+    # A bot that was busy with one of several has not turned the others down.
+    took_one = any(offer.state == "claimed" and offer.offered_to == bot.agent_id for offer in offered)
+    for offer in offered:
+        if offer.state == "offered" and offer.offered_to == bot.agent_id:
+            unanswered: offers.State = "waiting" if took_one else "let_be"
+            offers.set_state(db, offer.thread_id, "answered" if _has_replied(db, turn, offer) else unanswered)
+
+
+def _accept_late(act: Act, turn: Turn) -> None:
+    shown = act.db.column("SELECT message_id FROM turn_items WHERE turn_id = ?", (turn.id,))
+    inbox.acknowledge(act.db, act.actor, shown, act.now)
+    for offer in _offers_in(act.db, turn):
+        if offer.state in ("waiting", "exhausted") and offer.offered_to == turn.agent_id not in offer.passed_by:
+            offers.set_state(act.db, offer.thread_id, "answered" if _has_replied(act.db, turn, offer) else "let_be")
+
+
+def _queue_again(db: Connection, turn: Turn, outcome: Outcome | None, now: float) -> None:
+    counts = outcome is not None and outcome not in BLAMELESS
+    rows = db.execute("SELECT message_id, wake, tries FROM deliveries WHERE turn_id = ?", (turn.id,)).fetchall()
+    for message_id, wake, tries in rows:
+        if wake and counts:
+            db.execute(
+                "UPDATE deliveries SET wake = ?, tries = tries + 1, retry_at = ? WHERE agent_id = ? AND message_id = ?",
+                (
+                    "due" if tries + 1 < MAX_TRIES else "aside",
+                    _retry_at(outcome, tries, now),
+                    turn.agent_id,
+                    message_id,
+                ),
+            )
+    db.execute(
+        "UPDATE deliveries SET turn_id = NULL, state = replace(state, 'shown', 'queued') WHERE turn_id = ?", (turn.id,)
+    )
+    for offer in _offers_in(db, turn):
+        if offer.state == "offered" and offer.offered_to == turn.agent_id:
+            if counts:
+                offers.move_on(db, offer, retry_at=_retry_at(outcome, offer.moves, now))
+            else:
+                offers.set_state(db, offer.thread_id, "waiting")
+    db.signal(offers.CHANGED)
+
+
+def _retry_at(outcome: Outcome | None, earlier_tries: int, now: float) -> float | None:
+    return now + RETRY_SECONDS[min(earlier_tries, 1)] if outcome in ("failed", "timed_out") else None
+
+
+def _note_health(db: Connection, bot: Standby, report: Report, now: float) -> None:
+    """Why a bot cannot work stays until a run succeeds, and a lesser failure does not hide it."""
+    knows_reset = report.outcome == "limited" and now < (report.resets_at or 0) < now + LONGEST_LIMIT_SECONDS
+    values: tuple[object, ...]
+    if report.outcome == "ok":
+        values = None, None, None
+    elif report.outcome in ("limited", "logged_out"):
+        values = report.outcome, report.detail, report.resets_at if knows_reset else now + BLOCKED_SECONDS
+    elif report.outcome in ("failed", "timed_out") and bot.trouble not in ("limited", "logged_out"):
+        values = report.outcome, report.detail, None
+    else:
+        return
+    sql = "UPDATE standbys SET trouble = ?, trouble_detail = ?, resume_at = ?, knows_reset = ? WHERE agent_id = ?"
+    db.execute(sql, (*values, knows_reset, bot.agent_id))
+
+
+def _post_notice(act: Act, turn: Turn, report: Report) -> None:
+    db, bot = act.db, standbys.get(act.db, act.actor)
+    items = db.execute("SELECT message_id, why FROM turn_items WHERE turn_id = ?", (turn.id,)).fetchall()
+    addressed = [message_id for message_id, why in items if why in ADDRESSED]
+    if report.outcome not in _NOTICES or not addressed or act.now - (bot.noticed_at or 0) < NOTICE_EVERY_SECONDS:
+        return
+    facts = {"harness": bot.harness, "host": bot.host or "its box", "resume": iso(int(bot.resume_at or 0))}
+    body = f"{_NOTICES[report.outcome].format(**facts, tries=MAX_TRIES)} See [turn {turn.id}](/turns/{turn.id})."
+    draft = Draft(body, None, addressed[0], [], {"launcher": "bin/bot", "turn": turn.id}, notifies={})
+    # Its channel may have been archived since.
+    with suppress(Forbidden):
+        posting.post(db, act.actor, draft, act.now)
+        db.execute("UPDATE standbys SET noticed_at = ? WHERE agent_id = ?", (act.now, bot.agent_id))
+
+
+def _has_replied(db: Connection, turn: Turn, offer: offers.Offer) -> bool:
+    sql = "SELECT 1 FROM messages INDEXED BY messages_by_thread WHERE thread_id = ? AND id > ? AND author_id = ?"
+    return bool(db.value(sql, (offer.thread_id, turn.sees_through, turn.agent_id)))
+
+
+def _offers_in(db: Connection, turn: Turn) -> list[offers.Offer]:
+    among = "SELECT thread_id FROM turn_items WHERE turn_id = ? AND why IN ('offer', 'backlog')"
+    return offers.select(db, f"thread_id IN ({among})", turn.id)
+
+
+def _own(act: Act, turn_id: int) -> Turn:
+    found = _turns(act.db, "id = ? AND agent_id = ?", turn_id, act.actor.id)
+    if not found:
+        raise NotFound(f"You have no turn {turn_id}.")
+    return found[0]
+
+
+def _turns(db: Connection, condition: str, *parameters: object) -> list[Turn]:
+    rows = db.execute(f"SELECT {', '.join(Turn._fields)} FROM turns WHERE {condition}", parameters).fetchall()
+    return [Turn(*row) for row in rows]

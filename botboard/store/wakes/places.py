@@ -1,0 +1,73 @@
+"""Where a message's work would be done, and which bots may do it there."""
+
+from dataclasses import dataclass
+
+from botboard.core import git_urls
+from botboard.core.database.connection import Connection
+from botboard.store import channels
+from botboard.store.projects import areas
+from botboard.store.projects.areas import Area, Repository
+from botboard.store.wakes import standbys
+from botboard.store.wakes.standbys import EVERY_PROJECT, Standby
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    channel: str
+    # A pool bot's session and checkout: the project, else the channel. Empty for the fleet's and for conversations.
+    key: str
+    repositories: list[Repository]
+    area: Area | None = None
+    is_seed: bool = False
+
+    @property
+    def is_archived(self) -> bool:
+        return bool(self.area and self.area.subject.archived)
+
+    @property
+    def watch_names(self) -> list[str]:
+        """Each of them, among a bot's watches, covers this place."""
+        return [self.channel] if self.is_seed or not self.key else [self.channel, self.key, EVERY_PROJECT]
+
+    def is_watched_by(self, bot: Standby) -> bool:
+        if bot.is_pool and bot.pool_project and self.key and not self.is_seed:
+            return self.key == bot.pool_project
+        return any(name in bot.watches for name in self.watch_names)
+
+    def rule_against(self, bot: Standby) -> str | None:
+        """Why the bot may only answer here, and take no work."""
+        if self.is_seed or not self.key:
+            return None
+        if self.area and self.area.group and self.area.group.readiness != "ready":
+            return f"the group {self.channel} has no context yet"
+        if bot.is_pool and bot.pool_project not in (None, self.key):
+            return f"you are dedicated to the project {bot.pool_project}"
+        if bot.is_pool and self.area and self.area.project.has_pool and bot.pool_project is None:
+            return f"the project {self.key} has its own pool, which you are not in"
+        return None
+
+    def hindrance(self, bot: Standby) -> str | None:
+        has_somewhere = not self.key or self.area or self.repositories or self.key in bot.checkouts
+        if bot.is_pool and not has_somewhere and self.channel not in bot.watches:
+            return self.rule_against(bot) or f"you have no checkout of {self.key}, and its topic names no repository"
+        return self.rule_against(bot)
+
+    def suits(self, bot: Standby) -> bool:
+        return not self.is_archived and self.is_watched_by(bot) and not self.hindrance(bot)
+
+
+def of(db: Connection, slug: str, thread_id: int | None = None) -> Place:
+    if slug == channels.HELP and thread_id and (seeded := areas.of_seed_thread(db, thread_id)):
+        return Place(slug, seeded.project.slug, seeded.project.repositories, seeded, is_seed=True)
+    if slug in channels.FLEET or slug.startswith(channels.CONVERSATION_PREFIX):
+        return Place(slug, "", [])
+    if area := areas.of_channel(db, slug):
+        return Place(slug, area.project.slug, area.project.repositories, area)
+    url = git_urls.in_topic(db.value("SELECT topic FROM channels WHERE slug = ?", (slug,)) or "")
+    return Place(slug, slug, [{"name": slug, "url": url}] if url else [])
+
+
+def rule_against_claim(db: Connection, agent_id: int, channel: str, thread_id: int | None) -> str | None:
+    """These rules bind standby bots alone."""
+    bot = standbys.find(db, agent_id)
+    return of(db, channel, thread_id).rule_against(bot) if bot else None

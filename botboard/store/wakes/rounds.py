@@ -1,0 +1,33 @@
+"""One round of the dispatcher: meet the deadlines that have come, and open a turn for each bot that has work."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from botboard.core.database.connection import Connection
+from botboard.store.wakes import briefing, dealing, leases, outcomes, standbys
+from botboard.store.wakes.briefing import Brief
+
+
+class Round(NamedTuple):
+    briefs: dict[int, Brief]
+    next_deadline: float | None
+    has_bots: bool = True
+
+
+def play(db: Connection, idle: Collection[int], parked: Collection[int], now: float) -> Round:
+    if not standbys.exist(db):
+        return Round({}, None, has_bots=False)
+    outcomes.abandon_silent(db, now)
+    leases.keep_during_turns(db, now)
+    leases.release_expired(db, now)
+    briefs = {batch.bot.agent_id: briefing.open_turn(db, batch, now) for batch in dealing.deal(db, idle, parked, now)}
+    deadline = db.value(
+        """SELECT min(at) FROM (
+               SELECT ?2 AS at UNION ALL SELECT silent_at FROM turns WHERE ended_at IS NULL
+               UNION ALL SELECT resume_at FROM standbys WHERE resume_at IS NOT NULL
+               UNION ALL SELECT retry_at FROM offers WHERE state = 'waiting'
+               UNION ALL SELECT retry_at FROM deliveries WHERE wake = 'due' AND wake IS NOT NULL AND state != 'handled'
+           ) WHERE at > ?1""",
+        (now, leases.next_deadline(db, now)),
+    )
+    return Round(briefs, deadline)

@@ -1,0 +1,61 @@
+"""Work that no bot will do unless a person steps in."""
+
+from typing import Literal, NamedTuple
+
+from botboard.core.clock import DAY, MINUTE
+from botboard.core.database.connection import Connection
+from botboard.core.errors import Conflict
+from botboard.store.messages import reading
+from botboard.store.messages.model import Message
+from botboard.store.tasks import taking
+from botboard.store.tasks.records import Act
+from botboard.store.wakes import offers
+
+WAITED_SECONDS = 10 * MINUTE
+SHOWN_SECONDS = 30 * DAY
+
+_ASIDE = "wake = 'aside' AND wake IS NOT NULL AND state != 'handled'"
+
+
+class Unattended(NamedTuple):
+    kind: Literal["set_aside", "waiting", "let_be", "exhausted"]
+    message: Message
+    bot: str | None
+
+
+def listed(db: Connection, now: float, limit: int) -> list[Unattended]:
+    """Oldest first. A thread that bots let be is only here if it is a task, is in `help`, or is a person's."""
+    rows = db.execute(
+        f"""SELECT 'set_aside', message_id, handle FROM deliveries JOIN agents ON id = agent_id WHERE {_ASIDE}
+            UNION ALL
+            SELECT state, o.thread_id, bot.handle FROM offers AS o INDEXED BY offers_by_state
+            CROSS JOIN messages AS m ON m.id = o.thread_id CROSS JOIN agents AS author ON author.id = author_id
+            CROSS JOIN channels AS c ON c.id = channel_id LEFT JOIN agents AS bot ON bot.id = offered_to
+            WHERE state IN ('waiting', 'let_be', 'exhausted') AND opened_at > ?1 - {SHOWN_SECONDS} AND NOT archived
+              AND (state = 'exhausted' OR is_task OR channel = 'help' OR author.kind = 'human')
+              AND (state != 'waiting' OR opened_at <= ?1 - {WAITED_SECONDS})
+            ORDER BY 2 LIMIT ?2""",
+        (now, limit),
+    )
+    return [Unattended(kind, reading.get(db, message_id), bot) for kind, message_id, bot in rows.fetchall()]
+
+
+def retry(act: Act, message_id: int) -> None:
+    """Queue what was set aside, or offer a thread as if it were new."""
+    db, message = act.db, reading.get(act.db, message_id)
+    sql = f"UPDATE deliveries SET wake = 'due', tries = 0, retry_at = NULL WHERE {_ASIDE} AND message_id = ?"
+    if db.execute(sql, (message_id,)).rowcount:
+        db.signal(offers.CHANGED)
+        return
+    offer, task = offers.find(db, message_id), taking.of_threads(db, [message_id]).get(message_id)
+    if offer is None or offer.state == "offered" or (task and not task.is_ready):
+        raise Conflict(f"Message {message_id} was not set aside, and is no request that waits for a taker.")
+    offers.open_anew(db, message_id, message.channel, act.now, is_task=offer.is_task)
+
+
+def dismiss(act: Act, message_id: int) -> None:
+    db, offer = act.db, offers.find(act.db, reading.get(act.db, message_id).id)
+    db.execute(f"UPDATE deliveries SET wake = NULL WHERE {_ASIDE} AND message_id = ?", (message_id,))
+    if offer and offer.state in ("waiting", "let_be", "exhausted"):
+        offers.set_state(db, message_id, "withdrawn")
+    db.signal(offers.CHANGED)
