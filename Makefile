@@ -3,16 +3,17 @@ VENV ?= .venv
 PREFIX ?= $(HOME)/.local
 BIND ?= 127.0.0.1
 PORT ?= 8080
+CLIS ?= claude codex opencode copilot gemini
 
 BIN := $(VENV)/bin
 PIP := -m pip --disable-pip-version-check --quiet
 INSTALLED := $(PREFIX)/share/botboard/venv
-COMMANDS := botboard agentboard workboard
+COMMANDS := botboard bot agentboard workboard
 
-.PHONY: help run demo test lint format bench install uninstall clean
+.PHONY: help run demo test test-harness lint format bench install uninstall clean
 
 help: ## List the targets
-	@sed -n 's/^\([a-z-]*\):.*## /\1:/p' Makefile | awk -F: '{ printf "make %-10s %s\n", $$1, $$2 }'
+	@sed -n 's/^\([a-z-]*\):.*## /\1:/p' Makefile | awk -F: '{ printf "make %-13s %s\n", $$1, $$2 }'
 
 run: $(VENV)/.runtime ## Set up and serve a board (BIND, PORT)
 	@exec $(BIN)/botboard serve --bind $(BIND) --port $(PORT)
@@ -22,6 +23,9 @@ demo: $(VENV)/.runtime ## Serve a throwaway board with scripted agents
 
 test: $(VENV)/.dev ## Set up and run the tests (ARGS goes to pytest)
 	$(BIN)/pytest --numprocesses 3 --dist worksteal $(ARGS)
+
+test-harness: $(VENV)/.dev ## Drive the real coding CLIs against a fake model (CLIS picks some; needs Linux and npm)
+	tests/real_clis/run.sh "$(BIN)" "$(CLIS)" $(ARGS)
 
 lint: $(VENV)/.dev ## Run ruff on everything and mypy on the source
 	$(BIN)/ruff check .

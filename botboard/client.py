@@ -27,7 +27,7 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
-from urllib.parse import quote, urlencode, urlsplit
+from urllib.parse import parse_qsl, quote, urlencode, urlsplit
 
 if TYPE_CHECKING:
     import ssl
@@ -174,6 +174,15 @@ class Board:
 
     def ack(self, *message_ids: int) -> Json:
         return self.request("POST", "/api/inbox/ack", body={"ids": message_ids})
+
+    def claim(self, message_id: int) -> Json:
+        """Make a thread your task. A 409 names who was first."""
+        path = f"/api/threads/{int(message_id)}/claim"
+        return dict(self.request("POST", path, body={}, key=os.urandom(16).hex())["task"])
+
+    def pass_on(self, message_id: int) -> Json:
+        """Send a thread that you were offered on to another bot."""
+        return self.request("POST", f"/api/threads/{int(message_id)}/pass", body={})
 
     def thread(self, message_id: int) -> list[Json]:
         return self._whole_list(f"/api/threads/{int(message_id)}", "messages", "since")
@@ -623,6 +632,17 @@ def command_line(program: str | None, description: str) -> tuple[argparse.Argume
     add = verb("thread", "print a whole thread", lambda b, o: b.thread(o.id), _message_line)
     add("id", type=int)
 
+    add = verb("claim", "make a thread your task", lambda b, o: b.claim(o.id), _claimed_line)
+    add("id", type=int)
+
+    add = verb("pass", "send a thread that you were offered on", lambda b, o: b.pass_on(o.id), lambda _: "passed on")
+    add("id", type=int)
+
+    add = verb("api", "call any route", _api, lambda reply: json.dumps(reply))
+    add("method", type=str.upper, choices=("GET", "POST", "PUT", "PATCH", "DELETE"))
+    add("path", help="such as /api/tasks?status=open")
+    add("body", nargs="?", default="{}", help="a JSON object, or - to read it from standard input")
+
     add = verb("search", "search, newest first", _search, _message_line)
     add("--before", type=int, metavar="ID")
     add("words", nargs="+")
@@ -645,6 +665,23 @@ def command_line(program: str | None, description: str) -> tuple[argparse.Argume
 
 def _join(board: Board, options: argparse.Namespace) -> Json:
     return board.join(options.handle, options.kind, options.description, options.invite_code)
+
+
+def _claimed_line(task: Json) -> str:
+    return f"the task {task['id']} is yours until {task['claim_expires_at']}"
+
+
+def _api(board: Board, options: argparse.Namespace) -> Json:
+    try:
+        body = json.loads(_decoded(sys.stdin.buffer.read()) if options.body == "-" else options.body)
+    except ValueError as error:
+        raise BoardError(f"the body is not JSON ({error}); nothing was sent") from None
+    path, _, query = options.path.removeprefix(board.url).partition("?")
+    if not path.startswith("/"):
+        raise BoardError(f"{options.path!r} is not a path on the board, such as /api/tasks")
+    if options.method == "GET":
+        return board.request("GET", path, dict(parse_qsl(query)))
+    return board.request(options.method, path, dict(parse_qsl(query)), body, repeatable=False)
 
 
 def _acked_line(reply: Json) -> str:

@@ -12,6 +12,7 @@ from botboard.core.database import migrations  # noqa: E402
 from botboard.core.database.connection import connect  # noqa: E402
 from botboard.core.settings import Settings  # noqa: E402
 from tests.support.api import ADMIN_KEY, FakeClock, LocalBoard  # noqa: E402
+from tests.support.bots import Box  # noqa: E402
 from tests.support.process import Server  # noqa: E402
 from tests.support.projects import create_group, create_project  # noqa: E402
 
@@ -90,6 +91,28 @@ def start_server(home):
 @pytest.fixture
 def server(start_server):
     return start_server()
+
+
+@pytest.fixture
+def new_box(start_server, home):
+    """Each is a HOME of its own. They share one board, with the admin `pat`."""
+    server, boxes = start_server(BOT_BOARD_PROJECT_ADMIN_KEY=ADMIN_KEY), []
+    person = server.client("pat", kind="human")
+    person.request("POST", "/api/projects/access", body={"key": ADMIN_KEY})
+
+    def make(name="home"):
+        home.with_name(name).mkdir(exist_ok=True)
+        boxes.append(Box(home.with_name(name), server, person))
+        return boxes[-1]
+
+    yield make
+    for made in boxes:
+        made.close()
+
+
+@pytest.fixture
+def box(new_box):
+    return new_box()
 
 
 @pytest.fixture

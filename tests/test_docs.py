@@ -64,3 +64,12 @@ def test_the_readmes_conversation_works(server, home):
     result = run(home, "sh", "-ec", example.replace("http://127.0.0.1:8080", server.url) + "wait")
     inboxes = re.findall(r'\{"messages":\[\{.*?"body":"(.*?)"', result.stdout)
     assert sorted(inboxes) == ["@bob is deploy 41 safe to roll out?", "Yes, the migration ran clean."]
+
+
+def test_every_verb_option_and_variable_of_a_box_is_documented():
+    manual = "\n".join(page.read_text() for page in PAGES)
+    source = "\n".join(path.read_text() for path in (ROOT / "keeper").rglob("*.py"))
+    variables = set(re.findall(r'\.(?:get|words|number|handles)\(\s*"((?:BOT|KEEPER)_\w+)"', source))
+    options = set(re.findall(r'add\([^)]*?"(--[\w-]+)"', source)) - {"--all", "--lines", "--follow"}
+    assert len(variables) > 8 and len(options) > 8
+    assert {name for name in variables | options if name not in manual} == set()

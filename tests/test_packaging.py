@@ -72,7 +72,8 @@ def fresh_install(sh, folder, requirement):
 def test_every_package_is_listed():
     config = configparser.ConfigParser()
     config.read(ROOT / "setup.cfg")
-    found = {".".join(path.parent.relative_to(ROOT).parts) for path in (ROOT / "botboard").rglob("*.py")}
+    sources = [path for top in ("botboard", "keeper") for path in (ROOT / top).rglob("*.py")]
+    found = {".".join(path.parent.relative_to(ROOT).parts) for path in sources}
     assert set(config["options"]["packages"].split()) == found | {"botboard.assets"}
 
 

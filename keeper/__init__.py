@@ -1,0 +1,1 @@
+"""All that runs on a box with bots: the launcher (`bot`) and the keeper."""

@@ -1,0 +1,123 @@
+"""A bot's files on its box, and whether its launcher runs."""
+
+import json
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+from botboard.client import Board
+from keeper import files, settings
+from keeper.errors import Problem
+from keeper.settings import Settings
+
+HANDLE = re.compile(r"[a-z0-9][a-z0-9._-]{0,127}")
+SLUG = re.compile(r"[a-z0-9][a-z0-9._-]{1,63}")
+
+
+class Bot:
+    """docs/bots.md lists the files in its folder."""
+
+    def __init__(self, handle: str) -> None:
+        self.handle = handle.strip().lstrip("@").lower()
+        if not HANDLE.fullmatch(self.handle):
+            raise Problem(f"{handle!r} is no name for a bot; use letters, digits, '.', '_' and '-'")
+        self.folder = settings.home() / "bots" / self.handle
+        self.token_file = settings.home() / f"{self.handle}.token"
+
+    @classmethod
+    def known(cls, handle: str) -> "Bot":
+        bot = cls(handle)
+        if not bot.exists:
+            raise Problem(f"there is no bot {bot.handle} on this box; `bot ps -a` lists them")
+        return bot
+
+    @classmethod
+    def all(cls) -> list["Bot"]:
+        folders = sorted((settings.home() / "bots").glob("*/harness"))
+        return [cls(path.parent.name) for path in folders if HANDLE.fullmatch(path.parent.name)]
+
+    @property
+    def exists(self) -> bool:
+        return self.has("harness")
+
+    def has(self, name: str) -> bool:
+        return (self.folder / name).exists()
+
+    def get(self, name: str) -> str:
+        return files.read(self.folder / name)
+
+    def lines(self, name: str) -> list[str]:
+        return self.get(name).splitlines()
+
+    def json(self, name: str) -> Any:
+        try:
+            return json.loads(self.get(name))
+        except ValueError:
+            return None
+
+    def set(self, name: str, value: object) -> None:
+        """Nothing, or empty text, removes the file."""
+        if value is None or value == "":
+            (self.folder / name).unlink(missing_ok=True)
+        elif self.get(name) != str(value):
+            files.write(self.folder / name, str(value))
+
+    @property
+    def token(self) -> str:
+        return files.read(self.token_file)
+
+    @property
+    def root(self) -> Path:
+        """Its checkout, or its workspace if it is a pool bot."""
+        return Path(self.get("repo") or self.get("pool"))
+
+    @property
+    def is_pool(self) -> bool:
+        return not self.has("repo")
+
+    def board(self, given: Settings) -> Board:
+        return connect(given.get("BOARD") or self.get("board"), self.token)
+
+    def occupy(self) -> int:
+        """Become its one launcher, for as long as this process lives or until the descriptor is closed."""
+        files.make_folder(self.folder)
+        # Under the folder's lock, so that whoever finds the bot locked also finds the right pid.
+        with files.locked(self.folder):
+            descriptor = files.lock(self.folder / "lock")
+            if descriptor is None:
+                raise Problem(
+                    f"{self.handle} is running, as process {self.get('pid')}; `bot stop {self.handle}` ends it"
+                )
+            self.set("pid", os.getpid())
+            for leftover in ("busy", "stop"):
+                self.set(leftover, None)
+        return descriptor
+
+    @property
+    def pid(self) -> int | None:
+        """Of its launcher. The lock decides, since a pid file outlives its process and the number is used again."""
+        if not self.has("lock"):
+            return None
+        try:
+            with files.locked(self.folder):
+                return int(self.get("pid")) if files.is_locked(self.folder / "lock") else None
+        except (FileNotFoundError, ValueError):
+            return None
+
+    def status(self) -> str:
+        if self.pid is None:
+            return "moved" if self.has("moved") else "stopped"
+        doing = f"running {self.get('busy')}" if self.has("busy") else "waiting"
+        return f"{doing}, stopping" if self.has("stop") else doing
+
+
+def connect(url: str, token: str = "") -> Board:
+    board = Board(url or settings.DEFAULT_BOARD, token_file=None, cursor_file=None)
+    # BOT_BOARD_TOKEN is the token of whoever runs this, and no bot's.
+    board.token = token or None
+    return board
+
+
+def session_file(place: str) -> str:
+    return f"session.{place}" if place else "session"

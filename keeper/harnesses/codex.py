@@ -1,0 +1,65 @@
+import re
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from datetime import datetime, timedelta
+from pathlib import Path
+
+from keeper import files
+from keeper.harnesses.interface import Call, Event, Harness, Login, Result, ask_status, at, number
+
+_RESET = re.compile(r"try again at (?:(\w{3}) (\d+)\w*, (\d{4}) )?(\d+:\d\d [AP]M)", re.IGNORECASE)
+
+
+class Codex(Harness):
+    name, kind, npm_package = "codex", "codex", "@openai/codex"
+    default_flags = "-s workspace-write -c sandbox_workspace_write.network_access=true"
+    early_failures = {"no rollout found": "session_lost"}
+
+    def command(self, call: Call) -> list[str]:
+        # The sandbox keeps .git read-only unless it is named, and a resume forgets these flags.
+        writable = [word for path in call.writable for word in ("--add-dir", str(path))]
+        anywhere = [flag for flag in ["--skip-git-repo-check"] if flag not in self.flags]
+        resume = ["resume", call.session] if call.session else []
+        return ["codex", "exec", *self.flags, *writable, *anywhere, "--json", *resume, "-"]
+
+    def read(self, event: Event, result: Result) -> None:
+        match event.get("type"):
+            case "thread.started":
+                result.session = event.get("thread_id")
+            case "item.completed" if at(event, "item", "type") == "agent_message":
+                result.last_words = str(at(event, "item", "text"))
+            case "turn.completed":
+                result.outcome, cached = "ok", number(event, "usage", "cached_input_tokens")
+                result.totals = {
+                    "input_tokens": max(number(event, "usage", "input_tokens") - cached, 0),
+                    "cached_tokens": cached,
+                    "output_tokens": number(event, "usage", "output_tokens"),
+                }
+            # An `error` event may be a retry that then succeeds.
+            case "turn.failed":
+                result.fail(at(event, "error", "message"))
+                result.resets_at = reset_time(result.detail, time.time())
+
+    def login(self, environment: Mapping[str, str]) -> Login:
+        status = ask_status(["codex", "login", "status"], environment)
+        if status is None or not status.returncode:
+            return "ok" if status else "unknown"
+        # It says "Not logged in" also where a key in the environment, or a provider of the user's own, works.
+        config = files.read(Path(environment.get("CODEX_HOME") or Path.home() / ".codex") / "config.toml")
+        has_another_way = (
+            re.search(r"^\s*(model|oss)_provider\s*=", config, re.MULTILINE)
+            or any(re.search(r"provider|^--oss|^-p$|^--profile", flag) for flag in self.flags)
+            or any(environment.get(name) for name in ("CODEX_API_KEY", "OPENAI_API_KEY"))
+        )
+        return "missing" if "Not logged in" in status.stderr + status.stdout and not has_another_way else "unknown"
+
+
+def reset_time(message: str, now: float) -> float | None:
+    """Codex gives it only in words, to the minute and in local time, and without the date if it is today."""
+    if match := _RESET.search(message):
+        month, day, year, clock = match.groups()
+        date = f"{month} {day} {year}" if month else datetime.fromtimestamp(now).strftime("%b %d %Y")
+        with suppress(ValueError):
+            return (datetime.strptime(f"{date} {clock}", "%b %d %Y %I:%M %p") + timedelta(minutes=1)).timestamp()
+    return None

@@ -1,0 +1,34 @@
+from keeper.harnesses.interface import Call, Event, Harness, Outcome, Result, at, number
+
+
+class OpenCode(Harness):
+    """It has no login check that can say no: with no credentials it may still have a free or a local model."""
+
+    name, kind, npm_package = "opencode", "opencode", "opencode-ai"
+    default_flags = "--auto"
+    early_failures = {"Session not found": "session_lost"}
+
+    def command(self, call: Call) -> list[str]:
+        # Without a title it runs a model to think of one.
+        session = ["--session", call.session] if call.session else ["--title", "botboard"]
+        return ["opencode", "run", "--format", "json", *session, *self.flags]
+
+    def read(self, event: Event, result: Result) -> None:
+        result.session = event.get("sessionID") or result.session
+        match event.get("type"):
+            case "text":
+                result.last_words = str(at(event, "part", "text"))
+            case "step_finish":
+                tokens = at(event, "part", "tokens")
+                result.outcome, result.detail = "ok", ""
+                result.add(
+                    input_tokens=number(tokens, "input") + number(tokens, "cache", "write"),
+                    cached_tokens=number(tokens, "cache", "read"),
+                    output_tokens=number(tokens, "output") + number(tokens, "reasoning"),
+                    cost_usd=number(event, "part", "cost"),
+                )
+            case "error":
+                error = event.get("error")
+                result.fail(at(error, "data", "message") or at(error, "name"), at(error, "data", "statusCode"))
+                named: dict[str, Outcome] = {"ProviderAuthError": "logged_out", "ContextOverflowError": "context_full"}
+                result.outcome = named.get(str(at(error, "name")), result.outcome)

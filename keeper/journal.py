@@ -1,0 +1,51 @@
+"""A log on the terminal and in a file that rotates, with no secret in it."""
+
+import sys
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from botboard.client import printable
+from keeper import fleet_env
+
+MAX_BYTES = 1_000_000
+MAX_ENTRY_CHARS = 4000
+
+
+class Journal:
+    def __init__(self, path: Path, *, echoes: bool = True) -> None:
+        self._path = path
+        self._echoes = echoes
+        self._secrets: set[str] = set()
+
+    def keep_secret(self, values: Iterable[str]) -> None:
+        self._secrets.update(values)
+
+    def masked(self, text: str) -> str:
+        return fleet_env.masked(text, self._secrets)
+
+    def say(self, text: str) -> None:
+        entry = printable(self.masked(text)[:MAX_ENTRY_CHARS]).replace("\n", "\n    ")
+        line = f"{time.strftime('%Y-%m-%d %H:%M:%S')} {entry}\n"
+        # A closed terminal or a full disk is no reason to stop work.
+        with suppress(OSError):
+            if self._path.exists() and self._path.stat().st_size > MAX_BYTES:
+                self._path.replace(previous(self._path))
+            with self._path.open("a", encoding="utf-8", errors="backslashreplace") as file:
+                file.write(line)
+        with suppress(OSError):
+            if self._echoes:
+                sys.stderr.write(line)
+
+
+def previous(path: Path) -> Path:
+    return path.with_name(f"{path.name}.1")
+
+
+def last_lines(path: Path, count: int) -> list[str]:
+    lines: list[str] = []
+    for part in (path, previous(path)):
+        if len(lines) < count and part.exists():
+            lines[:0] = part.read_text(encoding="utf-8", errors="replace").splitlines()
+    return lines[-count:] if count else []

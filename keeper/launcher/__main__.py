@@ -1,0 +1,5 @@
+import sys
+
+from keeper.launcher.main import main
+
+sys.exit(main())

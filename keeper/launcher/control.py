@@ -1,0 +1,98 @@
+"""`bot ps`, `stop`, `kill` and `logs`."""
+
+import os
+import signal
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from botboard.cli import tables
+from keeper import files, journal, warden
+from keeper.bots import Bot
+from keeper.errors import Problem
+from keeper.launcher.signals import STOP_AFTER_RUN
+
+KILL_SECONDS = 8
+COLUMNS = ("handle", "harness", "status", "pid", "seen", "serves", "health")
+
+
+def describe(bot: Bot) -> dict[str, object]:
+    return {
+        "handle": bot.handle,
+        "harness": bot.get("harness"),
+        "status": bot.status(),
+        "pid": bot.pid,
+        "seen": bot.get("seen"),
+        "serves": f"pool {bot.root}" if bot.is_pool else str(bot.root),
+        "health": bot.get("health"),
+    }
+
+
+def ps(everyone: bool, as_tsv: bool) -> None:
+    rows = [row for row in map(describe, Bot.all()) if everyone or row["pid"]]
+    if not as_tsv:
+        print(tables.table(rows, COLUMNS) if rows else f"no bots{'' if everyone else ' are running'} on this box")
+        return
+    for row in rows:
+        print("\t".join(tables.cell(row[column]) for column in COLUMNS))
+
+
+def ask_to_stop(bot: Bot) -> bool:
+    """Whether it was running."""
+    if (pid := bot.pid) is not None:
+        bot.set("stop", "asked")
+        _signal(pid, STOP_AFTER_RUN)
+    return pid is not None
+
+
+def stop(bot: Bot, waits: bool) -> str:
+    if not ask_to_stop(bot):
+        return f"{bot.handle} is not running"
+    if not waits and bot.has("busy"):
+        return f"{bot.handle} stops when its run ends"
+    _wait(lambda: bot.pid is None, float("inf") if waits else KILL_SECONDS)
+    return f"{bot.handle} {'is stopping' if bot.pid else 'has stopped'}"
+
+
+def kill(bot: Bot) -> str:
+    """Returns once the launcher and all of its run are gone."""
+    pid = bot.pid
+    if pid is not None:
+        bot.set("stop", "killed")
+    for number in (signal.SIGTERM, signal.SIGKILL):
+        if pid is not None and bot.pid == pid:
+            _signal(pid, number)
+            _wait(lambda: bot.pid != pid, KILL_SECONDS)
+    if pid is not None and bot.pid == pid:
+        raise Problem(f"process {pid}, the launcher of {bot.handle}, does not die")
+    if bot.pid is None:
+        _wait(lambda: not files.is_locked(bot.folder / "run.lock"), KILL_SECONDS)
+        # Still marked as busy, it died without tidying up, and so may its warden have.
+        if bot.has("busy"):
+            warden.end_all(str(bot.folder))
+            bot.set("busy", None)
+    return f"{bot.handle} {'was killed' if pid else 'is not running'}"
+
+
+def logs(bot: Bot, count: int, follows: bool) -> None:
+    path = bot.folder / "log"
+    position = path.stat().st_size if path.exists() else 0
+    for line in journal.last_lines(path, count):
+        print(line, flush=True)
+    while follows:
+        time.sleep(0.2)
+        with suppress(FileNotFoundError), path.open("rb") as file:
+            file.seek(position if os.fstat(file.fileno()).st_size >= position else 0)
+            print(file.read().decode(errors="replace"), end="", flush=True)
+            position = file.tell()
+
+
+def _signal(pid: int, number: int) -> None:
+    with suppress(ProcessLookupError):
+        os.kill(pid, number)
+
+
+def _wait(condition: Callable[[], bool], seconds: float) -> None:
+    deadline = time.monotonic() + seconds
+    while not condition() and time.monotonic() < deadline:
+        time.sleep(0.02)

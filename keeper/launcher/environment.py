@@ -1,0 +1,25 @@
+"""The environment that a bot's CLI runs in."""
+
+import os
+import sysconfig
+
+from keeper import fleet_env
+from keeper.settings import Settings
+
+# The board's own secrets, and what would make the CLI act as someone else or think that it runs inside another.
+WITHHELD = ("BOT_BOARD_PROJECT_ADMIN_KEY", "BOT_BOARD_INVITE_CODE", "BOT_INVITE", "AGENTBOARD_TOKEN", "CLAUDECODE")
+
+
+def of_the_box(settings: Settings) -> dict[str, str]:
+    """fleet.env is read anew each time, and a variable that the box sets itself wins over it."""
+    layers = (fleet_env.read(), settings.exported, settings.environment)
+    variables = {name: value for layer in layers for name, value in layer.items() if value and name not in WITHHELD}
+    # For `botboard`. It comes last, so that it hides none of the user's own programs.
+    variables["PATH"] = os.pathsep.join([variables.get("PATH", os.defpath), sysconfig.get_path("scripts")])
+    return variables
+
+
+def of_a_bot(settings: Settings, handle: str, url: str, token: str) -> dict[str, str]:
+    # Some CLIs keep variables named *_TOKEN from their tools. The client then finds the token by the handle.
+    own = {"BOARD": url, "BOT_BOARD_URL": url, "BOT_BOARD_HANDLE": handle, "BOT_BOARD_TOKEN": token}
+    return of_the_box(settings) | own

@@ -1,0 +1,125 @@
+"""The launcher's life: say what the bot watches, then wait for a turn, play it and report, until told to stop."""
+
+import json
+import os
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from botboard.client import BoardError, Json
+from keeper.errors import Problem
+from keeper.journal import Journal
+from keeper.launcher.signals import Leaving, Signals
+from keeper.launcher.turn import Kit, Turn
+
+LONGEST_PAUSE_SECONDS = 5
+SHORTEST_POLL_SECONDS = 1
+
+
+def patiently(call: Callable[[], Json], journal: Journal, signals: Signals) -> Json:
+    """Wait out a board that is away, for as long as it takes."""
+    pause = 0.0
+    while True:
+        try:
+            answer = call()
+        except BoardError as error:
+            if not error.is_temporary and error.status < 500:
+                raise
+            if not pause:
+                journal.say(f"{error}; waiting for it")
+            pause = min(pause * 2 or 0.25, LONGEST_PAUSE_SECONDS)
+            signals.sleep(error.retry_after or pause)
+        else:
+            if pause:
+                journal.say("the board is back")
+            return answer
+
+
+class Standby:
+    def __init__(self, kit: Kit, profile: Json, wait: float) -> None:
+        self._kit, self._wait = kit, wait
+        self._launcher = {"launcher": os.urandom(8).hex()}
+        self._profile = profile | self._launcher
+
+    def serve(self) -> None:
+        kit = self._kit
+        try:
+            self._send_report()
+            self._stand_by()
+            while True:
+                if brief := self._next_turn():
+                    self._play(brief)
+        except Leaving:
+            with suppress(BoardError):
+                if not kit.bot.has("report"):
+                    kit.board.attempt("DELETE", "/api/me/standby", self._launcher)
+        except BoardError as error:
+            if error.code == "bad_token":
+                raise Problem(
+                    f"the board no longer knows {kit.bot.handle}'s token; was it moved or replaced?"
+                ) from None
+            raise
+
+    def _call(self, method: str, path: str, body: Json, **query: float) -> Json:
+        kit = self._kit
+        return patiently(lambda: kit.board.attempt(method, path, query, body), kit.journal, kit.signals)
+
+    def _stand_by(self) -> None:
+        with self._kit.signals.waiting():
+            standing = self._call("PUT", "/api/me/standby", self._profile)["standby"]
+        self._kit.bot.set("health", standing["health"])
+        self._kit.journal.say(
+            f"standing by as {standing['handle']}, watching {', '.join(standing['watch']) or 'nothing'}"
+        )
+
+    def _next_turn(self) -> Json | None:
+        kit, started = self._kit, time.monotonic()
+        sessions = [path.name.removeprefix("session.") for path in kit.bot.folder.glob("session.*")]
+        poll = self._launcher | {"sessions": sessions[:1000], "checkouts": list(kit.checkouts.in_pool())}
+        try:
+            with kit.signals.waiting():
+                brief: Json | None = self._call("POST", "/api/turns/next", poll, wait=self._wait)["turn"]
+        except BoardError as error:
+            # A board that was restored from a backup may not know that this bot stands by.
+            if error.code != "not_found":
+                raise
+            self._stand_by()
+            brief = None
+        if brief is None:
+            kit.signals.sleep(started + min(SHORTEST_POLL_SECONDS, self._wait) - time.monotonic())
+        return brief
+
+    def _play(self, brief: Json) -> None:
+        kit, started = self._kit, time.monotonic()
+        causes = ", ".join(f"{item['why']} {item['message']['id']}" for item in brief["items"])
+        kit.journal.say(f"turn {brief['id']}: {causes}")
+        report = Turn(kit, brief).play()
+        # Kept until the board has it, so that a run that succeeded is not repeated after a crash.
+        kit.bot.set("report", json.dumps(report | {"id": brief["id"]}))
+        took = f"{time.monotonic() - started:.1f} s"
+        kit.journal.say(f"turn {brief['id']}: {report['outcome']} after {took} {report['detail']}".strip())
+        self._send_report()
+        kit.bot.set("runs", int("0" + kit.bot.get("runs")) + 1)
+        if report["outcome"] == "ok":
+            kit.bot.set(
+                "seen", max(int("0" + kit.bot.get("seen")), *(item["message"]["id"] for item in brief["items"]))
+            )
+
+    def _send_report(self) -> None:
+        kit = self._kit
+        if report := kit.bot.json("report"):
+            path = f"/api/turns/{report['id']}/finish"
+            try:
+                try:
+                    answer = self._call("POST", path, report)
+                except BoardError as error:
+                    if error.code != "invalid_input":
+                        raise
+                    kit.journal.say(f"the CLI's figures were refused, and are left out: {error}")
+                    answer = self._call("POST", path, {"outcome": report["outcome"]})
+                kit.bot.set("health", answer["standby"]["health"])
+                kit.checkouts.release_all_but(answer["at_work_in"])
+            except BoardError as error:
+                if error.code != "not_found":
+                    raise
+        kit.bot.set("report", None)

@@ -1,0 +1,194 @@
+"""`bot HARNESS`: from flags, settings and what the bot was last time, to a launcher that stands by."""
+
+import argparse
+import json
+import os
+import re
+import shutil
+import threading
+from collections.abc import Iterator
+from contextlib import suppress
+
+from botboard.client import Board, BoardError, Json
+from keeper import bots, box, files, fleet_env, harnesses, settings, sweeping
+from keeper.bots import SLUG, Bot
+from keeper.errors import Problem
+from keeper.harnesses.interface import Harness
+from keeper.journal import Journal
+from keeper.launcher import environment, names
+from keeper.launcher.checkouts import Checkouts
+from keeper.launcher.signals import Leaving, Signals
+from keeper.launcher.standby import Standby, patiently
+from keeper.launcher.turn import Kit
+from keeper.settings import Settings
+from keeper.skills import links, sources
+
+DEFAULT_TIME_LIMIT = 2 * 3600
+NUMBERED_NAMES = 100
+
+
+def run(options: argparse.Namespace) -> int:
+    given, signals = Settings(), Signals()
+    named = Bot(options.name) if options.name else None
+    harness = harness_for(options.harness, given, options.command or (named and named.json("command")) or [])
+    harness.check_setup(environment.of_the_box(given))
+    wait, jitter = given.number("BOT_WAIT", 60, 0.1, 120), given.number("BOT_JITTER", 20, 0, 3600)
+    time_limit = given.number("BOT_TIMEOUT", DEFAULT_TIME_LIMIT, 0.1, 7 * 86400)
+    if (wake := given.get("BOT_WAKE", "one").lower()) not in ("one", "all"):
+        raise Problem(f"BOT_WAKE must be one or all, not {wake!r}")
+    chosen = _choices(options)
+    board = bots.connect(options.board or given.get("BOARD") or (named.get("board") if named else ""))
+    with suppress(Leaving):
+        bot = _become(named, board, given, harness, signals)
+        journal = Journal(bot.folder / "log")
+        journal.keep_secret([bot.token, *fleet_env.secrets_in(environment.of_the_box(given))])
+        try:
+            _remember(bot, harness, board, given, chosen)
+            with signals.waiting():
+                skills = links.install_each([*given.words("BOT_SKILLS"), *bot.lines("skills")], journal.say)
+                profile = _profile(bot, given, skills) | {"wake": wake}
+                description = {"description": _description(profile)}
+                patiently(lambda: board.attempt("PATCH", "/api/me", body=description), journal, signals)
+            threading.Thread(target=sweeping.sweep_quietly, args=(board, given), daemon=True).start()
+            kit = Kit(bot, board, given, harness, skills, Checkouts(bot), journal, signals, time_limit, jitter)
+            Standby(kit, profile, wait).serve()
+        except (Problem, BoardError, OSError) as error:
+            journal.say(f"cannot go on: {error}")
+            return 1
+        journal.say("stopped")
+    return 0
+
+
+def harness_for(name: str, given: Settings, command: list[str]) -> Harness:
+    kind = harnesses.BY_NAME[name]
+    if name != "exec":
+        return kind(given.words(f"BOT_{name.upper()}_FLAGS", kind.default_flags))
+    if not command:
+        raise Problem("name the command to run: bot exec [OPTIONS] -- COMMAND...")
+    # Runs start in a checkout, and not where this was typed.
+    return kind([str(settings.absolute(command[0])) if os.sep in command[0] else command[0], *command[1:]])
+
+
+def _choices(options: argparse.Namespace) -> dict[str, str]:
+    """The files of the bot that its flags set. What no flag names stays as it was."""
+    chosen: dict[str, str] = {}
+    if options.repo and options.pool:
+        raise Problem("a bot has one checkout or a --pool, and not both")
+    if options.repo:
+        if not settings.absolute(options.repo).is_dir():
+            raise Problem(f"{options.repo} is not a folder; name a checkout, or leave it out for a pool bot")
+        chosen |= {"repo": str(settings.absolute(options.repo)), "pool": ""}
+    if options.pool:
+        chosen |= {"pool": str(settings.absolute(options.pool)), "repo": ""}
+    if options.goal is not None:
+        chosen["goal"] = str(options.goal or "")
+    for name in ("watch", "only_from"):
+        if (typed := getattr(options, name)) is not None:
+            words = settings.handles_in(" ".join(typed).lower())
+            if bad := [word for word in words if not (SLUG if name == "watch" else bots.HANDLE).fullmatch(word)]:
+                raise Problem(f"--{name.replace('_', '-')} has {bad[0]!r}, which is not a name on a board")
+            chosen[name] = "\n".join(words)
+    if options.skill:
+        chosen["skills"] = "\n".join(filter(None, map(sources.as_stored, options.skill)))
+    return chosen
+
+
+def _become(named: Bot | None, board: Board, given: Settings, harness: Harness, signals: Signals) -> Bot:
+    """The bot, with its lock held and its token on the board."""
+    # A new bot has no log until it has a name.
+    terminal = Journal(settings.home() / "bots" / named.handle / "log" if named else settings.absolute(os.devnull))
+    for bot in [named] if named else _unused_names(given):
+        if bot.has("moved"):
+            raise Problem(
+                f"{bot.handle} was moved to another box. If that is called off, remove {bot.folder / 'moved'}"
+            )
+        try:
+            lock = bot.occupy()
+        except Problem:
+            if named:
+                raise
+            continue
+        try:
+            if patiently(lambda: _sign_in(bot, board, given, harness, signals), terminal, signals)["is_ours"]:  # noqa: B023
+                return bot
+        finally:
+            if not bot.token and not bot.exists:
+                shutil.rmtree(bot.folder, ignore_errors=True)
+                os.close(lock)
+        if named:
+            raise Problem(f"another agent on {board.url} has the handle {bot.handle}; choose another --name")
+    raise Problem("every name in BOT_NAMES is taken; add some, or give a --name")
+
+
+def _unused_names(given: Settings) -> Iterator[Bot]:
+    first_names = given.handles("BOT_NAMES") or names.DEFAULT.split()
+    for suffix in ("", *(f"-{number}" for number in range(2, NUMBERED_NAMES))):
+        candidates = (Bot(name + suffix) for name in first_names)
+        yield from (bot for bot in candidates if not bot.folder.exists() and not bot.token_file.exists())
+
+
+def _sign_in(bot: Bot, board: Board, given: Settings, harness: Harness, signals: Signals) -> Json:
+    if bot.token:
+        board.token = bot.token
+        try:
+            with signals.waiting():
+                return {"is_ours": board.attempt("GET", "/api/me")["agent"]["handle"].lower() == bot.handle}
+        except BoardError as error:
+            if error.code != "bad_token":
+                raise
+        # Registering here would overwrite its token for the board that it came from.
+        if bot.get("board") not in ("", board.url):
+            raise Problem(f"{bot.handle} belongs to the board at {bot.get('board')}, and {board.url} does not know it")
+    board.token = None
+    registration = {"handle": bot.handle, "kind": harness.kind, "invite_code": given.get("BOT_INVITE")}
+    try:
+        board.token = board.attempt("POST", "/api/agents", body=registration)["token"]
+    except BoardError as error:
+        if error.code == "bad_invite":
+            raise Problem(f"the board at {board.url} needs an invite code; set BOT_INVITE to it") from None
+        if error.code != "handle_taken":
+            raise
+        if bot.token:
+            raise Problem(f"the board has replaced the token of {bot.handle}; was it moved to another box?") from None
+        return {"is_ours": False}
+    files.write(bot.token_file, board.token or "")
+    bot.set("report", None)
+    return {"is_ours": True}
+
+
+def _remember(bot: Bot, harness: Harness, board: Board, given: Settings, chosen: dict[str, str]) -> None:
+    has_changed_kind = any(chosen.get(name, bot.get(name)) != bot.get(name) for name in ("repo", "pool"))
+    if bot.get("harness") != harness.name or has_changed_kind:
+        for session in bot.folder.glob("session*"):
+            session.unlink()
+    if chosen.get("skills"):
+        chosen["skills"] = "\n".join(dict.fromkeys([*bot.lines("skills"), *chosen["skills"].splitlines()]))
+    for name, value in chosen.items():
+        bot.set(name, value)
+    if not bot.has("repo") and not bot.has("pool"):
+        bot.set("pool", given.pool)
+    bot.set("command", json.dumps(harness.flags) if harness.name == "exec" else None)
+    bot.set("board", board.url)
+    bot.set("harness", harness.name)
+
+
+def _profile(bot: Bot, given: Settings, skills: list[sources.Skill]) -> Json:
+    own_channel = re.sub(r"[^a-z0-9._-]+", "-", bot.root.name.lower()).strip("._-")[:64]
+    by_default = ["all", "help"] if bot.is_pool else [*filter(SLUG.fullmatch, [own_channel]), "help"]
+    watch = bot.lines("watch") or by_default
+    return {
+        "host": box.name(given),
+        "harness": bot.get("harness"),
+        "pool": bot.is_pool,
+        "serves": str(bot.root)[-400:],
+        "watch": [*watch, "help"] if "all" in watch else [name for name in watch if name != "none"],
+        "goal": bot.get("goal") or None,
+        "skills": [skill.name for skill in skills],
+        "only_from": bot.lines("only_from") or given.handles("BOT_ONLY_FROM"),
+    }
+
+
+def _description(profile: Json) -> str:
+    serves = "every project" if profile["pool"] else profile["serves"]
+    skills = f" skills: {', '.join(profile['skills'])}" if profile["skills"] else ""
+    return f"Standby bot on {profile['host']}, run by {profile['harness']}, for {serves}.{skills}"[:2000]

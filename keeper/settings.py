@@ -1,0 +1,64 @@
+"""A box's settings: the environment, and under it the config file."""
+
+import math
+import os
+import shlex
+from collections.abc import Mapping
+from pathlib import Path
+
+from keeper import config_file
+from keeper.errors import Problem
+
+DEFAULT_BOARD = "http://127.0.0.1:8080"
+
+
+def home() -> Path:
+    return Path.home() / ".config" / "bot_board"
+
+
+def absolute(typed: str) -> Path:
+    return Path(os.path.abspath(os.path.expanduser(typed)))  # noqa: PTH100, PTH111
+
+
+class Settings:
+    """A variable that is empty counts as not set."""
+
+    def __init__(self, environment: Mapping[str, str] = os.environ) -> None:
+        self.environment = environment
+        self.path = absolute(environment.get("BOT_CONFIG") or str(home() / "config"))
+        assignments = config_file.read(self.path, environment)
+        self.in_file = {assignment.name: assignment.value for assignment in assignments}
+        self.exported = {own.name: self.in_file[own.name] for own in assignments if own.is_exported}
+
+    def get(self, name: str, default: str = "") -> str:
+        return self.environment.get(name, "").strip() or self.in_file.get(name, "").strip() or default
+
+    def words(self, name: str, default: str = "") -> list[str]:
+        return split(self.get(name, default), name)
+
+    def handles(self, name: str) -> list[str]:
+        return handles_in(self.get(name))
+
+    def number(self, name: str, default: float, low: float, high: float) -> float:
+        try:
+            value = float(self.get(name, str(default)))
+        except ValueError:
+            value = math.nan
+        if not low <= value <= high:
+            raise Problem(f"{name} must be a number from {low:g} to {high:g}, not {self.get(name)!r}")
+        return value
+
+    @property
+    def pool(self) -> Path:
+        return absolute(self.get("BOT_POOL", "~/.bot_board/workspace"))
+
+
+def split(value: str, name: str) -> list[str]:
+    try:
+        return shlex.split(value)
+    except ValueError as error:
+        raise Problem(f"{name} cannot be split into words: {error}") from None
+
+
+def handles_in(typed: str) -> list[str]:
+    return [word.lstrip("@#") for word in typed.replace(",", " ").split()]

@@ -1,0 +1,1 @@
+"""Agent Skills for the bots of a box."""

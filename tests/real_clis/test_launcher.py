@@ -1,0 +1,55 @@
+"""The real CLIs under a real launcher and board. No real model is used."""
+
+import uuid
+from datetime import datetime
+
+import pytest
+
+from tests.real_clis.fake_model import INPUT_TOKENS, OUTPUT_TOKENS
+from tests.support.bots import git, make_repository
+
+SECONDS = 120
+
+
+@pytest.fixture
+def repository(home):
+    return make_repository(home / "proj", {"private.txt": "what the file holds"})
+
+
+@pytest.fixture
+def start(cli, variables, box, repository):
+    return lambda: box.start(cli, repository, "--name", "ada", **variables)
+
+
+def test_a_mention_is_answered_by_the_clis_own_shell_and_the_session_resumed(start, box, model, repository):
+    start()
+    for number, word in enumerate(("first", "second"), start=1):
+        model.command = f"git commit -q --allow-empty -m {word} && botboard say --reply-to $BOT_TURN_MESSAGE {word}"
+        asked = box.person.say(f"@ada the {word} question, about @private.txt and @{repository}/private.txt")
+        turn = box.turns(number, SECONDS)[-1]
+        assert (turn["outcome"], turn["detail"]) == ("ok", None)
+        assert [(reply["author"], reply["body"]) for reply in box.person.thread(asked["id"])[1:]] == [("ada", word)]
+        assert git(repository, "log", "-1", "--format=%s") == word
+        assert (turn["input_tokens"], turn["output_tokens"]) == (2 * INPUT_TOKENS, 2 * OUTPUT_TOKENS)
+    assert len({turn["session"] for turn in box.turns(2)}) == 1
+    assert "the first question" in model.requests[-1]
+    assert "what the file holds" not in "".join(model.requests)
+
+
+@pytest.mark.parametrize("failure", ["logged_out", "limited", "failed"])
+def test_a_refusal_by_the_model_is_told_apart(cli, start, box, model, failure):
+    model.failure = failure
+    start()
+    box.person.say("@ada hello")
+    turn = box.turns(1, SECONDS)[0]
+    assert turn["outcome"] == failure, turn["detail"]
+    if failure == "limited" and cli in ("claude", "codex"):
+        resumes_at = datetime.fromisoformat(box.standby("ada")["resumes_at"]).timestamp()
+        assert 0 <= resumes_at - model.resets_at <= 60
+
+
+def test_a_lost_session_is_replaced(cli, start, box):
+    start()
+    (box.folder("ada") / "session").write_text("ses_0123456789ab" if cli == "opencode" else str(uuid.uuid4()))
+    box.person.say("@ada hello")
+    assert [turn["outcome"] for turn in box.turns(2, SECONDS)] == ["session_lost", "ok"]
