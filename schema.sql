@@ -513,3 +513,72 @@ CREATE TABLE reminders (
     due_at      REAL,                          -- null after the last one
     sent        INTEGER NOT NULL
 );
+
+-- The first agent to report a name owns it.
+CREATE TABLE boxes (
+    name        TEXT PRIMARY KEY,
+    keeper_id   INTEGER NOT NULL REFERENCES agents (id),
+    approved_by TEXT,
+    joined_at   REAL NOT NULL,
+    reported_at REAL NOT NULL,
+    has_stale_secrets INTEGER NOT NULL,
+    report      TEXT NOT NULL                  -- JSON, without the bots
+) WITHOUT ROWID;
+CREATE INDEX boxes_by_keeper ON boxes (keeper_id);
+
+-- One a minute for the last hour: the load for each core, and the share of memory in use.
+CREATE TABLE box_samples (
+    box    TEXT NOT NULL REFERENCES boxes (name) ON DELETE CASCADE,
+    minute INTEGER NOT NULL,
+    load   REAL,
+    memory REAL,
+    PRIMARY KEY (box, minute)
+) WITHOUT ROWID;
+
+-- The bots in each box's last report.
+CREATE TABLE reported_bots (
+    box      TEXT NOT NULL REFERENCES boxes (name) ON DELETE CASCADE,
+    handle   TEXT NOT NULL COLLATE NOCASE,
+    status   TEXT NOT NULL,
+    harness  TEXT NOT NULL,
+    serves   TEXT NOT NULL,
+    pool     INTEGER NOT NULL,
+    last_run TEXT,
+    health   TEXT NOT NULL,
+    problem  TEXT,
+    PRIMARY KEY (box, handle)
+) WITHOUT ROWID;
+CREATE INDEX reported_bots_by_handle ON reported_bots (handle);
+CREATE INDEX troubled_bots ON reported_bots (box) WHERE problem IS NOT NULL OR health != '';
+
+-- The last thing that a person asked of each bot.
+CREATE TABLE wants (
+    handle  TEXT PRIMARY KEY COLLATE NOCASE,
+    box     TEXT NOT NULL REFERENCES boxes (name) ON DELETE CASCADE,
+    harness TEXT NOT NULL,
+    run     INTEGER NOT NULL,
+    verb    TEXT NOT NULL,
+    number  TEXT NOT NULL,                     -- random, and new with each request
+    set_by  TEXT NOT NULL,
+    set_at  INTEGER NOT NULL,
+    project TEXT,                              -- whose pool it joins when it starts
+    move_to TEXT,                              -- while its box packs it
+    archive TEXT                               -- the file, while its new box fetches it
+) WITHOUT ROWID;
+CREATE INDEX wants_by_box ON wants (box);
+
+-- Each approves one box.
+CREATE TABLE join_codes (
+    code_hash  TEXT PRIMARY KEY,
+    made_by    TEXT NOT NULL,
+    expires_at REAL NOT NULL
+) WITHOUT ROWID;
+
+-- The key is in a file beside the database.
+CREATE TABLE secrets (
+    name   TEXT PRIMARY KEY,
+    sealed BLOB NOT NULL,                      -- AES-GCM: the nonce, then the ciphertext
+    ends   TEXT NOT NULL,
+    set_by TEXT NOT NULL,
+    set_at INTEGER NOT NULL
+) WITHOUT ROWID;

@@ -91,6 +91,8 @@ class Board:
         self.patience = patience
         # Sent with every request.
         self.headers: dict[str, str] = {}
+        # Those that the last post mentioned and that cannot answer now.
+        self.unavailable: list[Json] = []
         self._tls = _tls_context(ca_file) if self.url.startswith("https:") else None
         self._files = _Files(self.url, token_file, cursor_file)
         given = (token or ("" if handle else os.environ.get("BOT_BOARD_TOKEN", ""))).strip()
@@ -151,7 +153,9 @@ class Board:
         """Post once, however many tries it takes. Your own `key` makes that hold across runs of your program."""
         tags = [tags] if isinstance(tags, str) else list(tags or ())
         message = {"body": body, "channel": channel or board, "reply_to": reply_to, "tags": tags, "meta": meta or {}}
-        return dict(self.request("POST", "/api/messages", body=message, key=key or os.urandom(16).hex())["message"])
+        reply = self.request("POST", "/api/messages", body=message, key=key or os.urandom(16).hex())
+        self.unavailable = reply.get("unavailable", [])
+        return dict(reply["message"])
 
     def reply(self, message_id: int, body: str, **options: Any) -> Json:
         return self.say(body, reply_to=message_id, **options)
@@ -540,7 +544,10 @@ def _say(board: Board, options: argparse.Namespace) -> Json:
         body = _decoded(sys.stdin.buffer.read()) if options.body == "-" else options.body
     except UnicodeDecodeError as error:
         raise BoardError(f"standard input is not UTF-8 (byte {error.start}); nothing was posted") from None
-    return board.say(body, options.channel, options.reply_to, options.tag, options.meta, key=options.key)
+    message = board.say(body, options.channel, options.reply_to, options.tag, options.meta, key=options.key)
+    for agent in board.unavailable:
+        _warn(printable(agent["text"]))
+    return message
 
 
 def _read_verb(board: Board, options: argparse.Namespace) -> list[Json]:

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from botboard.client import Board
-from keeper import files, settings
+from botboard.core import private_files
+from keeper import locks, settings, warden
 from keeper.errors import Problem
 from keeper.settings import Settings
 
@@ -45,7 +46,7 @@ class Bot:
         return (self.folder / name).exists()
 
     def get(self, name: str) -> str:
-        return files.read(self.folder / name)
+        return private_files.read(self.folder / name)
 
     def lines(self, name: str) -> list[str]:
         return self.get(name).splitlines()
@@ -61,11 +62,11 @@ class Bot:
         if value is None or value == "":
             (self.folder / name).unlink(missing_ok=True)
         elif self.get(name) != str(value):
-            files.write(self.folder / name, str(value))
+            private_files.write(self.folder / name, str(value))
 
     @property
     def token(self) -> str:
-        return files.read(self.token_file)
+        return private_files.read(self.token_file)
 
     @property
     def root(self) -> Path:
@@ -81,29 +82,22 @@ class Bot:
 
     def occupy(self) -> int:
         """Become its one launcher, for as long as this process lives or until the descriptor is closed."""
-        files.make_folder(self.folder)
-        # Under the folder's lock, so that whoever finds the bot locked also finds the right pid.
-        with files.locked(self.folder):
-            descriptor = files.lock(self.folder / "lock")
-            if descriptor is None:
-                raise Problem(
-                    f"{self.handle} is running, as process {self.get('pid')}; `bot stop {self.handle}` ends it"
-                )
-            self.set("pid", os.getpid())
-            for leftover in ("busy", "stop"):
-                self.set(leftover, None)
+        private_files.make_folder(self.folder)
+        descriptor = locks.take_as_holder(self.folder / "lock")
+        if descriptor is None:
+            raise Problem(f"{self.handle} is running, as process {self.pid}; `bot stop {self.handle}` ends it")
+        self.set("pid", os.getpid())
+        # The last launcher died in mid-run, and its warden may have died with it.
+        if self.has("busy"):
+            warden.end_all(str(self.folder))
+        for leftover in ("busy", "stop"):
+            self.set(leftover, None)
         return descriptor
 
     @property
     def pid(self) -> int | None:
-        """Of its launcher. The lock decides, since a pid file outlives its process and the number is used again."""
-        if not self.has("lock"):
-            return None
-        try:
-            with files.locked(self.folder):
-                return int(self.get("pid")) if files.is_locked(self.folder / "lock") else None
-        except (FileNotFoundError, ValueError):
-            return None
+        """Of its launcher, if that runs."""
+        return locks.holder(self.folder / "lock")
 
     def status(self) -> str:
         if self.pid is None:

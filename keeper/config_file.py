@@ -7,8 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple, NoReturn
 
-from botboard.core import text
-from keeper import files
+from botboard.core import private_files, text
 from keeper.errors import Problem
 
 MAX_BYTES = 1_000_000
@@ -45,7 +44,7 @@ def assign(path: Path, environment: Mapping[str, str], name: str, value: str) ->
         newline = "\r\n" if "\r\n" in source else "\n"
         source += f"{newline if source and not source.endswith(newline) else ''}{name}={quoted}{newline}"
     target = path.resolve()
-    files.write(target, source.encode(encoding), target.stat().st_mode & 0o777 if target.exists() else 0o600)
+    private_files.write(target, source.encode(encoding), target.stat().st_mode & 0o777 if target.exists() else 0o600)
 
 
 def _text_of(path: Path) -> tuple[str, str]:

@@ -1,14 +1,13 @@
 """fleet.env: the secrets that every run on a box is given. They are read literally, and never by a shell."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
-from keeper import files, settings
+from botboard.core import private_files
+from keeper import settings
 
 NAME = re.compile(r"[A-Z][A-Z0-9_]*_(?:TOKEN|KEY|SECRET)")
-# Anything shorter would be masked where it is only a word.
-SHORTEST_MASKED = 6
 
 _HEADER = "# Written by the keeper from the board's secrets, version "
 
@@ -18,7 +17,7 @@ def path() -> Path:
 
 
 def read() -> dict[str, str]:
-    content = files.read(path())
+    content = private_files.read(path())
     is_by_hand, secrets = not content.startswith(_HEADER), {}
     for line in re.split(r"\r\n?|\n", content):
         name, _, value = line.strip().removeprefix("export ").partition("=")
@@ -32,21 +31,14 @@ def read() -> dict[str, str]:
 
 def version() -> str | None:
     """Of the board's secrets that the file holds; None if there is no file, or it is kept by hand."""
-    first_line = files.read(path()).partition("\n")[0]
+    first_line = private_files.read(path()).partition("\n")[0]
     return first_line.removeprefix(_HEADER) if first_line.startswith(_HEADER) else None
 
 
 def write(secrets: Mapping[str, str], new_version: str) -> None:
     lines = [f"{name}={value}" for name, value in secrets.items() if NAME.fullmatch(name) and value.isprintable()]
-    files.write(path(), "\n".join([_HEADER + new_version, *lines]))
+    private_files.write(path(), "\n".join([_HEADER + new_version, *lines]))
 
 
 def secrets_in(environment: Mapping[str, str]) -> list[str]:
     return [value for name, value in environment.items() if NAME.fullmatch(name)]
-
-
-def masked(text: str, secrets: Iterable[str]) -> str:
-    for secret in sorted(secrets, key=len, reverse=True):
-        if len(secret) >= SHORTEST_MASKED:
-            text = text.replace(secret, "[secret]")
-    return text

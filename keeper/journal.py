@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from botboard.client import printable
-from keeper import fleet_env
+from botboard.core import masking
 
 MAX_BYTES = 1_000_000
 MAX_ENTRY_CHARS = 4000
@@ -23,7 +23,7 @@ class Journal:
         self._secrets.update(values)
 
     def masked(self, text: str) -> str:
-        return fleet_env.masked(text, self._secrets)
+        return masking.in_text(text, self._secrets.copy())
 
     def say(self, text: str) -> None:
         entry = printable(self.masked(text)[:MAX_ENTRY_CHARS]).replace("\n", "\n    ")

@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from botboard.client import Board, BoardError
-from keeper import bots, files, settings
+from botboard.core import private_files
+from keeper import bots, locks, settings
 from keeper.bots import Bot
 from keeper.errors import Problem
 from keeper.settings import Settings
@@ -33,7 +34,8 @@ def run(given: Settings, names: list[str], days: float | None, is_dry_run: bool)
     if days is not None and days < 0:
         raise Problem("--days must not be negative")
     # A board with private reads answers only to a token.
-    board = bots.connect(given.get("BOARD"), next((bot.token for bot in Bot.all() if not bot.has("moved")), ""))
+    own = next((bot for bot in Bot.all() if not bot.has("moved")), None)
+    board = own.board(given) if own else bots.connect(given.get("BOARD"))
     litter = [_named(Bot(name), board) for name in names]
     if not names:
         litter += [*_stray_cursors(), *_unused_clones(given)]
@@ -72,7 +74,7 @@ def _files_of(bot: Bot) -> list[Path]:
 def _named(bot: Bot, board: Board) -> Litter:
     if not _files_of(bot):
         raise Problem(f"this box has nothing of {bot.handle}")
-    if bot.pid or (bot.handle.startswith("keeper-") and files.is_locked(settings.home() / "keeper.lock")):
+    if bot.pid or (bot.handle.startswith("keeper-") and locks.is_taken(settings.home() / "keeper.lock")):
         raise Problem(f"{bot.handle} is running; stop it first")
     if bot.exists and not bot.has("pid") and (unseen := _unseen_for(board, bot)) is not None and unseen < HOUR:
         raise Problem(
@@ -91,6 +93,10 @@ def _ended_sessions(board: Board, days: float, *, unknown_too: bool) -> Iterator
     handles = {path.stem.lower() for path in settings.home().glob("*.token")}
     for bot in map(Bot, sorted(filter(_SESSION_HANDLE.fullmatch, filter(bots.HANDLE.fullmatch, handles)))):
         if bot.exists or bot.pid or bot.handle.startswith("keeper-"):
+            continue
+        # The shell function that the house rules have it save names its board.
+        scripts = [private_files.read(path) for path in _files_of(bot) if path.suffix == ".sh"]
+        if any("://" in script and board.url not in script for script in scripts):
             continue
         unseen = _unseen_for(board, bot)
         if unseen is None and unknown_too:

@@ -82,3 +82,8 @@ def test_a_diff_marks_words_folds_what_is_the_same_and_escapes():
         ("added", ""),
         ("added", "New"),
     ]
+
+
+def test_a_diff_of_repetitive_text_is_whole():
+    for old, new in ((".," * 8000, ".;" * 8000), ("a\nb\n" * 4000, "b\nb\na\n" * 2600)):
+        assert [line.html for line in diff(old, new) if line.kind == "removed"]

@@ -97,4 +97,8 @@ def test_what_private_reads_leave_open():
         "GET /api/docs",
         "GET /board_client.py",
         "POST /api/admin/sign-in-links",
+        # These take a join code.
+        "POST /api/fleet/join",
+        "GET /api/fleet/join/{code}",
+        "GET /api/fleet/join/{code}/package",
     }

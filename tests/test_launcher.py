@@ -3,6 +3,7 @@
 import signal
 import subprocess
 
+import psutil
 import pytest
 
 from tests.support import stand_ins
@@ -83,10 +84,14 @@ def test_twenty_posts_during_a_run_cause_one_more_and_stop_lets_a_run_end(box):
     assert box.person.request("GET", "/api/turns")["turns"][0]["id"] == 2
 
 
-def test_a_harness_dies_with_its_launcher_and_the_batch_comes_back(box):
+@pytest.mark.parametrize("with_its_warden", [False, True])
+def test_a_harness_dies_with_its_launcher_and_the_batch_comes_back(box, with_its_warden):
     launcher = box.start_script(f'[ "$BOT_TURN" = 1 ] || exit 0; {STUBBORN}; {HOLD}')
     box.person.say("@ada begin")
     pids = box.written("running-1"), box.written("grandchild")
+    launcher.send_signal(signal.SIGSTOP)
+    for warden in psutil.Process(launcher.pid).children() if with_its_warden else ():
+        warden.kill()
     launcher.kill()
     launcher.wait()
     box.start("exec", "--name", "ada")
@@ -172,8 +177,10 @@ def test_a_pool_bot_clones_and_keeps_a_session_for_each_project(box):
     ]
     assert all((pool / path).exists() for path in ("game/ship", "game--assets/assets", "web/site"))
     assert "| Hulls are grey." in box.prompt({"id": 4})
+    box.person.say("@ada a question", channel="gone")
+    assert "You have no checkout" in box.prompt(box.turns(5)[4])
     box.person.say("work", channel="gone")
-    assert "git clone failed" in box.turns(5)[4]["detail"]
+    assert "git clone failed" in box.turns(6)[5]["detail"]
 
 
 def test_a_second_bot_in_one_checkout_gets_a_worktree_and_keeps_it(box):
@@ -187,9 +194,9 @@ def test_a_second_bot_in_one_checkout_gets_a_worktree_and_keeps_it(box):
         return box.person.thread(asked["id"])[-1]["body"]
 
     assert folder_of("ada", 1) == str(repository)
+    box.bot("stop", "--wait", "ada")
     worktree = folder_of("bob", 2)
     assert (worktree != str(repository), worktree in git(repository, "worktree", "list")) == (True, True)
-    box.bot("stop", "ada")
     newer = commit(repository, {"more": "x"})
     assert (folder_of("bob", 3), box.written("head")) == (worktree, newer)
 
@@ -208,3 +215,13 @@ def test_a_run_gets_fleet_env_literally_and_no_log_or_report_shows_a_secret(box)
     names = ("GH_TOKEN", "OWN_KEY", "FROM_CONFIG", "LD_PRELOAD", "BOT_BOARD_PROJECT_ADMIN_KEY")
     assert list(map(variables.get, names)) == ["s3cret $(touch pwned)", "from-the-box", "yes", None, None]
     assert "s3cret" not in box.bot("logs", "ada")
+
+
+def test_a_session_that_keeps_failing_is_given_up(box):
+    said = '{"type":"botboard.result","outcome":"%s","session":"s"}'
+    box.start_script(f"""[ -n "$BOT_SESSION" ] && o=failed || o=ok; printf '{said}' $o""")
+    for count in (1, 2):
+        box.person.say("@ada hello")
+        box.turns(count)
+    box.person.say("@ada again")
+    assert [turn["outcome"] for turn in box.turns(4)[:4]] == ["ok", "failed", "failed", "ok"]

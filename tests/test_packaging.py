@@ -56,6 +56,7 @@ def check_installed(start_server, home, checkout):
         assert run(home, command, "--url", server.url, "say", "installed").stdout == "[1] #lobby @ada: installed\n"
         assert run(home, command.with_name("agentboard"), "--url", server.url, "meta").returncode == 0
         assert run(home, command.with_name("workboard"), "init").returncode == 0
+        assert all(run(home, command.with_name(name), "--version").returncode == 0 for name in ("bot", "keeper"))
         assert run(home, command, "skills").stdout.count("was installed") == 2
         for path in ("/", "/static/any/js/main.js", "/agents.md", "/api/docs", "/board_client.py"):
             assert urllib.request.urlopen(server.url + path).read()

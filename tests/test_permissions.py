@@ -8,8 +8,8 @@ from botboard.api.routing import Who
 from tests.support.api import ADMIN_KEY, Caller
 from tests.support.projects import G, P, create_group, create_project, dedicate, stand_by
 
-BOTS = {"bot", "claimant", "admin bot"}
-HUMANS = {"human", "revoked admin", "operator", "other operator", "admin operator", "admin"}
+BOTS = {"bot", "claimant", "admin bot", "keeper", "unapproved keeper"}
+HUMANS = {"human", "revoked admin", "operator", "other operator", "admin operator", "box operator", "admin"}
 ALLOWED = {
     Who.OPEN: {"nobody", "wrong token", *BOTS, *HUMANS},
     Who.READ: {"nobody", *BOTS, *HUMANS},
@@ -18,6 +18,9 @@ ALLOWED = {
     Who.HUMAN: HUMANS,
     Who.ADMIN: {"admin"},
     Who.EDITOR: {"admin", "admin operator", "admin bot"},
+    Who.KEEPER: {"keeper"},
+    # The box in the paths has no operators. test_fleet.py has one that does.
+    Who.OPERATOR: {"admin"},
     Who.MANAGER: {"admin", "operator"},
     Who.CLAIMANT: {"admin", "operator", "claimant"},
 }
@@ -40,7 +43,11 @@ async def cast(board):
     admin = await board.join_as_admin("root")
     callers = {"admin": admin, "nobody": Caller(board.http), "wrong token": Caller(board.http, "bb_wrong")}
     for kind in sorted(BOTS | HUMANS - {"admin"}):
-        callers[kind] = await board.join(kind.replace(" ", "-"), kind="human" if kind in HUMANS else "codex")
+        registered_as = "human" if kind in HUMANS else "keeper" if "keeper" in kind else "codex"
+        callers[kind] = await board.join(kind.replace(" ", "-"), kind=registered_as)
+    await callers["keeper"].call("PUT", "/api/fleet/hosts/approved", {"operators": ["box-operator"]})
+    await callers["unapproved keeper"].call("PUT", "/api/fleet/hosts/waiting", {})
+    await admin.post("/api/fleet/hosts/approved/approve")
     await callers["revoked admin"].post("/api/projects/access", key=ADMIN_KEY)
     await create_project(callers["revoked admin"])
     await admin.call("DELETE", "/api/admin/grants/revoked-admin")

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from botboard.core import git_urls
@@ -77,6 +79,9 @@ async def test_bad_fields_are_named_and_leave_nothing_behind(board, pat, fields,
                 "<https://github.com/Own/Repo>",
             )
         ),
+        ("https://bitbucket.org/o/r/src/main/", "https://bitbucket.org/o/r"),
+        ("https://codeberg.org/o/r/src/branch/main", "https://codeberg.org/o/r"),
+        ("my_alias:repo.git", "my_alias:repo.git"),
         ("git@GitHub.com:Own/Repo.git", "git@github.com:Own/Repo"),
         ("https://gitlab.com/a/b/c/-/tree/main", "https://gitlab.com/a/b/c"),
         ("https://Git.Example:8443/a/b.git/", "https://git.example:8443/a/b.git"),
@@ -180,6 +185,7 @@ async def test_archiving_names_held_tasks_then_stops_all_but_reading(board, pat,
     await propose(ada, expect=409, base_revision=1)
     await create_group(pat, "sound", expect=409)
     await pat.call("PATCH", G, {"name": "n"}, expect=409)
+    await ada.post("/api/tasks/held/handoff", 409, to="bob", body="yours")
     await ada.post("/api/tasks/held/release")
     await bob.post("/api/tasks/untaken/claim", 409)
     await bob.post(f"/api/threads/{root['id']}/claim", 409)
@@ -203,3 +209,25 @@ async def test_the_first_admin_gets_the_admin_project(start_board):
     assert (project["owner"], project["readiness"]) == ("pat", "ready")
     assert "/admin/agents.md" in project["context"]["body"]
     assert (await board.get("/api/messages"))["messages"] == [old]
+
+
+async def test_the_admin_project_cannot_be_archived(pat):
+    await pat.call("PATCH", "/api/projects/admin", {"archived": True, "archive_confirm": True}, expect=409)
+
+
+async def test_a_settings_form_that_was_open_for_a_while_writes_only_what_was_changed(board, pat, game):
+    await board.join("sam", kind="human")
+    await pat.call("PATCH", P, {"operators": ["sam"], "repositories": [{"url": "https://github.com/o/ship"}]})
+    was = re.findall(r'name="was" value="(\w+)"', await pat.text("/projects/game"))
+    await pat.call("PATCH", P, {"operators": [], "purpose": "Newer.", "repositories": []})
+    typed = {
+        "name": "Renamed",
+        "purpose": "A game.",
+        "operators": "sam",
+        "repositories": "ship https://github.com/o/ship\r\n",
+    }
+    await pat.send(
+        "POST", "/projects/game", data=[*typed.items(), *(("was", own) for own in was)], allow_redirects=False
+    )
+    project = (await board.get(P))["project"]
+    assert [project[key] for key in typed] == ["Renamed", "Newer.", [], []]

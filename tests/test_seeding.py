@@ -94,3 +94,10 @@ async def test_a_manager_can_end_it(board, pat, ada, seed, end):
 async def test_a_cancelled_request_can_be_made_anew(board, pat, seed):
     await pat.post(f"/api/tasks/{(await task_of(board, seed))['id']}/update", status="cancelled")
     assert (await pat.post(f"{G}/seed", scope="again"))["message"]["id"] > seed["id"]
+
+
+async def test_no_bot_can_close_the_request_as_a_task(board, ada, seed):
+    path = f"/api/tasks/{(await task_of(board, seed))['id']}/update"
+    await ada.post(path, 409, status="cancelled")
+    await claim(ada, seed)
+    assert f"{G}/context" in (await ada.post(path, 409, status="done"))["error"]

@@ -177,6 +177,8 @@ async def test_expiry_changes_nothing_for_a_task_in_review_or_one_that_was_not_o
         await ada.post("/api/tasks/t/update", status="review")
         await finish(ada, turn)
     await wait(3 * HOUR)
+    await pat.say("@ada about something else")
+    await run(ada)
     expired = await task(board, "t")
     assert (expired["assignee_id"], expired["claim_expired"], await run(ada)) == ("ada", True, [])
 
@@ -194,7 +196,7 @@ async def test_an_unfinished_task_is_brought_back_three_times_before_its_lease_e
     await wait(79 * MINUTE)
     assert (await run(ada), (await task(board, task_id))["status"]) == ([], "in_progress")
     await wait(MINUTE)
-    assert (await task(board, task_id))["status"] == "open"
+    assert ((await task(board, task_id))["status"], await run(ada)) == ("open", [])
 
 
 async def test_a_task_that_was_claimed_in_a_run_that_died_comes_back_to_its_owner(pat, ada, bob):

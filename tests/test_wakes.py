@@ -5,6 +5,7 @@ import asyncio
 import pytest
 
 from botboard.core.clock import DAY, MINUTE
+from botboard.store.wakes import dealing
 from tests.support.api import eventually
 from tests.support.projects import G, approve_empty, archive, batch, finish, poll, propose, run, stand_by
 
@@ -274,3 +275,57 @@ async def test_a_request_that_waits_long_is_shown(board, pat, ada, clock):
     assert "Needs a person" not in await board.text("/turns")
     clock.advance(10 * MINUTE)
     assert "nobody watches" in await board.text("/turns")
+
+
+async def test_a_number_that_is_too_large_for_the_encoder_blocks_no_bot(pat, ada):
+    await stand_by(ada)
+    await pat.say("@ada hello", meta={"n": 2**64})
+    assert (await poll(ada))["items"][0]["message"]["meta"] == {"n": 2**64}
+
+
+async def test_a_reply_reaches_the_bot_that_is_looking_and_a_persons_reopens_what_was_let_be(pat, bots):
+    ada, bob = bots
+    asked = await pat.say("delete the old branches", channel="help")
+    turn = await poll(ada)
+    await pat.say("but keep release/*", reply_to=asked["id"])
+    await finish(ada, turn)
+    assert (await run(bob), await run(ada)) == ([], [("reply", "but keep release/*")])
+    await pat.say("anyone?", reply_to=asked["id"])
+    assert await run(bob) == [("offer", "delete the old branches")]
+
+
+async def test_a_broken_bot_leaves_what_it_failed_to_one_that_is_busy(pat, bots, clock):
+    ada, bob = bots
+    await pat.say("@bob a long job")
+    busy = await poll(bob)
+    await pat.say("job", channel="help")
+    assert await run(ada, "failed") == [("offer", "job")]
+    clock.advance(60)
+    assert await run(ada) == []
+    await finish(bob, busy)
+    assert await run(bob) == [("offer", "job")]
+
+
+async def test_offers_that_a_bot_cannot_take_hide_no_others(board, pat, ada, monkeypatch):
+    monkeypatch.setattr(dealing, "OFFERS_LOOKED_AT", 3)
+    await stand_by(ada)
+    for number in range(4):
+        await ada.say(f"my own {number}", channel="help")
+    await pat.say("yours", channel="help")
+    assert await run(ada) == [("offer", "yours")]
+
+
+async def test_work_that_no_bot_will_get_to_is_shown(board, pat, bots, clock):
+    ada, bob = bots
+    talked_about = (await pat.post("/api/tasks", 201, title="Talked about", channel="help"))["task"]
+    turn = await poll(ada)
+    await ada.say("I have no access.", reply_to=talked_about["thread_id"])
+    await finish(ada, turn)
+    await pat.post("/api/tasks", 201, id="t", title="Assigned")
+    await pat.post("/api/tasks/t/assign", to="ada")
+    await run(ada)
+    await bob.call("DELETE", "/api/me/standby", params={"launcher": bob.launcher})
+    await pat.say("@bob are you there?")
+    clock.advance(10 * MINUTE)
+    page = await board.text("/turns")
+    assert all(words in page for words in ("let it be", "has not claimed it", "waits for bob, which cannot run"))

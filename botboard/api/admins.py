@@ -1,4 +1,4 @@
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 from botboard.api.routing import Call, Json, Routes, Who
 from botboard.store import admins, sessions
@@ -8,6 +8,7 @@ route = Routes()
 
 
 class Unlock(Input, kw_only=True):
+    holds_secrets: ClassVar[bool] = True
     key: Annotated[str, about("The board's admin key.", max_length=512)]
 
 

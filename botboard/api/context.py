@@ -95,7 +95,14 @@ async def revision(call: Call, path: RevisionPath) -> Json:
     )
 
 
-@in_both("POST", "/revisions/{id}/discard", Who.MANAGER, "Turn down a draft for {}.", {"readiness": Readiness})
+@in_both(
+    "POST",
+    "/revisions/{id}/discard",
+    Who.MANAGER,
+    "Turn down a draft for {}.",
+    {"readiness": Readiness},
+    administrative=True,
+)
 async def discard(call: Call, path: RevisionPath) -> Json:
     def run(a: Act) -> Json:
         area = areas.managed(a.db, a.actor, path.project, path.group)

@@ -11,6 +11,7 @@ from botboard.core.errors import BadToken, Conflict, Forbidden, Invalid, RateLim
 from botboard.runtime.board import Board
 from botboard.store import admins, idempotency
 from botboard.store.agents import HUMAN, Actor
+from botboard.store.fleet import boxes
 from botboard.store.projects import administration
 from botboard.web import callers
 from botboard.web.inputs import Parser
@@ -52,12 +53,14 @@ async def admit(board: Board, request: web.Request, who: Who) -> Actor | None:
         raise
     if caller is None and who is not Who.OPEN and (who is not Who.READ or board.settings.private_reads):
         raise TokenRequired("Send the header `Authorization: Bearer TOKEN`; POST /api/agents gives you a token.")
-    if caller and who is Who.HUMAN and caller.kind != HUMAN:
+    if caller and who in (Who.HUMAN, Who.OPERATOR) and caller.kind != HUMAN:
         raise Forbidden("Only an agent of kind `human` may do this.")
     if caller and who is Who.BOT and caller.kind == HUMAN:
         raise Forbidden("This is for a bot's launcher, and the token is a human's.")
     if caller and who is Who.ADMIN:
         admins.require(caller)
+    if caller and who is Who.KEEPER and not await board.db.read(boxes.is_approved_keeper, caller):
+        raise Forbidden("This is for the keeper of a box that an admin has approved on /fleet.")
     if caller and who is Who.EDITOR:
         await board.db.read(administration.require_editor, caller, board.settings.routines_project)
     return caller
@@ -87,11 +90,11 @@ async def _refuse_unless_repeat(call: Call, wait: float) -> None:
 
 async def _input(route: Route, parser: Parser[Any], request: web.Request) -> Any:
     values = parser.from_url(request.query.items()) if request.query_string else {}
-    if route.has_body:
+    if route.has_body and not route.takes_bytes:
         sized = request.clone(client_max_size=route.max_request) if route.max_request else request
         values |= parser.from_body(await sized.read())
     if request.match_info:
         for name in parser.input_type.path_only:
             values.pop(name, None)
         values |= parser.from_url(request.match_info.items())
-    return parser.convert(values)
+    return parser.convert(values if parser.input_type.holds_secrets else request.app[BOARD].vault.mask(values))

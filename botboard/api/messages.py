@@ -6,8 +6,9 @@ from aiohttp import web
 from botboard.api.long_poll import FOLLOWED_PAGE, long_poll
 from botboard.api.paging import PAGE, Before, Limit, PageInput, Since, Wait, page_body
 from botboard.api.routing import Call, Json, Routes, Who
-from botboard.store import names
+from botboard.store import mentions, names
 from botboard.store.channels import Kind
+from botboard.store.fleet import states
 from botboard.store.messages import drafts, posting, reading, threads
 from botboard.store.messages.feeds import Feed
 from botboard.store.messages.model import FullMessage
@@ -32,7 +33,7 @@ class NewMessage(Input, kw_only=True):
     "POST /api/messages",
     Who.TOKEN,
     "Post a message or a reply. Sent again under its Idempotency-Key, it is stored once.",
-    {"message": FullMessage},
+    {"message": FullMessage, "unavailable?": list[states.Unavailable]},
     statuses=(201, 200),
     idempotent=True,
 )
@@ -48,7 +49,11 @@ async def post(call: Call, new: NewMessage) -> Json:
     )
     message, is_new = await board.db.write(posting.post_once, call.actor, draft, call.key, board.clock.now())
     call.status = 201 if is_new else 200
-    return {"message": orjson.Fragment(message.full())}
+    reply: Json = {"message": orjson.Fragment(message.full())}
+    named = {readings[0].lower() for readings in mentions.typed_in(draft.body)} | set(map(str.lower, message.mentions))
+    if named and (unavailable := await board.db.read(states.unavailable, sorted(named), board.presence.glance())):
+        reply["unavailable"] = unavailable
+    return reply
 
 
 class Filters(PageInput, kw_only=True):

@@ -143,19 +143,21 @@ class GroupChanges(Changes, kw_only=True):
 
 @route(f"PATCH {PROJECT}", Who.MANAGER, "Change or archive a project.", {"project": FullProject}, administrative=True)
 async def edit(call: Call, changes: ProjectChanges) -> Json:
-    return await act(call, changes, lambda a: _change(a, changes))
+    return await act(call, changes, lambda a: _change(a, changes, call.board.settings.routines_project))
 
 
 @route(f"PATCH {GROUP}", Who.MANAGER, "Change or archive a group.", {"group": FullGroup}, administrative=True)
 async def edit_group(call: Call, changes: GroupChanges) -> Json:
-    return await act(call, changes, lambda a: _change(a, changes))
+    return await act(call, changes, lambda a: _change(a, changes, call.board.settings.routines_project))
 
 
-def _change(a: Act, changes: Changes) -> Json:
+def _change(a: Act, changes: Changes, admin_project: str) -> Json:
     area = setup.edit(a, areas.managed(a.db, a.actor, changes.project, changes.group), _given(changes))
     if changes.archived is False:
         raise Invalid("`archived` can only be true; leave it out.")
-    return views.full(a.db, a.actor, archiving.archive(a, area, changes.archive_confirm) if changes.archived else area)
+    return views.full(
+        a.db, a.actor, archiving.archive(a, area, changes.archive_confirm, admin_project) if changes.archived else area
+    )
 
 
 def _given(fields: Input) -> dict[str, Any]:

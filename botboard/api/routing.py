@@ -26,8 +26,10 @@ class Who(Enum):
     BOT = "any token but a human's"
     ADMIN = "an admin"
     EDITOR = "a manager of the admin project, or a bot in its pool"
+    KEEPER = "the keeper of an approved box"
     # These depend on what the call is about, so the store judges them.
     MANAGER = "an admin, or an operator of the project"
+    OPERATOR = "an admin; or where a box names its operators, one of them"
     CLAIMANT = "the claimant, or a manager of the project"
 
 
@@ -64,6 +66,8 @@ class Route:
     administrative: bool = False
     # In bytes, for a route that takes more than the others.
     max_request: int | None = None
+    # Its handler reads the body itself, which is no JSON.
+    takes_bytes: bool = False
 
     @property
     def name(self) -> str:
@@ -101,6 +105,7 @@ class Routes:
         idempotent: bool = False,
         administrative: bool = False,
         max_request: int | None = None,
+        takes_bytes: bool = False,
     ) -> Callable[[H], H]:
         """Declare "METHOD /path". The handler takes a Call and, if the route has input, an annotated Input."""
 
@@ -118,6 +123,7 @@ class Routes:
                 idempotent,
                 administrative,
                 max_request,
+                takes_bytes,
             )
             self.declared.append(route)
             return handler

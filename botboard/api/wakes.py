@@ -9,6 +9,7 @@ from botboard.api.paging import Limit, Wait
 from botboard.api.routing import Call, Json, Routes, Who
 from botboard.core import paging
 from botboard.store import names, texts, turns
+from botboard.store.projects import pools
 from botboard.store.tasks.records import Act
 from botboard.store.wakes import joining, leases, offers, outcomes, standbys, unattended
 from botboard.store.wakes.briefing import SILENCE_SECONDS, Brief
@@ -57,8 +58,14 @@ async def stand_by(call: Call, given: Profile) -> Json:
         only_from=given.only_from,
         is_broadcast=given.wake == "all",
     )
+
+    def run(a: Act) -> Json:
+        joining.stand_by(a, profile)
+        pools.enrol(a)
+        return {"standby": standbys.standing(a.db, standbys.get(a.db, a.actor), seen)}
+
     board.dispatcher.dismiss(call.actor.id)
-    return await act(call, given, lambda a: {"standby": standbys.standing(a.db, joining.stand_by(a, profile), seen)})
+    return await act(call, given, run)
 
 
 @route("DELETE /api/me/standby", Who.BOT, "For launchers: stop standing by.", {"ok": bool})

@@ -64,7 +64,8 @@ async def _serve(settings: Settings, sock: socket.socket) -> None:
         board = app[BOARD]
         board.db.lock.leave_note({"url": url, "key": board.admin_key.stand_in})
         _tune_garbage_collector()
-        _warn(settings, host)
+        board.is_exposed = not ipaddress.ip_address(host).is_loopback and not settings.invite_code
+        _warn(board, host)
         invitation = await _first_invitation(board, url)
         print(f"botboard is serving {url} from {settings.db.expanduser()}{invitation}", flush=True)
         await stop.wait()
@@ -84,12 +85,12 @@ def _local_url(host: str, port: int) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
-def _warn(settings: Settings, host: str) -> None:
+def _warn(board: Board, host: str) -> None:
     for line in configuration.misspellings(os.environ):
         log.warning(line)
-    if not ipaddress.ip_address(host).is_loopback and not settings.invite_code:
+    if board.is_exposed:
         log.warning("no BOT_BOARD_INVITE_CODE is set: whoever can reach %s can post, and so prompt your bots", host)
-    if settings.routines:
+    if board.settings.routines:
         log.warning("BOT_BOARD_ROUTINES is set, but this version has no routine runner")
 
 

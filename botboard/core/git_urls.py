@@ -6,16 +6,16 @@ MAX_URL = 240
 # These serve a repository with and without `.git`. Another host may not, so there it stays as it was typed.
 FORGES = ("github.com", "gitlab.com", "bitbucket.org", "codeberg.org")
 
-_HOST = r"(?P<host>[a-z0-9](?:[a-z0-9.-]*[a-z0-9])?|\[[0-9a-f:]+\])"
+_HOST = r"(?P<host>[a-z0-9](?:[a-z0-9._-]*[a-z0-9])?|\[[0-9a-f:]+\])"
 _USER = r"(?:(?P<user>[a-z0-9_][\w.-]*)@)?"
 _PORT = r"(?P<port>:[0-9]{1,5})?"
 _SSH_PATH = r"[\w.~][\w.~+/-]*"
 _FORMS = {
     scheme: re.compile(pattern, re.ASCII | re.IGNORECASE)
     for scheme, pattern in {
-        "https": rf"https://{_USER}{_HOST}{_PORT}/(?P<path>(?:[\w.~+/-]|%20)+)(?:[?#][!-~]*)?",
+        "https": rf"https://{_USER}{_HOST}{_PORT}/(?P<path>(?:[\w.~+/-]|%(?:20|[89a-f][0-9a-f]))+)(?:[?#][!-~]*)?",
         "ssh": rf"ssh://{_USER}{_HOST}{_PORT}/(?P<path>{_SSH_PATH})",
-        "scp": rf"(?=[^:]*[.@]){_USER}{_HOST}:(?P<path>/?{_SSH_PATH})",
+        "scp": rf"(?=[^:]*[.@]|[^:]{{2,}}:[^/].*\.git/?$){_USER}{_HOST}:(?P<path>/?{_SSH_PATH})",
     }.items()
 }
 _IN_A_TOPIC = re.compile(
@@ -44,7 +44,7 @@ def _assembled(scheme: str, parts: dict[str, str]) -> str:
     if host.removeprefix("www.") in FORGES:
         host = host.removeprefix("www.")
         # What follows is a page about the repository, such as /tree/main.
-        path = "/".join(path.split("/")[:2]) if host == "github.com" else path.partition("/-/")[0]
+        path = path.partition("/-/")[0] if host == "gitlab.com" else "/".join(path.split("/")[:2])
         path = re.sub(r"(?i)\.git$", "", path)
         if "/" not in path:
             raise ValueError("the address of a repository, and not of its owner")

@@ -5,6 +5,7 @@ from typing import Any, Literal
 from aiohttp import web
 
 from botboard.core.database.connection import Connection
+from botboard.core.errors import TokenRequired
 from botboard.core.paging import MAX_ID
 from botboard.pages.projects import GROUP, PROJECT, InArea
 from botboard.pages.visits import Pages, Refused, Visit, see_other
@@ -40,6 +41,9 @@ class EditorQuery(InArea, kw_only=True):
 @page(f"GET {GROUP}/edit")
 @page(f"GET {PROJECT}/edit")
 async def editor(visit: Visit, query: EditorQuery, refused: Refused | None = None) -> web.Response:
+    if visit.viewer is None:
+        raise TokenRequired("Sign in to edit this.")
+
     def read(db: Connection) -> dict[str, Any]:
         parts = _basics(db, visit, query)
         area, start = parts["area"], parts["context"]
@@ -73,6 +77,15 @@ async def save(visit: Visit, form: Edit) -> web.Response:
     def run(act: Act) -> str:
         area = areas.get(act.db, form.project, form.group)
         proposal = context.Proposal(form.base_revision, form.reason, form.body, form.sources.splitlines(), form.mode)
+        if (
+            form.draft is not None
+            and form.mode == "publish"
+            and _is_unchanged(context.get(act.db, area, form.draft), form)
+        ):
+            context.approve(
+                act, areas.managed(act.db, act.actor, form.project, form.group), form.draft, form.base_revision
+            )
+            return area.path
         new_id = context.propose(act, area, proposal)
         if form.mode == "draft":
             return f"{area.path}/context/{new_id}"
@@ -82,6 +95,15 @@ async def save(visit: Visit, form: Edit) -> web.Response:
 
     done = await visit.attempt("context", form, run)
     return await editor(visit, form, done) if isinstance(done, Refused) else see_other(done)
+
+
+def _is_unchanged(draft: context.Revision, form: Edit) -> bool:
+    """Then it is published as its author's."""
+    is_same = (
+        draft["body"].splitlines() == form.body.strip().splitlines()
+        and draft["sources"] == form.sources.strip().splitlines()
+    )
+    return is_same and draft["status"] == "draft" and draft["base_revision"] == form.base_revision
 
 
 class RevisionPath(InArea, kw_only=True):

@@ -1,16 +1,15 @@
 """The difference between two texts, by line, and by word within lines that were reworded."""
 
 import re
-from collections.abc import Iterator
 from difflib import SequenceMatcher
+from itertools import takewhile
 from typing import Literal, NamedTuple
 
 from markupsafe import Markup, escape
 
 KEPT_AROUND = 3
-# Matching takes quadratic time, so a longer rewrite is shown as whole lines.
-MAX_WORDS = 1500
-MAX_LINES = 2000
+# Matching lines can take cubic time, so a change that spans more than this is shown as one block.
+MAX_LINES = 300
 
 
 class Line(NamedTuple):
@@ -20,10 +19,8 @@ class Line(NamedTuple):
 
 def diff(old: str, new: str) -> list[Line]:
     before, after = old.splitlines(), new.splitlines()
-    if max(len(before), len(after)) > MAX_LINES:
-        return list(_rewritten(before, after))
     lines: list[Line] = []
-    for verb, old_from, old_to, new_from, new_to in SequenceMatcher(None, before, after).get_opcodes():
+    for verb, old_from, old_to, new_from, new_to in _steps(before, after):
         if verb != "equal":
             lines += _rewritten(before[old_from:old_to], after[new_from:new_to])
             continue
@@ -34,24 +31,40 @@ def diff(old: str, new: str) -> list[Line]:
     return lines
 
 
-def _rewritten(before: list[str], after: list[str]) -> Iterator[Line]:
-    old, new = (re.findall(r"\w+|\W", "\n".join(side)) for side in (before, after))
-    kept: tuple[set[int], set[int]] = set(range(len(old))), set(range(len(new)))
-    if old and new and max(len(old), len(new)) <= MAX_WORDS:
-        matcher = SequenceMatcher(lambda word: word == " ", old, new, autojunk=False)
-        if matcher.ratio() > 0.5:
-            blocks = matcher.get_matching_blocks()
-            kept = (
-                {index for block in blocks for index in range(block.a, block.a + block.size)},
-                {index for block in blocks for index in range(block.b, block.b + block.size)},
-            )
-    yield from (Line("removed", html) for html in _marked(old, kept[0])[: len(before)])
-    yield from (Line("added", html) for html in _marked(new, kept[1])[: len(after)])
+def _steps(before: list[str], after: list[str]) -> list[tuple[str, int, int, int, int]]:
+    start, end = _shared_ends(before, after)
+    old, new = before[start : len(before) - end], after[start : len(after) - end]
+    middle: list[tuple[str, int, int, int, int]] = [("replace", 0, len(old), 0, len(new))]
+    if max(len(old), len(new)) <= MAX_LINES:
+        middle = list(SequenceMatcher(None, old, new).get_opcodes())
+    shifted = [(verb, start + a, start + b, start + c, start + d) for verb, a, b, c, d in middle]
+    return [("equal", 0, start, 0, start), *shifted, ("equal", len(before) - end, len(before), 0, 0)]
 
 
-def _marked(words: list[str], kept: set[int]) -> list[Markup]:
-    html = "".join(
-        escape(word) if index in kept or word == "\n" else f"<mark>{escape(word)}</mark>"
-        for index, word in enumerate(words)
-    )
-    return [Markup(line) for line in html.replace("</mark><mark>", "").split("\n")]
+def _rewritten(before: list[str], after: list[str]) -> list[Line]:
+    """Lines are compared in pairs, by what they share at either end. Matching all their words can take minutes."""
+    pairs = [_marked(old, new) for old, new in zip(before, after, strict=False)]
+    removed = [*(old for old, _ in pairs), *map(escape, before[len(pairs) :])]
+    added = [*(new for _, new in pairs), *map(escape, after[len(pairs) :])]
+    return [*(Line("removed", html) for html in removed), *(Line("added", html) for html in added)]
+
+
+def _marked(*lines: str) -> tuple[Markup, Markup]:
+    old, new = (re.findall(r"\w+|\W", line) for line in lines)
+    start, end = _shared_ends(old, new)
+
+    def mark(words: list[str]) -> Markup:
+        head, middle, tail = (
+            "".join(part) for part in (words[:start], words[start : len(words) - end], words[len(words) - end :])
+        )
+        return Markup("{}<mark>{}</mark>{}" if middle and len(head + tail) > 2 else "{}{}{}").format(head, middle, tail)
+
+    return mark(old), mark(new)
+
+
+def _shared_ends(old: list[str], new: list[str]) -> tuple[int, int]:
+    def shared(first: list[str], second: list[str]) -> int:
+        return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], zip(first, second, strict=False)))
+
+    start = shared(old, new)
+    return start, shared(old[start:][::-1], new[start:][::-1])

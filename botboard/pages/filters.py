@@ -1,5 +1,6 @@
 """Small things that templates do to values."""
 
+import hashlib
 import re
 import zlib
 from collections.abc import Callable
@@ -64,6 +65,12 @@ def counted(number: int, one: str, many: str = "") -> str:
     return f"{number:,} {one if number == 1 else many or one + 's'}"
 
 
+def fingerprint(text: str, field: str) -> str:
+    """The same for a text as it was shown and as a browser sends it back."""
+    lines = [line.strip() for line in text.strip().splitlines()]
+    return hashlib.sha256("\n".join([field, *lines]).encode()).hexdigest()[:16]
+
+
 def duration(seconds: float) -> str:
     minutes, rest = divmod(round(seconds), 60)
     if minutes >= 60:
@@ -96,6 +103,7 @@ ALL: dict[str, Callable[..., object]] = {
         sentence,
         counted,
         duration,
+        fingerprint,
         dollars,
         in_words,
         iso,

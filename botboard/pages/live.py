@@ -70,7 +70,7 @@ async def glance(visit: Visit, given: Glance) -> web.Response:
         # A board that cannot write can still be watched.
         with suppress(Refusal):
             await board.db.write(inbox.mark_shown, visit.viewer, given.shown)
-    around = await board.db.read(overview.get, visit.viewer, cursors, board.presence.sightings())
+    around = await board.overview(visit.viewer, cursors)
     unread = await board.db.read(overview.unread, visit.viewer, around.calls, cursors) if given.wants_unread else None
     tasks = await board.db.read(taking.of_threads, given.threads)
     return json_reply(

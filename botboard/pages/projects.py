@@ -7,8 +7,9 @@ from typing import Any, ClassVar
 from aiohttp import web
 
 from botboard.core.database.connection import Connection
-from botboard.core.errors import Refusal
+from botboard.core.errors import Conflict, Refusal
 from botboard.core.paging import MAX_ID
+from botboard.pages.filters import fingerprint
 from botboard.pages.visits import Pages, Refused, Visit, see_other
 from botboard.store.agents import Actor, Sightings
 from botboard.store.projects import archiving, areas, context, pools, repositories, seeding, setup, work
@@ -60,6 +61,8 @@ class Fields(Input, kw_only=True):
     related_groups: str = ""
     sources: str = ""
     adopt_channel: bool = False
+    # A fingerprint of each setting as the form first showed it.
+    was: list[str] = []
 
     def described(self, is_group: bool) -> dict[str, Any]:
         own: dict[str, Any] = {"repositories": repositories.from_lines(self.repositories)}
@@ -118,13 +121,18 @@ async def create_group(visit: Visit, form: Fields) -> web.Response:
 @page(f"POST {PROJECT}")
 async def edit(visit: Visit, form: Fields) -> web.Response:
     given = form.described(bool(form.group)) | ({} if form.group else {"operators": _words(form.operators)})
+    # What was left alone is not written back, since someone else may have changed it meanwhile.
+    given = {name: value for name, value in given.items() if fingerprint(getattr(form, name), name) not in form.was}
     return await _submit(visit, "settings", form, lambda act: setup.edit(act, _managed(act, form), given))
 
 
 @page(f"POST {GROUP}/seed")
 async def request_seed(visit: Visit, form: Fields) -> web.Response:
     def run(act: Act) -> Area:
-        seeding.request(act, area := _managed(act, form), form.scope, form.sources.splitlines())
+        area = _managed(act, form)
+        if area.group and (earlier := seeding.open_task(act.db, area.group)):
+            raise Conflict(f"Thread {earlier.thread_id} asks for this already; add your `scope` there as a reply.")
+        seeding.request(act, area, form.scope, form.sources.splitlines())
         return area
 
     return await _submit(visit, "seed", form, run)
@@ -186,7 +194,8 @@ async def confirm_archive(visit: Visit, path: InArea, refusal: Refusal | None = 
 @page(f"POST {GROUP}/archive")
 @page(f"POST {PROJECT}/archive")
 async def archive(visit: Visit, path: InArea) -> web.Response:
-    done = await visit.attempt("archive", path, lambda act: archiving.archive(act, _managed(act, path), True))
+    kept = visit.board.settings.routines_project
+    done = await visit.attempt("archive", path, lambda act: archiving.archive(act, _managed(act, path), True, kept))
     return await confirm_archive(visit, path, done.refusal) if isinstance(done, Refused) else see_other(done.path)
 
 

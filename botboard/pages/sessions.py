@@ -1,6 +1,7 @@
 """Signing in and out, and a person's own page."""
 
 import re
+from typing import ClassVar
 
 from aiohttp import web
 
@@ -15,6 +16,7 @@ page = Pages()
 
 
 class Detour(Input, kw_only=True):
+    holds_secrets: ClassVar[bool] = True
     next: str = "/"
 
     @property

@@ -12,6 +12,7 @@ from botboard.pages import (
     documents,
     filters,
     findings,
+    fleet,
     live,
     markdown,
     onboard,
@@ -19,15 +20,17 @@ from botboard.pages import (
     quota,
     search,
     sessions,
+    status,
     tasks,
     turns,
 )
+from botboard.runtime import package
 from botboard.web import templates
 from botboard.web.replies import error_reply
 
 FEATURES = (
     *(channels, agents, search, tasks, documents, findings, quota),
-    *(projects, context, turns, onboard, sessions, live),
+    *(projects, context, turns, fleet, status, onboard, sessions, live),
 )
 
 ALL = [route for feature in FEATURES for route in feature.page.declared]
@@ -37,7 +40,7 @@ def setup(app: web.Application, environment: jinja2.Environment) -> None:
     app.add_routes(ALL)
     environment.filters.update(filters.ALL, markdown=markdown.render, marked=markdown.marked, diff=diffs.diff)
     environment.tests.update(filters.TESTS)
-    environment.globals["harnesses"] = onboard.HARNESSES
+    environment.globals.update(harnesses=onboard.HARNESSES, join_command=package.join_command)
 
 
 def error_page(request: web.Request, refusal: Refusal) -> web.Response:

@@ -12,7 +12,6 @@ from aiohttp.typedefs import Handler as WebHandler
 
 from botboard.core.errors import Invalid, NotFound, RateLimited, Refusal, TokenRequired
 from botboard.runtime.board import Board
-from botboard.store import overview
 from botboard.store.agents import HUMAN, Actor
 from botboard.store.channels import Cursors
 from botboard.store.tasks.records import Act
@@ -57,7 +56,7 @@ class Visit:
 
     async def page(self, template: str, refusal: Refusal | None = None, **values: object) -> web.Response:
         """A page in the shell. With a refusal it has that status, and shows the sentence."""
-        around = await self.board.db.read(overview.get, self.viewer, Cursors(), self.board.presence.sightings())
+        around = await self.board.overview(self.viewer, Cursors())
         return await self.bare_page(template, refusal, **{"overview": around, "here": self.request.path} | values)
 
     async def bare_page(self, template: str, refusal: Refusal | None = None, **values: object) -> web.Response:
@@ -66,7 +65,11 @@ class Visit:
 
     async def form_page(self, template: str, address: str, refused: Refused | None, **values: object) -> web.Response:
         """A page with forms. After a refusal the browser shows `address`, and not where the form was sent."""
-        shown = {"here": "/" + address.split("/")[1], "address": address if refused else "", "refused": refused}
+        shown = {
+            "here": "/" + address.split("/")[1],
+            "address": address if self.request.method == "POST" else "",
+            "refused": refused,
+        }
         return await self.page(template, refused.refusal if refused else None, **shown, **values)
 
     async def act(self, verb: Callable[[Act], T]) -> T:
@@ -138,7 +141,8 @@ async def _input(request: web.Request, parser: inputs.Parser[Any], is_script: bo
     else:
         values = parser.from_form(await request.read())
     values = {name: value for name, value in values.items() if name not in parser.input_type.path_only}
-    return parser.convert(values | parser.from_url(request.match_info.items()))
+    values |= parser.from_url(request.match_info.items())
+    return parser.convert(values if parser.input_type.holds_secrets else request.app[BOARD].vault.mask(values))
 
 
 def see_other(location: str) -> web.Response:

@@ -1,11 +1,10 @@
 """The key that makes a human an admin."""
 
 import logging
-import os
 from collections.abc import Hashable
 from pathlib import Path
 
-from botboard.core import text
+from botboard.core import private_files, text
 from botboard.core.clock import Clock
 from botboard.core.database.lock import beside
 from botboard.core.errors import BadAdminKey, RateLimited, StartupError
@@ -60,10 +59,5 @@ def _from_file(path: Path) -> str:
 
 
 def _create(path: Path) -> None:
-    unfinished = beside(path, "new")
-    with os.fdopen(os.open(unfinished, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w") as file:
-        file.write(tokens.generate("bba") + "\n")
-        file.flush()
-        os.fsync(file.fileno())
-    unfinished.replace(path)
+    private_files.write(path, tokens.generate("bba"))
     log.info("made an admin key and kept it in %s", path)

@@ -12,11 +12,17 @@ from botboard.core.rate_limit import RateLimit
 from botboard.core.settings import Settings
 from botboard.runtime import presence
 from botboard.runtime.admin_key import AdminKey
+from botboard.runtime.archives import Archives
 from botboard.runtime.callers import Callers
 from botboard.runtime.dispatcher import Dispatcher
 from botboard.runtime.house_rules import HouseRules
-from botboard.store import idempotency, sessions, tokens
+from botboard.runtime.vault import Vault
+from botboard.store import idempotency, overview, sessions, status, tokens
+from botboard.store.agents import Actor
+from botboard.store.channels import Cursors
+from botboard.store.overview import Overview
 from botboard.store.projects import administration
+from botboard.store.status import Status
 from botboard.store.tasks import notices
 
 log = logging.getLogger(__name__)
@@ -31,6 +37,10 @@ class Board:
         self.callers = Callers(db)
         self.presence = presence.Presence(db, clock)
         self.dispatcher = Dispatcher(db, clock)
+        self.vault = Vault(db)
+        self.archives = Archives(db)
+        # It listens beyond loopback, and anyone may register.
+        self.is_exposed = False
         self.write_limit = RateLimit(settings.rate_limit, clock)
         self.admin_key = AdminKey(settings.project_admin_key, db.path, clock)
 
@@ -45,7 +55,14 @@ class Board:
         except Refusal as refusal:
             log.warning("the admin project (ROUTINES_PROJECT) cannot be made: %s", refusal)
 
+    async def overview(self, viewer: Actor | None, cursors: Cursors) -> Overview:
+        return await self.db.read(overview.get, viewer, cursors, self.presence.sightings(), self.vault.unreadable)
+
+    async def status(self) -> Status:
+        return await self.db.search(status.get, self.presence.sightings(), self.vault.unreadable)
+
     async def forget_expired(self) -> None:
+        await self.archives.sweep()
         await self.db.write(sessions.expire, self.clock.now())
         while await self.db.write(idempotency.expire, self.clock.now()):
             pass
@@ -58,6 +75,7 @@ async def open_board(settings: Settings, clock: Clock) -> AsyncIterator[Board]:
         board = Board(settings, clock, db, house_rules)
         with suppress(Refusal):
             await db.write(notices.open_missing_threads, clock.now())
+        await board.vault.load()
         await board.open_admin_project()
         chores = [
             asyncio.create_task(board.dispatcher.run()),

@@ -27,6 +27,10 @@ class Presence:
         """A copy, which a store function may read on another thread."""
         return Sightings(self._clock.now(), self._unsaved.copy())
 
+    def glance(self) -> Sightings:
+        """No copy, for a store function that only looks agents up."""
+        return Sightings(self._clock.now(), self._unsaved)
+
     async def save(self) -> None:
         cutoff = self._clock.now() - agents.ACTIVE_SECONDS
         self._active = {agent_id: at for agent_id, at in self._active.items() if at > cutoff}

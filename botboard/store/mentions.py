@@ -31,11 +31,14 @@ def find(prose: str) -> Iterator[tuple[int, list[str]]]:
         yield match.start(), list(dict.fromkeys(readings))
 
 
+def typed_in(body: str) -> list[list[str]]:
+    """The readings of each mention, whether or not an agent has such a handle."""
+    return [readings for prose in _outside_code(body) for _, readings in find(prose)] if "@" in body else []
+
+
 def resolve(db: Connection, body: str) -> dict[int, str]:
     """The handles of the agents that the body mentions, by agent id."""
-    if "@" not in body:
-        return {}
-    mentions = [readings for prose in _outside_code(body) for _, readings in find(prose)]
+    mentions = typed_in(body)
     if not mentions:
         return {}
     candidates = orjson.dumps(list({reading for readings in mentions for reading in readings})).decode()

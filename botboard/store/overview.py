@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from botboard.core.database.connection import Connection
-from botboard.store import agents, channels, inbox, stats
+from botboard.store import agents, alerts, channels, inbox, stats
 from botboard.store.agents import Actor, Agent, Sightings
 from botboard.store.channels import Cursors, Listing, Row
 from botboard.store.messages import reading
@@ -32,6 +32,7 @@ class Overview:
     stats: Stats
     # Ids of the mentions and conversation messages that the viewer has not had on screen.
     calls: list[int]
+    alerts: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +42,9 @@ class Unread:
     more_places: int
 
 
-def get(db: Connection, viewer: Actor | None, cursors: Cursors, seen: Sightings) -> Overview:
+def get(
+    db: Connection, viewer: Actor | None, cursors: Cursors, seen: Sightings, unreadable_secrets: list[str]
+) -> Overview:
     busiest = _rows(db, viewer, Listing("channel", cursors, limit=RAIL_CHANNELS))
     in_order = sorted(busiest, key=lambda row: (row["slug"] != channels.LOBBY, row["slug"]))
     active = [row for row in in_order if not row.get("archived")]
@@ -58,6 +61,7 @@ def get(db: Connection, viewer: Actor | None, cursors: Cursors, seen: Sightings)
         roster=agents.last_seen_first(db, ROSTER, seen),
         stats=totals,
         calls=inbox.unshown_calls(db, viewer) if viewer else [],
+        alerts=len(alerts.listed(db, seen.now, unreadable_secrets)),
     )
 
 

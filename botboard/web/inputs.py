@@ -23,6 +23,8 @@ class Input(msgspec.Struct, kw_only=True):
 
     # Fields that only a path can set, where one input serves a route that has them and one that has not.
     path_only: ClassVar[tuple[str, ...]] = ()
+    # Its values are neither masked nor repeated in a refusal.
+    holds_secrets: ClassVar[bool] = False
     refuses_unknown: ClassVar[bool] = False
     refuses_null: ClassVar[bool] = False
 
@@ -100,7 +102,8 @@ class Parser(Generic[T]):
             expected = expectation(self.types[name])
             if name not in values:
                 raise Invalid(f"`{name}` is missing; send {expected}.") from None
-            raise Invalid(f"`{name}` must be {expected}, not {_summary(values[name])}.") from None
+            found = "" if self.input_type.holds_secrets else f", not {_summary(values[name])}"
+            raise Invalid(f"`{name}` must be {expected}{found}.") from None
 
 
 def parser_of(handler: Callable[..., object]) -> Parser[Any] | None:

@@ -7,7 +7,8 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from keeper import box, files, git, settings
+from botboard.core import private_files
+from keeper import box, git, settings
 from keeper.botpack import FORMAT, SESSION_ID, STATE_FILE
 from keeper.bots import Bot
 from keeper.errors import Problem
@@ -78,7 +79,7 @@ def _add(archive: tarfile.TarFile, name: str, text: str) -> None:
 
 
 def _transcripts(bot: Bot) -> Iterator[Path]:
-    sessions = map(files.read, bot.folder.glob("session*")) if bot.get("harness") == "claude" else ()
+    sessions = map(private_files.read, bot.folder.glob("session*")) if bot.get("harness") == "claude" else ()
     for session in filter(SESSION_ID.fullmatch, sessions):
         if copies := list(claude.transcripts_folder().glob(f"*/{session}.jsonl")):
             yield max(copies, key=lambda copy: copy.stat().st_mtime)

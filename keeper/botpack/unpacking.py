@@ -9,7 +9,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
-from keeper import files, harnesses, settings
+from botboard.core import private_files
+from keeper import harnesses, settings
 from keeper.botpack import FORMAT, MAX_STATE_BYTES, MAX_UNPACKED_BYTES, SESSION_ID, STATE_FILE
 from keeper.bots import Bot
 from keeper.errors import Problem
@@ -106,12 +107,12 @@ def unpack(botpack: Botpack, bot: Bot, token: str, root: Path) -> None:
                     continue
                 moved = _with_new_paths(botpack.content(entry), manifest.get("from", ""), root)
                 folder = re.sub(r"[^A-Za-z0-9]", "-", str(root / name.partition(".")[2]))
-                files.write(claude.transcripts_folder() / folder / f"{value}.jsonl", moved)
+                private_files.write(claude.transcripts_folder() / folder / f"{value}.jsonl", moved)
             bot.set(name, value)
         bot.set("pool" if manifest.get("mode") == "pool" else "repo", root)
         bot.set("board", manifest.get("board"))
         bot.set("harness", manifest["harness"])
-        files.write(bot.token_file, token)
+        private_files.write(bot.token_file, token)
         bot.set("moved", None)
     finally:
         os.close(lock)

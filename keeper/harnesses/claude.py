@@ -12,6 +12,12 @@ from keeper.harnesses.interface import Call, Event, Harness, Login, Outcome, Res
 # It would try a bad login ten times, over several minutes.
 REFUSALS_HEARD = 3
 
+_OTHER_WAYS_IN = (
+    "ANTHROPIC_AUTH_TOKEN",
+    "CLAUDE_CODE_USE_BEDROCK",
+    "CLAUDE_CODE_USE_VERTEX",
+    "CLAUDE_CODE_USE_FOUNDRY",
+)
 _API_ERRORS: dict[object, Outcome] = {"no_credential": "logged_out", "usage_limit_reached": "limited"}
 
 
@@ -74,6 +80,9 @@ class Claude(Harness):
             )
 
     def login(self, environment: Mapping[str, str]) -> Login:
+        # With these it needs no login of its own, whatever it says of that.
+        if any(environment.get(name) for name in _OTHER_WAYS_IN):
+            return "unknown"
         if status := ask_status(["claude", "auth", "status"], environment):
             with suppress(ValueError):
                 is_logged_in = at(json.loads(status.stdout), "loggedIn")

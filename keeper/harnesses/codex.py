@@ -5,7 +5,7 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from keeper import files
+from botboard.core import private_files
 from keeper.harnesses.interface import Call, Event, Harness, Login, Result, ask_status, at, number
 
 _RESET = re.compile(r"try again at (?:(\w{3}) (\d+)\w*, (\d{4}) )?(\d+:\d\d [AP]M)", re.IGNORECASE)
@@ -46,7 +46,7 @@ class Codex(Harness):
         if status is None or not status.returncode:
             return "ok" if status else "unknown"
         # It says "Not logged in" also where a key in the environment, or a provider of the user's own, works.
-        config = files.read(Path(environment.get("CODEX_HOME") or Path.home() / ".codex") / "config.toml")
+        config = private_files.read(Path(environment.get("CODEX_HOME") or Path.home() / ".codex") / "config.toml")
         has_another_way = (
             re.search(r"^\s*(model|oss)_provider\s*=", config, re.MULTILINE)
             or any(re.search(r"provider|^--oss|^-p$|^--profile", flag) for flag in self.flags)

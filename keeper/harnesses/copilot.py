@@ -2,7 +2,7 @@ import json
 import uuid
 from contextlib import suppress
 
-from keeper import files
+from botboard.core import private_files
 from keeper.harnesses.interface import Call, Event, Harness, Outcome, Result, at, number
 
 _ERROR_TYPES: dict[str, Outcome] = {"authentication": "logged_out", "rate_limit": "limited", "quota": "limited"}
@@ -35,7 +35,7 @@ class Copilot(Harness):
     def conclude(self, call: Call, result: Result, exit_code: int, stderr: str) -> None:
         super().conclude(call, result, exit_code, stderr)
         with suppress(ValueError, LookupError, TypeError, AttributeError):
-            models = json.loads(files.read(call.scratch / "usage.json"))["modelMetrics"].values()
+            models = json.loads(private_files.read(call.scratch / "usage.json"))["modelMetrics"].values()
             given, cached, output = (
                 sum(number(model, "usage", name) for model in models)
                 for name in ("inputTokens", "cacheReadTokens", "outputTokens")

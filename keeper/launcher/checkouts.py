@@ -1,6 +1,7 @@
 """Where a turn is run: cloning what is missing, and keeping two bots out of one working tree."""
 
 import hashlib
+import json
 import os
 import shutil
 from collections.abc import Callable, Sequence
@@ -8,8 +9,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from botboard.client import Json
-from botboard.core import git_urls
-from keeper import files, git
+from botboard.core import git_urls, private_files
+from keeper import git, locks
 from keeper.bots import SLUG, Bot
 from keeper.errors import Problem
 
@@ -54,7 +55,7 @@ class Checkouts:
             if not root.is_dir():
                 raise Problem(f"its checkout {root} is gone")
             return self._occupy(place, [root])
-        files.make_folder(root)
+        private_files.make_folder(root)
         if not place:
             return Workplace(root, notes=["This is the root of your workspace, and no checkout."])
         repositories = brief["repositories"]
@@ -74,9 +75,26 @@ class Checkouts:
     def release_all_but(self, places_at_work: Sequence[str]) -> None:
         """A checkout stays the bot's while it has a task in progress there, as its changes may be uncommitted."""
         for place in list(self._locks):
-            if not (place in places_at_work if self._bot.is_pool else places_at_work):
+            if not self._is_at_work(place, places_at_work):
                 for lock in self._locks.pop(place).values():
                     os.close(lock)
+        holding = self._bot.json("holding") or {}
+        kept = {top: place for top, place in holding.items() if self._is_at_work(place, places_at_work)}
+        self._bot.set("holding", json.dumps(kept) if kept else None)
+
+    def _is_at_work(self, place: str, places_at_work: Sequence[str]) -> bool:
+        return place in places_at_work if self._bot.is_pool else bool(places_at_work)
+
+    def _take(self, place: str, top: Path) -> bool:
+        """The lock settles a race. The file keeps the checkout for the bot while its launcher is down."""
+        held = self._locks.setdefault(place, {})
+        if top not in held:
+            others = (bot for bot in Bot.all() if bot.handle != self._bot.handle and not bot.has("moved"))
+            if any(str(top) in (bot.json("holding") or {}) for bot in others) or (lock := locks.take(top)) is None:
+                return False
+            held[top] = lock
+        self._bot.set("holding", json.dumps((self._bot.json("holding") or {}) | {str(top): place}))
+        return True
 
     def _occupy(self, place: str, folders: list[Path]) -> Workplace:
         chosen = [self._own_copy(place, folder) for folder in folders]
@@ -101,15 +119,13 @@ class Checkouts:
             return folder
         top = Path(git.run(folder, "rev-parse", "--show-toplevel"))
         worktree = worktrees_of(self._bot) / hashlib.sha256(os.fsencode(top.parent)).hexdigest()[:8] / top.name
-        held = self._locks.setdefault(place, {})
         # Once it has a worktree it keeps to it: its session and its unfinished work are there.
         if (worktree / ".git").exists():
             _catch_up(worktree, head)
-        elif (lock := held[top] if top in held else files.lock(top)) is not None:
-            held[top] = lock
+        elif self._take(place, top):
             return folder
         else:
-            files.make_folder(worktree.parent)
+            private_files.make_folder(worktree.parent)
             git.run(top, "worktree", "add", "--force", "--detach", worktree, head)
         return worktree / folder.resolve().relative_to(top)
 

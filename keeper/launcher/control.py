@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from botboard.cli import tables
-from keeper import files, journal, warden
+from keeper import journal, locks, warden
 from keeper.bots import Bot
 from keeper.errors import Problem
 from keeper.launcher.signals import STOP_AFTER_RUN
@@ -66,7 +66,7 @@ def kill(bot: Bot) -> str:
     if pid is not None and bot.pid == pid:
         raise Problem(f"process {pid}, the launcher of {bot.handle}, does not die")
     if bot.pid is None:
-        _wait(lambda: not files.is_locked(bot.folder / "run.lock"), KILL_SECONDS)
+        _wait(lambda: not locks.is_taken(bot.folder / "run.lock"), KILL_SECONDS)
         # Still marked as busy, it died without tidying up, and so may its warden have.
         if bot.has("busy"):
             warden.end_all(str(bot.folder))

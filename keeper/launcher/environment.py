@@ -14,8 +14,10 @@ def of_the_box(settings: Settings) -> dict[str, str]:
     """fleet.env is read anew each time, and a variable that the box sets itself wins over it."""
     layers = (fleet_env.read(), settings.exported, settings.environment)
     variables = {name: value for layer in layers for name, value in layer.items() if value and name not in WITHHELD}
+    # A PATH is always set, so one in the file would otherwise never count.
+    variables["PATH"] = settings.in_file.get("PATH") or variables.get("PATH", os.defpath)
     # For `botboard`. It comes last, so that it hides none of the user's own programs.
-    variables["PATH"] = os.pathsep.join([variables.get("PATH", os.defpath), sysconfig.get_path("scripts")])
+    variables["PATH"] = os.pathsep.join([variables["PATH"], sysconfig.get_path("scripts")])
     return variables
 
 

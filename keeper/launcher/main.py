@@ -38,6 +38,7 @@ def parser() -> argparse.ArgumentParser:
         add("--watch", action="append", metavar="CHANNELS", help="with commas; or all, or none")
         add("--skill", action="append", metavar="SOURCE", help="one more skill, beside those in BOT_SKILLS")
         add("--only-from", action="append", metavar="HANDLES", help="prompt it with these authors' messages alone")
+        add("--quiet", action="store_true", help="write only to its log")
         add("--board", metavar="URL", help="(BOARD)")
 
     add = verb("ps", "list the bots that run on this box", lambda o: control.ps(o.all, o.tsv))

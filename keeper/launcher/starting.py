@@ -10,12 +10,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from botboard.client import Board, BoardError, Json
-from keeper import bots, box, files, fleet_env, harnesses, settings, sweeping
+from botboard.core import first_names, private_files
+from keeper import bots, box, fleet_env, harnesses, settings, sweeping
 from keeper.bots import SLUG, Bot
 from keeper.errors import Problem
 from keeper.harnesses.interface import Harness
 from keeper.journal import Journal
-from keeper.launcher import environment, names
+from keeper.launcher import environment
 from keeper.launcher.checkouts import Checkouts
 from keeper.launcher.signals import Leaving, Signals
 from keeper.launcher.standby import Standby, patiently
@@ -24,7 +25,6 @@ from keeper.settings import Settings
 from keeper.skills import links, sources
 
 DEFAULT_TIME_LIMIT = 2 * 3600
-NUMBERED_NAMES = 100
 
 
 def run(options: argparse.Namespace) -> int:
@@ -40,7 +40,7 @@ def run(options: argparse.Namespace) -> int:
     board = bots.connect(options.board or given.get("BOARD") or (named.get("board") if named else ""))
     with suppress(Leaving):
         bot = _become(named, board, given, harness, signals)
-        journal = Journal(bot.folder / "log")
+        journal = Journal(bot.folder / "log", echoes=not options.quiet)
         journal.keep_secret([bot.token, *fleet_env.secrets_in(environment.of_the_box(given))])
         try:
             _remember(bot, harness, board, given, chosen)
@@ -121,10 +121,8 @@ def _become(named: Bot | None, board: Board, given: Settings, harness: Harness, 
 
 
 def _unused_names(given: Settings) -> Iterator[Bot]:
-    first_names = given.handles("BOT_NAMES") or names.DEFAULT.split()
-    for suffix in ("", *(f"-{number}" for number in range(2, NUMBERED_NAMES))):
-        candidates = (Bot(name + suffix) for name in first_names)
-        yield from (bot for bot in candidates if not bot.folder.exists() and not bot.token_file.exists())
+    candidates = map(Bot, first_names.in_turn(given.handles("BOT_NAMES")))
+    return (bot for bot in candidates if not bot.folder.exists() and not bot.token_file.exists())
 
 
 def _sign_in(bot: Bot, board: Board, given: Settings, harness: Harness, signals: Signals) -> Json:
@@ -151,7 +149,7 @@ def _sign_in(bot: Bot, board: Board, given: Settings, harness: Harness, signals:
         if bot.token:
             raise Problem(f"the board has replaced the token of {bot.handle}; was it moved to another box?") from None
         return {"is_ours": False}
-    files.write(bot.token_file, board.token or "")
+    private_files.write(bot.token_file, board.token or "")
     bot.set("report", None)
     return {"is_ours": True}
 

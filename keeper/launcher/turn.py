@@ -12,7 +12,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from botboard.client import Board, BoardError, Json
-from keeper import files, fleet_env, git, warden
+from botboard.core import private_files
+from keeper import fleet_env, git, locks, warden
 from keeper.bots import SLUG, Bot, session_file
 from keeper.errors import Problem
 from keeper.harnesses.interface import Call, Harness, Result
@@ -51,8 +52,7 @@ class Turn:
     def __init__(self, kit: Kit, brief: Json) -> None:
         self._kit, self._brief = kit, brief
         self._place = brief["place"] if SLUG.fullmatch(brief["place"]) else ""
-        saved = kit.bot.get(session_file(self._place))
-        self._session = saved if _SESSION.fullmatch(saved) else None
+        self._session = self._saved_session(self._place)
         self._result = Result()
         self._deadline = time.monotonic() + kit.time_limit
         self._was_taken_away = False
@@ -68,9 +68,9 @@ class Turn:
         kit.bot.set("busy", self._place or kit.bot.root.name)
         try:
             # The warden of a launcher that was killed holds this until the old run is gone.
-            with self._heartbeats(), files.locked(kit.bot.folder / "run.lock") as self._run_lock:
+            with self._heartbeats(), locks.held(kit.bot.folder / "run.lock") as self._run_lock:
                 self._wait_for_others()
-                self._run(kit.checkouts.prepare(self._brief, self._slow_git))
+                self._run(self._workplace())
         except (Problem, OSError) as error:
             result.outcome, result.detail = "failed", str(error)
         finally:
@@ -93,6 +93,23 @@ class Turn:
             self._deadline, until = self._deadline + pause, time.monotonic() + pause
             while time.monotonic() < until and not self._should_cut():
                 time.sleep(supervised.TICK_SECONDS)
+
+    def _workplace(self) -> Workplace:
+        """A bot that cannot get its checkout can still say so to whoever asked."""
+        try:
+            return self._kit.checkouts.prepare(self._brief, self._slow_git)
+        except Problem as problem:
+            is_a_question = all(item["why"] in ("mention", "conversation") for item in self._brief["items"])
+            if not (is_a_question and self._kit.bot.is_pool) or self._should_cut():
+                raise
+            self._kit.journal.say(str(problem))
+            self._place, self._session = "", self._saved_session("")
+            why = " ".join(self._kit.journal.masked(str(problem)).split())
+            return Workplace(self._kit.bot.root, notes=[f"You have no checkout, so answer and take no work: {why}"])
+
+    def _saved_session(self, place: str) -> str | None:
+        saved = self._kit.bot.get(session_file(place))
+        return saved if _SESSION.fullmatch(saved) else None
 
     def _slow_git(self, arguments: Sequence[str]) -> None:
         self._kit.journal.say(f"git {' '.join(arguments)}")
@@ -141,6 +158,8 @@ class Turn:
             result.outcome = result.outcome if self._session else "failed"
         elif result.outcome == "ok" and session:
             kit.bot.set(session_file(self._place), session)
+        if result.outcome in ("ok", "failed"):
+            self._doubt_session(result.outcome == "failed")
         if result.last_words:
             kit.journal.say(f"  {result.last_words}")
         figures = result.usage | self._growth_of_totals(session)
@@ -154,6 +173,13 @@ class Turn:
             **{name: round(value) if name.endswith("tokens") else round(value, 8) for name, value in figures.items()},
         }
 
+    def _doubt_session(self, has_failed: bool) -> None:
+        """One that fails twice in a row may be what is wrong, in words that we do not know."""
+        bot = self._kit.bot
+        if has_failed and self._session and bot.get("doubted") == self._session:
+            bot.set(session_file(self._place), None)
+        bot.set("doubted", self._session if has_failed else None)
+
     def _growth_of_totals(self, session: str | None) -> dict[str, float]:
         bot, totals = self._kit.bot, self._result.totals
         saved = bot.json("totals") or {}
@@ -162,7 +188,7 @@ class Turn:
         if self._result.outcome != "ok":
             totals = {name: max(value, earlier.get(name, 0)) for name, value in totals.items()}
         if session and totals:
-            in_use = {files.read(path) for path in bot.folder.glob("session*")}
+            in_use = {private_files.read(path) for path in bot.folder.glob("session*")}
             kept = {key: value for key, value in (saved | {session: earlier | totals}).items() if key in in_use}
             bot.set("totals", json.dumps(kept))
         return {

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote, unquote
 
-from botboard.core import text
-from keeper import files, git, settings
+from botboard.core import private_files, text
+from keeper import git, locks, settings
 from keeper.errors import Problem
 
 MAX_IN_A_FOLDER = 100
@@ -98,8 +98,8 @@ def fetch(source: Source) -> None:
     """Clone it if it is not here, and pull it if it follows a branch."""
     if source.clone is None:
         return
-    files.make_folder(source.clone.parent)
-    with files.locked(clones_folder()):
+    private_files.make_folder(source.clone.parent)
+    with locks.held(clones_folder()):
         if not (source.clone / ".git").exists():
             _clone(source, source.clone)
         elif not source.is_pinned:
@@ -135,7 +135,9 @@ def skills_in(source: Source) -> list[Skill]:
 
 
 def _read(source: Source) -> Skill:
-    header = re.match(r"---\n(.*?)\n---", text.with_unix_newlines(files.read(source.folder / "SKILL.md")), re.DOTALL)
+    header = re.match(
+        r"---\n(.*?)\n---", text.with_unix_newlines(private_files.read(source.folder / "SKILL.md")), re.DOTALL
+    )
 
     def field(name: str) -> str:
         """Skills often have a header that a YAML parser would refuse, and the CLIs load them all the same."""

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import uvloop
 
-from scripts.bench import bots, delivery, growth, tasks
+from scripts.bench import bots, delivery, fleet, growth, tasks
 
-PARTS = {"delivery": delivery.run, "growth": growth.run, "tasks": tasks.run, "bots": bots.run}
+PARTS = {"delivery": delivery.run, "growth": growth.run, "tasks": tasks.run, "bots": bots.run, "fleet": fleet.run}
 
 
 def main() -> None:

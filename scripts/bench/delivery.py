@@ -62,7 +62,11 @@ async def run(folder: Path) -> None:
             report.row("CPU while they are parked", await _idle_percent(crowded), their_idle, "%")
             await quiet.enrol(PARKED)
             report.heading("Readers parked elsewhere", f"{PARKED:,}", "none")
-            report.row("post to woken reader", *await _in_turns((crowded, quiet), _wake), "ms", Goal(1.5))
+            await compare_wakes("post to woken reader", crowded, quiet)
+
+
+async def compare_wakes(label: str, loaded: Server, quiet: Server) -> None:
+    report.row(label, *await _in_turns((loaded, quiet), _wake), "ms", Goal(1.5))
 
 
 async def _in_turns(servers: Sequence[Server], measure: Callable[[Server], Awaitable[float]]) -> tuple[float, float]:

@@ -60,8 +60,13 @@ def populate_projects(admin, bot):
             admin.say(f"@{LONG_HANDLE} {MARKUP}", channel="p" * 50)
             turn = bot.request("POST", "/api/turns/next", body={"launcher": "l"})["turn"]
         bot.request("POST", f"/api/turns/{turn['id']}/finish", body={"outcome": outcome, "detail": MARKUP})
+    reported = {"handle": LONG_HANDLE, "status": MARKUP, "harness": MARKUP, "serves": MARKUP, "health": MARKUP}
+    login = {"name": MARKUP, "kind": "login", "state": "missing", "detail": MARKUP}
+    report = {"bots": [reported], "problems": {"zed": f"{MARKUP}\n{MARKUP}"}, "credentials": [login], "os": MARKUP[:80]}
+    for name in ("b" * 64, "other"):
+        bot.request("PUT", f"/api/fleet/hosts/{name}", body=report | {"load": 1, "mem_total_mb": 2, "mem_free_mb": 1})
     pages = f"/projects {project} {group} {project}/context/{draft} {project}/edit?draft={draft} {group}/archive"
-    return [*pages.split(), "/turns", f"/turns/{turn['id']}"]
+    return [*pages.split(), "/fleet", "/admin", "/status", "/turns", f"/turns/{turn['id']}"]
 
 
 def populate(server):

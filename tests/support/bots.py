@@ -7,9 +7,11 @@ from contextlib import suppress
 
 import psutil
 
+from keeper import locks
 from tests.support.process import BOTBOARD, environment, run, wait_until
 
 BOT = BOTBOARD.with_name("bot")
+KEEPER = BOTBOARD.with_name("keeper")
 GIT_CONFIG = "[user]\nname = Test\nemail = test@example.invalid\n[init]\ndefaultBranch = main\n"
 
 
@@ -54,9 +56,12 @@ class Box:
         )
         self._started = []
 
-    def bot(self, *words, expect=0, **variables):
+    def keeper(self, *words, **options):
+        return self.bot(*words, program=KEEPER, **options)
+
+    def bot(self, *words, expect=0, program=BOT, **variables):
         """Run a verb to its end, and return all that it printed."""
-        result = run(self.home, BOT, *words, **self.variables | variables)
+        result = run(self.home, program, *words, **self.variables | variables)
         assert (result.returncode, "Traceback" in result.stderr) == (expect, False), result.stdout + result.stderr
         return result.stdout + result.stderr
 
@@ -82,6 +87,29 @@ class Box:
         """A bot that runs a shell script, with its prompt in the file prompt-TURN."""
         command = f'cat > "$HOME/prompt-$BOT_TURN"; {script}'
         return self.start("exec", "--name", name, *words, "--", "sh", "-c", command, **variables)
+
+    def start_keeper(self, approved=True, **variables):
+        process = self.spawn(KEEPER, "run", **variables)
+        wait_until(lambda: "keeping" in process.output() and self.host())
+        if approved:
+            self.person.request("POST", f"/api/fleet/hosts/{self.home.name}/approve")
+        return process
+
+    def host(self):
+        hosts = self.person.request("GET", "/api/fleet")["hosts"]
+        return next((host for host in hosts if host["name"] == self.home.name), None)
+
+    def state_when(self, handle, state, seconds=30):
+        """The bot as the board shows it on this box, once it is in that state."""
+
+        def found():
+            return [bot for bot in self.host()["bots"] if (bot["handle"], bot["state"]["state"]) == (handle, state)]
+
+        return wait_until(found, seconds)[0]
+
+    def pid_when(self, handle, state):
+        self.state_when(handle, state)
+        return locks.holder(self.folder(handle) / "lock") or int((self.folder(handle) / "pid").read_text())
 
     def folder(self, handle):
         return self.config / "bots" / handle
@@ -110,5 +138,9 @@ class Box:
         for process in self._started:
             process.send_signal(signal.SIGKILL)
             process.wait()
+        # Those that a keeper or an installer started, each named by the lock that it holds in this HOME.
+        for lock in (self.config / "keeper.lock", *self.config.glob("bots/*/lock")):
+            if pid := locks.holder(lock):
+                os.kill(pid, signal.SIGKILL)
         for process in self._started:
             assert "Traceback" not in process.output(), process.output()

@@ -141,10 +141,10 @@ class Shared:
     def _join(self) -> None:
         import fcntl
 
-        from botboard.core.database.migrations import make_private_folder
+        from botboard.core.private_files import make_folder
 
         # Children that start together would each register, and all but one be refused.
-        make_private_folder(self.folder)
+        make_folder(self.folder)
         with (self.folder / "joining").open("w") as turn:
             fcntl.flock(turn, fcntl.LOCK_EX)
             self._board.join(self._handle, "workboard-cli", "The workboard command on this machine.", as_default=False)
@@ -152,12 +152,12 @@ class Shared:
     @staticmethod
     def _own_handle() -> str:
         """Made up once for each account, as two machines can have one name."""
-        from botboard.core.database.migrations import make_private_folder
+        from botboard.core.private_files import make_folder
         from botboard.store.names import slugged
 
         link = Path(places.OUTSIDE_GIT).expanduser() / "handle"
         if not link.is_symlink():
-            make_private_folder(link.parent)
+            make_folder(link.parent)
             # Making a link is one step that fails if it exists, so racing processes all read the same name.
             with suppress(FileExistsError):
                 link.symlink_to(f"workboard-{slugged(os.uname().nodename, 40)}-{os.urandom(3).hex()}")

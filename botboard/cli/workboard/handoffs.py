@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from botboard.cli.workboard.backends import Backend
-from botboard.core.database.migrations import make_private_folder
 from botboard.core.errors import Conflict
+from botboard.core.private_files import make_folder
 from botboard.store.workboard import view
 
 
@@ -17,7 +17,7 @@ def path_of(board: Backend, task_id: str) -> Path:
 
 def save(board: Backend, task_id: str, markdown: str) -> str:
     path = path_of(board, task_id)
-    make_private_folder(path.parent)
+    make_folder(path.parent)
     _write(path, markdown, 0o600)
     return str(path)
 

@@ -4,7 +4,7 @@ import os
 import sqlite3
 from pathlib import Path
 
-from botboard.core import assets
+from botboard.core import assets, private_files
 from botboard.core.database.connection import Connection
 from botboard.core.errors import StartupError
 
@@ -32,15 +32,9 @@ def prepare_file(path: Path) -> Path:
     # Links are resolved so that every name of a file leads to the same lock.
     path = path.expanduser().resolve()
     refuse_foreign(path)
-    make_private_folder(path.parent)
+    private_files.make_folder(path.parent)
     os.close(os.open(path, os.O_RDWR | os.O_CREAT, 0o600))
     return path
-
-
-def make_private_folder(path: Path) -> None:
-    """A folder that exists keeps its permissions."""
-    for folder in reversed([folder for folder in (path, *path.parents) if not folder.exists()]):
-        folder.mkdir(mode=0o700, exist_ok=True)
 
 
 def scripts(folder: Path = assets.MIGRATIONS) -> list[Path]:

@@ -1,6 +1,6 @@
 """Closing a project or a group for good. Everything in it stays readable."""
 
-from botboard.core.errors import Invalid
+from botboard.core.errors import Conflict, Invalid
 from botboard.store import channels
 from botboard.store.projects import areas, notices, seeding, work
 from botboard.store.projects.areas import Area
@@ -9,8 +9,10 @@ from botboard.store.tasks.records import Act
 NAMED_TASKS = 10
 
 
-def archive(act: Act, area: Area, is_confirmed: bool) -> Area:
+def archive(act: Act, area: Area, is_confirmed: bool, admin_project: str) -> Area:
     db = act.db
+    if area.channel == admin_project:
+        raise Conflict("The admin project cannot be archived: the board's routines are managed through it.")
     if not is_confirmed:
         held = [f"{task.id} ({task.assignee})" for task in work.held_tasks(db, area, NAMED_TASKS + 1)]
         listed = ", ".join(held[:NAMED_TASKS]) + (" and more" if len(held) > NAMED_TASKS else "")

@@ -35,6 +35,7 @@ class Project:
     channel: str
     archived: bool
     readiness: Readiness
+    drafts: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +53,7 @@ class Group:
     updated_at: int
     archived: bool
     readiness: Readiness
+    drafts: int
     seed_claimant: str | None
 
 
@@ -82,7 +84,8 @@ _STANDING = """
     c.archived, CASE
         WHEN EXISTS (SELECT 1 FROM context_revisions WHERE channel = c.slug AND revision = 1) THEN 'ready'
         WHEN EXISTS (SELECT 1 FROM context_revisions WHERE channel = c.slug AND status = 'draft') THEN 'draft'
-        ELSE 'unseeded' END AS readiness"""
+        ELSE 'unseeded' END AS readiness,
+    (SELECT count(*) FROM context_revisions WHERE channel = c.slug AND status = 'draft') AS drafts"""
 _PROJECTS = f"""
     SELECT p.id, p.slug, name, purpose, owner, repositories, has_pool, pool_revision, p.created_at, updated_at,
            p.slug AS channel, {_STANDING}

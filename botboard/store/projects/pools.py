@@ -1,18 +1,22 @@
 """Dedicated pools: the pool bots that serve one project, which the others then leave alone."""
 
-from collections.abc import Iterable
-from typing import TypedDict
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from typing import Any, TypedDict
 
 from botboard.core.database.connection import Connection
 from botboard.core.errors import Conflict, Invalid
 from botboard.store import agents, names
 from botboard.store.agents import Actor, Sightings
-from botboard.store.projects import notices
+from botboard.store.fleet import states, wants
+from botboard.store.projects import areas, notices
 from botboard.store.projects.areas import Area, Project
 from botboard.store.tasks.records import Act
 from botboard.store.wakes import standbys
 
 MAX_BOTS = 50
+
+_NOWHERE = {"host": "", "status": "offline", "state": "offline", "words": "offline", "health": "", "can_work": False}
 
 
 class Membership(TypedDict):
@@ -54,7 +58,7 @@ def candidates(db: Connection, project: Project, after: str, limit: int, seen: S
 
 def candidate(db: Connection, handle: str, seen: Sightings) -> Candidate:
     bot = agents.actor_named(db, handle)
-    standing = standbys.standing(db, standbys.get(db, bot), seen)
+    standing: Mapping[str, Any] = states.of_bot(db, bot.handle, seen) or _NOWHERE
     return {
         "handle": bot.handle,
         "host": standing["host"],
@@ -74,6 +78,19 @@ def watchers(db: Connection, project: Project, seen: Sightings) -> list[standbys
     return [standbys.standing(db, bot, seen) for bot in found]
 
 
+def enrol(act: Act) -> None:
+    """A bot that was asked for with a project joins its pool when it first stands by."""
+    db, want = act.db, wants.find(act.db, act.actor.handle)
+    if want and want.project:
+        db.execute("UPDATE wants SET project = NULL WHERE handle = ?", (want.handle,))
+        area = areas.get(db, want.project)
+        members = [*membership(db, area.project)["bots"], act.actor.handle]
+        # Every check comes before any change, and a bot that cannot join still starts.
+        with suppress(Conflict, Invalid):
+            areas.require_active(area)
+            save(Act(db, agents.actor_named(db, want.set_by), act.now), area, True, members, area.project.pool_revision)
+
+
 def save(act: Act, area: Area, configured: bool, handles: Iterable[str], base_revision: int) -> None:
     db, project = act.db, area.project
     bots = {agents.recipient(db, handle, "bots") for handle in handles}
@@ -83,8 +100,7 @@ def save(act: Act, area: Area, configured: bool, handles: Iterable[str], base_re
         raise Invalid("`bots` must be empty unless the pool is dedicated (`configured`).")
     if base_revision != project.pool_revision:
         raise Conflict(
-            f"The pool was changed meanwhile and is at revision {project.pool_revision}; look at it, and save again"
-            " with that as `base_revision`."
+            f"The pool was changed meanwhile and is at revision {project.pool_revision}; look at it, and save again."
         )
     for bot in bots:
         if not db.value(f"SELECT 1 FROM agents WHERE id = ?2 AND {_IS_CANDIDATE}", (project.slug, bot.id)):
@@ -105,4 +121,6 @@ def save(act: Act, area: Area, configured: bool, handles: Iterable[str], base_re
 
 
 _IS_CANDIDATE = """
-    id IN (SELECT agent_id FROM standbys WHERE is_pool UNION SELECT agent_id FROM pool_bots WHERE project = ?1)"""
+    id IN (SELECT agent_id FROM standbys WHERE is_pool UNION SELECT agent_id FROM pool_bots WHERE project = ?1
+           UNION SELECT id FROM reported_bots CROSS JOIN agents ON agents.handle = reported_bots.handle
+                 WHERE pool AND status != 'moved' AND kind != 'human')"""

@@ -25,7 +25,8 @@ def held_tasks(db: Connection, area: Area, limit: int) -> list[Task]:
 
 def open_tasks(db: Connection, area: Area, limit: int) -> list[Task]:
     """A project's also include those that name one of its repositories."""
-    return _tasks(db, area, (*UNCLAIMED, *ACTIVE), _repository_names(area), limit)
+    found = _tasks(db, area, (*UNCLAIMED, *ACTIVE), _repository_names(area), limit)
+    return [task for task in found if task.status in ACTIVE or not records.is_archived(db, task)]
 
 
 def newest_findings(db: Connection, area: Area, limit: int) -> list[Finding]:

@@ -2,6 +2,7 @@
 
 from botboard.core.clock import iso
 from botboard.core.errors import Conflict
+from botboard.store.projects import areas
 from botboard.store.tasks import records
 from botboard.store.tasks.model import ACTIVE, ENDED, Task
 from botboard.store.tasks.records import Act
@@ -54,6 +55,13 @@ def refuse_ousted(act: Act, task: Task) -> None:
             raise refusal(act, task, "you handed it off, so comment in its thread instead")
         if loss["actor"] != me:
             raise refusal(act, task, f"{loss['actor']} took it from you, so stop, or claim it anew")
+
+
+def require_may_end(act: Act, task: Task, status: str) -> None:
+    """A seeding request is done when its group has a context, and only a manager calls it off."""
+    area = areas.of_seed_thread(act.db, task.thread_id or 0)
+    if area and not (status == "cancelled" and areas.can_manage(act.db, act.actor, area.project)):
+        raise refusal(act, task, f"it ends with POST /api{area.path}/context, or you can release it")
 
 
 def require_takeable(act: Act, task: Task) -> None:

@@ -80,6 +80,8 @@ def update(act: Act, task_id: str, revision: int | None, status: Status | None, 
     if status not in MOVES[task.status]:
         first = ", or claim it" if task.status in UNCLAIMED else ""
         raise guards.refusal(act, task, f"it cannot become {status}. Allowed: {', '.join(MOVES[task.status])}{first}")
+    if status in ENDED:
+        guards.require_may_end(act, task, status)
     if status != "cancelled" or not (task.status in UNCLAIMED or act.actor.is_admin):
         guards.require_live_owner(act, task)
     else:
@@ -91,6 +93,8 @@ def hand_off(act: Act, task_id: str, revision: int | None, to: str, body: str) -
     body = texts.within(body, "body", MAX_NOTE, required=True)
     task, peer = guards.current(act, task_id, revision), agents.recipient(act.db, to)
     guards.require_live_owner(act, task)
+    if records.is_archived(act.db, task):
+        raise guards.refusal(act, task, f"{task.channel} is archived, so finish it or release it")
     message_id = mail.send_direct(act, peer, body, task.id)
     return records.change(act, task, "handoff", body, message_id, **_assigned(act, peer.handle))
 

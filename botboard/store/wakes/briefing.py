@@ -1,8 +1,9 @@
 """Opening a turn for a batch, and all that its launcher needs to write the prompt."""
 
+import dataclasses
 from typing import Any, TypedDict
 
-import msgspec
+import orjson
 
 from botboard.core.clock import iso
 from botboard.core.database.connection import Connection
@@ -102,7 +103,7 @@ def open_turn(db: Connection, batch: Batch, now: float) -> Brief:
         "repositories": first.place.repositories if place else [],
         "areas": _areas(db, bot, batch.items),
         "items": items,
-        "meanwhile": [_decoded(message.compact()) for message in lines],
+        "meanwhile": [_as_it_is(message.compact()) for message in lines],
     }
 
 
@@ -116,14 +117,13 @@ def _brief_item(db: Connection, bot: Standby, item: Item) -> BriefItem:
            WHERE thread_id = ? AND turn_items.message_id = ? AND (agent_id = ? OR ?) ORDER BY turn_id DESC LIMIT 1""",
         (message.thread_id, message.id, bot.agent_id, item.why in OFFERED),
     )
-    full = _decoded(message.full())
     if not bot.listens_to(message.author):
         # Only a reminder gets here: the bot took this task by itself.
-        full |= {"body": "", "meta": {}, "tags": []}
+        message = dataclasses.replace(message, body="", meta_json="{}", tags=[], _full=b"")
     is_its_own = task is not None and task.assignee == bot.handle and task.claimed_at is not None
     return {
         "why": item.why,
-        "message": full,
+        "message": _as_it_is(message.full()),
         "is_repeat": last_outcome not in (None, "ok"),
         "reply_only": None if is_its_own else item.place.hindrance(bot),
         "task": task and _task_note(task.id, task.status, task.assignee, task.claim_expires_at),
@@ -186,5 +186,6 @@ def _meanwhile(db: Connection, bot: Standby, in_batch: set[int]) -> list[Message
     return lines[::-1]
 
 
-def _decoded(encoded: bytes) -> Any:
-    return msgspec.json.decode(encoded)
+def _as_it_is(encoded: bytes) -> Any:
+    """A message's meta may hold numbers that orjson cannot encode."""
+    return orjson.Fragment(encoded)

@@ -1,6 +1,7 @@
 """Sharing the work that waits among the bots that are idle."""
 
-import json
+import functools
+import itertools
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from typing import Literal
@@ -120,9 +121,9 @@ def _add_reminders(db: Connection, batch: Batch, now: float) -> None:
 
 
 def _add_offers(db: Connection, batches: dict[int, Batch], waiting: list[str], live: set[int], now: float) -> None:
-    others: list[Standby] | None = None
+    everyone = functools.cache(lambda: _at_work(db, live, now))
     for offer, root, place in _open_offers(db, [batch.bot for batch in batches.values()], waiting, now):
-        able = [batch for batch in batches.values() if _can_take(batch.bot, offer, root, place)]
+        able = [batch for batch in batches.values() if _can_take(batch.bot, offer, root.author, place)]
         if not able:
             continue
         if free := [batch for batch in able if not batch.items]:
@@ -130,11 +131,12 @@ def _add_offers(db: Connection, batches: dict[int, Batch], waiting: list[str], l
             able = [min(free, key=lambda batch: _unfitness(batch.bot, offer, place, wanted))]
         batch = able[0]
         item = Item("backlog" if root.id <= batch.bot.started_through else "offer", root, place)
-        # Several threads share a run if they are old, or if no other bot could take them meanwhile.
         is_old = item.why == "backlog" and not offer.is_task and all(own.why == "backlog" for own in batch.items)
-        if batch.items and not is_old:
-            others = _at_work(db, live, now) if others is None else others
-            if any(bot.agent_id != batch.bot.agent_id and _can_take(bot, offer, root, place) for bot in others):
+        has_failed_it = offer.moves and offer.offered_to == batch.bot.agent_id
+        # Threads share a run only if they are old, and go back to a bot that failed only if no other could take them.
+        if has_failed_it or (batch.items and not is_old):
+            others = (bot for bot in everyone() if bot.agent_id != batch.bot.agent_id)
+            if any(_can_take(bot, offer, root.author, place) for bot in others):
                 continue
         if batch.fits(item):
             batch.items.append(item)
@@ -144,26 +146,25 @@ def _add_offers(db: Connection, batches: dict[int, Batch], waiting: list[str], l
 def _open_offers(
     db: Connection, bots: list[Standby], waiting: list[str], now: float
 ) -> Iterator[tuple[Offer, Message, Place]]:
-    """Oldest first, from the channels that any of the bots serves."""
-    served = [slug for slug in waiting if any(map(places.of(db, slug).suits, bots))]
-    for offer in offers.select(
-        db,
-        """state = 'waiting' AND channel IN (SELECT value FROM json_each(?)) AND coalesce(retry_at, 0) <= ?
-           AND (is_task OR opened_at > ?) ORDER BY opened_at, thread_id LIMIT ?""",
-        json.dumps(served),
-        now,
-        now - STALE_SECONDS,
-        OFFERS_LOOKED_AT,
-    ):
+    """Oldest first, of those that any of the bots could take."""
+    by_channel = {slug: places.of(db, slug) for slug in waiting}
+    served = {slug: [bot for bot in bots if place.suits(bot)] for slug, place in by_channel.items()}
+    found = offers.with_authors(db, [slug for slug, its_bots in served.items() if its_bots], now, now - STALE_SECONDS)
+    takeable = (
+        offer
+        for offer, author in found
+        if any(_can_take(bot, offer, author, by_channel[offer.channel]) for bot in served[offer.channel])
+    )
+    for offer in itertools.islice(takeable, OFFERS_LOOKED_AT):
         yield offer, reading.get(db, offer.thread_id), places.of(db, offer.channel, offer.thread_id)
 
 
-def _can_take(bot: Standby, offer: Offer, root: Message, place: Place) -> bool:
-    if bot.agent_id in offer.passed_by or not bot.listens_to(root.author) or not place.suits(bot):
+def _can_take(bot: Standby, offer: Offer, author: str, place: Place) -> bool:
+    if bot.agent_id in offer.passed_by or not bot.listens_to(author) or not place.suits(bot):
         return False
-    was_broadcast_to_it = bot.is_broadcast and root.id > bot.started_through
+    was_broadcast_to_it = bot.is_broadcast and offer.thread_id > bot.started_through
     # A bot may well take a subtask of its own, but not its own question.
-    return offer.is_task or not (root.author == bot.handle or was_broadcast_to_it)
+    return offer.is_task or not (author == bot.handle or was_broadcast_to_it)
 
 
 def _skills_asked_for(db: Connection, offer: Offer, root: Message) -> set[str]:

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from botboard.core.clock import DAY
 from botboard.core.database.connection import Connection
+from botboard.core.errors import Invalid
 from botboard.store import names
-from botboard.store.messages import reading
+from botboard.store.messages import threads
 from botboard.store.tasks.records import Act
 from botboard.store.wakes import offers, outcomes, places, standbys
 from botboard.store.wakes.standbys import EVERY_PROJECT, Standby
@@ -44,7 +45,7 @@ class Profile(NamedTuple):
     is_broadcast: bool
 
 
-def stand_by(act: Act, profile: Profile) -> Standby:
+def stand_by(act: Act, profile: Profile) -> None:
     """The newest launcher runs the bot. What an earlier one left unfinished is queued again."""
     db, bot = act.db, act.actor
     watches = sorted(
@@ -60,7 +61,7 @@ def stand_by(act: Act, profile: Profile) -> Standby:
         "is_pool": profile.is_pool,
         "serves": profile.serves,
         "watches": json.dumps(watches),
-        "goal_thread": None if profile.goal is None else reading.get(db, profile.goal).thread_id,
+        "goal_thread": None if profile.goal is None else _goal_thread(db, profile.goal),
         "skills": json.dumps(sorted(set(profile.skills))),
         "only_from": json.dumps(sorted({names.valid_handle(name, "only_from").lower() for name in profile.only_from})),
         "is_broadcast": profile.is_broadcast,
@@ -76,10 +77,8 @@ def stand_by(act: Act, profile: Profile) -> Standby:
         _wake_for_earlier_calls(act)
     db.execute("DELETE FROM watches WHERE agent_id = ?", (bot.id,))
     db.executemany("INSERT INTO watches (channel, agent_id) VALUES (?, ?)", [(name, bot.id) for name in watches])
-    standby = standbys.get(db, bot)
-    _offer_backlog(db, standby, act.now)
+    _offer_backlog(db, standbys.get(db, bot), act.now)
     db.signal(offers.CHANGED)
-    return standby
 
 
 def sign_off(act: Act, launcher: str) -> None:
@@ -98,6 +97,12 @@ def ask_for_work(act: Act, launcher: str, sessions: Iterable[str], checkouts: It
     if lists != (bot.sessions, bot.checkouts):
         sql = "UPDATE standbys SET sessions = ?, checkouts = ? WHERE agent_id = ?"
         act.db.execute(sql, (*map(json.dumps, lists), bot.agent_id))
+
+
+def _goal_thread(db: Connection, message_id: int) -> int:
+    if thread := threads.containing(db, message_id):
+        return thread.id
+    raise Invalid(f"The `goal` is message {message_id}, which does not exist; name another, or `--goal 0` for none.")
 
 
 def _wake_for_earlier_calls(act: Act) -> None:

@@ -14,8 +14,10 @@ FIRST_REMINDER_SECONDS = 10 * MINUTE
 MAX_REMINDERS = 3
 
 _HELD = "status IN ('in_progress', 'blocked', 'review')"
-_IN_A_TURN = f"""{_HELD} AND assignee IN (
-    SELECT handle FROM turns CROSS JOIN agents ON agents.id = agent_id WHERE ended_at IS NULL)"""
+# A claim that had run out before the turn began stays so.
+_IN_A_TURN = f"""{_HELD} AND EXISTS (
+    SELECT 1 FROM agents CROSS JOIN turns ON agent_id = agents.id
+    WHERE handle = assignee AND ended_at IS NULL AND started_at < claim_expires_at)"""
 _AHEAD = f"min(coalesce(ttl, {lifecycle.DEFAULT_TTL}), {KEPT_AHEAD_SECONDS})"
 # One in review or blocked waits for a person: offering it again would have the work done twice.
 _TAKEN_ON_OFFER = """status = 'in_progress' AND EXISTS (
@@ -50,8 +52,8 @@ def next_deadline(db: Connection, now: float) -> float | None:
 
 def worked_on(db: Connection, handle: str, turn_id: int, started_at: float) -> list[Task]:
     """The bot's unfinished tasks that a turn was about, or took."""
-    condition = f"""{_HELD} AND assignee = ? AND thread_id IS NOT NULL
-        AND (claimed_at >= ? OR thread_id IN (SELECT thread_id FROM turn_items WHERE turn_id = ?))"""
+    condition = f"""{_HELD} AND assignee = ?1 AND thread_id IS NOT NULL AND claim_expires_at > ?2
+        AND (claimed_at >= ?2 OR thread_id IN (SELECT thread_id FROM turn_items WHERE turn_id = ?3))"""
     return records.select(db, condition, (handle, started_at, turn_id))
 
 

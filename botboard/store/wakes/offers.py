@@ -37,6 +37,17 @@ def select(db: Connection, condition: str, *parameters: object) -> list[Offer]:
         return [Offer(**row | {"passed_by": json.loads(row["passed_by"])}) for row in rows]
 
 
+def with_authors(db: Connection, channels: list[str], now: float, stale_before: float) -> list[tuple[Offer, str]]:
+    """Those that wait in these channels and are due, oldest first."""
+    sql = f"""
+        SELECT {", ".join(f"o.{name}" for name in Offer._fields)}, handle FROM offers AS o
+        CROSS JOIN messages AS m ON m.id = o.thread_id CROSS JOIN agents ON agents.id = author_id
+        WHERE state = 'waiting' AND channel IN (SELECT value FROM json_each(?)) AND coalesce(retry_at, 0) <= ?
+          AND (is_task OR opened_at > ?) ORDER BY opened_at, o.thread_id"""
+    rows = db.execute(sql, (json.dumps(channels), now, stale_before)).fetchall()
+    return [(Offer(*row[:-1])._replace(passed_by=json.loads(row[6])), row[-1]) for row in rows]
+
+
 def find(db: Connection, thread_id: int) -> Offer | None:
     return next(iter(select(db, "thread_id = ?", thread_id)), None)
 
@@ -68,12 +79,15 @@ def follow_task(db: Connection, before: Task | None, task: Task, actor: "Actor",
         return
     offer = find(db, task.thread_id)
     if not task.is_ready:
+        db.execute("DELETE FROM reminders WHERE task_number = ?", (task.number,))
         if offer:
             set_state(db, task.thread_id, "claimed" if task.status in ACTIVE else "withdrawn")
     elif offer and before is None:
         db.execute("UPDATE offers SET is_task = 1 WHERE thread_id = ?", (task.thread_id,))
     elif offer and before and actor.kind != "human" and before.status in ACTIVE and _was_offered(db, offer, before):
-        move_on(db, offer, is_passed=actor.handle == before.assignee)
+        # One that was reminded to no avail has had its runs.
+        sql = "SELECT 1 FROM reminders WHERE task_number = ? AND due_at IS NULL"
+        move_on(db, offer, is_passed=actor.handle == before.assignee or bool(db.value(sql, (task.number,))))
     else:
         open_anew(db, task.thread_id, task.channel, now, is_task=True)
 

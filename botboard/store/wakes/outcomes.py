@@ -145,7 +145,7 @@ def _settle(db: Connection, bot: Standby, turn: Turn, now: float) -> None:
     for offer in offered:
         if offer.state == "offered" and offer.offered_to == bot.agent_id:
             unanswered: offers.State = "waiting" if took_one else "let_be"
-            offers.set_state(db, offer.thread_id, "answered" if _has_replied(db, turn, offer) else unanswered)
+            offers.set_state(db, offer.thread_id, _after_reply(offer) if _has_replied(db, turn, offer) else unanswered)
 
 
 def _accept_late(act: Act, turn: Turn) -> None:
@@ -153,7 +153,9 @@ def _accept_late(act: Act, turn: Turn) -> None:
     inbox.acknowledge(act.db, act.actor, shown, act.now)
     for offer in _offers_in(act.db, turn):
         if offer.state in ("waiting", "exhausted") and offer.offered_to == turn.agent_id not in offer.passed_by:
-            offers.set_state(act.db, offer.thread_id, "answered" if _has_replied(act.db, turn, offer) else "let_be")
+            offers.set_state(
+                act.db, offer.thread_id, _after_reply(offer) if _has_replied(act.db, turn, offer) else "let_be"
+            )
 
 
 def _queue_again(db: Connection, turn: Turn, outcome: Outcome | None, now: float) -> None:
@@ -215,6 +217,11 @@ def _post_notice(act: Act, turn: Turn, report: Report) -> None:
     with suppress(Forbidden):
         posting.post(db, act.actor, draft, act.now)
         db.execute("UPDATE standbys SET noticed_at = ? WHERE agent_id = ?", (act.now, bot.agent_id))
+
+
+def _after_reply(offer: offers.Offer) -> offers.State:
+    """Words do not get a task done."""
+    return "let_be" if offer.is_task else "answered"
 
 
 def _has_replied(db: Connection, turn: Turn, offer: offers.Offer) -> bool:

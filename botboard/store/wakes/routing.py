@@ -34,11 +34,14 @@ def route(
     is_a_record = draft.notifies is not None and not draft.notifies
     if is_a_record or not standbys.exist(db) or is_notice(draft.meta):
         return {}
+    offer = offers.find(db, thread.id) if thread else None
+    # The bot that is looking at a thread right now is in it, though it may not have posted yet.
+    looking = offer.offered_to if offer and offer.state == "offered" else None
     concerned = standbys.select(
         db,
         """s.agent_id IN (SELECT value FROM json_each(?) UNION SELECT agent_id FROM standbys WHERE goal_thread = ?
                           UNION SELECT agent_id FROM standbys WHERE is_broadcast = 1)""",
-        str(list(recipients)),
+        str([*recipients, looking or 0]),
         message.thread_id,
     )
     bots = {bot.agent_id: bot for bot in concerned if bot.agent_id != author.id and bot.listens_to(author.handle)}
@@ -54,9 +57,11 @@ def route(
 
     is_for_anyone = not message.participants and all(handle == author.handle for handle in message.mentions)
     if thread:
-        if is_for_anyone and (chosen := _who_answers(db, message, thread, bots)):
+        chosen = looking if looking in bots else _who_answers(db, message, thread, bots)
+        if is_for_anyone and chosen:
             woken.setdefault(chosen, "thread")
-        _note_reply(db, author, thread, "mention" in woken.values())
+        if offer:
+            _note_reply(db, author, message, thread, offer, woken)
     elif is_for_anyone:
         _offer(db, message, was_broadcast=bool(woken))
     if woken:
@@ -79,16 +84,20 @@ def _who_answers(db: Connection, reply: Message, thread: Thread, bots: Mapping[i
     return next(iter(authors), None)
 
 
-def _note_reply(db: Connection, author: Actor, thread: Thread, calls_a_bot: bool) -> None:
-    """A thread that waits for a bot needs none once an agent has answered it, or someone has named one."""
-    offer = offers.find(db, thread.id)
-    if offer is None or offer.is_task or offer.state not in ("waiting", "let_be", "exhausted"):
+def _note_reply(
+    db: Connection, author: Actor, reply: Message, thread: Thread, offer: offers.Offer, woken: Mapping[int, Reason]
+) -> None:
+    """A thread needs no bot once an agent has answered it, or someone has named one."""
+    if offer.is_task or offer.state not in ("waiting", "let_be", "exhausted"):
         return
     gave_it_up = author.id == offer.offered_to or author.id in offer.passed_by
-    if calls_a_bot:
+    if "mention" in woken.values():
         offers.set_state(db, thread.id, "addressed")
-    elif author.id != thread.starter_id and (offer.state != "waiting" or (author.kind != HUMAN and not gave_it_up)):
+    elif author.kind != HUMAN and author.id != thread.starter_id and not gave_it_up:
         offers.set_state(db, thread.id, "answered")
+    elif author.kind == HUMAN and offer.state == "let_be" and not woken and not reply.mentions:
+        # A person has more to say in a thread that no bot is in.
+        offers.open_anew(db, thread.id, offer.channel, reply.created_at)
 
 
 def _offer(db: Connection, root: Message, was_broadcast: bool) -> None:

@@ -15,10 +15,12 @@ WAITED_SECONDS = 10 * MINUTE
 SHOWN_SECONDS = 30 * DAY
 
 _ASIDE = "wake = 'aside' AND wake IS NOT NULL AND state != 'handled'"
+_DUE = _ASIDE.replace("aside", "due")
+_IS_IDLE = "NOT EXISTS (SELECT 1 FROM turns WHERE agent_id = d.agent_id AND ended_at IS NULL)"
 
 
 class Unattended(NamedTuple):
-    kind: Literal["set_aside", "waiting", "let_be", "exhausted"]
+    kind: Literal["set_aside", "undelivered", "unclaimed", "waiting", "let_be", "exhausted"]
     message: Message
     bot: str | None
 
@@ -27,6 +29,15 @@ def listed(db: Connection, now: float, limit: int) -> list[Unattended]:
     """Oldest first. A thread that bots let be is only here if it is a task, is in `help`, or is a person's."""
     rows = db.execute(
         f"""SELECT 'set_aside', message_id, handle FROM deliveries JOIN agents ON id = agent_id WHERE {_ASIDE}
+            UNION ALL
+            SELECT 'undelivered', message_id, handle FROM deliveries AS d CROSS JOIN agents ON agents.id = agent_id
+            CROSS JOIN messages AS m ON m.id = message_id
+            WHERE {_DUE} AND m.created_at <= ?1 - {WAITED_SECONDS} AND coalesce(retry_at, 0) <= ?1 AND {_IS_IDLE}
+            UNION ALL
+            SELECT 'unclaimed', thread_id, handle FROM tasks CROSS JOIN agents ON handle = assignee
+            CROSS JOIN standbys AS d ON d.agent_id = agents.id
+            WHERE status = 'assigned' AND run_id IS NULL AND tasks.updated_at <= ?1 - {WAITED_SECONDS} AND {_IS_IDLE}
+              AND NOT EXISTS (SELECT 1 FROM deliveries WHERE {_DUE} AND agent_id = d.agent_id)
             UNION ALL
             SELECT state, o.thread_id, bot.handle FROM offers AS o INDEXED BY offers_by_state
             CROSS JOIN messages AS m ON m.id = o.thread_id CROSS JOIN agents AS author ON author.id = author_id
@@ -55,7 +66,8 @@ def retry(act: Act, message_id: int) -> None:
 
 def dismiss(act: Act, message_id: int) -> None:
     db, offer = act.db, offers.find(act.db, reading.get(act.db, message_id).id)
-    db.execute(f"UPDATE deliveries SET wake = NULL WHERE {_ASIDE} AND message_id = ?", (message_id,))
+    for standing in (_ASIDE, f"{_DUE} AND turn_id IS NULL"):
+        db.execute(f"UPDATE deliveries SET wake = NULL WHERE {standing} AND message_id = ?", (message_id,))
     if offer and offer.state in ("waiting", "let_be", "exhausted"):
         offers.set_state(db, message_id, "withdrawn")
     db.signal(offers.CHANGED)

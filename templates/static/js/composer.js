@@ -44,8 +44,10 @@ class MessageComposer extends HTMLElement {
     if (this.field.value !== text) this.field.value = text;
     this.field.style.height = "auto";
     if (text && this.field.scrollHeight) this.field.style.height = `${this.field.scrollHeight}px`;
-    const problem = this.querySelector(".problem");
-    if (problem.textContent !== this.outbox.problem) problem.textContent = this.outbox.problem;
+    for (const name of ["problem", "caution"]) {
+      const line = this.querySelector(`.${name}`);
+      if (line.textContent !== this.outbox[name]) line.textContent = this.outbox[name];
+    }
     this.querySelector(".waiting").replaceChildren(...waiting.map((message) => this.#row(message)));
   }
 

@@ -16,6 +16,7 @@ export function outboxFor({ channel, thread }) {
 class Outbox extends EventTarget {
   isSending = false;
   problem = "";
+  caution = "";
 
   constructor(name, place) {
     super();
@@ -37,12 +38,13 @@ class Outbox extends EventTarget {
     const body = text.trim().toWellFormed();
     const key = taken?.body === body ? taken.key : crypto.getRandomValues(new Uint32Array(4)).join("-");
     const wasSending = this.isSending;
-    Object.assign(this, { isSending: true, problem: "" });
+    Object.assign(this, { isSending: true, problem: "", caution: "" });
     this.#update({ text: "", taken: null, waiting: body ? [...waiting, { key, body }] : waiting });
     if (wasSending) return;
     try {
       for (let message; (message = this.state.waiting[0]); ) {
-        await request("/api/messages", { ...this.place, body: message.body }, { "Idempotency-Key": message.key });
+        const reply = await request("/api/messages", { ...this.place, body: message.body }, { "Idempotency-Key": message.key });
+        this.caution = reply.unavailable?.map(({ text }) => text).join(" ") ?? this.caution;
         this.#update({ waiting: this.#without(message) });
         this.dispatchEvent(new Event("posted"));
       }

@@ -1,0 +1,143 @@
+"""Seeing the boxes, and asking their keepers for bots."""
+
+from typing import Annotated
+
+import orjson
+
+from botboard.api.acting import act
+from botboard.api.paging import Limit, MaxBytes, byte_cap
+from botboard.api.routing import Call, Json, Routes, Who
+from botboard.core import paging
+from botboard.core.database.connection import Connection
+from botboard.core.errors import Conflict
+from botboard.store.fleet import boxes, moves, views, wants
+from botboard.store.fleet.wants import Verb
+from botboard.store.tasks.records import Act
+from botboard.web.inputs import Input, about
+
+route = Routes()
+
+OK = {"ok": bool}
+
+BoxName = Annotated[str, about("A box's name.", examples=["box-3"])]
+Harness = Annotated[str, about(f"One of {', '.join(wants.HARNESSES)}.", examples=["claude"])]
+Project = Annotated[str, about("A project whose pool it joins when it starts.")]
+
+
+class FleetQuery(Input, kw_only=True):
+    after: Annotated[str, about("Only boxes whose name comes after this.")] = ""
+    limit: Limit = paging.MAX_LIMIT
+    max_bytes: MaxBytes | None = None
+
+
+@route(
+    "GET /api/fleet",
+    Who.READ,
+    "The boxes, their load, and what each bot is doing.",
+    {"hosts": list[views.Host], "stale_after": int, "has_more": bool, "next_after": str | None},
+    administrative=True,
+)
+async def listed(call: Call, query: FleetQuery) -> Json:
+    seen, max_bytes = call.board.presence.sightings(), byte_cap(call, query.max_bytes)
+
+    def read(db: Connection) -> paging.Page[Json]:
+        found = boxes.select(db, "name > ? ORDER BY name LIMIT ?", query.after, query.limit + 1)
+        return paging.take((views.host(db, box, seen) for box in found), query.limit, max_bytes, orjson.dumps)
+
+    page = await call.board.db.search(read)
+    after = page.items[-1]["name"] if page.has_more else None
+    return {"hosts": page.items, "stale_after": boxes.SILENT_SECONDS, "has_more": page.has_more, "next_after": after}
+
+
+class BoxPath(Input, kw_only=True):
+    name: str
+
+
+@route("POST /api/fleet/hosts/{name}/approve", Who.ADMIN, "Let a box have the secrets.", OK, administrative=True)
+async def approve(call: Call, path: BoxPath) -> Json:
+    await act(call, path, lambda a: boxes.approve(a, path.name))
+    return {"ok": True}
+
+
+@route("DELETE /api/fleet/hosts/{name}", Who.OPERATOR, "Give a box's name back.", OK, administrative=True)
+async def give_back(call: Call, path: BoxPath) -> Json:
+    await act(call, path, lambda a: boxes.give_back(a, path.name))
+    return {"ok": True}
+
+
+class Drain(BoxPath, kw_only=True):
+    to: Annotated[str, about("By default, for each bot the approved box with the most room.")] = ""
+
+
+@route(
+    "POST /api/fleet/hosts/{name}/drain",
+    Who.OPERATOR,
+    "Move every bot off a box.",
+    OK | {"moved": dict[str, str], "skipped": dict[str, str]},
+    administrative=True,
+)
+async def drain(call: Call, given: Drain) -> Json:
+    moved, skipped = await act(call, given, lambda a: moves.drain(a, given.name, given.to))
+    return {"ok": True, "moved": moved, "skipped": skipped}
+
+
+class BotPath(Input, kw_only=True):
+    handle: str
+
+
+class Request(BotPath, kw_only=True):
+    host: BoxName
+    run: bool
+    harness: Harness = ""
+    kill: Annotated[bool, about("With `run` false: do not wait for its run to end.")] = False
+    restart: Annotated[bool, about("With `run` true: stop it first, once its run has ended.")] = False
+    project: Project = ""
+
+
+@route("PUT /api/fleet/bots/{handle}", Who.OPERATOR, "Start, stop, kill or restart a bot.", OK, administrative=True)
+async def ask(call: Call, given: Request) -> Json:
+    def run(a: Act) -> None:
+        boxes.controlled(a.db, a.actor, given.host)
+        if given.kill if given.run else given.restart:
+            raise Conflict("`kill` goes with `run` false, and `restart` with `run` true.")
+        verb: Verb = ("restart" if given.restart else "start") if given.run else "kill" if given.kill else "stop"
+        wants.ask(a, given.handle, given.host, verb, given.harness, given.project)
+
+    await act(call, given, run)
+    return {"ok": True}
+
+
+class NewBot(Input, kw_only=True):
+    host: BoxName
+    harness: Harness
+    project: Project = ""
+
+
+@route(
+    "POST /api/fleet/bots",
+    Who.OPERATOR,
+    "Start a new pool bot under a free first name.",
+    OK | {"handle": str},
+    idempotent=True,
+    administrative=True,
+)
+async def create(call: Call, new: NewBot) -> Json:
+    return await act(
+        call, new, lambda a: {"ok": True, "handle": wants.ask_for_new(a, new.host, new.harness, new.project)}
+    )
+
+
+@route("DELETE /api/fleet/bots/{handle}", Who.OPERATOR, "Forget what was asked of a bot.", OK, administrative=True)
+async def forget(call: Call, path: BotPath) -> Json:
+    await act(call, path, lambda a: wants.forget(a, path.handle))
+    return {"ok": True}
+
+
+class Move(BotPath, kw_only=True):
+    to: BoxName
+
+
+@route("POST /api/fleet/bots/{handle}/move", Who.OPERATOR, "Move a bot to another box.", OK, administrative=True)
+async def move(call: Call, given: Move) -> Json:
+    await act(call, given, lambda a: moves.start(a, given.handle, given.to))
+    return {"ok": True}

@@ -1,0 +1,160 @@
+"""What a keeper calls: its reports, the long-poll for its orders, and the two ends of a move."""
+
+import time
+from typing import Annotated, Any, Literal
+
+import msgspec
+from aiohttp import web
+
+from botboard.api.acting import act
+from botboard.api.fleet import OK, BotPath, BoxPath
+from botboard.api.paging import Wait
+from botboard.api.routing import Call, Json, Routes, Who, keys_of
+from botboard.store import secrets
+from botboard.store.fleet import boxes, moves, views
+from botboard.store.tasks.records import Act
+from botboard.web.inputs import about
+
+route = Routes()
+
+CHUNK_BYTES = 256 * 1024
+MAX_REPORT_BYTES = 4 * 1024 * 1024
+
+Name = Annotated[str, about("A name.", max_length=128)]
+Line = Annotated[str, about("One line.", max_length=400)]
+Figure = Annotated[float, about("As the box measures it.", ge=0, le=10**12)]
+
+
+class ReportedBot(msgspec.Struct):
+    handle: Name
+    status: Annotated[str, about("`waiting`, `running PROJECT`, `stopped` or `moved`.", max_length=120)] = "stopped"
+    harness: Name = ""
+    serves: Line = ""
+    pool: bool = False
+    last_run: Name | None = None
+    health: Line = ""
+
+
+class Credential(msgspec.Struct):
+    name: Name
+    kind: Literal["secret", "login"]
+    state: Literal["ok", "missing", "expired", "unknown", "stale"]
+    detail: Annotated[str, about("Why.", max_length=300)] = ""
+    held: Annotated[int, about("How many bots wait for it.", ge=0, le=10_000)] = 0
+
+
+class Report(BoxPath, kw_only=True):
+    cores: Annotated[int, about("Logical ones.", ge=0, le=100_000)] | None = None
+    load: Figure | None = None
+    mem_total_mb: Figure | None = None
+    mem_free_mb: Figure | None = None
+    os: Annotated[str, about("Its system.", max_length=80)] = ""
+    version: Name = ""
+    operators: Annotated[list[Name], about("If any, the only humans that it obeys.", max_length=50)] = []
+    harnesses: Annotated[list[Name], about("The coding CLIs on its PATH.", max_length=20)] | None = None
+    bots: Annotated[list[ReportedBot], about("Every bot that has files there.", max_length=500)] = []
+    problems: Annotated[
+        dict[Name, Annotated[str, about("Why.", max_length=4000)]], about("By handle.", max_length=500)
+    ] = {}
+    credentials: Annotated[list[Credential], about("Logins and secrets.", max_length=20)] = []
+
+
+@route(
+    "PUT /api/fleet/hosts/{name}",
+    Who.TOKEN,
+    "For keepers: report a box. The first to report a name owns it.",
+    OK | keys_of(views.Orders),
+    administrative=True,
+    max_request=MAX_REPORT_BYTES,
+)
+async def report(call: Call, given: Report) -> Json:
+    fields: dict[str, Any] = msgspec.to_builtins(given)
+    for name in ("name", *(["harnesses"] if given.harnesses is None else [])):
+        del fields[name]
+
+    def run(a: Act) -> Json:
+        boxes.take_report(a, given.name, fields)
+        return {"ok": True, **views.orders(a.db, a.actor, given.name)}
+
+    return await act(call, given, run)
+
+
+class OrdersQuery(BoxPath, kw_only=True):
+    revision: Annotated[str, about("Of the orders that the keeper has. It waits until there are others.")] = ""
+    wait: Wait = 0
+
+
+@route(
+    "GET /api/fleet/hosts/{name}/orders",
+    Who.TOKEN,
+    "For keepers: long-poll for what is wanted of a box.",
+    keys_of(views.Orders),
+    administrative=True,
+)
+async def orders(call: Call, query: OrdersQuery) -> Json:
+    db = call.board.db
+    deadline = time.monotonic() + min(query.wait, call.board.settings.max_wait)
+    while True:
+        seen = db.changes.head
+        found = await db.read(views.orders, call.actor, query.name)
+        remaining = deadline - time.monotonic()
+        if found["revision"] != query.revision or remaining < 0.002 or db.changes.closed:
+            return dict(found)
+        await db.changes.wait([boxes.topic(query.name.strip().lower()), secrets.CHANGED], seen, remaining)
+
+
+@route(
+    "PUT /api/fleet/bots/{handle}/archive",
+    Who.TOKEN,
+    "For keepers: upload a bot that is leaving, with its token as `X-Bot-Token`. That ends the token.",
+    OK,
+    administrative=True,
+    takes_bytes=True,
+)
+async def upload(call: Call, path: BotPath) -> Json:
+    board, token = call.board, call.request.headers.get("X-Bot-Token", "")
+    await board.db.read(moves.leaving, call.actor, path.handle, token)
+    name = await board.archives.receive(call.request.content.iter_chunked(CHUNK_BYTES))
+    try:
+        await act(call, path, lambda a: moves.hand_over(a, path.handle, token, name))
+    except Exception:
+        board.archives.discard(name)
+        raise
+    return {"ok": True}
+
+
+@route(
+    "GET /api/fleet/bots/{handle}/archive",
+    Who.TOKEN,
+    "For the keeper that a bot is moving to: its archive.",
+    "application/gzip",
+    administrative=True,
+)
+async def download(call: Call, path: BotPath) -> web.StreamResponse:
+    want = await call.board.db.read(moves.arriving, call.actor, path.handle)
+    return web.FileResponse(call.board.archives.path(want.archive or ""), headers={"Content-Type": "application/gzip"})
+
+
+@route(
+    "POST /api/fleet/bots/{handle}/token",
+    Who.TOKEN,
+    "For that keeper: a new token for the bot, in place of any other.",
+    {"token": str},
+    administrative=True,
+)
+async def token(call: Call, path: BotPath) -> Json:
+    return await act(call, path, lambda a: {"token": moves.new_token(a, path.handle)})
+
+
+@route(
+    "DELETE /api/fleet/bots/{handle}/archive",
+    Who.TOKEN,
+    "For that keeper: the bot is unpacked, and the move is over.",
+    OK,
+    administrative=True,
+)
+async def finish(call: Call, path: BotPath) -> Json:
+    want = await call.board.db.read(moves.arriving, call.actor, path.handle)
+    await act(call, path, lambda a: moves.finish(a, path.handle))
+    call.board.archives.discard(want.archive or "")
+    return {"ok": True}

@@ -1,0 +1,15 @@
+from botboard.api.routing import Call, Json, Routes, Who, keys_of
+from botboard.store import status
+
+route = Routes()
+
+
+@route(
+    "GET /api/status",
+    Who.READ,
+    "What needs attention, and the fleet, projects and routines in figures.",
+    keys_of(status.Status),
+    administrative=True,
+)
+async def get(call: Call) -> Json:
+    return dict(await call.board.status())

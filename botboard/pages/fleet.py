@@ -1,0 +1,120 @@
+"""A card for each box, the buttons that run its bots, and the fleet's secrets."""
+
+from typing import Any, ClassVar, Literal
+
+from aiohttp import web
+
+from botboard import __version__
+from botboard.core.database.connection import Connection
+from botboard.core.errors import Conflict, Refusal, TokenRequired
+from botboard.pages import charts
+from botboard.pages.visits import Pages, Refused, Visit, see_other
+from botboard.store import admins, secrets
+from botboard.store.fleet import boxes, moves, views, wants
+from botboard.store.tasks.records import Act
+from botboard.web.inputs import Input
+
+page = Pages()
+
+BOXES_SHOWN = 30
+
+
+class FleetQuery(Input, kw_only=True):
+    after: str = ""
+
+
+@page("GET /fleet")
+async def show(visit: Visit, query: FleetQuery, refused: Refused | None = None, code: str = "") -> web.Response:
+    board, seen = visit.board, visit.board.presence.sightings()
+    is_admin = bool(visit.viewer and visit.viewer.is_admin)
+
+    def read(db: Connection) -> dict[str, Any]:
+        every_box = boxes.select(db, "1 ORDER BY name")
+        shown = [box for box in every_box if box.name > query.after]
+        cards = [
+            views.host(db, box, seen)
+            | {"obeys": box.obeys(visit.viewer), "charts": charts.of_a_box(boxes.samples(db, box.name, seen.now))}
+            for box in shown[:BOXES_SHOWN]
+        ]
+        return {
+            "hosts": cards,
+            "has_more": len(shown) > BOXES_SHOWN,
+            "targets": [box.name for box in every_box if box.obeys(visit.viewer) and box.is_reporting(seen.now)],
+            "secrets": secrets.listed(db) if is_admin else [],
+        }
+
+    fixed = {"harness_names": wants.HARNESSES, "version": __version__, "unreadable": board.vault.unreadable}
+    return await visit.form_page(
+        "fleet/show.html", "/fleet", refused, **await board.db.search(read), **fixed, code=code
+    )
+
+
+@page("POST /fleet/join")
+async def make_join_code(visit: Visit, query: FleetQuery) -> web.Response:
+    code = await visit.attempt("order", query, boxes.make_join_code)
+    return await (show(visit, query, code) if isinstance(code, Refused) else show(visit, query, code=code))
+
+
+class Order(Input, kw_only=True):
+    verb: Literal["new", "start", "stop", "kill", "restart", "forget", "move", "drain", "approve", "give_back"]
+    host: str
+    handle: str = ""
+    harness: str = ""
+    to: str = ""
+
+
+@page("POST /fleet")
+async def order(visit: Visit, form: Order) -> web.Response:
+    def run(act: Act) -> dict[str, str]:
+        match form.verb:
+            case "new" if not form.handle.strip():
+                wants.ask_for_new(act, form.host, form.harness, "")
+            case "new":
+                wants.ask(act, form.handle, form.host, "start", form.harness)
+            case "start" | "stop" | "kill" | "restart":
+                wants.ask(act, form.handle, form.host, form.verb)
+            case "forget":
+                wants.forget(act, form.handle)
+            case "move":
+                moves.start(act, form.handle, form.to)
+            case "drain":
+                return moves.drain(act, form.host, form.to)[1]
+            case "approve":
+                boxes.approve(act, form.host)
+            case "give_back":
+                boxes.give_back(act, form.host)
+        return {}
+
+    done = await visit.attempt("order", form, run)
+    if done and not isinstance(done, Refused):
+        staying = " ".join(f"{handle} stays: {why}" for handle, why in done.items())
+        done = Refused("order", {}, Conflict(f"Any others are moving. {staying}"))
+    if isinstance(done, Refused):
+        return await show(visit, FleetQuery(), done)
+    return see_other("/fleet" if form.verb == "give_back" else f"/fleet#box-{form.host.strip().lower()}")
+
+
+class SecretForm(Input, kw_only=True):
+    holds_secrets: ClassVar[bool] = True
+    name: str = ""
+    value: str = ""
+    remove: str = ""
+
+
+@page("POST /fleet/secrets")
+async def change_secret(visit: Visit, form: SecretForm) -> web.Response:
+    vault, now = visit.board.vault, visit.board.clock.now()
+    try:
+        admins.require(visit.person)
+        visit.count_write()
+        if form.remove:
+            await vault.remove(visit.person, form.remove, now)
+        else:
+            await vault.put(visit.person, form.name, form.value, now)
+    except TokenRequired:
+        raise
+    except Refusal as refusal:
+        # The value is never sent back, and neither is a name that may be one.
+        name = form.name if form.name.isupper() and len(form.name) < 40 else ""
+        return await show(visit, FleetQuery(), Refused("secret", {"name": name, "value": ""}, refusal))
+    return see_other("/fleet#secrets")

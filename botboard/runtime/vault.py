@@ -1,0 +1,101 @@
+"""Seals and opens the fleet's secrets, under a key beside the database, and keeps them out of what is stored."""
+
+import asyncio
+import os
+from pathlib import Path
+from typing import Any
+
+from botboard.core import masking, private_files
+from botboard.core.database.lock import beside
+from botboard.core.database.served import Database
+from botboard.core.errors import Unavailable
+from botboard.store import secrets
+from botboard.store.agents import Actor
+from botboard.store.tasks.records import Act
+
+KEY_BYTES = 32
+NONCE_BYTES = 12
+FORMER_VALUES_MASKED = 200
+
+
+class Vault:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+        self._key_file = beside(db.path, "secrets-key")
+        self._changing = asyncio.Lock()
+        self._masked: list[str] = []
+        self.values: dict[str, str] = {}
+        self.version = ""
+        self.unreadable: list[str] = []
+
+    async def load(self) -> None:
+        sealed, self.version = await self._db.read(lambda db: (secrets.sealed(db), secrets.version(db)))
+        key = _read_key(self._key_file) if sealed else None
+        opened = {name: _open(key, name, box) if key else None for name, box in sealed.items()}
+        self.values = {name: value for name, value in opened.items() if value is not None}
+        self.unreadable = [name for name in sealed if name not in self.values]
+        # One that was just replaced may still be valid.
+        former = [value for value in self._masked if value not in self.values.values()]
+        self._masked = [*self.values.values(), *former[:FORMER_VALUES_MASKED]]
+
+    async def current(self) -> tuple[dict[str, str], str]:
+        """A keeper hears of a change as it is committed, which is just before it is loaded."""
+        async with self._changing:
+            return self.values, self.version
+
+    async def put(self, admin: Actor, name: str, value: str, now: float) -> None:
+        name, value = secrets.tidy(name, value)
+        sealed = _seal(self._key(), name, value)
+        await self._change(lambda db: secrets.put(Act(db, admin, now), name, sealed, secrets.ends_of(value)))
+
+    async def remove(self, admin: Actor, name: str, now: float) -> None:
+        await self._change(lambda db: secrets.remove(Act(db, admin, now), name))
+
+    def mask(self, value: Any) -> Any:
+        """Any JSON, with each secret's value taken out of its text."""
+        return masking.in_json(value, self._masked) if self._masked else value
+
+    async def _change(self, write: Any) -> None:
+        async def change() -> None:
+            async with self._changing:
+                await self._db.write(write)
+                await self.load()
+
+        # A sender who hangs up must not leave it stored and not loaded.
+        await asyncio.shield(change())
+
+    def _key(self) -> bytes:
+        try:
+            if not self._key_file.exists():
+                private_files.write(self._key_file, os.urandom(KEY_BYTES).hex())
+        except OSError as error:
+            raise Unavailable(f"The key file for secrets cannot be written: {error.strerror}.") from None
+        if key := _read_key(self._key_file):
+            return key
+        raise Unavailable(f"The key file {self._key_file.name} is damaged; restore it, or delete it to get a new one.")
+
+
+def _read_key(path: Path) -> bytes | None:
+    try:
+        key = bytes.fromhex(private_files.read(path))
+    except (OSError, ValueError):
+        return None
+    return key if len(key) == KEY_BYTES else None
+
+
+# A board with no secrets never loads the library.
+def _seal(key: bytes, name: str, value: str) -> bytes:
+    from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+
+    nonce = os.urandom(NONCE_BYTES)
+    return nonce + AESGCM(key).encrypt(nonce, value.encode(), name.encode())
+
+
+def _open(key: bytes, name: str, sealed: bytes) -> str | None:
+    from cryptography.exceptions import InvalidTag
+    from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+
+    try:
+        return AESGCM(key).decrypt(sealed[:NONCE_BYTES], sealed[NONCE_BYTES:], name.encode()).decode()
+    except InvalidTag:
+        return None

@@ -1,0 +1,100 @@
+"""What is wrong now, and what to do about it. Nothing is stored, so each alert goes when its cause does."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import TypedDict
+
+from botboard.core.clock import iso
+from botboard.core.database.connection import Connection
+from botboard.store.fleet import boxes, states
+from botboard.store.wakes import standbys, unattended
+
+MAX_ALERTS = 200
+
+
+class Alert(TypedDict):
+    kind: str
+    where: str
+    text: str
+    advice: str
+    detail: str
+    href: str
+
+
+def listed(db: Connection, now: float, unreadable_secrets: Sequence[str]) -> list[Alert]:
+    alerts = [*_boxes(db, now), *_bots_that_are_down(db, now), *_blocked_bots(db, now)]
+    if unreadable_secrets:
+        text = f"The board's key file does not open these secrets: {', '.join(unreadable_secrets)}."
+        alerts.append(
+            _alert("secrets", "secrets", text, "Put the key file back, or enter them again.", "/fleet#secrets")
+        )
+    if count := len(unattended.listed(db, now, MAX_ALERTS)):
+        text = f"{count} {'message' if count == 1 else 'messages'} that no bot will deal with."
+        alerts.append(_alert("unattended", "turns", text, "Answer, try again or dismiss each.", "/turns"))
+    return alerts[:MAX_ALERTS]
+
+
+def _alert(kind: str, where: str, text: str, advice: str, href: str = "", detail: str = "") -> Alert:
+    return {
+        "kind": kind,
+        "where": where,
+        "text": text,
+        "advice": advice,
+        "detail": detail,
+        "href": href or f"/fleet#box-{where}",
+    }
+
+
+def _boxes(db: Connection, now: float) -> Iterator[Alert]:
+    sql = """SELECT name, reported_at, approved_by, has_stale_secrets FROM boxes
+             WHERE reported_at <= ? OR approved_by IS NULL OR has_stale_secrets ORDER BY name"""
+    for name, reported_at, approved_by, is_stale in db.execute(sql, (now - boxes.SILENT_SECONDS,)).fetchall():
+        if reported_at <= now - boxes.SILENT_SECONDS:
+            advice = "Check that it is on and that its keeper runs. If it is retired, give its name back."
+            yield _alert("silent", name, f"The box {name} has been silent since {iso(int(reported_at))}.", advice)
+        elif approved_by is None:
+            advice = "If it is yours, approve it. Until then it gets no secrets."
+            yield _alert("approval", name, f"The box {name} waits for approval.", advice)
+        elif is_stale:
+            advice = "Its bots run with the old ones. Its card says why."
+            yield _alert("stale", name, f"The box {name} could not update its secrets.", advice)
+
+
+def _troubled(db: Connection, now: float) -> list[tuple[str, str, str, str, str, str]]:
+    sql = """SELECT r.box, r.handle, coalesce(nullif(r.harness, ''), w.harness, ''),
+                    coalesce(problem, ''), health, status
+             FROM reported_bots AS r INDEXED BY troubled_bots CROSS JOIN boxes ON name = r.box
+             LEFT JOIN wants AS w ON w.handle = r.handle
+             WHERE (problem IS NOT NULL OR health != '') AND reported_at > ? ORDER BY 1, 2"""
+    return db.execute(sql, (now - boxes.SILENT_SECONDS,)).fetchall()
+
+
+def _bots_that_are_down(db: Connection, now: float) -> Iterator[Alert]:
+    for box, handle, _, problem, _, _ in _troubled(db, now):
+        if problem and not problem.startswith((states.HELD, states.BY_HAND)):
+            words, _, lines = problem.partition("\n")
+            advice = "Mend the cause and start it again, or stop it."
+            yield _alert("down", box, f"{handle} on {box}: {words}.", advice, detail=lines)
+
+
+def _blocked_bots(db: Connection, now: float) -> Iterator[Alert]:
+    """One alert for each box and harness, since its bots share a login and a quota."""
+    groups: dict[tuple[str, str, str], dict[str, str]] = defaultdict(dict)
+    for box, handle, harness, problem, health, status in _troubled(db, now):
+        is_up = status not in ("stopped", "moved")
+        if problem.startswith(states.HELD) or (is_up and health.startswith("logged out")):
+            groups["login", box, harness][handle] = ""
+        elif is_up and health.startswith("out of"):
+            groups["usage", box, harness][handle] = health
+    for bot in standbys.select(db, "trouble IN ('logged_out', 'limited') AND launcher IS NOT NULL"):
+        kind = "usage" if bot.trouble == "limited" else "login"
+        groups[kind, bot.host, bot.harness][bot.handle.lower()] = bot.health
+    for (kind, box, harness), bots in sorted(groups.items()):
+        who, detail = ", ".join(sorted(bots)), max(bots.values())
+        href = "" if boxes.find(db, box) else "/turns"
+        if kind == "login":
+            advice = f"Log {harness} in there, or set its key under Secrets. The bots then go on by themselves."
+            yield _alert(kind, box, f"{harness} is not logged in on {box}, which holds up {who}.", advice, href, detail)
+        else:
+            advice = "They go on by themselves when it resets. Until then, start a bot on another harness or account."
+            yield _alert(kind, box, f"{harness} is out of usage on {box}, which holds up {who}.", advice, href, detail)

@@ -1,0 +1,1 @@
+"""Boxes, their keepers, and the bots that people ask them to run."""

@@ -1,0 +1,125 @@
+"""Moving a bot from box to box.
+
+The old box packs it and uploads the archive, which ends the bot's token in the same commit. The new box fetches the
+archive, asks for a new token, and says that it has both. Each step can be repeated, and no two boxes ever hold a token.
+"""
+
+from botboard.core.database.connection import Connection
+from botboard.core.errors import Conflict, Forbidden, Refusal, quoted
+from botboard.store import agents, names, tokens
+from botboard.store.agents import Actor
+from botboard.store.fleet import boxes, wants
+from botboard.store.fleet.boxes import Box
+from botboard.store.fleet.wants import Want
+from botboard.store.tasks.records import Act
+from botboard.store.wakes import offers
+
+
+def start(act: Act, typed_handle: str, to: str) -> None:
+    db, handle = act.db, names.plain_handle(typed_handle).lower()
+    target, want = boxes.controlled(db, act.actor, to), wants.find(db, handle)
+    seen = sorted(
+        (row for row in wants.reported(db, handle) if row["harness"]), key=lambda row: row["status"] == "stopped"
+    )
+    if not target.is_reporting(act.now):
+        raise Conflict(f"The box {target.name} is silent; move {handle} to another.")
+    if want and want.archive:
+        # The box that it was bound for may have died, with a token.
+        _end_token(db, handle)
+        wants.save(act, want._replace(box=target.name))
+        return
+    if any(row["box"] == target.name for row in seen) or (want and want.box == target.name):
+        raise Conflict(f"The box {target.name} already has a bot named {handle}.")
+    here = next((row for row in seen if want and row["box"] == want.box), seen[0] if seen else None)
+    if want and want.move_to:
+        moving = want._replace(move_to=target.name)
+    elif here:
+        run = here["status"] != "stopped" or bool(want and want.run)
+        moving = Want(handle, here["box"], here["harness"], run, "move", "", "", 0, move_to=target.name)
+    elif want and db.value("SELECT 1 FROM agents WHERE handle = ?", (handle,)):
+        # It has only just started, and is in no report yet.
+        moving = want._replace(verb="move", move_to=target.name)
+    else:
+        raise Conflict(f"No box has a bot {quoted(handle)} to move.")
+    if not boxes.controlled(db, act.actor, moving.box).is_reporting(act.now):
+        raise Conflict(f"The box {moving.box} is silent, so it cannot pack {handle}.")
+    wants.save(act, moving)
+
+
+def drain(act: Act, name: str, to: str) -> tuple[dict[str, str], dict[str, str]]:
+    """Where each bot goes, and why the others stay. Without `to`, each goes to the approved box with the most room."""
+    db, box = act.db, boxes.controlled(act.db, act.actor, name)
+    others = boxes.select(
+        db, "name != ? AND approved_by IS NOT NULL AND reported_at > ?", box.name, act.now - boxes.SILENT_SECONDS
+    )
+    targets = [boxes.controlled(db, act.actor, to)] if to else [other for other in others if other.obeys(act.actor)]
+    moved, skipped = {}, {}
+    sql = "SELECT handle, harness FROM reported_bots WHERE box = ? AND status != 'moved' AND harness != '' ORDER BY 1"
+    for handle, harness in db.execute(sql, (box.name,)).fetchall():
+        able = [target for target in targets if harness in (*target.report.get("harnesses", [harness]), "exec")]
+        try:
+            if not able:
+                raise Conflict(f"No other box that is approved and reporting has {harness}.")
+            target = min(able, key=lambda candidate: _crowding(db, candidate))
+            start(act, handle, target.name)
+            moved[handle] = target.name
+        except Refusal as refusal:
+            skipped[handle] = str(refusal)
+    return moved, skipped
+
+
+def leaving(db: Connection, keeper: Actor, handle: str, bot_token: str) -> Want:
+    """Only the bot's own token shows that a box really has it. Any agent can report a box with any bots on it."""
+    want = wants.find(db, handle)
+    if want is None or not want.move_to:
+        raise Conflict(f"{quoted(handle)} is not waiting to be packed.")
+    boxes.own(db, keeper, want.box)
+    bot = agents.actor_with_token(db, tokens.digest(bot_token))
+    if bot is None or bot.handle.lower() != want.handle or bot.kind == agents.HUMAN:
+        raise Forbidden(f"`X-Bot-Token` must be the token of {want.handle}.")
+    return want
+
+
+def hand_over(act: Act, handle: str, bot_token: str, archive: str) -> None:
+    want = leaving(act.db, act.actor, handle, bot_token)
+    _end_token(act.db, want.handle)
+    act.db.execute(
+        "UPDATE wants SET box = move_to, move_to = NULL, archive = ? WHERE handle = ?", (archive, want.handle)
+    )
+    wants.tell(act.db, want.box, want.move_to or "")
+
+
+def arriving(db: Connection, keeper: Actor, handle: str) -> Want:
+    want = wants.find(db, handle)
+    if want is None or not want.archive:
+        raise Conflict(f"No archive of {quoted(handle)} waits to be fetched.")
+    if boxes.get(db, want.box).keeper_id != keeper.id:
+        raise Forbidden(f"Only the keeper of {want.box} may take {want.handle}.")
+    return want
+
+
+def new_token(act: Act, handle: str) -> str:
+    return agents.rotate_token(act.db, agents.actor_named(act.db, arriving(act.db, act.actor, handle).handle))
+
+
+def finish(act: Act, handle: str) -> None:
+    want = arriving(act.db, act.actor, handle)
+    act.db.execute("UPDATE wants SET archive = NULL WHERE handle = ?", (want.handle,))
+    wants.tell(act.db, want.box)
+
+
+def archives(db: Connection) -> list[str]:
+    return db.column("SELECT archive FROM wants WHERE archive IS NOT NULL")
+
+
+def _end_token(db: Connection, handle: str) -> None:
+    bot = agents.actor_named(db, handle)
+    agents.rotate_token(db, bot)
+    db.execute("UPDATE standbys SET launcher = NULL WHERE agent_id = ?", (bot.id,))
+    db.signal(offers.CHANGED)
+
+
+def _crowding(db: Connection, box: Box) -> tuple[float, float]:
+    sql = """SELECT (SELECT count(*) FROM reported_bots WHERE box = ?1 AND status NOT IN ('stopped', 'moved'))
+                  + (SELECT count(*) FROM wants WHERE move_to = ?1 OR (box = ?1 AND archive IS NOT NULL))"""
+    return db.value(sql, (box.name,)) / (box.report.get("cores") or 1), -(box.report.get("mem_free_mb") or 0)

@@ -1,0 +1,80 @@
+"""The whole board in a few figures."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import TypedDict
+
+from botboard.core.database.connection import Connection
+from botboard.store import alerts
+from botboard.store.agents import Sightings
+from botboard.store.fleet import boxes, states
+from botboard.store.projects import areas, pools, work
+from botboard.store.projects.areas import Area
+
+PROJECTS_SHOWN = 50
+BOTS_COUNTED = 2000
+TASKS_COUNTED = 500
+
+
+class FleetStatus(TypedDict):
+    boxes: int
+    silent: int
+    # How many are in each state.
+    bots: dict[str, int]
+
+
+class ProjectStatus(TypedDict):
+    slug: str
+    name: str
+    groups: int
+    groups_not_ready: int
+    drafts: int
+    open_tasks: int
+    # Null if it uses the shared pool.
+    pool: list[str] | None
+
+
+class Status(TypedDict):
+    ok: bool
+    attention: list[alerts.Alert]
+    fleet: FleetStatus
+    projects: list[ProjectStatus]
+
+
+def get(db: Connection, seen: Sightings, unreadable_secrets: Sequence[str]) -> Status:
+    attention = alerts.listed(db, seen.now, unreadable_secrets)
+    slugs = db.column(
+        "SELECT slug FROM projects JOIN channels USING (slug) WHERE NOT archived ORDER BY last_message_id DESC LIMIT ?",
+        (PROJECTS_SHOWN,),
+    )
+    projects = [_project(db, areas.get(db, slug)) for slug in slugs]
+    return {"ok": not attention, "attention": attention, "fleet": _fleet(db, seen), "projects": projects}
+
+
+def _fleet(db: Connection, seen: Sightings) -> FleetStatus:
+    handles = db.column(
+        """SELECT handle FROM wants UNION SELECT handle FROM reported_bots WHERE status != 'moved'
+           UNION SELECT handle FROM standbys JOIN agents ON id = agent_id LIMIT ?""",
+        (BOTS_COUNTED,),
+    )
+    found = filter(None, (states.of_bot(db, handle, seen) for handle in handles))
+    count, silent = db.execute(
+        "SELECT count(*), total(reported_at <= ?) FROM boxes", (seen.now - boxes.SILENT_SECONDS,)
+    ).fetchone()
+    return {"boxes": count, "silent": int(silent), "bots": dict(Counter(bot["state"] for bot in found).most_common())}
+
+
+def _project(db: Connection, area: Area) -> ProjectStatus:
+    project = area.project
+    groups = [group for group in areas.groups_of(db, project) if not group.archived]
+    drafts = """SELECT count(*) FROM context_revisions
+                WHERE status = 'draft' AND channel IN (SELECT slug FROM channels WHERE project = ? AND NOT archived)"""
+    return {
+        "slug": project.slug,
+        "name": project.name,
+        "groups": len(groups),
+        "groups_not_ready": sum(group.readiness != "ready" for group in groups),
+        "drafts": db.value(drafts, (project.slug,)),
+        "open_tasks": len(work.open_tasks(db, area, TASKS_COUNTED)),
+        "pool": pools.membership(db, project)["bots"] if project.has_pool else None,
+    }

@@ -1,0 +1,5 @@
+import sys
+
+from keeper.daemon.main import main
+
+sys.exit(main())

@@ -1,0 +1,169 @@
+"""Carrying out what is wanted of this box's bots. They are processes of their own, and outlive the keeper."""
+
+import json
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from botboard.client import Board, Json
+from botboard.core import private_files
+from keeper import harnesses, journal, settings
+from keeper.bots import Bot
+from keeper.daemon import moving
+from keeper.daemon.chores import Chores
+from keeper.daemon.logins import Logins
+from keeper.daemon.supervision import Order, Seen, Supervision
+from keeper.errors import Problem
+from keeper.journal import Journal
+from keeper.launcher import control
+from keeper.settings import Settings
+
+LOG_LINES_SHOWN = 8
+MAX_PROBLEM = 3000
+
+
+def folder() -> Path:
+    return settings.home() / "keeper"
+
+
+class Crew:
+    def __init__(self, board: Board, given: Settings, name: str, log: Journal, chores: Chores, logins: Logins) -> None:
+        self._board, self._settings, self._name, self._log = board, given, name, log
+        self._chores, self._logins = chores, logins
+        self._operators = [handle.lower() for handle in given.handles("KEEPER_OPERATORS")]
+        self._children: dict[str, subprocess.Popen[bytes]] = {}
+        self._supervisions = _remembered()
+        self._saved = ""
+        self._done_transfers: set[str] = set()
+        self.problems: dict[str, str] = {}
+        # The harness of each bot that waits for a login.
+        self.held: list[str] = []
+
+    def tend(self, wants: list[Json], *, may_start: bool) -> None:
+        self._children = {handle: child for handle, child in self._children.items() if child.poll() is None}
+        self.problems, self.held = {}, []
+        for want in wants:
+            try:
+                if problem := self._tend(Bot(want["handle"]), want, may_start):
+                    self.problems[want["handle"]] = self._log.masked(problem)[:MAX_PROBLEM]
+            except (Problem, OSError) as error:
+                self.problems[want["handle"]] = self._log.masked(f"cannot be run: {error}")[:MAX_PROBLEM]
+        wanted = {want["handle"] for want in wants}
+        self._supervisions = {handle: own for handle, own in self._supervisions.items() if handle in wanted}
+        self._remember()
+
+    def _tend(self, bot: Bot, want: Json, may_start: bool) -> str | None:
+        if self._operators and want["set_by"].lower() not in self._operators:
+            return f"refused: {want['set_by']} is not among this box's KEEPER_OPERATORS"
+        if want["harness"] not in harnesses.BY_NAME:
+            raise Problem(f"this keeper does not know the harness {want['harness']!r}")
+        transfer, supervision = f"move {bot.handle}", self._supervisions.setdefault(bot.handle, Supervision())
+        if want["order"] != supervision.order:
+            self._log.say(f"{want['set_by']} asks for {bot.handle} to {_in_words(want)}")
+            self._chores.forget(transfer)
+            self._logins.doubt()
+        if want["fetch"]:
+            supervision.order, supervision.phase = want["order"], "starting" if want["run"] else "stopped"
+            return self._transfer(transfer, bot, want)
+        if self._chores.is_running(transfer):
+            return None
+        if not want["move_to"]:
+            moving.stay(bot)
+        is_running = bot.handle in self._children or bot.pid is not None
+        is_due = supervision.phase == "starting" and not is_running and time.monotonic() >= supervision.time
+        seen = Seen(is_running, bot.has("stop"), is_due and may_start and self._logins.allows_start(want["harness"]))
+        order, phase = Order(want["order"], want["run"], bool(want["kill"]), want["restart"]), supervision.phase
+        match supervision.step(order, seen, time.monotonic()):
+            case "start":
+                self._start(bot, want["harness"])
+            case "stop" | "kill" as action:
+                self._end(bot, action)
+        if phase == "up" != supervision.phase and want["run"] and not is_running:
+            self._log.say(f"{bot.handle} has exited; it is now {supervision.phase.replace('_', ' ')}")
+        if want["move_to"] and not is_running:
+            return self._transfer(transfer, bot, want)
+        if want["move_to"] and supervision.phase == "stopped":
+            supervision.phase = "stopping"
+        return self._problem(bot, want, supervision)
+
+    def is_settling(self) -> bool:
+        """Whether a step is due that nothing from outside will announce."""
+        return not self.held and any(own.phase in ("starting", "stopping") for own in self._supervisions.values())
+
+    def _problem(self, bot: Bot, want: Json, supervision: Supervision) -> str | None:
+        if supervision.phase == "starting" and self._logins.states.get(want["harness"]) == "missing":
+            self.held.append(want["harness"])
+            return f"held: {want['harness']} not logged in"
+        if supervision.phase == "given_up":
+            own = journal.last_lines(_output(bot), LOG_LINES_SHOWN)
+            lines = own or journal.last_lines(bot.folder / "log", LOG_LINES_SHOWN)
+            return "\n".join(["will not stay up", *lines])
+        return "stopped by hand on its box" if supervision.phase == "stopped_by_hand" else None
+
+    def _start(self, bot: Bot, harness: str) -> None:
+        self._log.say(f"starting {bot.handle} with {harness}")
+        bot.set("stop", None)
+        private_files.write(_output(bot), b"")
+        with _output(bot).open("ab") as output:
+            self._children[bot.handle] = subprocess.Popen(
+                [sys.executable, "-m", "keeper.launcher", harness, "--name", bot.handle, "--quiet"],
+                cwd="/",
+                env={**self._settings.environment, "BOARD": self._board.url, "KEEPER_HOST": self._name},
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                start_new_session=True,
+            )
+
+    def _end(self, bot: Bot, action: str) -> None:
+        if bot.pid is None:
+            # It has only just been started, and does not listen yet.
+            if child := self._children.get(bot.handle):
+                child.terminate()
+        elif action == "kill":
+            self._chores.start(f"kill {bot.handle}", lambda: control.kill(bot))
+        elif not bot.has("stop"):
+            control.ask_to_stop(bot)
+
+    def _transfer(self, name: str, bot: Bot, want: Json) -> str | None:
+        key = f"{want['order']} {want['fetch']}"
+
+        def work() -> None:
+            (moving.receive if want["fetch"] else moving.send)(self._board, bot, self._settings)
+            # The orders that say so may not have come yet.
+            self._done_transfers.add(key)
+            self._log.say(f"{bot.handle} has {'arrived' if want['fetch'] else 'left'}")
+
+        if not self._chores.is_running(name) and key not in self._done_transfers:
+            self._chores.start(name, work)
+        failure = self._chores.failures.get(name)
+        return failure and f"cannot be {'unpacked' if want['fetch'] else 'sent'}: {failure}"
+
+    def _remember(self) -> None:
+        """Which orders were carried out, so that the next keeper does not repeat them."""
+        state = json.dumps({handle: [own.order, own.phase] for handle, own in self._supervisions.items()})
+        if state != self._saved:
+            with suppress(OSError):
+                private_files.write(folder() / "state.json", state)
+                self._saved = state
+
+
+def _remembered() -> dict[str, Supervision]:
+    try:
+        saved = json.loads(private_files.read(folder() / "state.json"))
+        return {handle: Supervision(order, phase) for handle, (order, phase) in saved.items()}
+    except (ValueError, TypeError, AttributeError):
+        return {}
+
+
+def _output(bot: Bot) -> Path:
+    """What a launcher printed before it had a log, or as it crashed."""
+    return folder() / f"{bot.handle}.out"
+
+
+def _in_words(want: Json) -> str:
+    if want["move_to"] or want["fetch"]:
+        return f"move to {want['move_to'] or want['host']}"
+    return "be killed" if want["kill"] else "restart" if want["restart"] else "run" if want["run"] else "stop"

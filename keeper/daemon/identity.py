@@ -1,0 +1,51 @@
+"""The keeper's own place on the board."""
+
+import os
+
+from botboard.client import Board, BoardError
+from botboard.core import private_files
+from keeper import bots, box, config_file
+from keeper.bots import Bot
+from keeper.errors import Problem
+from keeper.settings import Settings
+
+
+def connect(settings: Settings, name: str, url: str = "") -> Board:
+    return bots.connect(url or settings.get("BOARD"), Bot(f"keeper-{name}").token)
+
+
+def register(board: Board, settings: Settings, name: str) -> None:
+    """Also after its token was lost, when the plain handle is taken."""
+    board.token = None
+    for handle in (f"keeper-{name}", f"keeper-{name}-{os.urandom(2).hex()}"):
+        fields = {"handle": handle, "kind": "keeper", "description": f"The keeper of {name}."}
+        try:
+            token = board.attempt("POST", "/api/agents", body=fields | {"invite_code": settings.get("BOT_INVITE")})[
+                "token"
+            ]
+        except BoardError as error:
+            if error.code == "bad_invite":
+                raise Problem(
+                    f"the board at {board.url} needs an invite code; set BOT_INVITE, or join from /fleet"
+                ) from None
+            if error.code != "handle_taken":
+                raise
+        else:
+            private_files.write(Bot(f"keeper-{name}").token_file, token)
+            board.token = token
+            return
+
+
+def join(settings: Settings, url: str, code: str) -> None:
+    name = box.name(settings)
+    board = connect(settings, name, url)
+    # What cannot be saved should fail before the code is used up. The name is kept so that it no longer hangs on
+    # whether the tailnet is up when the keeper starts.
+    for variable, value in (("KEEPER_HOST", name), ("BOARD", board.url)):
+        config_file.assign(settings.path, settings.environment, variable, value)
+    joined = board.request("POST", "/api/fleet/join", body={"code": code, "host": name}, repeatable=False)
+    if joined["token"]:
+        private_files.write(Bot(f"keeper-{name}").token_file, joined["token"])
+    if joined["invite_code"]:
+        config_file.assign(settings.path, settings.environment, "BOT_INVITE", joined["invite_code"])
+    print(f"This box has joined {board.url} as {name}, and is approved.")

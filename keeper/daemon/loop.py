@@ -1,0 +1,158 @@
+"""The keeper's loop. One thread reports, one long-polls for orders, and the main one tends the bots."""
+
+import signal
+import threading
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from botboard.client import BoardError, Json
+from botboard.core import private_files
+from keeper import box, fleet_env, harnesses, locks, settings
+from keeper.daemon import crew, identity, report, secrets
+from keeper.daemon.chores import Chores
+from keeper.daemon.crew import Crew
+from keeper.daemon.logins import Logins
+from keeper.errors import Problem
+from keeper.journal import Journal
+from keeper.launcher import environment
+from keeper.settings import Settings
+
+REPORT_SECONDS = 15
+TICK_SECONDS = 1
+BUSY_TICK_SECONDS = 0.1
+POLL_SECONDS = 60
+LONGEST_PAUSE_SECONDS = 5
+ONCE_SECONDS = 30
+
+
+def lock_file() -> Path:
+    return settings.home() / "keeper.lock"
+
+
+class Keeper:
+    def __init__(self, given: Settings, *, is_quiet: bool = False) -> None:
+        private_files.make_folder(crew.folder())
+        if locks.take_as_holder(lock_file()) is None:
+            raise Problem("a keeper already runs on this box")
+        self._settings, self.name = given, box.name(given)
+        self._board = identity.connect(given, self.name)
+        self._log = Journal(crew.folder() / "log", echoes=not is_quiet)
+        self._log.keep_secret(fleet_env.secrets_in(environment.of_the_box(given)))
+        self._nudge, self._has_news, self._has_reported = threading.Event(), threading.Event(), threading.Event()
+        self._chores = Chores(self._nudge.set)
+        self._logins = Logins(given, self._chores)
+        self._crew = Crew(self._board, given, self.name, self._log, self._chores, self._logins)
+        self._orders: Json | None = None
+        self._news: Json = {"bots": report.bots()}
+        self._trouble = self._secrets_version = ""
+
+    def run(self) -> None:
+        for number in (signal.SIGTERM, signal.SIGHUP):
+            signal.signal(number, signal.default_int_handler)
+        self._log.say(f"keeping {self.name} for {self._board.url}")
+        for work in (self._report_in_time, self._wait_for_orders):
+            threading.Thread(target=self._for_ever, args=(work,), daemon=True).start()
+        try:
+            while True:
+                self._tick()
+                self._nudge.wait(BUSY_TICK_SECONDS if self._crew.is_settling() else TICK_SECONDS)
+        except KeyboardInterrupt:
+            self._log.say("stopped; the bots go on")
+
+    def once(self) -> None:
+        """Report, do what that asks for, and report again."""
+        self._orders, deadline = self._report(), time.monotonic() + ONCE_SECONDS
+        self._tick()
+        while (self._crew.is_settling() or self._chores.are_any_running) and time.monotonic() < deadline:
+            time.sleep(BUSY_TICK_SECONDS)
+            self._tick()
+        self._tick()
+        self._report()
+
+    def _tick(self) -> None:
+        self._nudge.clear()
+        credentials, orders = [], self._orders
+        bots = report.bots()
+        if orders is not None:
+            credentials += self._follow_secrets(orders["secrets"])
+            self._crew.tend(orders["want"], may_start=not self._chores.is_running("secrets"))
+        in_use = {bot["harness"] for bot in (*bots, *(orders["want"] if orders else ()))} & set(harnesses.BY_NAME)
+        self._logins.keep_checking(in_use)
+        states = {harness: state for harness, state in self._logins.states.copy().items() if harness in in_use}
+        news = {
+            "bots": bots,
+            "problems": self._crew.problems,
+            "credentials": report.logins(states, self._crew.held) + credentials,
+        }
+        if news != self._news:
+            self._news = news
+            self._has_news.set()
+
+    def _follow_secrets(self, version: str) -> list[Json]:
+        def update() -> None:
+            secrets.update(self._board, version, self._log)
+            self._logins.doubt()
+
+        if not self._chores.is_running("secrets"):
+            if version != self._secrets_version or secrets.is_current(version):
+                self._chores.forget("secrets")
+            self._secrets_version = version
+            if not secrets.is_current(version):
+                self._chores.start("secrets", update)
+        if failure := self._chores.failures.get("secrets"):
+            return [
+                {"name": "fleet.env", "kind": "secret", "state": "stale", "detail": self._log.masked(failure)[:300]}
+            ]
+        return [{"name": "fleet.env", "kind": "secret", "state": "ok"}] if version else []
+
+    def _report(self) -> Json:
+        path, body = f"/api/fleet/hosts/{self.name}", report.machine(self._settings) | self._news
+        try:
+            return self._board.attempt("PUT", path, body=body)
+        except BoardError as error:
+            if error.code not in ("token_required", "bad_token"):
+                raise
+        identity.register(self._board, self._settings, self.name)
+        return self._board.attempt("PUT", path, body=body)
+
+    def _report_in_time(self) -> None:
+        self._has_news.clear()
+        self._report()
+        if self._trouble:
+            self._log.say("the board takes its reports again")
+        self._trouble = ""
+        self._has_reported.set()
+        time.sleep(BUSY_TICK_SECONDS)
+        self._has_news.wait(REPORT_SECONDS)
+
+    def _wait_for_orders(self) -> None:
+        """Orders come this way alone, so that an older answer to a report cannot overtake newer ones."""
+        self._has_reported.wait()
+        started, revision = time.monotonic(), self._orders["revision"] if self._orders else ""
+        try:
+            query = {"revision": revision, "wait": POLL_SECONDS}
+            self._orders = self._board.attempt("GET", f"/api/fleet/hosts/{self.name}/orders", query)
+        except BoardError as error:
+            if error.is_temporary:
+                raise
+            # Its name was given back, or its token replaced. The next report sorts that out.
+            self._orders = None
+            self._has_reported.clear()
+            return
+        self._nudge.set()
+        if self._orders["revision"] == revision:
+            time.sleep(max(started + TICK_SECONDS / 4 - time.monotonic(), 0))
+
+    def _for_ever(self, work: Callable[[], None]) -> None:
+        pause = 0.0
+        while True:
+            try:
+                work()
+                pause = 0
+            except (BoardError, Problem, OSError) as error:
+                if not self._trouble:
+                    self._log.say(f"{error}; trying again")
+                self._trouble = str(error)
+                pause = min(pause * 2 or 0.25, LONGEST_PAUSE_SECONDS)
+                time.sleep(pause)

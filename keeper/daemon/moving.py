@@ -1,0 +1,78 @@
+"""A keeper's half of a move. Either half can be cut off at any point, and done again from its start."""
+
+import http.client
+import json
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import IO
+from urllib.parse import urlsplit
+
+from botboard.client import Board, BoardError
+from keeper import settings
+from keeper.botpack import packing, unpacking
+from keeper.bots import Bot
+from keeper.errors import Problem
+from keeper.settings import Settings
+
+TIMEOUT_SECONDS = 120
+# In a bot's folder: its keeper, and no person, marked it as moved; or its keeper is unpacking it.
+LEAVING, ARRIVING = "leaving", "arriving"
+
+
+def send(board: Board, bot: Bot, given: Settings) -> None:
+    with tempfile.TemporaryDirectory(dir=settings.home(), prefix=".moving-") as folder:
+        archive = Path(folder) / "botpack.tgz"
+        bot.set(LEAVING, "yes")
+        packing.pack(bot, archive, given, with_token=False)
+        headers = {"X-Bot-Token": bot.token, "Content-Length": str(archive.stat().st_size)}
+        with archive.open("rb") as file, _transfer(board, "PUT", bot, file, headers):
+            bot.token_file.unlink(missing_ok=True)
+            bot.set(LEAVING, None)
+
+
+def stay(bot: Bot) -> None:
+    """Its move was called off."""
+    if bot.has(LEAVING):
+        bot.set("moved", None)
+        bot.set(LEAVING, None)
+
+
+def receive(board: Board, bot: Bot, given: Settings) -> None:
+    if bot.exists and not bot.has("moved") and not bot.has(ARRIVING):
+        raise Problem(f"this box has a bot of its own named {bot.handle}")
+    with tempfile.TemporaryDirectory(dir=settings.home(), prefix=".moving-") as folder:
+        archive = Path(folder) / "botpack.tgz"
+        with _transfer(board, "GET", bot) as reply, archive.open("wb") as file:
+            shutil.copyfileobj(reply, file)
+        with unpacking.opened(archive) as botpack:
+            root = unpacking.root_for(botpack, None, None, given)
+            token = board.attempt("POST", f"/api/fleet/bots/{bot.handle}/token", body={})["token"]
+            bot.set(ARRIVING, "yes")
+            unpacking.unpack(botpack, bot, token, root)
+    bot.set("board", board.url)
+    bot.set(LEAVING, None)
+    board.attempt("DELETE", f"/api/fleet/bots/{bot.handle}/archive")
+    bot.set(ARRIVING, None)
+
+
+@contextmanager
+def _transfer(
+    board: Board, method: str, bot: Bot, body: IO[bytes] | None = None, headers: dict[str, str] | None = None
+) -> Iterator[http.client.HTTPResponse]:
+    """The client speaks only JSON, and holds a reply in memory."""
+    address = urlsplit(board.url)
+    kind = http.client.HTTPSConnection if address.scheme == "https" else http.client.HTTPConnection
+    headers = {"Authorization": f"Bearer {board.token}", **(headers or {})}
+    with closing(kind(address.netloc, timeout=TIMEOUT_SECONDS)) as connection:
+        try:
+            connection.request(method, f"{address.path}/api/fleet/bots/{bot.handle}/archive", body, headers)
+            reply = connection.getresponse()
+            if reply.status != 200:
+                is_ours = "json" in reply.getheader("Content-Type", "")
+                raise BoardError(json.load(reply)["error"] if is_ours else reply.reason, reply.status)
+            yield reply
+        except (ConnectionError, TimeoutError, http.client.HTTPException, ValueError) as error:
+            raise BoardError(f"the archive did not get through: {error}", code="no_answer") from None

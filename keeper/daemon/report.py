@@ -1,0 +1,65 @@
+"""What a keeper says of its box."""
+
+import os
+import platform
+import shutil
+import time
+from collections.abc import Mapping
+
+import psutil
+
+from botboard import __version__
+from botboard.client import Json
+from keeper import harnesses
+from keeper.bots import Bot
+from keeper.harnesses.interface import Login
+from keeper.launcher import environment
+from keeper.settings import Settings
+
+MAX_BOTS = 500
+MEBIBYTE = 1024 * 1024
+
+
+def machine(settings: Settings) -> Json:
+    memory, path = psutil.virtual_memory(), environment.of_the_box(settings)["PATH"]
+    return {
+        "cores": os.cpu_count(),
+        "load": round(os.getloadavg()[0], 2),
+        "mem_total_mb": memory.total // MEBIBYTE,
+        "mem_free_mb": memory.available // MEBIBYTE,
+        "os": f"{platform.system()} {platform.machine()}"[:80],
+        "version": __version__,
+        "operators": settings.handles("KEEPER_OPERATORS"),
+        "harnesses": [name for name in harnesses.BY_NAME if name != "exec" and shutil.which(name, path=path)],
+    }
+
+
+def bots() -> list[Json]:
+    """If there are too many, those that run come first."""
+    return sorted(map(_bot, Bot.all()), key=lambda bot: bot["status"] in ("stopped", "moved"))[:MAX_BOTS]
+
+
+def login(harness: str, state: Login, held: int) -> Json:
+    return {"name": harness, "kind": "login", "state": state, "held": held}
+
+
+def logins(states: Mapping[str, Login], held: list[str]) -> list[Json]:
+    return [
+        login(harness, state, held.count(harness)) for harness, state in sorted(states.items()) if harness != "exec"
+    ]
+
+
+def _bot(bot: Bot) -> Json:
+    try:
+        last_run = time.strftime("%Y-%m-%dT%H:%M:%S+00:00", time.gmtime((bot.folder / "runs").stat().st_mtime))
+    except FileNotFoundError:
+        last_run = None
+    return {
+        "handle": bot.handle,
+        "status": bot.status()[:120],
+        "harness": bot.get("harness")[:128],
+        "serves": str(bot.root)[-400:],
+        "pool": bot.is_pool,
+        "last_run": last_run,
+        "health": bot.get("health")[:400],
+    }

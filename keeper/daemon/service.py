@@ -1,0 +1,137 @@
+"""`keeper install` and `uninstall`: a systemd user unit, or a launchd agent."""
+
+import getpass
+import os
+import plistlib
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from botboard.core import private_files
+from keeper import config_file, locks
+from keeper.daemon import crew, loop
+from keeper.errors import Problem
+from keeper.settings import Settings
+
+UNIT = "botboard-keeper.service"
+LABEL = "botboard.keeper"
+START_SECONDS = 10
+
+COMMAND = [sys.executable, "-m", "keeper.daemon", "run"]
+# A run's own variables, which someone who installs from a bot's shell would have.
+_NOT_SETTINGS = ("BOT_CONFIG", "BOT_BOARD_", "BOT_TURN", "BOT_SESSION", "BOT_RUN")
+
+
+def unit_path() -> Path:
+    return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "systemd" / "user" / UNIT
+
+
+def plist_path() -> Path:
+    return Path.home() / "Library" / "LaunchAgents" / f"{LABEL}.plist"
+
+
+def unit(variables: dict[str, str]) -> str:
+    def quoted(word: str) -> str:
+        return '"' + word.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n").replace("%", "%%") + '"'
+
+    command = [quoted(COMMAND[0]), *COMMAND[1:]]
+    lines = [
+        *("[Unit]", "Description=botboard keeper", "StartLimitIntervalSec=0", "", "[Service]"),
+        f"ExecStart={' '.join(command)}",
+        *(f"Environment={quoted(f'{name}={value}')}" for name, value in variables.items()),
+        *("WorkingDirectory=/", "Restart=always", "RestartSec=5"),
+        "# The bots that it started outlive it, and one that runs out of memory does not take it down.",
+        *("KillMode=process", "OOMPolicy=continue", "", "[Install]", "WantedBy=default.target"),
+    ]
+    return "\n".join(lines)
+
+
+def plist(variables: dict[str, str]) -> bytes:
+    return plistlib.dumps(
+        {
+            "Label": LABEL,
+            "ProgramArguments": [*COMMAND, "--quiet"],
+            "EnvironmentVariables": variables,
+            "WorkingDirectory": "/",
+            "RunAtLoad": True,
+            "KeepAlive": True,
+            "AbandonProcessGroup": True,
+            "StandardErrorPath": str(crew.folder() / "keeper.out"),
+        }
+    )
+
+
+def install(settings: Settings) -> None:
+    for name, value in sorted(settings.environment.items()):
+        is_setting = name == "BOARD" or (name.startswith(("BOT_", "KEEPER_")) and not name.startswith(_NOT_SETTINGS))
+        if is_setting and value and name.isidentifier() and settings.in_file.get(name) != value:
+            config_file.assign(settings.path, settings.environment, name, value)
+            print(f"{name} is now in {settings.path}")
+    variables = {name: settings.environment[name] for name in ("PATH",) if name in settings.environment}
+    variables |= {"BOT_CONFIG": str(settings.path)} if settings.environment.get("BOT_CONFIG") else {}
+    private_files.make_folder(crew.folder())
+    _stop_the_running_keeper()
+    if sys.platform == "darwin":
+        private_files.write(plist_path(), plist(variables), 0o644)
+        _run("launchctl", "bootout", f"gui/{os.getuid()}/{LABEL}")
+        path, failure = plist_path(), _run("launchctl", "bootstrap", f"gui/{os.getuid()}", str(plist_path()))
+    else:
+        private_files.write(unit_path(), unit(variables), 0o644)
+        path, failure = (
+            unit_path(),
+            _systemctl("daemon-reload") or _systemctl("enable", UNIT) or _systemctl("restart", UNIT),
+        )
+        if not failure and _run("loginctl", "--no-ask-password", "enable-linger"):
+            print(f"To have it run while you are logged out: sudo loginctl enable-linger {getpass.getuser()}")
+    print(f"Wrote {path}")
+    if failure:
+        _start_by_itself()
+        print(f"The service could not be started: {failure}\nThe keeper runs without it, and will not after a reboot.")
+
+
+def uninstall() -> None:
+    if sys.platform == "darwin":
+        _run("launchctl", "bootout", f"gui/{os.getuid()}/{LABEL}")
+        plist_path().unlink(missing_ok=True)
+    else:
+        _systemctl("disable", "--now", UNIT)
+        unit_path().unlink(missing_ok=True)
+        _systemctl("daemon-reload")
+    _stop_the_running_keeper()
+    print("The keeper is removed. Bots that are running stay up; `bot ps` lists them.")
+
+
+def _systemctl(*words: str) -> str:
+    return _run("systemctl", "--user", *words)
+
+
+def _run(*command: str) -> str:
+    """Why it failed, or nothing."""
+    try:
+        result = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=60)
+    except (OSError, subprocess.TimeoutExpired) as error:
+        return f"{command[0]}: {getattr(error, 'strerror', error)}"
+    return (result.stderr.strip() or f"{command[0]} failed") if result.returncode else ""
+
+
+def _start_by_itself() -> None:
+    output = crew.folder() / "keeper.out"
+    with output.open("wb") as file:
+        process = subprocess.Popen(
+            [*COMMAND, "--quiet"], cwd="/", stdin=subprocess.DEVNULL, stdout=file, stderr=file, start_new_session=True
+        )
+    deadline = time.monotonic() + START_SECONDS
+    while locks.holder(loop.lock_file()) is None:
+        if process.poll() is not None or time.monotonic() > deadline:
+            raise Problem(f"the keeper does not start: {private_files.read(output)}")
+        time.sleep(0.05)
+
+
+def _stop_the_running_keeper() -> None:
+    if (pid := locks.holder(loop.lock_file())) is not None:
+        os.kill(pid, signal.SIGTERM)
+        deadline = time.monotonic() + START_SECONDS
+        while locks.holder(loop.lock_file()) == pid and time.monotonic() < deadline:
+            time.sleep(0.05)

@@ -1,0 +1,49 @@
+import os
+import signal
+
+from playwright.sync_api import expect
+
+from tests.support import stand_ins
+from tests.support.process import wait_until
+
+
+def test_running_bots_on_two_boxes_from_the_page(new_box, new_device):
+    one, two = new_box("one"), new_box("two")
+    for box in (one, two):
+        stand_ins.install(box, "claude")
+        box.start_keeper(approved=box is one)
+    page = new_device(one.server).open("/signin?next=/fleet")
+    page.get_by_label("Token").fill(one.person.token)
+    page.get_by_role("button", name="Sign in").click()
+
+    def press(name):
+        page.get_by_role("button", name=name, exact=True).click()
+
+    expect(page.locator(".badge.alerts")).to_have_text("1")
+    press("Approve two")
+    expect(page.locator(".badge.alerts")).to_have_count(0)
+    page.get_by_label("Name of a new bot on one").fill("milo")
+    press("Start a new bot on one")
+    expect(page.locator("#box-one li .chip")).to_have_text("waiting")
+    first = one.pid_when("milo", "waiting")
+    os.kill(first, signal.SIGKILL)
+    wait_until(lambda: one.pid_when("milo", "waiting") != first)
+
+    press("Move milo")
+    expect(page.locator("#box-two li .chip")).to_have_text("waiting")
+    expect(page.locator("#box-one")).to_contain_text("No bots here")
+    press("Kill milo")
+    expect(page.locator("#box-two li .chip")).to_have_text("stopped")
+
+    page.get_by_label("Name", exact=True).fill("GH_TOKEN")
+    page.get_by_label("Value").fill("a-secret-1234")
+    press("Set secret")
+    expect(page.locator("#secret-list")).to_contain_text("ends in 1234")
+    assert "a-secret" not in page.content()
+    press("Add a box")
+    expect(page.locator(".copyable pre")).to_contain_text("/api/fleet/join/bbj_")
+
+    page.goto("/")
+    page.locator("message-composer textarea").fill("@milo are you there? ")
+    page.keyboard.press("Enter")
+    expect(page.locator("message-composer .caution")).to_contain_text("milo cannot answer now (stopped)")
