@@ -81,5 +81,5 @@ def test_only_known_state_is_taken_and_a_cut_archive_is_named(home, tmp_path):
         unpacking.run(str(tmp_path / "cut.tgz"), None, None, Settings({}))
     unpacking.run(path, None, "/new", Settings({}))
     written = {path.name: path.read_text().strip() for path in home.rglob("*") if path.is_file()}
-    assert written.pop("pid") != "1"
-    assert written == {"ada.token": "bb_x", "goal": "7", "harness": "claude", "pool": "/new", "lock": ""}
+    assert written.pop("pid") == written.pop("lock") != "1"
+    assert written == {"ada.token": "bb_x", "goal": "7", "harness": "claude", "pool": "/new"}
