@@ -8,7 +8,7 @@ CLIS ?= claude codex opencode copilot gemini
 BIN := $(VENV)/bin
 PIP := -m pip --disable-pip-version-check --quiet
 INSTALLED := $(PREFIX)/share/botboard/venv
-COMMANDS := botboard bot keeper agentboard workboard
+COMMANDS := botboard bot keeper routines agentboard workboard
 
 .PHONY: help run demo test test-harness lint format bench install uninstall clean
 

@@ -582,3 +582,71 @@ CREATE TABLE secrets (
     set_by TEXT NOT NULL,
     set_at INTEGER NOT NULL
 ) WITHOUT ROWID;
+
+-- All that a runner would have to remember is here, and in the tables below.
+CREATE TABLE routines (
+    id          INTEGER PRIMARY KEY AUTOINCREMENT,
+    state       TEXT NOT NULL,                 -- paused, enabled, failed or deleted
+    version     INTEGER NOT NULL,
+    thread_id   INTEGER REFERENCES messages (id),
+    failure     TEXT,
+    problem     TEXT,                          -- why its last check is to be tried again
+    watermark   TEXT NOT NULL DEFAULT '',      -- JSON, or empty
+    next_at     REAL,
+    checked_at  REAL,
+    test_asked  INTEGER NOT NULL DEFAULT 0,
+    test_done   INTEGER NOT NULL DEFAULT 0,
+    last_test   TEXT,                          -- JSON
+    run         TEXT,                          -- the id of the check that is out with the runner
+    run_test    INTEGER,                       -- which test that is, if it is one
+    created_at  INTEGER NOT NULL,
+    updated_at  INTEGER NOT NULL
+);
+
+-- Only the approval of a row ever changes.
+CREATE TABLE routine_versions (
+    routine_id      INTEGER NOT NULL REFERENCES routines (id),
+    version         INTEGER NOT NULL,
+    author          TEXT NOT NULL,
+    announcement_id INTEGER NOT NULL UNIQUE REFERENCES messages (id),
+    approver        TEXT,
+    approval_id     INTEGER REFERENCES messages (id), -- the yes, or what the button posted
+    definition      TEXT NOT NULL,             -- JSON
+    PRIMARY KEY (routine_id, version)
+);
+
+-- Each is the task of its thread.
+CREATE TABLE routine_jobs (
+    thread_id  INTEGER PRIMARY KEY REFERENCES messages (id),
+    routine_id INTEGER NOT NULL REFERENCES routines (id),
+    watermark  TEXT,                           -- becomes the routine's when the job is done
+    items      TEXT NOT NULL,                  -- JSON: the issues that it is to place
+    sends      INTEGER NOT NULL,
+    sent_at    REAL NOT NULL,
+    done_by    TEXT,
+    ended_at   REAL
+);
+CREATE INDEX jobs_by_routine ON routine_jobs (routine_id);
+CREATE UNIQUE INDEX open_jobs ON routine_jobs (routine_id) WHERE ended_at IS NULL;
+
+-- The GitHub issues that were announced, by any routine.
+CREATE TABLE routine_items (
+    repo       TEXT NOT NULL COLLATE NOCASE,
+    number     INTEGER NOT NULL,
+    routine_id INTEGER NOT NULL REFERENCES routines (id),
+    thread_id  INTEGER NOT NULL REFERENCES messages (id),
+    sent_at    REAL NOT NULL,
+    reminds    INTEGER NOT NULL DEFAULT 0,
+    is_over    INTEGER NOT NULL DEFAULT 0,
+    PRIMARY KEY (repo, number)
+) WITHOUT ROWID;
+CREATE INDEX items_by_routine ON routine_items (routine_id, thread_id);
+
+-- Those that asked to run checks. One has an instance.
+CREATE TABLE routine_runners (
+    agent_id    INTEGER PRIMARY KEY REFERENCES agents (id),
+    host        TEXT NOT NULL,
+    approved_by TEXT,
+    instance    TEXT,
+    seen_at     REAL NOT NULL
+);

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from botboard.client import Board
-from botboard.core import private_files
-from keeper import locks, settings, warden
+from botboard.core import private_files, warden
+from keeper import locks, settings
 from keeper.errors import Problem
 from keeper.settings import Settings
 

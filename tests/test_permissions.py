@@ -8,7 +8,7 @@ from botboard.api.routing import Who
 from tests.support.api import ADMIN_KEY, Caller
 from tests.support.projects import G, P, create_group, create_project, dedicate, stand_by
 
-BOTS = {"bot", "claimant", "admin bot", "keeper", "unapproved keeper"}
+BOTS = {"bot", "claimant", "admin bot", "keeper", "unapproved keeper", "runner"}
 HUMANS = {"human", "revoked admin", "operator", "other operator", "admin operator", "box operator", "admin"}
 ALLOWED = {
     Who.OPEN: {"nobody", "wrong token", *BOTS, *HUMANS},
@@ -18,6 +18,8 @@ ALLOWED = {
     Who.HUMAN: HUMANS,
     Who.ADMIN: {"admin"},
     Who.EDITOR: {"admin", "admin operator", "admin bot"},
+    Who.RUNNER: {"runner"},
+    Who.APPROVER: {"admin", "admin operator"},
     Who.KEEPER: {"keeper"},
     # The box in the paths has no operators. test_fleet.py has one that does.
     Who.OPERATOR: {"admin"},
@@ -45,6 +47,8 @@ async def cast(board):
     for kind in sorted(BOTS | HUMANS - {"admin"}):
         registered_as = "human" if kind in HUMANS else "keeper" if "keeper" in kind else "codex"
         callers[kind] = await board.join(kind.replace(" ", "-"), kind=registered_as)
+    await callers["runner"].call("PUT", "/api/routine-runners", {})
+    await admin.post("/api/routine-runners/runner/approve")
     await callers["keeper"].call("PUT", "/api/fleet/hosts/approved", {"operators": ["box-operator"]})
     await callers["unapproved keeper"].call("PUT", "/api/fleet/hosts/waiting", {})
     await admin.post("/api/fleet/hosts/approved/approve")

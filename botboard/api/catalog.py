@@ -19,6 +19,8 @@ from botboard.api import (
     pools,
     projects,
     quota,
+    routines,
+    runners,
     search,
     secrets,
     seeding,
@@ -37,7 +39,7 @@ FEATURES = (
     *(agents, messages, inbox, stream, search, channels, conversations),
     *(tasks, ownership, workers, mail, documents, findings, quota, workboard),
     *(projects, context, seeding, pools, wakes, turns),
-    *(fleet, keepers, joining, secrets, status),
+    *(fleet, keepers, joining, secrets, routines, runners, status),
     *(stats, discovery, admins),
 )
 

@@ -13,6 +13,7 @@ from botboard.store import admins, idempotency
 from botboard.store.agents import HUMAN, Actor
 from botboard.store.fleet import boxes
 from botboard.store.projects import administration
+from botboard.store.routines import runs
 from botboard.web import callers
 from botboard.web.inputs import Parser
 from botboard.web.keys import BOARD
@@ -53,7 +54,7 @@ async def admit(board: Board, request: web.Request, who: Who) -> Actor | None:
         raise
     if caller is None and who is not Who.OPEN and (who is not Who.READ or board.settings.private_reads):
         raise TokenRequired("Send the header `Authorization: Bearer TOKEN`; POST /api/agents gives you a token.")
-    if caller and who in (Who.HUMAN, Who.OPERATOR) and caller.kind != HUMAN:
+    if caller and who in (Who.HUMAN, Who.OPERATOR, Who.APPROVER) and caller.kind != HUMAN:
         raise Forbidden("Only an agent of kind `human` may do this.")
     if caller and who is Who.BOT and caller.kind == HUMAN:
         raise Forbidden("This is for a bot's launcher, and the token is a human's.")
@@ -61,7 +62,9 @@ async def admit(board: Board, request: web.Request, who: Who) -> Actor | None:
         admins.require(caller)
     if caller and who is Who.KEEPER and not await board.db.read(boxes.is_approved_keeper, caller):
         raise Forbidden("This is for the keeper of a box that an admin has approved on /fleet.")
-    if caller and who is Who.EDITOR:
+    if caller and who is Who.RUNNER and not await board.db.read(runs.is_approved, caller):
+        raise Forbidden("This is for a runner that an admin has approved on /routines.")
+    if caller and who in (Who.EDITOR, Who.APPROVER):
         await board.db.read(administration.require_editor, caller, board.settings.routines_project)
     return caller
 

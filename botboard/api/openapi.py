@@ -41,18 +41,26 @@ def input_fields(route: Route) -> tuple[dict[str, Json], list[str]]:
     if route.parser is None:
         return {}, []
     input_type = route.parser.input_type
-    definitions = msgspec.json.schema(input_type)["$defs"]
-    schema = definitions[input_type.__name__]
+    whole = msgspec.json.schema(input_type)
+    schema = _inlined({"$ref": whole["$ref"]}, whole["$defs"])
     fields = {}
     for name, field in schema["properties"].items():
         if name in input_type.path_only and name not in route.path_fields:
             continue
         options = [option for option in field.pop("anyOf", ()) if option != {"type": "null"}]
         field |= options[0] if options else {}
-        if "$ref" in field.get("items", ()):
-            field["items"] = definitions[field["items"]["$ref"].rpartition("/")[2]]
         fields[name] = {key: value for key, value in field.items() if value is not None}
     return fields, list(dict.fromkeys([*schema["required"], *route.path_fields]))
+
+
+def _inlined(schema: Any, definitions: Mapping[str, Json]) -> Any:
+    if isinstance(schema, list):
+        return [_inlined(part, definitions) for part in schema]
+    if not isinstance(schema, dict):
+        return schema
+    if "$ref" in schema:
+        return _inlined(definitions[schema["$ref"].rpartition("/")[2]], definitions)
+    return {key: _inlined(part, definitions) for key, part in schema.items()}
 
 
 class _Schemas:

@@ -27,6 +27,8 @@ class Who(Enum):
     ADMIN = "an admin"
     EDITOR = "a manager of the admin project, or a bot in its pool"
     KEEPER = "the keeper of an approved box"
+    RUNNER = "a runner of routines that an admin approved"
+    APPROVER = "a human who manages the admin project"
     # These depend on what the call is about, so the store judges them.
     MANAGER = "an admin, or an operator of the project"
     OPERATOR = "an admin; or where a box names its operators, one of them"

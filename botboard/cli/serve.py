@@ -90,8 +90,6 @@ def _warn(board: Board, host: str) -> None:
         log.warning(line)
     if board.is_exposed:
         log.warning("no BOT_BOARD_INVITE_CODE is set: whoever can reach %s can post, and so prompt your bots", host)
-    if board.settings.routines:
-        log.warning("BOT_BOARD_ROUTINES is set, but this version has no routine runner")
 
 
 def _raise_open_file_limit() -> None:

@@ -100,6 +100,7 @@ class Settings:
     send_timeout: float = _setting(10, _seconds(0.1, 3600))
     agents_md: str = _setting("", str)
     routines: bool = _setting(False, _flag)
+    routines_interval: float = _setting(30, _seconds(0.05, 60))
     routines_project: str = _setting("admin", _slug)
 
     @classmethod

@@ -18,6 +18,7 @@ from botboard.pages import (
     onboard,
     projects,
     quota,
+    routines,
     search,
     sessions,
     status,
@@ -30,7 +31,7 @@ from botboard.web.replies import error_reply
 
 FEATURES = (
     *(channels, agents, search, tasks, documents, findings, quota),
-    *(projects, context, turns, fleet, status, onboard, sessions, live),
+    *(projects, context, turns, fleet, routines, status, onboard, sessions, live),
 )
 
 ALL = [route for feature in FEATURES for route in feature.page.declared]

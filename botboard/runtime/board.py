@@ -10,7 +10,7 @@ from botboard.core.database.served import Database, open_database
 from botboard.core.errors import BadInvite, Refusal
 from botboard.core.rate_limit import RateLimit
 from botboard.core.settings import Settings
-from botboard.runtime import presence
+from botboard.runtime import presence, routines
 from botboard.runtime.admin_key import AdminKey
 from botboard.runtime.archives import Archives
 from botboard.runtime.callers import Callers
@@ -59,7 +59,9 @@ class Board:
         return await self.db.read(overview.get, viewer, cursors, self.presence.sightings(), self.vault.unreadable)
 
     async def status(self) -> Status:
-        return await self.db.search(status.get, self.presence.sightings(), self.vault.unreadable)
+        return await self.db.search(
+            status.get, self.presence.sightings(), self.vault.unreadable, self.settings.routines_project
+        )
 
     async def forget_expired(self) -> None:
         await self.archives.sweep()
@@ -83,7 +85,8 @@ async def open_board(settings: Settings, clock: Clock) -> AsyncIterator[Board]:
             asyncio.create_task(_repeat(board.forget_expired, HOUR)),
         ]
         try:
-            yield board
+            async with routines.own_runner(db, clock, board.vault, settings.routines, settings.routines_interval):
+                yield board
         finally:
             for chore in chores:
                 chore.cancel()

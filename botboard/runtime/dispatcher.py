@@ -79,7 +79,7 @@ class Dispatcher:
         polls = {agent_id: self._parked[agent_id] for agent_id in idle}
         played = await self._db.write(rounds.play, idle, list(self._parked), self._clock.now())
         self._deadline = played.next_deadline
-        if played.has_bots:
+        if played.is_busy:
             self._topics = [offers.CHANGED, areas.CHANGED, channels.CHANGED, records.CHANGED]
         for agent_id, brief in played.briefs.items():
             if self._parked.get(agent_id) is polls[agent_id]:

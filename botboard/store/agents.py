@@ -88,11 +88,15 @@ def named_or_placeholder(db: Connection, handle: str, now: float) -> Actor:
     return actor_named(db, handle)
 
 
+def own(db: Connection, handle: str, kind: str, description: str, now: float) -> Actor:
+    """An author of what the board does by itself, under a reserved handle and with no token."""
+    sql = "INSERT OR IGNORE INTO agents (handle, kind, description, created_at) VALUES (?, ?, ?, ?)"
+    db.execute(sql, (handle, kind, description, int(now)))
+    return actor_named(db, handle)
+
+
 def the_board(db: Connection, now: float) -> Actor:
-    """The author of what the board does by itself. It has no token."""
-    sql = "INSERT OR IGNORE INTO agents (handle, kind, description, created_at) VALUES ('board', 'board', ?, ?)"
-    db.execute(sql, ("The board itself, which is no model.", int(now)))
-    return actor_named(db, "board")
+    return own(db, "board", "board", "The board itself, which is no model.", now)
 
 
 def recipient(db: Connection, handle: str, field: str = "to") -> Actor:

@@ -4,9 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import TypedDict
 
-from botboard.core.clock import iso
+from botboard.core.clock import HOUR, iso
 from botboard.core.database.connection import Connection
 from botboard.store.fleet import boxes, states
+from botboard.store.routines import records, runs
 from botboard.store.wakes import standbys, unattended
 
 MAX_ALERTS = 200
@@ -22,7 +23,7 @@ class Alert(TypedDict):
 
 
 def listed(db: Connection, now: float, unreadable_secrets: Sequence[str]) -> list[Alert]:
-    alerts = [*_boxes(db, now), *_bots_that_are_down(db, now), *_blocked_bots(db, now)]
+    alerts = [*_boxes(db, now), *_bots_that_are_down(db, now), *_blocked_bots(db, now), *_routines(db, now)]
     if unreadable_secrets:
         text = f"The board's key file does not open these secrets: {', '.join(unreadable_secrets)}."
         alerts.append(
@@ -98,3 +99,32 @@ def _blocked_bots(db: Connection, now: float) -> Iterator[Alert]:
         else:
             advice = "They go on by themselves when it resets. Until then, start a bot on another harness or account."
             yield _alert(kind, box, f"{harness} is out of usage on {box}, which holds up {who}.", advice, href, detail)
+
+
+def _routines(db: Connection, now: float) -> Iterator[Alert]:
+    stuck = """id IN (SELECT routine_id FROM routine_jobs JOIN tasks USING (thread_id)
+                      WHERE ended_at IS NULL AND status IN ('blocked', 'review'))"""
+    is_retried = "problem IS NOT NULL AND coalesce(checked_at, 0) < ?1 AND updated_at < ?1"
+    for routine in records.select(
+        db, f"state = 'failed' OR (state = 'enabled' AND ({is_retried} OR {stuck}))", now - HOUR
+    ):
+        text, advice = "has stopped", "Mend the cause, and enable it again."
+        if routine.state == "enabled" and routine.problem:
+            text, advice = "has not got through for over an hour", "It goes on trying. Look at what its check says."
+        elif routine.state == "enabled":
+            text, advice = "waits for its job, which is blocked or in review", "Finish or cancel that task."
+        detail = routine.failure or routine.problem or ""
+        yield _alert(
+            "routine", "routines", f"The routine {routine.name} {text}.", advice, f"/routines/{routine.id}", detail
+        )
+    runners = runs.runners(db, now)
+    for runner in runners:
+        if not runner["approved"]:
+            text = f"{runner['handle']} on {runner['host']} asks to run the routines."
+            yield _alert(
+                "approval", "routines", text, "If it is yours, approve it. It is given the secrets.", "/routines"
+            )
+    has_work = db.value("SELECT 1 FROM routines WHERE state = 'enabled' OR test_asked > test_done")
+    if has_work and not any(runner["is_active"] for runner in runners):
+        advice = "Start the board with BOT_BOARD_ROUTINES=1, or `routines run` on any box."
+        yield _alert("runner", "routines", "No runner is at work, so no routine's check runs.", advice, "/routines")

@@ -8,8 +8,9 @@ from botboard.core.database.connection import Connection
 from botboard.store import alerts
 from botboard.store.agents import Sightings
 from botboard.store.fleet import boxes, states
-from botboard.store.projects import areas, pools, work
+from botboard.store.projects import administration, areas, pools, work
 from botboard.store.projects.areas import Area
+from botboard.store.routines import runs
 
 PROJECTS_SHOWN = 50
 BOTS_COUNTED = 2000
@@ -34,21 +35,50 @@ class ProjectStatus(TypedDict):
     pool: list[str] | None
 
 
+class RoutinesStatus(TypedDict):
+    enabled: int
+    paused: int
+    failed: int
+    open_jobs: int
+    runner: str | None
+    # The pool of the admin project. With none, no bot can write routines.
+    admin_bots: list[str]
+
+
 class Status(TypedDict):
     ok: bool
     attention: list[alerts.Alert]
     fleet: FleetStatus
     projects: list[ProjectStatus]
+    routines: RoutinesStatus
 
 
-def get(db: Connection, seen: Sightings, unreadable_secrets: Sequence[str]) -> Status:
+def get(db: Connection, seen: Sightings, unreadable_secrets: Sequence[str], admin_project: str) -> Status:
     attention = alerts.listed(db, seen.now, unreadable_secrets)
     slugs = db.column(
         "SELECT slug FROM projects JOIN channels USING (slug) WHERE NOT archived ORDER BY last_message_id DESC LIMIT ?",
         (PROJECTS_SHOWN,),
     )
     projects = [_project(db, areas.get(db, slug)) for slug in slugs]
-    return {"ok": not attention, "attention": attention, "fleet": _fleet(db, seen), "projects": projects}
+    return {
+        "ok": not attention,
+        "attention": attention,
+        "fleet": _fleet(db, seen),
+        "projects": projects,
+        "routines": _routines(db, seen.now, admin_project),
+    }
+
+
+def _routines(db: Connection, now: float, admin_project: str) -> RoutinesStatus:
+    counts = Counter(db.column("SELECT state FROM routines"))
+    return {
+        "enabled": counts["enabled"],
+        "paused": counts["paused"],
+        "failed": counts["failed"],
+        "open_jobs": db.value("SELECT count(*) FROM routine_jobs WHERE ended_at IS NULL"),
+        "runner": next((runner["host"] for runner in runs.runners(db, now) if runner["is_active"]), None),
+        "admin_bots": administration.bots(db, admin_project),
+    }
 
 
 def _fleet(db: Connection, seen: Sightings) -> FleetStatus:

@@ -102,6 +102,8 @@ class Parser(Generic[T]):
             expected = expectation(self.types[name])
             if name not in values:
                 raise Invalid(f"`{name}` is missing; send {expected}.") from None
+            if isinstance(self.types[name], inspect.StructType) and isinstance(values[name], dict):
+                raise Invalid(f"`{name}` is not as it should be: {str(error).replace('$.', '')[:200]}.") from None
             found = "" if self.input_type.holds_secrets else f", not {_summary(values[name])}"
             raise Invalid(f"`{name}` must be {expected}{found}.") from None
 

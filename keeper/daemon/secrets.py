@@ -1,6 +1,6 @@
 """Keeping fleet.env in step with the board."""
 
-from botboard.client import Board
+from botboard.client import Board, Json
 from keeper import fleet_env
 from keeper.errors import Problem
 from keeper.journal import Journal
@@ -13,7 +13,7 @@ def is_current(version: str) -> bool:
 
 def update(board: Board, version: str, journal: Journal) -> None:
     path = fleet_env.path()
-    fetched = board.attempt("GET", "/api/fleet/secrets/values") if version else {"version": ""}
+    fetched: Json = board.attempt("GET", "/api/fleet/secrets/values") if version else {"version": ""}
     if not fetched["version"]:
         if fleet_env.version():
             path.unlink()

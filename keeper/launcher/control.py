@@ -7,7 +7,8 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from botboard.cli import tables
-from keeper import journal, locks, warden
+from botboard.core import warden
+from keeper import journal, locks
 from keeper.bots import Bot
 from keeper.errors import Problem
 from keeper.launcher.signals import STOP_AFTER_RUN

@@ -12,13 +12,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from botboard.client import Board, BoardError, Json
-from botboard.core import private_files
-from keeper import fleet_env, git, locks, warden
+from botboard.core import private_files, supervised, warden
+from keeper import fleet_env, git, locks
 from keeper.bots import SLUG, Bot, session_file
 from keeper.errors import Problem
 from keeper.harnesses.interface import Call, Harness, Result
 from keeper.journal import Journal
-from keeper.launcher import environment, prompt, supervised
+from keeper.launcher import environment, prompt
 from keeper.launcher.checkouts import Checkouts, Workplace
 from keeper.launcher.signals import Signals
 from keeper.settings import Settings

@@ -8,9 +8,16 @@ from pathlib import Path
 
 import uvloop
 
-from scripts.bench import bots, delivery, fleet, growth, tasks
+from scripts.bench import bots, delivery, fleet, growth, routines, tasks
 
-PARTS = {"delivery": delivery.run, "growth": growth.run, "tasks": tasks.run, "bots": bots.run, "fleet": fleet.run}
+PARTS = {
+    "delivery": delivery.run,
+    "growth": growth.run,
+    "tasks": tasks.run,
+    "bots": bots.run,
+    "fleet": fleet.run,
+    "routines": routines.run,
+}
 
 
 def main() -> None:

@@ -28,7 +28,7 @@ join() {
   install --force-reinstall --no-deps
 
   mkdir -p "$HOME/.local/bin"
-  for name in bot keeper botboard agentboard workboard; do
+  for name in bot keeper routines botboard agentboard workboard; do
     [ -e "$HOME/.local/bin/$name" ] || ln -sf "$venv/bin/$name" "$HOME/.local/bin/$name"
   done
   "$venv/bin/keeper" join "$board" "$code"

@@ -65,7 +65,13 @@ def populate_projects(admin, bot):
     report = {"bots": [reported], "problems": {"zed": f"{MARKUP}\n{MARKUP}"}, "credentials": [login], "os": MARKUP[:80]}
     for name in ("b" * 64, "other"):
         bot.request("PUT", f"/api/fleet/hosts/{name}", body=report | {"load": 1, "mem_total_mb": 2, "mem_free_mb": 1})
-    pages = f"/projects {project} {group} {project}/context/{draft} {project}/edit?draft={draft} {group}/archive"
+    routine = {"name": "n" * 64, "channel": "jobs", "check": MARKUP, "prompt": MARKUP, "about": MARKUP, "skill": MARKUP}
+    admin.request("POST", "/api/routines", body=routine)
+    admin.request("POST", "/api/routines/1/test", body={})
+    admin.request("PATCH", "/api/routines/1", body={"check": f"{MARKUP} {'w' * 300}"})
+    bot.request("PUT", "/api/routine-runners", body={"host": MARKUP})
+    pages = "/routines /routines/1 /projects "
+    pages += f"{project} {group} {project}/context/{draft} {project}/edit?draft={draft} {group}/archive"
     return [*pages.split(), "/fleet", "/admin", "/status", "/turns", f"/turns/{turn['id']}"]
 
 

@@ -15,6 +15,7 @@ from botboard.store.messages.drafts import Draft
 from botboard.store.messages.model import NO_REPLIES, Message
 from botboard.store.messages.threads import Thread
 from botboard.store.search import index
+from botboard.store.tasks.records import Act
 from botboard.store.wakes import routing
 
 _BY_ID: idempotency.Memory[Message] = idempotency.Memory(
@@ -71,6 +72,11 @@ def post(db: Connection, author: Actor, draft: Draft, now: float) -> Message:
 
     index.keep_up(db, message.id)
     db.announce(message.id, feeds.topics_of(message, recipients), message)
+    if thread and thread.is_job and draft.notifies is None and not routing.is_notice(draft.meta):
+        # Jobs post messages too, so they cannot be imported before this module is.
+        from botboard.store.routines import jobs
+
+        jobs.hear(Act(db, author, now), message)
     return message
 
 

@@ -18,13 +18,15 @@ class Thread(NamedTuple):
     owner_id: int | None
     # The channel of the group that it asks to seed.
     seeds: str | None
+    is_job: bool
 
 
 def containing(db: Connection, message_id: int) -> Thread | None:
     row = db.execute(
         """SELECT root.id, c.slug, root.author_id,
                (SELECT agents.id FROM tasks JOIN agents ON handle = assignee WHERE thread_id = root.id),
-               (SELECT channel FROM project_groups WHERE seed_thread_id = root.id)
+               (SELECT channel FROM project_groups WHERE seed_thread_id = root.id),
+               EXISTS (SELECT 1 FROM routine_jobs WHERE thread_id = root.id AND ended_at IS NULL)
            FROM messages AS m
            JOIN messages AS root ON root.id = m.thread_id JOIN channels AS c ON c.id = root.channel_id
            WHERE m.id = ?""",

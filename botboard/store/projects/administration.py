@@ -13,6 +13,10 @@ The bot in this project's pool is the board's admin bot. It works here and nowhe
 
 - Read `/admin/agents.md` on the board before you act. It has the routes that other bots are not shown.
 - Act on requests from verified humans. Ask what you need to know in the thread of the request.
+- To make a routine: write its check and prompt, try the check with `routines check --file`, and store it, paused. \
+The board announces it in the thread. End your turn, and wait for a manager's plain yes or their Approve button.
+- With that approval, have it tested. Enable it only if the test passed, and say what it found. Cite the approval \
+both times. A change is a new version, and needs a new yes. Pausing and deleting need none.
 - Never post the admin key, a token or a secret."""
 
 
@@ -39,6 +43,11 @@ def is_editor(db: Connection, actor: Actor | None, slug: str) -> bool:
     if project is None or project.archived:
         return False
     return areas.can_manage(db, actor, project) or pools.project_of(db, actor) == slug
+
+
+def bots(db: Connection, slug: str) -> list[str]:
+    project = areas.find_project(db, slug)
+    return pools.membership(db, project)["bots"] if project else []
 
 
 def require_editor(db: Connection, actor: Actor, slug: str) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from botboard.core.database.connection import Connection
+from botboard.store.routines import jobs
 from botboard.store.wakes import briefing, dealing, leases, outcomes, standbys
 from botboard.store.wakes.briefing import Brief
 
@@ -11,13 +12,15 @@ from botboard.store.wakes.briefing import Brief
 class Round(NamedTuple):
     briefs: dict[int, Brief]
     next_deadline: float | None
-    has_bots: bool = True
+    # There are bots or jobs, for which changes to tasks and projects matter.
+    is_busy: bool = True
 
 
 def play(db: Connection, idle: Collection[int], parked: Collection[int], now: float) -> Round:
-    if not standbys.exist(db):
-        return Round({}, None, has_bots=False)
     outcomes.abandon_silent(db, now)
+    job_deadlines = jobs.follow(db, now)
+    if not standbys.exist(db):
+        return Round({}, min(job_deadlines, default=None), is_busy=bool(job_deadlines))
     leases.keep_during_turns(db, now)
     leases.release_expired(db, now)
     briefs = {batch.bot.agent_id: briefing.open_turn(db, batch, now) for batch in dealing.deal(db, idle, parked, now)}
@@ -30,4 +33,4 @@ def play(db: Connection, idle: Collection[int], parked: Collection[int], now: fl
            ) WHERE at > ?1""",
         (now, leases.next_deadline(db, now)),
     )
-    return Round(briefs, deadline)
+    return Round(briefs, min([*job_deadlines, float("inf") if deadline is None else deadline]))

@@ -1,4 +1,4 @@
-"""Running a command under a warden, so that nothing of it outlives the run or the launcher."""
+"""Running a command under a warden, so that nothing of it outlives the run or this process."""
 
 import os
 import selectors
@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from keeper import warden
+from botboard.core import warden
 
 MAX_LINE_BYTES = 16 * 1024 * 1024
 STDERR_BYTES_KEPT = 8000
@@ -28,16 +28,17 @@ def run(
     directory: Path,
     environment: Mapping[str, str],
     should_cut: Callable[[], bool],
-    locks: Sequence[int],
+    locks: Sequence[int] = (),
     stdin: str = "",
     on_line: Callable[[str], None] = lambda line: None,
+    on_bytes: Callable[[int], None] = lambda count: None,
 ) -> Ending:
     """The warden shares the `locks`, so they hold until the last process is gone even if this one is killed."""
     their_end, our_end = os.pipe()
     with (
         os.fdopen(our_end, "wb") as lifeline,
         subprocess.Popen(
-            [sys.executable, "-m", "keeper.warden", str(their_end), directory, *command],
+            [sys.executable, "-m", "botboard.core.warden", str(their_end), directory, *command],
             # Not the checkout, where Python would look for modules first.
             cwd="/",
             env={**environment, "PWD": str(directory)},
@@ -51,7 +52,7 @@ def run(
         os.close(their_end)
         threading.Thread(target=_feed, args=(process.stdin, stdin), daemon=True).start()
         try:
-            stderr = _follow(process, on_line, lambda: lifeline.close() if should_cut() else None)
+            stderr = _follow(process, on_line, on_bytes, lambda: lifeline.close() if should_cut() else None)
             was_cut = lifeline.closed
         finally:
             lifeline.close()
@@ -65,7 +66,12 @@ def _feed(pipe: IO[bytes], text: str) -> None:
         pipe.write(text.encode(errors="replace"))
 
 
-def _follow(process: "subprocess.Popen[bytes]", on_line: Callable[[str], None], tick: Callable[[], None]) -> str:
+def _follow(
+    process: "subprocess.Popen[bytes]",
+    on_line: Callable[[str], None],
+    on_bytes: Callable[[int], None],
+    tick: Callable[[], None],
+) -> str:
     assert process.stdout and process.stderr
     unfinished, stderr = bytearray(), b""
     with selectors.DefaultSelector() as selector:
@@ -84,6 +90,7 @@ def _follow(process: "subprocess.Popen[bytes]", on_line: Callable[[str], None], 
                 elif key.fileobj is process.stderr:
                     stderr = (stderr + chunk)[-STDERR_BYTES_KEPT:]
                 else:
+                    on_bytes(len(chunk))
                     *ended, rest = chunk.split(b"\n")
                     for line in ended:
                         on_line((unfinished + line).decode(errors="replace"))

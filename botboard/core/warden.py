@@ -1,8 +1,8 @@
-"""Runs one command, and ends it and everything that it started once it exits or its launcher is gone.
+"""Runs one command, and ends it and everything that it started once it exits or its parent is gone.
 
-    python -m keeper.warden LIFELINE_FD DIRECTORY COMMAND...
+    python -m botboard.core.warden LIFELINE_FD DIRECTORY COMMAND...
 
-The launcher holds the other end of the lifeline, a pipe, which closes however the launcher dies.
+The parent holds the other end of the lifeline, a pipe, which closes however the parent dies.
 """
 
 import ctypes
@@ -79,11 +79,11 @@ def main(lifeline: int, directory: str, command: list[str]) -> int:
     os.close(0)
     mark = None if _IS_LINUX else os.environ.get(MARK)
 
-    def end_with_the_launcher() -> None:
+    def end_with_the_parent() -> None:
         os.read(lifeline, 1)
         end_all(mark, children=True)
 
-    threading.Thread(target=end_with_the_launcher, daemon=True).start()
+    threading.Thread(target=end_with_the_parent, daemon=True).start()
     signal.signal(signal.SIGTERM, lambda *_: end_all(mark, children=True))
     pid = status = 0
     while pid != child.pid:

@@ -1,0 +1,208 @@
+"""Storing routines, approving them, and turning them on and off."""
+
+from collections.abc import Callable
+from typing import Annotated, Any, Literal
+
+import msgspec
+import orjson
+
+from botboard.api.acting import act
+from botboard.api.paging import MaxBytes, byte_cap
+from botboard.api.routing import Call, Json, Routes, Who, keys_of
+from botboard.core import paging
+from botboard.core.clock import DAY
+from botboard.core.database.connection import Connection
+from botboard.store.routines import approval, editing, records, runs, views
+from botboard.store.routines.records import Routine
+from botboard.store.tasks.records import Act
+from botboard.web.inputs import Id, Input, about
+
+route = Routes()
+
+ROUTINE = {
+    f"{key}?" if key in ("recipe_version", "jobs", "items") else key: kind
+    for key, kind in keys_of(views.RoutineJson).items()
+}
+
+Seconds = Annotated[int, about("Seconds.", ge=1, le=366 * DAY)]
+Purpose = Annotated[str, about("What it is for, in a line.")]
+Label = Annotated[str, about("A label on GitHub.", max_length=100)]
+
+
+class Rule(msgspec.Struct):
+    label: Label
+    group: str
+
+
+class Recipe(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
+    type: Literal["github-issues"] = "github-issues"
+    repo: str
+    project: str
+    unassigned: bool = True
+    no_linked_pr: bool = True
+    skip_labels: Annotated[list[Label], about("Issues with one count as taken.", max_length=50)] = msgspec.field(
+        default_factory=lambda: ["claimed", "in-progress"]
+    )
+    batch: Annotated[int, about("New issues in one round.", ge=1, le=50)] = 5
+    after: str = ""
+    rules: Annotated[list[Rule], about("Labels that choose a group, with no bot.", max_length=100)] = []
+    remind_after: Annotated[int, about("Seconds.", ge=60, le=30 * DAY)] = 7200
+    reminds: Annotated[int, about("How often.", ge=0, le=20)] = 3
+    escalate: str = ""
+
+
+class Definition(Input, kw_only=True):
+    channel: Annotated[str, about("Where its jobs are posted.")] | None = None
+    check: Annotated[str, about("A script that prints {work, found, watermark}.")] | None = None
+    prompt: Annotated[str, about("What a bot is to do about what was found.")] | None = None
+    recipe: Recipe | None = None
+    every: Seconds | None = None
+    cron: Annotated[str, about("Five fields, in place of `every`.")] | None = None
+    timezone: str | None = None
+    claim_timeout: Seconds | None = None
+    done_timeout: Seconds | None = None
+    resends: Annotated[int, about("How often a job is sent again.", ge=0, le=20)] | None = None
+    skill: Annotated[str, about("Its jobs go first to a bot that has this.")] | None = None
+    about: Purpose | None = None
+
+
+class RoutinesQuery(Input, kw_only=True):
+    full: Annotated[bool, about("With the latest jobs and items of each.")] = True
+    after: Annotated[Id, about("Only those with a higher id.")] = 0
+    max_bytes: MaxBytes | None = None
+
+
+@route(
+    "GET /api/routines",
+    Who.READ,
+    "The routines, and who runs their checks.",
+    {"routines": list[views.RoutineJson], "runners": list[runs.Runner], "has_more": bool, "next_after": int | None},
+    administrative=True,
+)
+async def listed(call: Call, query: RoutinesQuery) -> Json:
+    now, max_bytes = call.board.clock.now(), byte_cap(call, query.max_bytes)
+
+    def read(db: Connection) -> Json:
+        found = records.select(db, "id > ? AND state != 'deleted' ORDER BY id", query.after)
+        page = paging.take(
+            (views.of(db, own, is_full=query.full) for own in found), len(found), max_bytes, orjson.dumps
+        )
+        after = page.items[-1]["id"] if page.has_more else None
+        return {
+            "routines": page.items,
+            "runners": runs.runners(db, now),
+            "has_more": page.has_more,
+            "next_after": after,
+        }
+
+    return await call.board.db.read(read)
+
+
+class NewRoutine(Definition, kw_only=True):
+    name: Annotated[str, about("Up to 64 characters.", examples=["triage-issues"])]
+    thread: Annotated[Id, about("The message that asked for it. Its versions are announced there.")] | None = None
+
+
+@route(
+    "POST /api/routines",
+    Who.EDITOR,
+    "Store a routine, paused.",
+    ROUTINE,
+    statuses=(201, 200),
+    idempotent=True,
+    administrative=True,
+)
+async def create(call: Call, new: NewRoutine) -> Json:
+    def run(a: Act) -> Json:
+        routine_id = editing.create(a, msgspec.to_builtins(new), new.thread, call.board.settings.routines_project)
+        return views.of(a.db, records.get(a.db, routine_id))
+
+    return await act(call, new, run)
+
+
+class RoutinePath(Input, kw_only=True):
+    id: Id
+
+
+@route("GET /api/routines/{id}", Who.READ, "One routine.", ROUTINE, administrative=True)
+async def get(call: Call, path: RoutinePath) -> Json:
+    return await call.board.db.read(lambda db: views.of(db, records.get(db, path.id)))
+
+
+async def _change(call: Call, routine_id: int, verb: Callable[[Act, Routine], Any]) -> Json:
+    def run(a: Act) -> Json:
+        verb(a, records.get(a.db, routine_id))
+        return views.of(a.db, records.get(a.db, routine_id))
+
+    return await act(call, None, run)
+
+
+class Revision(Definition, kw_only=True):
+    id: Id
+    name: str | None = None
+
+
+@route(
+    "PATCH /api/routines/{id}",
+    Who.EDITOR,
+    "Store the next version, paused and unapproved.",
+    ROUTINE,
+    administrative=True,
+)
+async def revise(call: Call, given: Revision) -> Json:
+    return await _change(call, given.id, lambda a, routine: editing.revise(a, routine, msgspec.to_builtins(given)))
+
+
+class Approval(RoutinePath, kw_only=True):
+    version: Annotated[Id, about("The one that you read.", examples=[1])]
+
+
+@route("POST /api/routines/{id}/approve", Who.APPROVER, "Approve one version.", ROUTINE, administrative=True)
+async def approve(call: Call, given: Approval) -> Json:
+    project = call.board.settings.routines_project
+    return await _change(call, given.id, lambda a, routine: approval.give(a, routine, given.version, project))
+
+
+class Citation(RoutinePath, kw_only=True):
+    approved_by: Annotated[Id, about("The message in which a manager approved this version.")] | None = None
+    version: Annotated[Id, about("The one that you read. From a manager, this approves it.")] | None = None
+
+
+async def _once_approved(call: Call, given: Citation, verb: Callable[[Act, Routine], None]) -> Json:
+    def run(a: Act, routine: Routine) -> None:
+        approval.require(a, routine, given.approved_by, given.version, call.board.settings.routines_project)
+        verb(a, routine)
+
+    return await _change(call, given.id, run)
+
+
+@route(
+    "POST /api/routines/{id}/test",
+    Who.EDITOR,
+    "Have the check run once. It fires nothing.",
+    ROUTINE,
+    administrative=True,
+)
+async def test(call: Call, given: Citation) -> Json:
+    return await _once_approved(call, given, editing.ask_for_test)
+
+
+@route("POST /api/routines/{id}/enable", Who.EDITOR, "Turn an approved version on.", ROUTINE, administrative=True)
+async def enable(call: Call, given: Citation) -> Json:
+    return await _once_approved(call, given, editing.enable)
+
+
+@route("POST /api/routines/{id}/run", Who.EDITOR, "Run an enabled routine's check now.", ROUTINE, administrative=True)
+async def run_now(call: Call, path: RoutinePath) -> Json:
+    return await _change(call, path.id, editing.run_now)
+
+
+@route("POST /api/routines/{id}/pause", Who.EDITOR, "Turn a routine off.", ROUTINE, administrative=True)
+async def pause(call: Call, path: RoutinePath) -> Json:
+    return await _change(call, path.id, editing.pause)
+
+
+@route("DELETE /api/routines/{id}", Who.EDITOR, "Delete a routine.", {"deleted": bool, "id": int}, administrative=True)
+async def delete(call: Call, path: RoutinePath) -> Json:
+    await act(call, path, lambda a: editing.pause(a, records.get(a.db, path.id), "deleted"))
+    return {"deleted": True, "id": path.id}

@@ -1,0 +1,111 @@
+"""What a runner on another box calls, and an admin's say in which one may."""
+
+from typing import Annotated
+
+import msgspec
+
+from botboard.api.acting import act
+from botboard.api.paging import Wait
+from botboard.api.routines import ROUTINE, RoutinePath
+from botboard.api.routing import Call, Json, Routes, Who
+from botboard.routines import checks
+from botboard.runtime import routines
+from botboard.store import texts
+from botboard.store.routines import records, runs, views
+from botboard.store.tasks.records import Act
+from botboard.web.inputs import Id, Input, about
+
+route = Routes()
+
+Run = Annotated[str, about("Names one run of a check.", max_length=64)]
+Why = Annotated[str, about("Why.", max_length=2000)]
+
+
+class Application(Input, kw_only=True):
+    host: Annotated[str, about("Its box, for the admin who approves it.", max_length=128)] = ""
+
+
+@route(
+    "PUT /api/routine-runners", Who.BOT, "For runners: ask to run the checks.", {"approved": bool}, administrative=True
+)
+async def apply(call: Call, given: Application) -> Json:
+    return {"approved": await act(call, given, lambda a: runs.apply(a, texts.line(given.host, "host", 128)))}
+
+
+class RunnerPath(Input, kw_only=True):
+    handle: str
+
+
+@route(
+    "POST /api/routine-runners/{handle}/approve",
+    Who.ADMIN,
+    "Let a runner have the checks and the secrets.",
+    {"ok": bool},
+    administrative=True,
+)
+async def approve(call: Call, path: RunnerPath) -> Json:
+    await act(call, path, lambda a: runs.judge(a, path.handle, True))
+    return {"ok": True}
+
+
+@route("DELETE /api/routine-runners/{handle}", Who.ADMIN, "End a runner's approval.", {"ok": bool}, administrative=True)
+async def remove(call: Call, path: RunnerPath) -> Json:
+    await act(call, path, lambda a: runs.judge(a, path.handle, False))
+    return {"ok": True}
+
+
+class Poll(Input, kw_only=True):
+    instance: Annotated[str, about("Chosen at random each time a runner starts.", min_length=1, max_length=64)]
+    running: Annotated[list[Run], about("The runs that it has. Any other is given out again.", max_length=64)] = []
+    room: Annotated[int, about("How many more it can run.", ge=0, le=64)] = 1
+    wait: Wait = 0
+
+
+@route(
+    "POST /api/routine-runners/next",
+    Who.RUNNER,
+    "For runners: long-poll for checks that are due. 409 if another runner has them.",
+    {"checks": list[runs.Check], "secrets": dict[str, str]},
+    administrative=True,
+)
+async def next_checks(call: Call, poll: Poll) -> Json:
+    board = call.board
+    wait = min(poll.wait, board.settings.max_wait, runs.GONE_SECONDS / 2)
+    due = await routines.next_checks(board.db, board.clock, call.actor, poll.instance, poll.running, poll.room, wait)
+    return {"checks": due, "secrets": (await board.vault.current())[0] if due else {}}
+
+
+class Issue(msgspec.Struct):
+    number: Id
+    title: str
+    labels: list[str]
+
+
+class Report(RoutinePath, kw_only=True):
+    run: Run
+    work: bool = False
+    found: Annotated[str, about("For the prompt.", max_length=checks.MAX_FOUND_CHARS)] = ""
+    watermark: Annotated[str, about("As JSON text.", max_length=checks.MAX_WATERMARK_BYTES)] | None = None
+    items: Annotated[list[Issue], about("A recipe's untaken issues.", max_length=checks.MAX_ITEMS)] = []
+    failed: Why = ""
+    retry: Why = ""
+
+
+@route(
+    "POST /api/routines/{id}/report",
+    Who.RUNNER,
+    "For runners: what a check found, or why it failed or is to be tried later.",
+    ROUTINE,
+    administrative=True,
+    max_request=8 * checks.MAX_OUTPUT_CHARS,
+)
+async def report(call: Call, given: Report) -> Json:
+    result = runs.Result(
+        given.work, given.found, given.watermark, msgspec.to_builtins(given.items), given.failed, given.retry
+    )
+
+    def run(a: Act) -> Json:
+        runs.take_in(a, given.id, given.run, result)
+        return views.of(a.db, records.get(a.db, given.id))
+
+    return await act(call, None, run)

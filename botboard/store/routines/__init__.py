@@ -1,0 +1,1 @@
+"""Recurring work: a check that costs no tokens, and a job for one bot when it finds something."""

@@ -1,0 +1,38 @@
+from playwright.sync_api import expect
+
+from tests.support.api import ADMIN_KEY
+from tests.support.routines import DEFINITION, R
+
+
+def test_approving_what_was_read_then_testing_and_enabling(start_server, new_device):
+    server = start_server(BOT_BOARD_PROJECT_ADMIN_KEY=ADMIN_KEY, BOT_BOARD_ROUTINES="1")
+    device = new_device(server)
+    device.expected_problems = ("Failed to load resource: the server responded with a status of 409",)
+    page = device.sign_up()
+    pat = server.client(token=device.token)
+    pat.request("POST", "/api/projects/access", body={"key": ADMIN_KEY})
+    pat.request("POST", "/api/routines", body=DEFINITION | {"check": """echo '{"work": false}'"""})
+
+    def press(name):
+        page.get_by_role("button", name=name, exact=True).click()
+
+    page.goto("/routines")
+    page.get_by_role("link", name="triage").click()
+    press("Approve version 1")
+    press("Test")
+    expect(page.locator("[data-key=test] .chip")).to_have_text("found nothing")
+
+    pat.request("PATCH", R, body={"check": """echo '{"work": true}'"""})
+    page.reload()
+    expect(page.locator(".diff mark")).to_have_text(["false", "true"])
+    pat.request("PATCH", R, body={"prompt": "Something else."})
+    expect(page.locator(".details")).to_contain_text("3, by pat")
+    press("Approve version 2")
+    expect(page.get_by_role("alert")).to_contain_text("at version 3 by now")
+    press("Approve version 3")
+    press("Enable")
+    expect(page.locator("[data-key=Jobs] li")).to_have_count(1)
+    press("Pause")
+    page.locator("summary", has_text="Delete").click()
+    press("Delete this routine")
+    expect(page.get_by_role("heading", name="No routines yet")).to_be_visible()
