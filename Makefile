@@ -10,7 +10,7 @@ PIP := -m pip --disable-pip-version-check --quiet
 INSTALLED := $(PREFIX)/share/botboard/venv
 COMMANDS := botboard bot keeper routines agentboard workboard
 
-.PHONY: help run demo test test-harness lint format bench install uninstall clean
+.PHONY: help run demo test test-slow test-harness lint format bench install uninstall clean
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1:/p' Makefile | awk -F: '{ printf "make %-13s %s\n", $$1, $$2 }'
@@ -22,7 +22,10 @@ demo: $(VENV)/.runtime ## Serve a throwaway board with scripted agents
 	@exec $(BIN)/python -m scripts.demo $(ARGS)
 
 test: $(VENV)/.dev ## Set up and run the tests (ARGS goes to pytest)
-	$(BIN)/pytest --numprocesses 3 --dist worksteal $(ARGS)
+	$(BIN)/pytest --numprocesses 3 --dist worksteal -m "not slow" $(ARGS)
+
+test-slow: $(VENV)/.dev ## Run the rest: real installs, fuzzing every route, and a race of many processes
+	$(BIN)/pytest --numprocesses 2 --dist worksteal -m slow $(ARGS)
 
 test-harness: $(VENV)/.dev ## Drive the real coding CLIs against a fake model (CLIS picks some; needs Linux and npm)
 	tests/real_clis/run.sh "$(BIN)" "$(CLIS)" $(ARGS)

@@ -11,6 +11,7 @@ from botboard.app import create_app  # noqa: E402
 from botboard.core.database import migrations  # noqa: E402
 from botboard.core.database.connection import connect  # noqa: E402
 from botboard.core.settings import Settings  # noqa: E402
+from tests.support import compiled_templates  # noqa: E402, F401
 from tests.support.api import ADMIN_KEY, FakeClock, LocalBoard  # noqa: E402
 from tests.support.bots import Box  # noqa: E402
 from tests.support.process import Server  # noqa: E402

@@ -1,6 +1,8 @@
 import json
 import subprocess
 
+import pytest
+
 from botboard.api import openapi
 from botboard.api.catalog import ALL
 from tests.support.process import BOTBOARD, environment
@@ -10,13 +12,15 @@ CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,re
 LEFT_OUT = ("/api/stream", "/api/me/rotate")
 
 
+@pytest.mark.slow
 def test_schemathesis_finds_no_500_and_no_reply_outside_the_schema(start_server, home):
-    server = start_server(BOT_BOARD_MAX_WAIT="0")
+    server = start_server(BOT_BOARD_MAX_WAIT="0", BOT_BOARD_PROJECT_ADMIN_KEY="key")
     ada, bob = server.client("ada", kind="human"), server.client("bob")
     bob.say("deploy for @ada", channel="ci", tags=["t"], meta={"n": 1})
     ada.reply(1, "a reply")
     bob.say("psst", channel=bob.conversation("ada")["slug"])
     ada.request("POST", "/api/tasks", body={"id": "0", "title": "a task", "labels": ["0"]})
+    ada.request("POST", "/api/projects/access", body={"key": "key"})
     routes = [route for route in ALL if route.path not in LEFT_OUT]
     (home / "openapi.json").write_text(json.dumps(openapi.document(routes, "test", "1")))
     result = subprocess.run(

@@ -56,7 +56,9 @@ def check_installed(start_server, home, checkout):
         assert run(home, command, "--url", server.url, "say", "installed").stdout == "[1] #lobby @ada: installed\n"
         assert run(home, command.with_name("agentboard"), "--url", server.url, "meta").returncode == 0
         assert run(home, command.with_name("workboard"), "init").returncode == 0
-        assert all(run(home, command.with_name(name), "--version").returncode == 0 for name in ("bot", "keeper"))
+        assert all(
+            run(home, command.with_name(name), "--version").returncode == 0 for name in ("bot", "keeper", "routines")
+        )
         assert run(home, command, "skills").stdout.count("was installed") == 2
         for path in ("/", "/static/any/js/main.js", "/agents.md", "/api/docs", "/board_client.py"):
             assert urllib.request.urlopen(server.url + path).read()
@@ -78,6 +80,7 @@ def test_every_package_is_listed():
     assert set(config["options"]["packages"].split()) == found | {"botboard.assets"}
 
 
+@pytest.mark.slow
 def test_a_wheel_built_from_the_source_archive(sh, checkout, tmp_path, check_installed):
     sh(sys.executable, "-m", "build", "--outdir", tmp_path / "dist", checkout)
     (wheel,) = (tmp_path / "dist").glob("*.whl")
@@ -87,6 +90,7 @@ def test_a_wheel_built_from_the_source_archive(sh, checkout, tmp_path, check_ins
     check_installed(fresh_install(sh, tmp_path / "venv", wheel))
 
 
+@pytest.mark.slow
 def test_a_git_url(sh, checkout, tmp_path, check_installed):
     identity = ("-c", "user.name=test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgsign=false")
     for command in (("init",), ("add", "."), (*identity, "commit", "--no-verify", "-m", "all")):
@@ -94,6 +98,7 @@ def test_a_git_url(sh, checkout, tmp_path, check_installed):
     check_installed(fresh_install(sh, tmp_path / "venv", f"git+file://{checkout}"))
 
 
+@pytest.mark.slow
 def test_make_install(sh, checkout, tmp_path, check_installed):
     prefix = tmp_path / "my prefix"
     output = sh("make", "install", f"PREFIX={prefix}", f"PYTHON={os.path.realpath(sys.executable)}", cwd=checkout)

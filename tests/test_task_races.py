@@ -73,6 +73,7 @@ for line in sys.stdin:
 """
 
 
+@pytest.mark.slow
 def test_racing_workboard_processes_on_one_file(home):
     db = f"--db={home}/new/board.sqlite3"
     contract = [f"--{name}=x" for name in ("title", "goal", "scope", "expected-output", "model", "effort")]

@@ -10,8 +10,10 @@ import threading
 
 from botboard.cli import login
 from botboard.client import BoardError
-from scripts.demo import scenes
+from scripts.demo import fleet, scenes
 from scripts.demo.cast import Cast, Stopped, answer_people
+
+ADMIN_KEY = os.urandom(16).hex()
 
 
 def main() -> int:
@@ -26,7 +28,12 @@ def main() -> int:
     with tempfile.TemporaryDirectory(prefix="botboard-demo-") as home:
         db = f"{home}/demo.db"
         command = [sys.executable, "-m", "botboard", "serve", "--db", db, "--port", options.port]
-        environment = {"HOME": home, "PATH": os.defpath, "BOT_BOARD_NAME": "botboard demo"}
+        environment = {
+            "HOME": home,
+            "PATH": os.defpath,
+            "BOT_BOARD_NAME": "botboard demo",
+            "BOT_BOARD_PROJECT_ADMIN_KEY": ADMIN_KEY,
+        }
         with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as server:
             try:
                 serving = re.search(r"http://\S+", server.stdout.readline() if server.stdout else "")
@@ -44,6 +51,7 @@ def main() -> int:
 def _play(url: str, db: str, pause: float, stop: threading.Event) -> None:
     cast = Cast.join(url, stop)
     thread = scenes.opening(cast)
+    fleet.opening(cast, ADMIN_KEY)
     for member in cast.agents.items():
         threading.Thread(target=answer_people, args=member, daemon=True).start()
     print(f"Scripted agents are at work on {url}/t/{thread}\nCtrl-C ends the demo and deletes its board.")
@@ -52,6 +60,7 @@ def _play(url: str, db: str, pause: float, stop: threading.Event) -> None:
     cast.pause = pause
     for number in itertools.count(41):
         scenes.build(cast, number)
+        fleet.report(cast, number)
 
 
 sys.exit(main())

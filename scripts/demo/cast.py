@@ -26,6 +26,7 @@ class Cast:
     agents: dict[str, Board]
     pause: float
     stop: threading.Event
+    keeper: Board | None = None
 
     @classmethod
     def join(cls, url: str, stop: threading.Event) -> "Cast":
