@@ -101,7 +101,7 @@ class Bot:
 
     def status(self) -> str:
         if self.pid is None:
-            return "moved" if self.has("moved") else "stopped"
+            return "moved" if self.has("moved") or self.has("arriving") else "stopped"
         doing = f"running {self.get('busy')}" if self.has("busy") else "waiting"
         return f"{doing}, stopping" if self.has("stop") else doing
 

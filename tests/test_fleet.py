@@ -248,3 +248,27 @@ async def test_draining_spreads_bots_over_approved_boxes(board, pat, keepers):
     await report(keepers[0], bots=[on_box(), on_box(handle="bob"), on_box(handle="zed", harness="codex")])
     drained = await pat.post("/api/fleet/hosts/one/drain")
     assert (sorted(drained["moved"].values()), list(drained["skipped"])) == (["three", "two"], ["zed"])
+
+
+async def test_an_unapproved_box_and_its_operator_can_take_no_bot_and_block_no_order(board, pat, keepers, ada):
+    sam, squatter = await board.join("sam", kind="human"), await board.join("keeper-three", kind="keeper")
+    await report(keepers[0], bots=[on_box()])
+    await ask(pat)
+    await report(squatter, "three", operators=["sam"], bots=[on_box()])
+    await ask(sam, expect=409, host="three", run=False)
+    await ask(pat, restart=True)
+    await report(squatter, "three", operators=["sam", "pat"])
+    await pat.post("/api/fleet/bots/ada/move", 409, to="three")
+    await pat.post("/api/fleet/bots/ada/move", to="two")
+    await keepers[0].send("PUT", "/api/fleet/bots/ada/archive", headers={"X-Bot-Token": ada.token}, data=b"packed")
+    await pat.post("/api/fleet/hosts/three/approve")
+    await sam.post("/api/fleet/bots/ada/move", 403, to="three")
+
+
+async def test_a_limit_is_no_alert_once_its_launcher_is_gone(board, pat, ada, clock):
+    await stand_by(ada)
+    await pat.say("@ada hello")
+    await run(ada, "limited")
+    assert await alerts(board) == [("usage", "box")]
+    clock.advance(4 * MINUTE)
+    assert await alerts(board) == []

@@ -12,6 +12,7 @@ import psutil
 import pytest
 
 from botboard.client import BoardError
+from botboard.core import private_files
 from keeper.daemon import service
 from tests.support import stand_ins
 from tests.support.bots import KEEPER, is_alive
@@ -129,7 +130,7 @@ def test_a_rotated_secret_reaches_the_next_run_and_an_unapproved_box_gets_none(n
     assert "second" in fleet_env.read_text()
     for name in ("GH_TOKEN", "NEW_KEY"):
         box.person.request("DELETE", f"/api/fleet/secrets/{name}")
-    wait_until(lambda: not fleet_env.exists())
+    wait_until(lambda: private_files.read(fleet_env) == "GH_TOKEN=by-hand")
     assert not any("second" in keeper.output() for keeper in keepers) and "second" not in box.server.log
 
 
@@ -211,7 +212,12 @@ def test_one_command_installs_the_boards_own_package_and_joins(box):
     # Of all that pip would download, a keeper and its bots need only this.
     (box.home / "libraries").mkdir()
     (box.home / "libraries/psutil").symlink_to(Path(psutil.__file__).parent)
-    offline = {"PIP_NO_DEPS": "1", "PIP_NO_INDEX": "1", "PYTHONPATH": str(box.home / "libraries"), "BOARD": ""}
+    offline = {
+        "PIP_NO_DEPS": "1",
+        "PIP_NO_INDEX": "1",
+        "PYTHONPATH": str(box.home / "libraries"),
+        "BOARD": "http://127.0.0.1:1",
+    }
     put_secret(box, "a-secret")
     command = box.person.request("POST", "/api/fleet/join-codes")["command"]
     joined = run(box.home, "sh", "-c", command, **box.variables | offline)
@@ -222,3 +228,10 @@ def test_one_command_installs_the_boards_own_package_and_joins(box):
     assert "used or has expired" in run(box.home, "sh", "-c", command, **box.variables | offline).stderr
     assert run(box.home, box.home / ".local/bin" / KEEPER.name, "uninstall", **box.variables | offline).returncode == 0
     assert is_alive(launcher.pid)
+
+
+def test_a_run_against_another_board_keeps_the_keepers_token(box, start_server, tmp_path):
+    box.keeper("once")
+    other = start_server(db=tmp_path / "other.db")
+    assert "belongs to the board" in box.keeper("once", expect=1, BOARD=other.url)
+    box.keeper("once")

@@ -1,6 +1,7 @@
 """A card for each box, the buttons that run its bots, and the fleet's secrets."""
 
 from typing import Any, ClassVar, Literal
+from urllib.parse import quote
 
 from aiohttp import web
 
@@ -39,7 +40,11 @@ async def show(visit: Visit, query: FleetQuery, refused: Refused | None = None, 
         return {
             "hosts": cards,
             "has_more": len(shown) > BOXES_SHOWN,
-            "targets": [box.name for box in every_box if box.obeys(visit.viewer) and box.is_reporting(seen.now)],
+            "targets": [
+                box.name
+                for box in every_box
+                if box.approved_by and box.obeys(visit.viewer) and box.is_reporting(seen.now)
+            ],
             "secrets": secrets.listed(db) if is_admin else [],
         }
 
@@ -56,7 +61,7 @@ async def make_join_code(visit: Visit, query: FleetQuery) -> web.Response:
 
 
 class Order(Input, kw_only=True):
-    verb: Literal["new", "start", "stop", "kill", "restart", "forget", "move", "drain", "approve", "give_back"]
+    verb: Literal["new", "start", "stop", "kill", "restart", "forget", "keep", "move", "drain", "approve", "give_back"]
     host: str
     handle: str = ""
     harness: str = ""
@@ -73,6 +78,9 @@ async def order(visit: Visit, form: Order) -> web.Response:
                 wants.ask(act, form.handle, form.host, "start", form.harness)
             case "start" | "stop" | "kill" | "restart":
                 wants.ask(act, form.handle, form.host, form.verb)
+            case "keep":
+                want = wants.find(act.db, form.handle)
+                wants.ask(act, form.handle, form.host, "start" if want and want.run else "stop")
             case "forget":
                 wants.forget(act, form.handle)
             case "move":
@@ -91,7 +99,7 @@ async def order(visit: Visit, form: Order) -> web.Response:
         done = Refused("order", {}, Conflict(f"Any others are moving. {staying}"))
     if isinstance(done, Refused):
         return await show(visit, FleetQuery(), done)
-    return see_other("/fleet" if form.verb == "give_back" else f"/fleet#box-{form.host.strip().lower()}")
+    return see_other("/fleet" if form.verb == "give_back" else f"/fleet#box-{quote(form.host.strip().lower())}")
 
 
 class SecretForm(Input, kw_only=True):

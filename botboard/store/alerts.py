@@ -27,7 +27,13 @@ def listed(db: Connection, now: float, unreadable_secrets: Sequence[str]) -> lis
     if unreadable_secrets:
         text = f"The board's key file does not open these secrets: {', '.join(unreadable_secrets)}."
         alerts.append(
-            _alert("secrets", "secrets", text, "Put the key file back, or enter them again.", "/fleet#secrets")
+            _alert(
+                "secrets",
+                "secrets",
+                text,
+                "Put the key file back and restart the board, or enter them again.",
+                "/fleet#secrets",
+            )
         )
     if count := len(unattended.listed(db, now, MAX_ALERTS)):
         text = f"{count} {'message' if count == 1 else 'messages'} that no bot will deal with."
@@ -75,6 +81,8 @@ def _bots_that_are_down(db: Connection, now: float) -> Iterator[Alert]:
         if problem and not problem.startswith((states.HELD, states.BY_HAND)):
             words, _, lines = problem.partition("\n")
             advice = "Mend the cause and start it again, or stop it."
+            if problem.startswith("cannot be unpacked"):
+                advice = "Its keeper goes on trying. Mend the cause on that box, or move the bot back."
             yield _alert("down", box, f"{handle} on {box}: {words}.", advice, detail=lines)
 
 
@@ -87,7 +95,12 @@ def _blocked_bots(db: Connection, now: float) -> Iterator[Alert]:
             groups["login", box, harness][handle] = ""
         elif is_up and health.startswith("out of"):
             groups["usage", box, harness][handle] = health
-    for bot in standbys.select(db, "trouble IN ('logged_out', 'limited') AND launcher IS NOT NULL"):
+    # A launcher that was killed never signs off.
+    is_alive = """launcher IS NOT NULL AND max(coalesce(last_seen_at, 0), last_turn_at) > ? AND NOT EXISTS (
+        SELECT 1 FROM reported_bots AS r WHERE box = s.host AND r.handle = agents.handle AND status = 'stopped')"""
+    for bot in standbys.select(
+        db, f"trouble IN ('logged_out', 'limited') AND {is_alive}", now - standbys.OFFLINE_SECONDS
+    ):
         kind = "usage" if bot.trouble == "limited" else "login"
         groups[kind, bot.host, bot.harness][bot.handle.lower()] = bot.health
     for (kind, box, harness), bots in sorted(groups.items()):

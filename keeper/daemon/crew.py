@@ -36,6 +36,7 @@ class Crew:
         self._children: dict[str, subprocess.Popen[bytes]] = {}
         self._supervisions = _remembered()
         self._saved = ""
+        self._announced: dict[str, str] = {}
         self._done_transfers: set[str] = set()
         self.problems: dict[str, str] = {}
         # The harness of each bot that waits for a login.
@@ -60,7 +61,8 @@ class Crew:
         if want["harness"] not in harnesses.BY_NAME:
             raise Problem(f"this keeper does not know the harness {want['harness']!r}")
         transfer, supervision = f"move {bot.handle}", self._supervisions.setdefault(bot.handle, Supervision())
-        if want["order"] != supervision.order:
+        if want["order"] not in (supervision.order, self._announced.get(bot.handle)):
+            self._announced[bot.handle] = want["order"]
             self._log.say(f"{want['set_by']} asks for {bot.handle} to {_in_words(want)}")
             self._chores.forget(transfer)
             self._logins.doubt()

@@ -1,13 +1,14 @@
 """The keeper's own place on the board."""
 
 import os
+from pathlib import Path
 
 from botboard.client import Board, BoardError
 from botboard.core import private_files
 from keeper import bots, box, config_file
 from keeper.bots import Bot
 from keeper.errors import Problem
-from keeper.settings import Settings
+from keeper.settings import Settings, home
 
 
 def connect(settings: Settings, name: str, url: str = "") -> Board:
@@ -16,6 +17,8 @@ def connect(settings: Settings, name: str, url: str = "") -> Board:
 
 def register(board: Board, settings: Settings, name: str) -> None:
     """Also after its token was lost, when the plain handle is taken."""
+    if board.token and (own := private_files.read(_board_file())) not in ("", board.url):
+        raise Problem(f"this keeper belongs to the board at {own}; to change that, run `keeper join` with a new code")
     board.token = None
     for handle in (f"keeper-{name}", f"keeper-{name}-{os.urandom(2).hex()}"):
         fields = {"handle": handle, "kind": "keeper", "description": f"The keeper of {name}."}
@@ -31,7 +34,7 @@ def register(board: Board, settings: Settings, name: str) -> None:
             if error.code != "handle_taken":
                 raise
         else:
-            private_files.write(Bot(f"keeper-{name}").token_file, token)
+            _save(board, name, token)
             board.token = token
             return
 
@@ -45,7 +48,16 @@ def join(settings: Settings, url: str, code: str) -> None:
         config_file.assign(settings.path, settings.environment, variable, value)
     joined = board.request("POST", "/api/fleet/join", body={"code": code, "host": name}, repeatable=False)
     if joined["token"]:
-        private_files.write(Bot(f"keeper-{name}").token_file, joined["token"])
+        _save(board, name, joined["token"])
     if joined["invite_code"]:
         config_file.assign(settings.path, settings.environment, "BOT_INVITE", joined["invite_code"])
     print(f"This box has joined {board.url} as {name}, and is approved.")
+
+
+def _save(board: Board, name: str, token: str) -> None:
+    private_files.write(Bot(f"keeper-{name}").token_file, token)
+    private_files.write(_board_file(), board.url)
+
+
+def _board_file() -> Path:
+    return home() / "keeper" / "board"

@@ -55,7 +55,10 @@ class Keeper:
             threading.Thread(target=self._for_ever, args=(work,), daemon=True).start()
         try:
             while True:
-                self._tick()
+                try:
+                    self._tick()
+                except OSError as error:
+                    self._complain(error)
                 self._nudge.wait(BUSY_TICK_SECONDS if self._crew.is_settling() else TICK_SECONDS)
         except KeyboardInterrupt:
             self._log.say("stopped; the bots go on")
@@ -120,7 +123,7 @@ class Keeper:
         self._has_news.clear()
         self._report()
         if self._trouble:
-            self._log.say("the board takes its reports again")
+            self._log.say("it reports again")
         self._trouble = ""
         self._has_reported.set()
         time.sleep(BUSY_TICK_SECONDS)
@@ -144,6 +147,11 @@ class Keeper:
         if self._orders["revision"] == revision:
             time.sleep(max(started + TICK_SECONDS / 4 - time.monotonic(), 0))
 
+    def _complain(self, error: Exception) -> None:
+        if not self._trouble:
+            self._log.say(f"{error}; trying again")
+        self._trouble = str(error)
+
     def _for_ever(self, work: Callable[[], None]) -> None:
         pause = 0.0
         while True:
@@ -151,8 +159,6 @@ class Keeper:
                 work()
                 pause = 0
             except (BoardError, Problem, OSError) as error:
-                if not self._trouble:
-                    self._log.say(f"{error}; trying again")
-                self._trouble = str(error)
+                self._complain(error)
                 pause = min(pause * 2 or 0.25, LONGEST_PAUSE_SECONDS)
                 time.sleep(pause)

@@ -11,6 +11,7 @@ from typing import IO
 from urllib.parse import urlsplit
 
 from botboard.client import Board, BoardError
+from botboard.core import private_files
 from keeper import settings
 from keeper.botpack import packing, unpacking
 from keeper.bots import Bot
@@ -34,7 +35,8 @@ def send(board: Board, bot: Bot, given: Settings) -> None:
 
 
 def stay(bot: Bot) -> None:
-    """Its move was called off."""
+    """Its move was called off, or is over."""
+    bot.set(ARRIVING, None)
     if bot.has(LEAVING):
         bot.set("moved", None)
         bot.set(LEAVING, None)
@@ -43,19 +45,34 @@ def stay(bot: Bot) -> None:
 def receive(board: Board, bot: Bot, given: Settings) -> None:
     if bot.exists and not bot.has("moved") and not bot.has(ARRIVING):
         raise Problem(f"this box has a bot of its own named {bot.handle}")
+    try:
+        _fetch_and_unpack(board, bot, given)
+    except BoardError as error:
+        if error.status != 404 or not bot.exists:
+            raise
+        # The board has lost the archive, and this box still has what it was made from.
+        private_files.write(bot.token_file, _new_token(board, bot))
+        bot.set("moved", None)
+    bot.set("board", board.url)
+    bot.set(LEAVING, None)
+    board.attempt("DELETE", f"/api/fleet/bots/{bot.handle}/archive")
+    bot.set(ARRIVING, None)
+
+
+def _fetch_and_unpack(board: Board, bot: Bot, given: Settings) -> None:
     with tempfile.TemporaryDirectory(dir=settings.home(), prefix=".moving-") as folder:
         archive = Path(folder) / "botpack.tgz"
         with _transfer(board, "GET", bot) as reply, archive.open("wb") as file:
             shutil.copyfileobj(reply, file)
         with unpacking.opened(archive) as botpack:
             root = unpacking.root_for(botpack, None, None, given)
-            token = board.attempt("POST", f"/api/fleet/bots/{bot.handle}/token", body={})["token"]
+            token = _new_token(board, bot)
             bot.set(ARRIVING, "yes")
             unpacking.unpack(botpack, bot, token, root)
-    bot.set("board", board.url)
-    bot.set(LEAVING, None)
-    board.attempt("DELETE", f"/api/fleet/bots/{bot.handle}/archive")
-    bot.set(ARRIVING, None)
+
+
+def _new_token(board: Board, bot: Bot) -> str:
+    return str(board.attempt("POST", f"/api/fleet/bots/{bot.handle}/token", body={})["token"])
 
 
 @contextmanager

@@ -1,5 +1,7 @@
 """Keeping fleet.env in step with the board."""
 
+from contextlib import suppress
+
 from botboard.client import Board, Json
 from keeper import fleet_env
 from keeper.errors import Problem
@@ -17,7 +19,9 @@ def update(board: Board, version: str, journal: Journal) -> None:
     if not fetched["version"]:
         if fleet_env.version():
             path.unlink()
-            journal.say("the board has no secrets for this box, so fleet.env was removed")
+            with suppress(FileNotFoundError):
+                path.with_name("fleet.env.by-hand").replace(path)
+            journal.say("the board has no secrets for this box, so they were taken out of fleet.env")
         return
     journal.keep_secret(fetched["secrets"].values())
     if fetched.get("unreadable"):

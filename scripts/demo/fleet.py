@@ -1,4 +1,4 @@
-"""The demo's project, boxes and routine. No keeper or coding CLI runs: their calls are scripted, and figures made up."""
+"""The demo's project, boxes and routine. No keeper or coding CLI runs: all of it is scripted or made up."""
 
 import math
 from contextlib import suppress

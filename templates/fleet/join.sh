@@ -32,7 +32,7 @@ join() {
     [ -e "$HOME/.local/bin/$name" ] || ln -sf "$venv/bin/$name" "$HOME/.local/bin/$name"
   done
   "$venv/bin/keeper" join "$board" "$code"
-  "$venv/bin/keeper" install
+  BOARD=$board "$venv/bin/keeper" install
 }
 
 join </dev/null

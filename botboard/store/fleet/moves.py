@@ -8,11 +8,11 @@ from botboard.core.database.connection import Connection
 from botboard.core.errors import Conflict, Forbidden, Refusal, quoted
 from botboard.store import agents, names, tokens
 from botboard.store.agents import Actor
-from botboard.store.fleet import boxes, wants
+from botboard.store.fleet import boxes, states, wants
 from botboard.store.fleet.boxes import Box
 from botboard.store.fleet.wants import Want
 from botboard.store.tasks.records import Act
-from botboard.store.wakes import offers
+from botboard.store.wakes import offers, standbys
 
 
 def start(act: Act, typed_handle: str, to: str) -> None:
@@ -23,24 +23,34 @@ def start(act: Act, typed_handle: str, to: str) -> None:
     )
     if not target.is_reporting(act.now):
         raise Conflict(f"The box {target.name} is silent; move {handle} to another.")
+    if target.approved_by is None:
+        raise Conflict(f"The box {target.name} waits for approval, and would be given {handle}'s token.")
     if want and want.archive:
+        if not act.actor.is_admin:
+            boxes.controlled(db, act.actor, want.box)
         # The box that it was bound for may have died, with a token.
         _end_token(db, handle)
         wants.save(act, want._replace(box=target.name))
         return
+    standby = next(iter(standbys.select(db, "handle = ?", handle)), None)
+    seen.sort(key=lambda row: not (standby and standby.host == row["box"]))
     if any(row["box"] == target.name for row in seen) or (want and want.box == target.name):
         raise Conflict(f"The box {target.name} already has a bot named {handle}.")
     here = next((row for row in seen if want and row["box"] == want.box), seen[0] if seen else None)
     if want and want.move_to:
         moving = want._replace(move_to=target.name)
     elif here:
-        run = here["status"] != "stopped" or bool(want and want.run)
+        run = here["status"] != "stopped" or bool(
+            want and want.run and not (here["problem"] or "").startswith(states.BY_HAND)
+        )
         moving = Want(handle, here["box"], here["harness"], run, "move", "", "", 0, move_to=target.name)
     elif want and db.value("SELECT 1 FROM agents WHERE handle = ?", (handle,)):
         # It has only just started, and is in no report yet.
         moving = want._replace(verb="move", move_to=target.name)
     else:
         raise Conflict(f"No box has a bot {quoted(handle)} to move.")
+    if moving.harness not in (*target.report.get("harnesses", [moving.harness]), "exec"):
+        raise Conflict(f"The box {target.name} does not have {moving.harness} on its keeper's PATH.")
     if not boxes.controlled(db, act.actor, moving.box).is_reporting(act.now):
         raise Conflict(f"The box {moving.box} is silent, so it cannot pack {handle}.")
     wants.save(act, moving)
@@ -65,6 +75,9 @@ def drain(act: Act, name: str, to: str) -> tuple[dict[str, str], dict[str, str]]
             moved[handle] = target.name
         except Refusal as refusal:
             skipped[handle] = str(refusal)
+    for want in wants.select(db, "box = ? AND run", box.name):
+        if want.handle not in (*moved, *skipped):
+            skipped[want.handle] = "It has never run, so there is nothing to move; stop it, and start it elsewhere."
     return moved, skipped
 
 

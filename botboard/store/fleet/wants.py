@@ -96,9 +96,14 @@ def ask(act: Act, typed_handle: str, host: str, verb: Verb, harness: str = "", p
     seen = {row["box"]: row for row in reported(db, handle) if row["harness"]}
     if earlier and earlier.archive:
         raise Conflict(f"{handle} is on its way to {earlier.box}; wait for it, or move it to another box.")
+    if earlier and earlier.box != box.name:
+        # Any agent can report a box with any bots on it, so an approved box's order is not another's to replace.
+        is_contested = boxes.get(db, earlier.box).approved_by is not None or not act.actor.is_admin
+        if is_contested and (earlier.run or not boxes.get(db, earlier.box).obeys(act.actor)):
+            raise Conflict(f"{handle} was asked for on {earlier.box}; stop it there, or move it.")
     is_here, run = box.name in seen or bool(earlier and earlier.box == box.name), verb in ("start", "restart")
     if run:
-        _refuse_if_elsewhere(act, handle, box, seen, earlier, is_here)
+        _refuse_if_elsewhere(act, handle, box, seen, is_here)
     elif not is_here:
         raise Conflict(f"The box {box.name} has no bot {handle}.")
     own_harness = seen[box.name]["harness"] if box.name in seen else earlier.harness if earlier and is_here else ""
@@ -149,14 +154,12 @@ def tell(db: Connection, *box_names: str) -> None:
         db.signal(topic)
 
 
-def _refuse_if_elsewhere(
-    act: Act, handle: str, box: Box, seen: dict[str, Any], earlier: Want | None, is_here: bool
-) -> None:
+def _refuse_if_elsewhere(act: Act, handle: str, box: Box, seen: dict[str, Any], is_here: bool) -> None:
     for name, row in seen.items():
-        if name != box.name and row["status"] != "stopped" and boxes.get(act.db, name).is_reporting(act.now):
+        other = boxes.get(act.db, name)
+        is_believed = other.is_reporting(act.now) and (other.approved_by or not box.approved_by or not is_here)
+        if name != box.name and row["status"] != "stopped" and is_believed:
             raise Conflict(f"{handle} is up on {name}; stop it there, or move it.")
-    if earlier and earlier.box != box.name and earlier.run:
-        raise Conflict(f"{handle} is to run on {earlier.box}; stop it there, or move it.")
     if not is_here and (
         handle in agents.RESERVED_HANDLES or act.db.value("SELECT 1 FROM agents WHERE handle = ?", (handle,))
     ):
