@@ -648,5 +648,6 @@ CREATE TABLE routine_runners (
     host        TEXT NOT NULL,
     approved_by TEXT,
     instance    TEXT,
+    displaced   TEXT NOT NULL DEFAULT '[]',
     seen_at     REAL NOT NULL
 );

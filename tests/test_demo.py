@@ -14,9 +14,10 @@ def test_the_demo_runs_labelled_agents_that_answer_and_leaves_nothing(home):
     with subprocess.Popen(command, cwd=ROOT, env=variables, stdout=subprocess.PIPE, text=True) as demo:
         try:
             person = Board(re.search(r"http://[\d.:]+", demo.stdout.readline())[0], token_file=None)
-            assert all(
-                agent["kind"] == "scripted" and "not a model" in agent["description"] for agent in person.agents()
-            )
+            roster = person.agents()
+            assert all("not a model" in agent["description"] for agent in roster)
+            parts = {agent["handle"]: agent["kind"] for agent in roster if agent["kind"] != "scripted"}
+            assert parts == {"demo-script": "human", "keeper-demo": "keeper", "routines": "cron"}
             person.join("visitor", kind="human")
             person.say("@builder hello")
             assert "I am a script" in person.inbox(wait=20)[0]["body"]

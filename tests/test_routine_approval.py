@@ -104,3 +104,18 @@ async def test_a_manager_enables_only_the_version_that_they_mean(pat, ada, asked
     assert (await ada.post(f"{R}/pause"))["state"] == "paused"
     assert await ada.call("DELETE", R) == {"deleted": True, "id": 1}
     await pat.get(R, 404)
+
+
+async def test_a_yes_to_another_question_or_taken_back_after_the_test(pat, ada, asked):
+    await pat.say("No. Do not run that.", reply_to=asked)
+    question = await ada.say("Shall I delete it?", reply_to=asked)
+    await ada.post(f"{R}/test", 422, approved_by=(await pat.say("yes", reply_to=question["id"]))["id"])
+    cited = (await pat.post(f"{R}/approve", version=1))["approved_by"]
+    await ada.post(f"{R}/test", approved_by=cited)
+    await pat.say("Nope, never run it.", reply_to=asked)
+    await ada.post(f"{R}/enable", 422, approved_by=cited)
+
+
+async def test_a_managers_small_change_does_not_approve_a_bots_script(pat, ada, asked):
+    await pat.call("PATCH", R, {"every": 5})
+    assert "ada had a hand" in (await pat.post(f"{R}/enable", 422))["error"]

@@ -40,6 +40,7 @@ print(json.dumps({{"work": True, "found": [os.environ["A_KEY"], 2], "watermark":
         ("""echo '{"work": "yes"}'""", '"work" is true or false'),
         ("""echo '{"work": true, "watermark": NaN}'""", "has NaN"),
         ("""echo '{"work": true, "found": 7}'""", '"found"'),
+        ("""echo '{"work": true, "watermark": "a-secret-7"}'""", "a secret in its"),
         ("cat /dev/zero", "printed more than"),
         ("#!/no/such/shell\ntrue", "cannot be started"),
     ],
@@ -132,6 +133,10 @@ def test_a_runner_on_a_box_neither_fires_twice_nor_forgets_when_either_side_is_k
     runner.kill()
     box.server.stop(signal.SIGKILL)
     box.server.start()
+    box.spawn(ROUTINES, "run")
+    box.person.request("POST", f"{R}/test", body={})
+    wait_until(lambda: box.person.request("GET", R)["last_test"])
+    assert len(box.written("runs").split()) == 3
     assert (len(box.person.read(channel="jobs")), len(box.person.request("GET", R)["jobs"])) == (1, 1)
 
 

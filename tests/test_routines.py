@@ -102,10 +102,10 @@ async def test_a_job_that_nobody_claims_is_sent_three_more_times_and_stops_the_r
 
 
 async def test_thirty_minutes_of_silence_start_again_with_each_word(board, job, ada, bob, wait):
-    for _ in range(3):
+    for _ in range(6):
         await ada.say("still at it", reply_to=job)
         await wait(29 * MINUTE)
-    assert await resends(board, job) == []
+    assert (await resends(board, job), (await board.get("/api/tasks"))["tasks"][0]["claim_expired"]) == ([], False)
     await wait(MINUTE)
     assert await resends(board, job) == [1]
     await bob.post(f"/api/threads/{job}/claim")
@@ -145,12 +145,13 @@ async def test_a_report_counts_once_and_only_for_the_run_that_is_out(board, pat,
     await pat.post(f"{R}/enable")
     (lost,), (again,) = await due(runner), await due(runner, instance="restarted")
     assert await due(runner, instance="restarted", running=[again["run"]]) == []
+    await runner.post("/api/routine-runners/next", 409, instance="i")
     for check in (lost, again, again):
         routine = await runner.post(f"{R}/report", run=check["run"], work=True)
     assert len(routine["jobs"]) == 1
     await pat.post(f"{R}/pause")
     await pat.post(f"{R}/enable")
-    (overtaken,) = await due(runner)
+    (overtaken,) = await due(runner, instance="restarted")
     await pat.call("PATCH", R, {"prompt": "Another."})
     routine = await runner.post(f"{R}/report", run=overtaken["run"], work=True)
     assert [job["status"] for job in routine["jobs"]] == ["cancelled"]
@@ -193,3 +194,19 @@ async def test_a_channel_that_was_archived_stops_the_routine(pat, game, runner):
 async def test_the_status_says_when_there_is_no_admin_bot(board, pat):
     assert (await board.get("/api/status"))["routines"]["admin_bots"] == []
     assert "There is no admin bot" in await board.text("/status")
+
+
+async def test_jobs_that_keep_being_cancelled_stop_the_routine(board, runner, job, ada, wait):
+    for _ in range(3):
+        await wait(2 * MINUTE)
+        routine = await board.get(R) if job else await find(runner, work=True)
+        await ada.post(f"/api/tasks/{routine['jobs'][0]['task']}/update", status="cancelled")
+        job = None
+    await wait(0)
+    assert "were cancelled" in (await board.get(R))["failure"]
+
+
+async def test_deleting_a_routine_calls_off_its_job(board, pat, job, ada):
+    await ada.say("on it", reply_to=job)
+    await pat.call("DELETE", R)
+    assert [task["status"] for task in (await board.get("/api/tasks"))["tasks"]] == ["cancelled"]

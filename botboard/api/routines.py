@@ -150,7 +150,11 @@ class Revision(Definition, kw_only=True):
     administrative=True,
 )
 async def revise(call: Call, given: Revision) -> Json:
-    return await _change(call, given.id, lambda a, routine: editing.revise(a, routine, msgspec.to_builtins(given)))
+    return await _change(
+        call,
+        given.id,
+        lambda a, routine: editing.revise(a, routine, msgspec.to_builtins(given), call.board.settings.routines_project),
+    )
 
 
 class Approval(RoutinePath, kw_only=True):

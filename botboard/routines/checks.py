@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 import tempfile
 import time
@@ -38,6 +39,7 @@ def run(
     """{work, found, watermark, items}, or {failed} or {retry} with why. No secret is in any of them."""
     inherited = {key: value for key, value in os.environ.items() if key.upper() in (*_INHERITED, *_FOR_THE_NETWORK)}
     hidden = [*secrets.values(), *(value for key, value in inherited.items() if key.endswith("_TOKEN"))]
+    hidden += [password for proxy in inherited.values() for password in re.findall(r"://[^/:@]*:([^/@]+)@", proxy)]
     path = os.pathsep.join([os.environ.get("PATH", os.defpath), str(Path(sys.executable).parent)])
     output, deadline = _Output(), time.monotonic() + time_limit
     with tempfile.TemporaryDirectory(prefix="routine-", ignore_cleanup_errors=True) as folder:
@@ -94,6 +96,8 @@ def _result(printed: str, hidden: list[str]) -> Json:
         raise ValueError(f"is not one JSON object ({error}); it begins {start!a}" if start else "is empty") from None
     if not isinstance(value, dict) or not isinstance(value.get("work"), bool):
         raise ValueError('must be a JSON object in which "work" is true or false')
+    if masking.in_json([value.get("watermark")], hidden) != [value.get("watermark")]:
+        raise ValueError('has the value of a secret in its "watermark", which the board may not store')
     value = masking.in_json(value, hidden)
     found, items = value.get("found") or "", value.get("items") or []
     if isinstance(found, list):
@@ -114,4 +118,5 @@ def _issues(items: object) -> list[Json]:
         {"number": item["number"], "title": str(item["title"]), "labels": list(map(str, item["labels"]))}
         for item in listed[:MAX_ITEMS]
         if isinstance(item, dict) and item.keys() == {"number", "title", "labels"} and isinstance(item["labels"], list)
+        if type(item["number"]) is int and 0 <= item["number"] < 2**53
     ]

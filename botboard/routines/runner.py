@@ -70,8 +70,9 @@ class Runner:
             else:
                 script, name = definition["check"], definition["name"]
                 result = checks.run(script, name, check["watermark"], secrets, self.stopping.is_set)
-        except OSError as error:
-            result = {"retry": f"the runner cannot start it: {error}"}
+        except Exception as error:
+            log.exception("the check of routine %d could not be run", check["routine"])
+            result = {"retry": f"the runner could not run it: {type(error).__name__}"}
         # One that was cut off by our own stop is given out again, and has not failed.
         while not self.stopping.is_set():
             try:

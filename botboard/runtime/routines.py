@@ -2,6 +2,7 @@
 
 import asyncio
 import concurrent.futures
+import logging
 import time
 from collections.abc import AsyncIterator, Collection, Coroutine, Mapping
 from contextlib import asynccontextmanager, suppress
@@ -17,6 +18,8 @@ from botboard.store.routines import records, runs
 from botboard.store.tasks.records import Act
 
 T = TypeVar("T")
+
+log = logging.getLogger(__name__)
 
 
 async def next_checks(
@@ -66,6 +69,9 @@ class _InsideTheBoard:
             raise
         except (Refusal, concurrent.futures.CancelledError) as error:
             raise Away(str(error)) from None
+        except Exception as error:
+            log.exception("the board's runner hit a bug")
+            raise Away(repr(error)) from None
 
 
 @asynccontextmanager

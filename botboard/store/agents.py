@@ -96,7 +96,7 @@ def own(db: Connection, handle: str, kind: str, description: str, now: float) ->
 
 
 def the_board(db: Connection, now: float) -> Actor:
-    return own(db, "board", "board", "The board itself, which is no model.", now)
+    return own(db, "board", "board", "The board itself, and not a model.", now)
 
 
 def recipient(db: Connection, handle: str, field: str = "to") -> Actor:

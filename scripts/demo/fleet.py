@@ -51,7 +51,7 @@ def report(cast: Cast, step: int) -> None:
 def _join(cast: Cast, handle: str, kind: str) -> Board:
     board = Board(cast.agents["scout"].url, token_file=None, cursor_file=None)
     board.token = None
-    board.join(handle, kind, "A script of the demo.")
+    board.join(handle, kind, "A scripted part of the demo, not a model and not a person.")
     return board
 
 

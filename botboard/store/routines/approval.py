@@ -16,7 +16,7 @@ from botboard.store.tasks.records import Act
 
 _YES = r"yes|yep|yeah|approved?|i approve|lgtm|go ahead"
 _POLITE = r"ok|okay|sure|please|thanks|thank you|looks good|do it|enable it"
-_SECOND_THOUGHTS = re.compile(r"\b(no|not|don.?t|wait|stop|hold|cancel)\b", re.IGNORECASE)
+_SECOND_THOUGHTS = re.compile(r"\b(no|nope|not|never|don.?t|wait|stop|hold|cancel|back)\b", re.IGNORECASE)
 
 
 def is_plain_yes(body: str) -> bool:
@@ -55,6 +55,11 @@ def require(act: Act, routine: Routine, cited: int | None, version: int | None, 
             yes = _valid_yes(act.db, routine, cited, admin_project)
             if routine.approver is None:
                 _record(act.db, routine, yes.author, yes.id)
+        later = (
+            "SELECT body FROM messages INDEXED BY messages_by_thread WHERE thread_id = ? AND id > ? AND author_verified"
+        )
+        if any(map(_SECOND_THOUGHTS.search, act.db.column(later, (routine.thread_id, cited)))):
+            raise Invalid(f"`approved_by` is message {cited}, which may have been taken back since; ask for a new yes.")
     elif act.actor.kind != HUMAN:
         given = (
             f"message {routine.approval_id}"
@@ -64,9 +69,12 @@ def require(act: Act, routine: Routine, cited: int | None, version: int | None, 
         raise Invalid(f"`approved_by` is missing; send the id of {given}.")
     elif routine.approver is None:
         # Unless there is no doubt which version they mean, a bot may have stored another since they read it.
-        if version is None and routine.version > 1 and routine.author != act.actor.handle:
+        approved = records.last_approved(act.db, routine)
+        sql = "SELECT author FROM routine_versions WHERE routine_id = ? AND version > ? AND author != ?"
+        other = act.db.value(sql, (routine.id, approved[0] if approved else 0, act.actor.handle))
+        if version is None and routine.version > 1 and other:
             raise Invalid(
-                f"{routine.author} wrote version {routine.version}; read it, and send its number as `version`."
+                f"{other} had a hand in version {routine.version}; read it, and send its number as `version`."
             )
         _record(act.db, routine, act.actor.handle, None)
 
@@ -116,8 +124,8 @@ def _flaw(db: Connection, routine: Routine, yes: Message, admin_project: str) ->
         return "answers another version"
     if sum(message_id > wrote_last for message_id in announced) > 1:
         return "came after more than one version was announced, so only the button counts"
-    if any(
-        map(_SECOND_THOUGHTS.search, db.column(f"SELECT body {theirs} AND id > ?", (yes.thread_id, author.id, yes.id)))
-    ):
-        return "its author may have taken back since"
+    if wrote_last > routine.announcement_id and _SECOND_THOUGHTS.search(reading.get(db, wrote_last).body):
+        between = "SELECT 1 FROM messages WHERE thread_id = ? AND id > ? AND id < ? AND instr(body, '?')"
+        if db.value(between, (yes.thread_id, wrote_last, yes.id)):
+            return "came after a no and another question, so only the button counts"
     return None

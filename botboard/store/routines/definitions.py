@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from datetime import datetime, timezone
 from typing import Any
 
 from botboard.core.database.connection import Connection
@@ -87,13 +88,30 @@ def _recipe(db: Connection, typed: Mapping[str, Any]) -> dict[str, Any]:
         raise Invalid(f"The recipe's `project` is {quoted(typed['project'])}, which is no active project.")
     if repo.startswith("-"):
         raise Invalid("The recipe's `repo` must look like OWNER/NAME.")
-    after = typed["after"].strip()
-    if after and not re.fullmatch(r"\d{4}-\d\d-\d\d(T\d\d:\d\d:\d\dZ)?", after):
-        raise Invalid("The recipe's `after` must be a time in UTC, like 2030-01-31T00:00:00Z.")
     groups = [group.slug for group in areas.groups_of(db, project)]
     rules = [{"label": rule["label"].strip(), "group": names.plain_slug(rule["group"])} for rule in typed["rules"]]
     if unknown := [rule["group"] for rule in rules if rule["group"] not in groups]:
         raise Invalid(f"The recipe's `rules` name {quoted(unknown[0])}, which is no group of {project.slug}.")
     escalate = agents.recipient(db, typed["escalate"], "escalate").handle if typed["escalate"].strip() else ""
-    tidied = {"repo": links.repository(repo), "project": project.slug, "after": after}
+    tidied: dict[str, Any] = {
+        "repo": links.repository(repo),
+        "project": project.slug,
+        "after": _utc(typed["after"].strip()),
+    }
+    tidied["skip_labels"] = [" ".join(label.split()) for label in typed["skip_labels"]]
     return {**typed, **tidied, "rules": rules, "escalate": escalate}
+
+
+def _utc(typed: str) -> str:
+    """As GitHub writes times, so that the check can compare them as text."""
+    if not typed:
+        return ""
+    try:
+        time = datetime.fromisoformat(re.sub(r"[zZ]$", "+00:00", typed))
+        return (
+            (time if time.tzinfo else time.replace(tzinfo=timezone.utc))
+            .astimezone(timezone.utc)
+            .strftime("%Y-%m-%dT%H:%M:%SZ")
+        )
+    except (ValueError, OverflowError):
+        raise Invalid(f"The recipe's `after` must be a time like 2030-01-31T00:00:00Z, not {quoted(typed)}.") from None

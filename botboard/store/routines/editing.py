@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from botboard.core.errors import Conflict, Invalid
+from botboard.core.errors import Conflict, Forbidden, Invalid
 from botboard.store.agents import HUMAN
 from botboard.store.messages import posting, threads
 from botboard.store.messages.drafts import Draft
@@ -31,13 +31,17 @@ def create(act: Act, given: Mapping[str, Any], asked_in: int | None, admin_proje
     return routine_id
 
 
-def revise(act: Act, routine: Routine, given: Mapping[str, Any]) -> None:
+def revise(act: Act, routine: Routine, given: Mapping[str, Any], admin_project: str) -> None:
     """The same definition again is no new version, so that a retry does not void an approval."""
     definition = definitions.tidy(act.db, routine.definition, given, act.now)
     if definition != routine.definition:
-        _add_version(act, routine.id, routine.version + 1, definition, routine.thread_id, None)
+        try:
+            thread_id = _add_version(act, routine.id, routine.version + 1, definition, routine.thread_id, None)
+        except Forbidden:
+            # Its thread was archived, or is a conversation of others.
+            thread_id = _add_version(act, routine.id, routine.version + 1, definition, None, admin_project)
         pause(act, routine)
-        records.change(act.db, routine, version=routine.version + 1)
+        records.change(act.db, routine, version=routine.version + 1, thread_id=thread_id)
 
 
 def ask_for_test(act: Act, routine: Routine) -> None:
@@ -60,9 +64,9 @@ def run_now(act: Act, routine: Routine) -> None:
 
 
 def pause(act: Act, routine: Routine, state: records.State = "paused") -> None:
-    """A job that a bot has is left to it, and one that nobody took is called off."""
+    """A pause leaves a job that a bot has to it. Any other is called off."""
     records.change(act.db, routine, **_AT_REST, state=state, test_done=routine.test_asked, updated_at=int(act.now))
-    jobs.withdraw(act.db, routine, f"{act.actor.handle} {state} the routine.", act.now)
+    jobs.withdraw(act.db, routine, f"{act.actor.handle} {state} the routine.", act.now, even_if_held=state == "deleted")
 
 
 def _add_version(

@@ -26,6 +26,8 @@ Issue = Mapping[str, Any]
 def take_in(db: Connection, routine: Routine, untaken: list[Issue], now: float) -> list[Issue]:
     """Follow up earlier issues, and announce new ones that need no bot to place. Returns the rest of the batch."""
     act, recipe, groups = records.as_routines(db, now), routine.definition["recipe"], _groups(db, routine)
+    orphans = "repo = ? AND routine_id IN (SELECT id FROM routines WHERE state = 'deleted')"
+    db.execute(f"UPDATE routine_items SET routine_id = ? WHERE {orphans}", (routine.id, recipe["repo"]))
     _follow_up(act, routine, {issue["number"] for issue in untaken})
     known = set(db.column("SELECT number FROM routine_items WHERE repo = ?", (recipe["repo"],)))
     new = {issue["number"]: issue for issue in untaken if issue["number"] not in known}

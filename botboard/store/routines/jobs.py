@@ -13,7 +13,9 @@ from botboard.store.tasks import guards, lifecycle, taking
 from botboard.store.tasks import records as tasks
 from botboard.store.tasks.model import ACTIVE, ENDED, UNCLAIMED, Task
 from botboard.store.tasks.records import Act
-from botboard.store.wakes import offers
+from botboard.store.wakes import leases, offers
+
+MAX_CANCELLED = 3
 
 _HOW_TO_END = (
     'Claim this thread before you start. When the work is done, reply here with `"meta": {"done": true}`, or set'
@@ -59,6 +61,8 @@ def hear(act: Act, reply: Message) -> None:
     is_free = task.status in UNCLAIMED and task.assignee in (None, act.actor.handle)
     if is_free and not has_passed and not guards.reason_not_to_take(act, task):
         task = lifecycle.claim(act, task.id, None, lifecycle.DEFAULT_TTL).task
+    if guards.is_live_owner(act, task):
+        leases.renew(db, task, act.now)
     if is_done and task.status in ACTIVE and task.assignee == act.actor.handle:
         posts.end_task(act, task, "done", reply.preview)
         follow(db, act.now)
@@ -87,8 +91,8 @@ def restart_timer(db: Connection, routine: Routine, now: float) -> None:
     db.signal(offers.CHANGED)
 
 
-def withdraw(db: Connection, routine: Routine, why: str, now: float) -> None:
-    if (job := open_job(db, routine)) and (task := _task(db, job.thread_id)).status in UNCLAIMED:
+def withdraw(db: Connection, routine: Routine, why: str, now: float, *, even_if_held: bool) -> None:
+    if (job := open_job(db, routine)) and ((task := _task(db, job.thread_id)).status in UNCLAIMED or even_if_held):
         posts.end_task(records.as_routines(db, now), task, "cancelled", why)
         follow(db, now)
 
@@ -99,8 +103,13 @@ def _settle(db: Connection, routine: Routine, job: Job, task: Task, now: float) 
     db.execute("UPDATE routine_jobs SET done_by = ?, ended_at = ? WHERE thread_id = ?", (done_by, now, job.thread_id))
     if task.status == "done" and job.watermark is not None:
         records.change(db, routine, watermark=job.watermark)
-    if task.status == "done" and routine.state == "enabled" and routine.definition["recipe"]:
+    if task.status == "done" and routine.state != "deleted" and routine.definition["recipe"]:
         issues.announce_routed(db, routine, json.loads(job.items), job.thread_id, done_by, now)
+    latest = """SELECT ended_at FROM (SELECT * FROM routine_jobs WHERE routine_id = ? ORDER BY thread_id DESC LIMIT ?)
+                WHERE done_by IS NULL AND ended_at > ?"""
+    cancelled = db.column(latest, (routine.id, MAX_CANCELLED, routine.updated_at + 1))
+    if routine.state == "enabled" and len(cancelled) == MAX_CANCELLED:
+        posts.stop(db, routine, f"Its last {MAX_CANCELLED} jobs were cancelled, and it would go on finding them.", now)
     db.signal(records.CHANGED)
 
 
@@ -138,7 +147,8 @@ def _send_again(db: Connection, routine: Routine, job: Job, task: Task, now: flo
             return
     posts.end_task(act, task, "cancelled", f"{why}.")
     db.execute("UPDATE routine_jobs SET ended_at = ? WHERE thread_id = ?", (now, job.thread_id))
-    posts.stop(db, routine, f"{why}: the job in thread {job.thread_id}, sent {job.sends} times.", now)
+    hint = " Does a bot watch its channel, and is its group ready?" if task.status in UNCLAIMED else ""
+    posts.stop(db, routine, f"{why}: the job in thread {job.thread_id}, sent {job.sends} times.{hint}", now)
 
 
 def _task(db: Connection, thread_id: int) -> Task:

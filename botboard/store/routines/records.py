@@ -80,5 +80,5 @@ def last_approved(db: Connection, routine: Routine) -> tuple[int, dict[str, Any]
 def as_routines(db: Connection, now: float) -> Act:
     """Jobs are posted by this agent, wherever their check ran. It has no token."""
     return Act(
-        db, agents.own(db, "routines", "cron", "Posts what the routines' checks find. It is no model.", now), now
+        db, agents.own(db, "routines", "cron", "Posts what the routines' checks find, and is not a model.", now), now
     )

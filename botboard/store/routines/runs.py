@@ -69,7 +69,8 @@ def apply(act: Act, host: str) -> bool:
     if db.value("SELECT count(*) FROM routine_runners WHERE agent_id != ?", (act.actor.id,)) >= MAX_RUNNERS:
         raise Conflict(f"A board knows at most {MAX_RUNNERS} runners; remove some on /routines.")
     if db.execute(
-        "INSERT OR IGNORE INTO routine_runners VALUES (?, ?, NULL, NULL, ?)", (act.actor.id, host, act.now)
+        "INSERT OR IGNORE INTO routine_runners (agent_id, host, seen_at) VALUES (?, ?, ?)",
+        (act.actor.id, host, act.now),
     ).rowcount:
         db.signal(records.CHANGED)
     db.execute(
@@ -176,7 +177,7 @@ def _test(routine: Routine, result: Result, now: float) -> dict[str, Any]:
 
 
 def _hold_the_seat(act: Act, instance: str) -> None:
-    """A runner's own restart takes over at once: its box keeps two of them from running."""
+    """A runner's own restart takes over at once: the earlier instance is then refused, should it still live."""
     db = act.db
     if not is_approved(db, act.actor):
         raise Forbidden(f"An admin has to approve the runner {act.actor.handle} on /routines.")
@@ -192,6 +193,13 @@ def _hold_the_seat(act: Act, instance: str) -> None:
     db.execute(
         "UPDATE routine_runners SET instance = NULL WHERE agent_id != ? AND instance IS NOT NULL", (act.actor.id,)
     )
+    seat = db.record("SELECT instance, displaced, seen_at FROM routine_runners WHERE agent_id = ?", (act.actor.id,))
+    if seat["instance"] not in (None, instance):
+        displaced = json.loads(seat["displaced"])
+        if instance in displaced and seat["seen_at"] > act.now - GONE_SECONDS:
+            raise Conflict("A runner that started later has this token, and there is only one runner.")
+        kept = json.dumps([*displaced, seat["instance"]][-MAX_RUNNERS:])
+        db.execute("UPDATE routine_runners SET displaced = ? WHERE agent_id = ?", (kept, act.actor.id))
     # Not on every call, so that a call which finds nothing due writes nothing.
     db.execute(
         """UPDATE routine_runners SET instance = ?1, seen_at = ?2
