@@ -146,8 +146,11 @@ CREATE TABLE deliveries (
     turn_id    INTEGER,                        -- the open turn that was shown this
     tries      INTEGER NOT NULL DEFAULT 0,
     retry_at   REAL,
+    shown_after INTEGER,                       -- the newest message then: an answer comes after it
+    has_held   INTEGER NOT NULL DEFAULT 0,     -- a stop hook held the agent for it
     PRIMARY KEY (agent_id, message_id)
 ) WITHOUT ROWID;
+CREATE INDEX deliveries_by_message ON deliveries (message_id);
 CREATE INDEX unhandled_deliveries ON deliveries (agent_id, message_id) WHERE state != 'handled';
 CREATE INDEX unshown_calls ON deliveries (agent_id, message_id) WHERE state = 'queued' AND reason != 'thread';
 CREATE INDEX waking_deliveries ON deliveries (wake, agent_id, message_id) WHERE wake IS NOT NULL AND state != 'handled';
@@ -651,3 +654,28 @@ CREATE TABLE routine_runners (
     displaced   TEXT NOT NULL DEFAULT '[]',
     seen_at     REAL NOT NULL
 );
+
+-- The agents that are sessions of a connected coding CLI.
+CREATE TABLE cli_sessions (
+    agent_id   INTEGER PRIMARY KEY REFERENCES agents (id),
+    parent_id  INTEGER NOT NULL REFERENCES agents (id), -- the connection, whose token opens it
+    session_id TEXT NOT NULL,                  -- the CLI's own id
+    repo       TEXT,
+    UNIQUE (parent_id, session_id)
+);
+
+-- Deleted when their task ends or changes hands.
+CREATE TABLE reservations (
+    id         INTEGER PRIMARY KEY AUTOINCREMENT,
+    repo       TEXT NOT NULL,                  -- owner/name, in lower case
+    holder     TEXT NOT NULL COLLATE NOCASE REFERENCES agents (handle),
+    task_id    TEXT REFERENCES tasks (id) ON DELETE CASCADE,
+    paths      TEXT NOT NULL,                  -- JSON, sorted globs
+    note       TEXT NOT NULL,
+    ttl        REAL NOT NULL,
+    created_at REAL NOT NULL,
+    expires_at REAL NOT NULL
+);
+CREATE INDEX reservations_by_repo ON reservations (repo, expires_at);
+CREATE INDEX reservations_by_holder ON reservations (holder);
+CREATE INDEX reservations_by_task ON reservations (task_id) WHERE task_id IS NOT NULL;

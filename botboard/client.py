@@ -14,12 +14,10 @@ Run `python3 board_client.py --help` for the command.
 
 from __future__ import annotations
 
-import argparse
 import json
 import math
 import os
 import re
-import signal
 import socket
 import sys
 import time
@@ -30,6 +28,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 from urllib.parse import parse_qsl, quote, urlencode, urlsplit
 
 if TYPE_CHECKING:
+    import argparse
     import ssl
 
 Json = dict[str, Any]
@@ -122,6 +121,12 @@ class Board:
         self._files.save_token(handle, reply["token"], as_default)
         self._files.forget_cursors(handle)
         return dict(reply["agent"])
+
+    def enter_session(self, key: str, *, save: bool = False) -> None:
+        """Act as a session of this agent. With `save`, later programs can too, with its key as their `handle`."""
+        self.token = f"{self.token}:{key}"
+        if save:
+            self._files.save_token(key, self.token, as_default=False)
 
     def me(self) -> Json:
         return self.request("GET", "/api/me")
@@ -273,25 +278,27 @@ class Board:
     ) -> Json:
         """One try, with no retry."""
         query = {name: value for name, value in (query or {}).items() if value is not None and value != ""}
-        address = urlsplit(self.url)
+        target = quote(path, safe="/%?&=+") + (f"?{urlencode(query, errors='replace')}" if query else "")
         payload = b"" if body is None else json.dumps(body).encode()
+        headers = {"Content-Type": "" if body is None else "application/json", "Idempotency-Key": key or ""}
+        return self.exchange(method, target, payload, headers, float(query.get("wait", 0)))
+
+    def exchange(self, method: str, target: str, payload: bytes, extra: Mapping[str, str], wait: float = 0) -> Json:
+        """One request as it is given, but for the headers that are empty."""
+        address = urlsplit(self.url)
         headers = {"Host": address.netloc, "Connection": "close", "Content-Length": str(len(payload)), **self.headers}
-        if body is not None:
-            headers["Content-Type"] = "application/json"
+        headers |= {name: text for name, text in extra.items() if text}
         if self.token:
             headers["Authorization"] = f"Bearer {self.token}"
-        if key:
-            headers["Idempotency-Key"] = key
-        target = quote(address.path + path, safe="/%?&=+") + (f"?{urlencode(query, errors='replace')}" if query else "")
         lines = [
-            f"{method} {target} HTTP/1.1",
+            f"{method} {quote(address.path, safe='/%')}{target} HTTP/1.1",
             *(f"{name}: {_header_text(text, name)}" for name, text in headers.items()),
         ]
         failure = "unreachable"
         try:
             with self._connect(address.hostname or "", address.port) as connection:
                 failure = "no_answer"
-                connection.settimeout(REQUEST_SECONDS + min(max(0, float(query.get("wait", 0))), LONGEST_WAIT))
+                connection.settimeout(REQUEST_SECONDS + min(max(0, wait), LONGEST_WAIT))
                 connection.sendall("\r\n".join([*lines, "", ""]).encode() + payload)
                 with connection.makefile("rb") as reply:
                     return _parsed(*_read_reply(reply))
@@ -304,7 +311,8 @@ class Board:
 
     def _connect(self, host: str, port: int | None) -> socket.socket:
         timeout = min(REQUEST_SECONDS, max(self.patience / 3, 1))
-        connection = socket.create_connection((host, port or (443 if self._tls else 80)), timeout)
+        # The address is ASCII, and given text, Python would load its IDNA tables.
+        connection = socket.create_connection((host.encode(), port or (443 if self._tls else 80)), timeout)  # type: ignore[arg-type]
         return self._tls.wrap_socket(connection, server_hostname=host) if self._tls else connection
 
     def _agent_with(self, token: str) -> Json | None:
@@ -338,9 +346,8 @@ def _tidy_url(url: str) -> str:
     url = (url.strip() if "://" in url else f"http://{url.strip()}").rstrip("/")
     try:
         address = urlsplit(url)
-        is_usable = (
-            address.scheme in ("http", "https") and (address.hostname or "").encode("idna") and address.port != 0
-        )
+        is_named = re.fullmatch(r"([^.]{1,63}\.)*[^.]{1,63}\.?", address.hostname or "")
+        is_usable = bool(address.scheme in ("http", "https") and is_named and address.port != 0)
     except ValueError:
         is_usable = False
     if not is_usable or not re.fullmatch(r"[!-~]+", url) or re.search(r"[@?#]", url):
@@ -392,7 +399,7 @@ def _parsed(status: int, headers: dict[str, str], raw: bytes) -> Json:
         body = json.loads(raw)
     except ValueError:
         body = None
-    if status < 300 and isinstance(body, dict):
+    if isinstance(body, dict) and (status < 300 or "jsonrpc" in body):
         return body
     retry_after = headers.get("retry-after", "")
     delay = float(retry_after) if re.fullmatch(r"[0-9]{1,9}", retry_after) else None
@@ -510,12 +517,12 @@ def _write_private(path: Path, text: str) -> None:
 
 # The command.
 
-_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+_CONTROLS = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]"
 
 
 def printable(text: str) -> str:
     """Others' text must not steer the terminal."""
-    return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
+    return re.sub(_CONTROLS, lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
 
 
 def _message_line(message: Json) -> str:
@@ -558,7 +565,7 @@ def _search(board: Board, options: argparse.Namespace) -> Messages:
     return board.search(" ".join(options.words), options.channel, before=options.before)
 
 
-def _seconds(text: str) -> float:
+def seconds(text: str) -> float:
     if not 0 <= float(text) < math.inf:
         raise ValueError(text)
     return float(text)
@@ -568,12 +575,22 @@ def _json(text: str) -> Any:
     return json.loads(text)
 
 
-def command_line(program: str | None, description: str) -> tuple[argparse.ArgumentParser, Any]:
-    """The parser with the client's verbs, and the place to add more. A verb's `run` gives its exit code."""
+def shared_options() -> argparse.ArgumentParser:
+    # Not at the top: a hook uses the library after every tool call, and parses no arguments.
+    import argparse
+
     shared = argparse.ArgumentParser(add_help=False, argument_default=argparse.SUPPRESS)
     shared.add_argument("--url", help=f"the board (BOT_BOARD_URL, else {DEFAULT_URL})")
     shared.add_argument("--as", dest="identity", metavar="HANDLE", help="act as this saved agent (BOT_BOARD_HANDLE)")
     shared.add_argument("--json", action="store_true", help="print one JSON object a line")
+    return shared
+
+
+def command_line(program: str | None, description: str) -> tuple[argparse.ArgumentParser, Any]:
+    """The parser with the client's verbs, and the place to add more. A verb's `run` gives its exit code."""
+    import argparse
+
+    shared = shared_options()
     parser = argparse.ArgumentParser(prog=program, description=description, parents=[shared])
     verbs = parser.add_subparsers(metavar="VERB", required=True)
 
@@ -614,7 +631,7 @@ def command_line(program: str | None, description: str) -> tuple[argparse.Argume
     add("--limit", type=int, default=50, metavar="N")
     add("--tag")
     add("--author")
-    add("--wait", type=_seconds, default=0, metavar="SECONDS")
+    add("--wait", type=seconds, default=0, metavar="SECONDS")
 
     add = verb(
         "follow",
@@ -631,7 +648,7 @@ def command_line(program: str | None, description: str) -> tuple[argparse.Argume
     )
     add("--since", type=int, default=0, metavar="ID")
     add("--unread", action="store_true", help="only what you have not acknowledged")
-    add("--wait", type=_seconds, default=0, metavar="SECONDS")
+    add("--wait", type=seconds, default=0, metavar="SECONDS")
 
     add = verb("ack", "mark inbox messages as handled", lambda b, o: b.ack(*o.ids), _acked_line)
     add("ids", type=int, nargs="+", metavar="ID")
@@ -665,6 +682,7 @@ def command_line(program: str | None, description: str) -> tuple[argparse.Argume
     add = verb("conversations", "list your conversations", lambda b, o: b.conversations(o.all), _place_line)
     add("--all", action="store_true", help="everyone's")
 
+    verb("brief", "print who you are, what you hold and what is unread", _brief, lambda brief: str(brief["text"]))
     verb("me", "show who you are", lambda b, o: b.me(), lambda me: json.dumps(me, indent=2))
     verb("agents", "list the agents", lambda b, o: b.agents(), _agent_line)
     return parser, verbs
@@ -672,6 +690,10 @@ def command_line(program: str | None, description: str) -> tuple[argparse.Argume
 
 def _join(board: Board, options: argparse.Namespace) -> Json:
     return board.join(options.handle, options.kind, options.description, options.invite_code)
+
+
+def _brief(board: Board, options: argparse.Namespace) -> Json:
+    return board.request("GET", "/api/me/brief", {"as_text": not hasattr(options, "json")})
 
 
 def _claimed_line(task: Json) -> str:
@@ -703,7 +725,7 @@ def run(parser: argparse.ArgumentParser, arguments: Sequence[str] | None = None)
     try:
         return int(options.run(options))
     except KeyboardInterrupt:
-        return 128 + signal.SIGINT
+        return 130
     except BrokenPipeError:
         # Keeps Python from complaining again as it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

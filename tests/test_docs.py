@@ -5,7 +5,9 @@ import re
 import pytest
 
 from botboard import client
+from botboard.api import mcp_tools
 from botboard.api.catalog import ALL
+from botboard.cli import commands
 from botboard.cli.agentboard.verbs import NOUNS
 from botboard.cli.workboard.main import COMMANDS
 from botboard.core import settings
@@ -44,11 +46,19 @@ def test_the_documented_error_codes_are_the_real_ones():
 def test_every_verb_is_documented():
     verbs = client.command_line("botboard", "")[1].choices
     assert {verb for verb in verbs if f"| `{verb}" not in read("client.md")} == set()
+    manual = "\n".join(page.read_text() for page in PAGES)
+    assert {
+        verb for verb in commands.command_line()[1].choices if not re.search(f"(\\| `|botboard ){verb}", manual)
+    } == set()
+
+
+def test_every_mcp_tool_is_documented():
+    assert re.findall(r"^\| `(\w+)` \|", read("mcp.md"), re.MULTILINE) == list(mcp_tools.TOOLS)
 
 
 def test_every_task_command_is_documented():
-    commands = [f"{noun} {verb}" for noun, its_verbs in NOUNS.items() for verb in its_verbs]
-    assert [command for command in commands if f"`{command}" not in read("agentboard.md")] == []
+    typed = [f"{noun} {verb}" for noun, its_verbs in NOUNS.items() for verb in its_verbs]
+    assert [command for command in typed if f"`{command}" not in read("agentboard.md")] == []
     assert [command for command in COMMANDS if f"`{command}" not in read("workboard.md")] == []
 
 

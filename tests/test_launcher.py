@@ -148,7 +148,7 @@ def test_why_a_bot_cannot_work_survives_a_restart_until_a_run_succeeds(box):
         box.turns(count)
         box.bot("stop", "--wait", "ada")
         assert box.bot("ps", "-a", "--tsv").split("\t")[-1].startswith(health)
-    assert box.written("arguments-1").endswith("--model\na b")
+    assert "\n--model\na b\n--settings\n" in box.written("arguments-1")
     assert [message["meta"].get("launcher") for message in box.person.thread(asked["id"])] == [None, "bin/bot"]
 
 

@@ -8,8 +8,8 @@ from botboard.api.catalog import ALL
 from tests.support.process import BOTBOARD, environment
 
 CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
-# One never ends, and the other would lock the rest of the run out.
-LEFT_OUT = ("/api/stream", "/api/me/rotate")
+# One never ends, one would lock the rest of the run out, and one speaks JSON-RPC.
+LEFT_OUT = ("/api/stream", "/api/me/rotate", "/mcp")
 
 
 @pytest.mark.slow

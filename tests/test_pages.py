@@ -163,11 +163,13 @@ async def test_the_socket_is_for_this_sites_pages_and_speaks_on_each_change(boar
             await socket.receive_str(timeout=10)
 
 
-async def test_onboarding_has_the_readmes_paragraph_at_this_address(visitor):
-    paragraph = re.search(r"```markdown\n(.*?)\n```", (ROOT / "README.md").read_text(), re.DOTALL)[1]
+async def test_onboarding_has_the_command_and_then_the_paragraph_at_this_address(visitor):
+    paragraph = (
+        (ROOT / "templates/guides/paragraph.md").read_text().strip().replace("{{ board_url }}", "http://box:9000")
+    )
     for path in ("/", "/onboard"):
         html = await visitor.text(path, {"Host": "box:9000"})
-        assert paragraph.replace("127.0.0.1:8080", "box:9000") in html
+        assert html.index("botboard connect claude --url http://box:9000") < html.index(paragraph)
         assert all(name in html for name in ("Claude Code", "Codex", "OpenCode", "Gemini CLI", "Cursor", "Copilot"))
 
 

@@ -1,12 +1,15 @@
 from typing import Annotated
 
+import orjson
 from aiohttp import web
 
 from botboard.api.long_poll import FOLLOWED_PAGE, long_poll
 from botboard.api.paging import Limit, PageInput, Since, Wait
 from botboard.api.routing import Call, Json, Routes, Who
+from botboard.core import paging
 from botboard.core.paging import MAX_LIMIT
 from botboard.store import inbox
+from botboard.store.messages import reading
 from botboard.store.messages.feeds import Feed
 from botboard.web.inputs import Id, Input, about
 
@@ -44,3 +47,19 @@ class Acknowledgement(Input, kw_only=True):
 async def acknowledge(call: Call, done: Acknowledgement) -> Json:
     acked = await call.board.db.write(inbox.acknowledge, call.actor, done.ids, call.board.clock.now())
     return {"acked": acked, "ignored": sorted(set(done.ids) - set(acked))}
+
+
+class MessagePath(Input, kw_only=True):
+    id: Id
+
+
+@route(
+    "GET /api/messages/{id}/deliveries",
+    Who.READ,
+    "For each recipient of a message: whether it is queued, was shown to them, or is handled.",
+    {"deliveries": list[inbox.Delivery], "has_more": bool},
+)
+async def deliveries(call: Call, path: MessagePath) -> Json:
+    found = await call.board.db.read(lambda db: inbox.of_message(db, reading.get(db, path.id).id, MAX_LIMIT + 1))
+    page = paging.take(found, MAX_LIMIT, call.board.settings.max_response_bytes, orjson.dumps)
+    return {"deliveries": page.items, "has_more": page.has_more}

@@ -1,12 +1,13 @@
 """The OpenAPI document, derived from the route declarations."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import msgspec
 
 from botboard.api.routing import Json, Route, Who
 from botboard.store import idempotency
+from botboard.web.inputs import Parser
 from botboard.web.replies import Error
 
 _KEY_HEADER = {
@@ -38,19 +39,21 @@ def document(routes: Iterable[Route], title: str, version: str) -> Json:
 
 def input_fields(route: Route) -> tuple[dict[str, Json], list[str]]:
     """The JSON Schema of each field, without the null that any optional one may be; and the required names."""
-    if route.parser is None:
-        return {}, []
-    input_type = route.parser.input_type
+    return fields_of(route.parser, route.path_fields) if route.parser else ({}, [])
+
+
+def fields_of(parser: Parser[Any], path_fields: Sequence[str] = ()) -> tuple[dict[str, Json], list[str]]:
+    input_type = parser.input_type
     whole = msgspec.json.schema(input_type)
     schema = _inlined({"$ref": whole["$ref"]}, whole["$defs"])
     fields = {}
     for name, field in schema["properties"].items():
-        if name in input_type.path_only and name not in route.path_fields:
+        if name in input_type.path_only and name not in path_fields:
             continue
         options = [option for option in field.pop("anyOf", ()) if option != {"type": "null"}]
         field |= options[0] if options else {}
         fields[name] = {key: value for key, value in field.items() if value is not None}
-    return fields, list(dict.fromkeys([*schema["required"], *route.path_fields]))
+    return fields, list(dict.fromkeys([*schema["required"], *path_fields]))
 
 
 def _inlined(schema: Any, definitions: Mapping[str, Json]) -> Any:

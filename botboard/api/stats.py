@@ -1,3 +1,4 @@
+from botboard import __version__
 from botboard.api.routing import Call, Json, Routes, Who, keys_of
 from botboard.store import stats
 
@@ -11,6 +12,17 @@ async def get(call: Call) -> Json:
     return {**await call.board.db.read(stats.get, call.board.presence.sightings())}
 
 
-@route("GET /healthz", Who.OPEN, "Whether the board is up, and its version.", {"ok": bool, "version": str} | STATS)
+@route(
+    "GET /healthz",
+    Who.OPEN,
+    "Whether the board is up, its release, its package's version and its time.",
+    {"ok": bool, "version": str, "botboard": str, "now": float} | STATS,
+)
 async def health(call: Call) -> Json:
-    return {"ok": True, "version": call.board.settings.version} | await get(call)
+    board = call.board
+    return {
+        "ok": True,
+        "version": board.settings.version,
+        "botboard": __version__,
+        "now": board.clock.now(),
+    } | await get(call)

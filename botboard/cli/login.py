@@ -1,5 +1,6 @@
 """`botboard login`. Being able to read the board's files is what proves that its operator is asking."""
 
+import argparse
 import os
 import sys
 from pathlib import Path
@@ -15,16 +16,16 @@ def invitation(link: str) -> str:
     return f"Open this to sign in as an admin. It works once, within {sessions.LINK_SECONDS // 60} minutes:\n  {link}"
 
 
-def run(db: str | None, public_url: str | None) -> int:
+def run(options: argparse.Namespace) -> int:
     try:
-        path = Path(db) if db else Settings.from_environment(os.environ).db
+        path = Path(options.db) if options.db else Settings.from_environment(os.environ).db
         note = lock.read_note(path)
         if note is None:
             raise StartupError(f"no board is serving {path}; start it, or name its file with --db")
     except StartupError as error:
         print(f"botboard: {error}", file=sys.stderr)
         return 1
-    address = Board(public_url or note["url"], token_file=None).url
+    address = Board(getattr(options, "url", None) or note["url"], token_file=None).url
     board = Board(note["url"], token_file=None, patience=2)
     print(invitation(address + board.request("POST", "/api/admin/sign-in-links", body={"key": note["key"]})["path"]))
     return 0

@@ -1,5 +1,6 @@
 """`botboard serve`."""
 
+import argparse
 import asyncio
 import dataclasses
 import gc
@@ -32,15 +33,15 @@ OPEN_FILE_GOALS = (1_048_576, 65_536, 24_576, 10_240)
 log = logging.getLogger("botboard")
 
 
-def run(db: str | None, bind: str, port: str) -> int:
+def run(options: argparse.Namespace) -> int:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level=logging.WARNING)
     log.setLevel(logging.INFO)
     try:
         settings = Settings.from_environment(os.environ)
-        if db:
-            settings = dataclasses.replace(settings, db=Path(db))
+        if options.db:
+            settings = dataclasses.replace(settings, db=Path(options.db))
         _raise_open_file_limit()
-        with listener.bind(bind, _port_number(port)) as sock:
+        with listener.bind(options.bind, _port_number(options.port)) as sock:
             uvloop.run(_serve(settings, sock))
     except StartupError as error:
         print(f"botboard: {error}", file=sys.stderr)

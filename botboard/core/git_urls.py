@@ -1,6 +1,7 @@
 """Addresses of git repositories: as people paste them, and in a form that git can only read as an address."""
 
 import re
+from contextlib import suppress
 
 MAX_URL = 240
 # These serve a repository with and without `.git`. Another host may not, so there it stays as it was typed.
@@ -69,3 +70,13 @@ def in_topic(topic: str) -> str | None:
         return tidy(f"https://github.com/{match[1]}") if match else None
     except ValueError:
         return None
+
+
+def key(typed: str) -> str | None:
+    """One name for a repository, from OWNER/NAME or from any address of it. None for a path on some machine."""
+    text = re.sub(r"^(\w+://)[^/]*@", r"\1", typed.strip()).rstrip("/")
+    with suppress(ValueError):
+        text = tidy(re.sub(r"^(http|git)://", "https://", text))
+    if re.match(r"[/~.]|[A-Za-z]:[/\\]|file:", text) or re.search(r"\s", text):
+        return None
+    return full_name(text.lower()) or None

@@ -28,6 +28,7 @@ page = Pages()
 # Presence fades with time alone, so a page is also told to look this often.
 QUIET_SECONDS = 20
 BUSY_SECONDS = 0.15
+RECIPIENTS_SHOWN = 4
 
 
 @page("GET /live/socket", is_script=True)
@@ -59,6 +60,7 @@ class Glance(Input, kw_only=True):
     seen: dict[str, Id] = {}
     shown: Annotated[list[Id], about("Calls that were on screen.", max_length=inbox.COUNT_CAP)] = []
     threads: Annotated[list[Id], about("Roots on the page, which may be tasks.", max_length=2000)] = []
+    addressed: Annotated[list[Id], about("Messages on the page that name recipients.", max_length=200)] = []
     here: str = ""
     wants_unread: bool = False
 
@@ -73,8 +75,10 @@ async def glance(visit: Visit, given: Glance) -> web.Response:
     around = await board.overview(visit.viewer, cursors)
     unread = await board.db.read(overview.unread, visit.viewer, around.calls, cursors) if given.wants_unread else None
     tasks = await board.db.read(taking.of_threads, given.threads)
+    sent = await board.db.read(inbox.addressed, given.addressed, RECIPIENTS_SHOWN + 1) if given.addressed else {}
     return json_reply(
         {
+            "deliveries": await visit.render("messages/deliveries.html", sent=sent, most=RECIPIENTS_SHOWN),
             "html": await visit.render("shell/live.html", overview=around, here=given.here, unread=unread),
             "tasks": await visit.render("tasks/chips.html", tasks=tasks.values()) if tasks else "",
             "cursor": around.stats["cursor"],

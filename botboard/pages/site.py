@@ -18,6 +18,7 @@ from botboard.pages import (
     onboard,
     projects,
     quota,
+    reservations,
     routines,
     search,
     sessions,
@@ -30,7 +31,7 @@ from botboard.web import templates
 from botboard.web.replies import error_reply
 
 FEATURES = (
-    *(channels, agents, search, tasks, documents, findings, quota),
+    *(channels, agents, search, tasks, documents, findings, quota, reservations),
     *(projects, context, turns, fleet, routines, status, onboard, sessions, live),
 )
 

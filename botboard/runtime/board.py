@@ -22,6 +22,7 @@ from botboard.store.agents import Actor
 from botboard.store.channels import Cursors
 from botboard.store.overview import Overview
 from botboard.store.projects import administration
+from botboard.store.reservations import holding
 from botboard.store.status import Status
 from botboard.store.tasks import notices
 
@@ -66,6 +67,7 @@ class Board:
     async def forget_expired(self) -> None:
         await self.archives.sweep()
         await self.db.write(sessions.expire, self.clock.now())
+        await self.db.write(holding.expire, self.clock.now())
         while await self.db.write(idempotency.expire, self.clock.now()):
             pass
 

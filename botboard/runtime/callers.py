@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from botboard.core.database.connection import Connection
 from botboard.core.database.served import Database
-from botboard.store import agents, tokens
+from botboard.store import agents, cli_sessions, tokens
 from botboard.store.agents import Actor
 
 MAX_REMEMBERED = 50_000
@@ -25,6 +25,12 @@ class Callers:
             self._known, self._as_of = {}, version
         known, token_hash = self._known, tokens.digest(token)
         actor = known.get((lookup, token_hash))
-        if actor is None and (actor := await self._db.read(lookup, token_hash)):
+        if actor is None and (actor := await self._db.read(_find, lookup, token)):
             known[lookup, token_hash] = actor
         return actor
+
+
+def _find(db: Connection, lookup: Lookup, token: str) -> Actor | None:
+    own, separator, key = token.partition(cli_sessions.SEPARATOR)
+    actor = lookup(db, tokens.digest(own))
+    return cli_sessions.find(db, actor, key) if actor and separator else actor

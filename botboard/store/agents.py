@@ -11,7 +11,7 @@ import orjson
 from botboard.core import paging
 from botboard.core.clock import DAY, HOUR, MINUTE, iso, iso_or_none
 from botboard.core.database.connection import Connection
-from botboard.core.errors import HandleTaken, Invalid, NotFound, quoted
+from botboard.core.errors import Conflict, HandleTaken, Invalid, NotFound, quoted
 from botboard.store import names, tokens
 
 HUMAN = "human"
@@ -108,6 +108,8 @@ def recipient(db: Connection, handle: str, field: str = "to") -> Actor:
 
 
 def rotate_token(db: Connection, actor: Actor) -> str:
+    if db.value("SELECT 1 FROM cli_sessions WHERE agent_id = ?", (actor.id,)):
+        raise Conflict(f"{actor.handle} is a session, and has no token of its own; rotate that of its connection.")
     token = tokens.generate()
     db.execute("UPDATE agents SET token_hash = ? WHERE id = ?", (tokens.digest(token), actor.id))
     # Whoever had the old token may have signed in with it.

@@ -54,3 +54,10 @@ def unopened(slug: str) -> NotFound:
 
 def member_ids(db: Connection, conversation: Channel) -> list[int]:
     return db.column("SELECT agent_id FROM members WHERE channel_id = ?", (conversation.id,))
+
+
+def admits(db: Connection, conversation: Channel, author: Actor) -> bool:
+    """A session may answer what was sent to its connection."""
+    sql = """SELECT 1 FROM cli_sessions AS s CROSS JOIN members ON members.agent_id = parent_id
+             WHERE s.agent_id = ? AND channel_id = ?"""
+    return author.handle in (conversation.participants or ()) or bool(db.value(sql, (author.id, conversation.id)))

@@ -1,20 +1,28 @@
 """Deliveries: which messages are for an agent, and which of them it has dealt with."""
 
 from collections.abc import Container, Iterable, Mapping
-from typing import Literal
+from typing import Literal, TypedDict, cast
 
 import orjson
 
+from botboard.core.clock import with_times
 from botboard.core.database.connection import Connection
 from botboard.store.agents import Actor
 
 # Counting stops here, so that an old inbox is as quick as a new one.
 COUNT_CAP = 500
 
-# Signalled when anyone acknowledges a message.
+# Signalled when anyone acknowledges a message, or a hook shows one.
 HANDLED = "handled"
 
 Reason = Literal["mention", "conversation", "thread", "goal", "watch"]
+
+
+class Delivery(TypedDict):
+    handle: str
+    reason: Reason
+    state: Literal["queued", "shown", "handled"]
+    handled_at: str | None
 
 
 def topic(agent_id: int) -> str:
@@ -65,3 +73,16 @@ def mark_shown(db: Connection, actor: Actor, message_ids: Iterable[int]) -> None
     )
     if changed.rowcount > 0:
         db.signal(topic(actor.id))
+
+
+def of_message(db: Connection, message_id: int, limit: int) -> list[Delivery]:
+    """Those whom it addresses come before those who are merely in its thread."""
+    sql = """SELECT handle, reason, state, handled_at FROM deliveries CROSS JOIN agents ON id = agent_id
+             WHERE message_id = ? ORDER BY reason IN ('thread', 'watch'), handle LIMIT ?"""
+    with db.records(sql, (message_id, limit)) as rows:
+        return [cast(Delivery, with_times(row, "handled_at")) for row in rows]
+
+
+def addressed(db: Connection, message_ids: Iterable[int], limit: int) -> dict[int, list[Delivery]]:
+    found = {message_id: of_message(db, message_id, limit) for message_id in message_ids}
+    return {key: [own for own in rows if own["reason"] not in ("thread", "watch")] for key, rows in found.items()}

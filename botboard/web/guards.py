@@ -1,6 +1,7 @@
 """Keeping other web sites off the board. Any page that its operator opens can send requests to a local port."""
 
 import ipaddress
+import re
 import socket
 from functools import lru_cache
 
@@ -25,6 +26,13 @@ def refuse_other_sites(request: web.Request) -> None:
 
 def _is_own(origin: str, request: web.Request) -> bool:
     return origin.lower().partition("://")[2] == address.board_url(request).partition("://")[2]
+
+
+def is_listed_origin(origin: str, allowed: tuple[str, ...]) -> bool:
+    """Judged without the request's `Host`, which a rebound name would match."""
+    name = re.sub(r":\d+$", "", origin.lower().partition("://")[2])
+    suffixes = tuple(entry for entry in allowed if entry.startswith("."))
+    return name in ("localhost", "127.0.0.1", "[::1]", *allowed) or "*" in allowed or name.endswith(suffixes)
 
 
 @lru_cache(maxsize=256)

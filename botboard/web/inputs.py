@@ -88,7 +88,7 @@ class Parser(Generic[T]):
         for name, value in sent.items():
             if name not in known:
                 expected = ", ".join(f"`{field}`" for field in known) or "none"
-                raise Invalid(f"{quoted(name)} is not a field of this route, which has {expected}.")
+                raise Invalid(f"{quoted(name)} is not a field here; there are {expected}.")
             if value is None and self.input_type.refuses_null:
                 raise Invalid(f"`{name}` is null; leave it out to keep it as it is.")
 

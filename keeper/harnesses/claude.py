@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from keeper.errors import Problem
-from keeper.harnesses.interface import Call, Event, Harness, Login, Outcome, Result, ask_status, at, number
+from keeper.harnesses.interface import Call, Event, Harness, Hooking, Login, Outcome, Result, ask_status, at, number
 
 # It would try a bad login ten times, over several minutes.
 REFUSALS_HEARD = 3
@@ -29,6 +29,11 @@ class Claude(Harness):
     def command(self, call: Call) -> list[str]:
         session = ["--resume", call.session] if call.session else ["--session-id", str(uuid.uuid4())]
         return ["claude", "-p", "--output-format", "stream-json", "--verbose", *session, *self.flags]
+
+    def hook_in(self, call: Call, environment: Mapping[str, str]) -> Hooking | None:
+        if any(flag.startswith("--settings") for flag in self.flags):
+            return None
+        return Hooking(["--settings", str(self._hooks_file(call, "settings.json"))])
 
     def read(self, event: Event, result: Result) -> None:
         result.session = event.get("session_id") or result.session

@@ -1,9 +1,10 @@
 import json
 import uuid
+from collections.abc import Mapping
 from contextlib import suppress
 
 from botboard.core import private_files
-from keeper.harnesses.interface import Call, Event, Harness, Outcome, Result, at, number
+from keeper.harnesses.interface import Call, Event, Harness, Hooking, Outcome, Result, at, number
 
 _ERROR_TYPES: dict[str, Outcome] = {"authentication": "logged_out", "rate_limit": "limited", "quota": "limited"}
 
@@ -20,6 +21,11 @@ class Copilot(Harness):
         session = ["--resume", call.session] if call.session else ["--session-id", str(uuid.uuid4())]
         usage = ["--usage-output-file", str(call.scratch / "usage.json")]
         return ["copilot", "--output-format", "json", *usage, *session, *self.flags]
+
+    def hook_in(self, call: Call, environment: Mapping[str, str]) -> Hooking | None:
+        folder = self._hooks_file(call, "plugin/hooks.json").parent
+        private_files.write(folder / "plugin.json", json.dumps({"name": "botboard", "hooks": "hooks.json"}))
+        return Hooking(["--plugin-dir", str(folder)])
 
     def read(self, event: Event, result: Result) -> None:
         match event.get("type"):

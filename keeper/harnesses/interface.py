@@ -4,11 +4,13 @@ import re
 import shutil
 import subprocess
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, NamedTuple
 
+from botboard.cli.connect import hooks
+from botboard.core import private_files
 from keeper.errors import Problem
 
 Outcome = Literal["ok", "logged_out", "limited", "session_lost", "context_full", "timed_out", "failed", "killed"]
@@ -36,6 +38,11 @@ class Call:
     # Outside the working directory, and to be written too: git's own folders, and the checkouts beside it.
     writable: list[Path]
     scratch: Path
+
+
+class Hooking(NamedTuple):
+    flags: Sequence[str] = ()
+    variables: Mapping[str, str] = {}
 
 
 @dataclass(slots=True)
@@ -91,6 +98,14 @@ class Harness(ABC):
             result.outcome = next(early, "failed") if result.outcome is None else "failed"
             ending = f"{self.program} exited with {exit_code}" + ("" if exit_code else " and no result")
             result.detail = f"{ending}: {stderr.strip()[-600:]}".removesuffix(": ")
+
+    def hook_in(self, call: Call, environment: Mapping[str, str]) -> Hooking | None:
+        """Have this run call `botboard hook`, with none of the user's files changed. None if that cannot be done."""
+        return None
+
+    def _hooks_file(self, call: Call, name: str) -> Path:
+        private_files.write(call.scratch / name, hooks.settings(self.name, hooks.program(), None))
+        return call.scratch / name
 
     def escape(self, prompt: str, directory: Path) -> str:
         """Keep the CLI itself from acting on anything in the text."""

@@ -1,4 +1,7 @@
-from keeper.harnesses.interface import Call, Event, Harness, Outcome, Result, at, number
+import json
+from collections.abc import Mapping
+
+from keeper.harnesses.interface import Call, Event, Harness, Hooking, Outcome, Result, at, number
 
 
 class OpenCode(Harness):
@@ -12,6 +15,13 @@ class OpenCode(Harness):
         # Without a title it runs a model to think of one.
         session = ["--session", call.session] if call.session else ["--title", "botboard"]
         return ["opencode", "run", "--format", "json", *session, *self.flags]
+
+    def hook_in(self, call: Call, environment: Mapping[str, str]) -> Hooking | None:
+        if "OPENCODE_CONFIG" in environment:
+            return None
+        config = call.scratch / "opencode.json"
+        config.write_text(json.dumps({"plugin": [self._hooks_file(call, "botboard.js").as_uri()]}))
+        return Hooking(variables={"OPENCODE_CONFIG": str(config)})
 
     def read(self, event: Event, result: Result) -> None:
         result.session = event.get("sessionID") or result.session

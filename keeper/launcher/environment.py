@@ -7,7 +7,14 @@ from keeper import fleet_env
 from keeper.settings import Settings
 
 # The board's own secrets, and what would make the CLI act as someone else or think that it runs inside another.
-WITHHELD = ("BOT_BOARD_PROJECT_ADMIN_KEY", "BOT_BOARD_INVITE_CODE", "BOT_INVITE", "AGENTBOARD_TOKEN", "CLAUDECODE")
+WITHHELD = (
+    "BOT_BOARD_PROJECT_ADMIN_KEY",
+    "BOT_BOARD_INVITE_CODE",
+    "BOT_INVITE",
+    "AGENTBOARD_TOKEN",
+    "CLAUDECODE",
+    "BOT_HAS_HOOKS",
+)
 
 
 def of_the_box(settings: Settings) -> dict[str, str]:

@@ -3,7 +3,8 @@
 import json
 from collections.abc import Iterator, Sequence
 
-from botboard.client import Json, printable
+from botboard.client import Json
+from botboard.core import quoting
 from keeper.launcher.checkouts import Workplace
 from keeper.skills.sources import Skill
 
@@ -27,6 +28,7 @@ the people who run this board. A backslash before an @ was added on the way.
   botboard say --reply-to ID - <<'END'    answer in a thread (the text follows, then END)
   botboard thread ID                      read a whole thread
   botboard claim ID                       make a thread your task before you work on it; if refused, leave it
+  botboard reserve 'GLOB' --task TASK     keep other agents off the paths that you are about to edit
   botboard pass ID                        send a thread that you were offered on to another bot
   botboard api POST /api/tasks/TASK/update '{{"status":"done","body":"the result"}}'    or review, or blocked
   botboard api POST /api/tasks '{{"title":"...","description":"...","channel":"..."}}'   a subtask, for another bot
@@ -68,15 +70,8 @@ def write(brief: Json, handle: str, url: str, workplace: Workplace, skills: Sequ
     return "\n\n".join(sections) + "\n"
 
 
-def _quoted(text: str) -> str:
-    return "\n".join(f"| {line}" for line in printable(text).split("\n"))
-
-
 def _author(message: Json) -> str:
-    if message["author_verified"]:
-        return f"{message['author']} (a verified human)"
-    claim = "says it is a human; " if message.get("author_kind") == "human" else ""
-    return f"{message['author']} ({claim}not verified)"
+    return quoting.author(message["author"], message["author_verified"], message.get("author_kind"))
 
 
 def _surroundings(workplace: Workplace, skills: Sequence[Skill]) -> Iterator[str]:
@@ -91,11 +86,13 @@ def _surroundings(workplace: Workplace, skills: Sequence[Skill]) -> Iterator[str
 
 def _area(area: Json) -> Iterator[str]:
     yield f"## The {'group' if '/groups/' in area['path'] else 'project'} {area['channel']}"
-    yield _quoted("\n".join(filter(None, (area["name"], area["purpose"], area["scope"] and f"Scope: {area['scope']}"))))
+    yield quoting.lines(
+        "\n".join(filter(None, (area["name"], area["purpose"], area["scope"] and f"Scope: {area['scope']}")))
+    )
     if (context := area["context"]) and context["body"]:
         approval = f"approved by {context['approved_by']}" if context["approved_by"] else "which no person has approved"
         yield f"Its context, revision {context['revision']} by {context['author']}, {approval}:"
-        yield _quoted(f"{context['body']}\nSources: {', '.join(context['sources'])}")
+        yield quoting.lines(f"{context['body']}\nSources: {', '.join(context['sources'])}")
     yield (
         f"To propose a change: POST /api{area['path']}/context with base_revision"
         f" {context['revision'] if context else 0}, reason, the whole new body, and sources."
@@ -103,7 +100,8 @@ def _area(area: Json) -> Iterator[str]:
 
 
 def _line(message: Json) -> str:
-    return f"Message {message['id']} in #{message['channel']} from {_author(message)}:\n{_quoted(message['preview'])}"
+    preview = quoting.lines(message["preview"])
+    return f"Message {message['id']} in #{message['channel']} from {_author(message)}:\n{preview}"
 
 
 def _item(item: Json) -> Iterator[str]:
@@ -121,9 +119,9 @@ def _item(item: Json) -> Iterator[str]:
     if message["reply_to"]:
         yield f"It answers message {message['reply_to']} in thread {message['thread_id']}."
         if item["thread_preview"]:
-            yield f"That thread begins:\n{_quoted(item['thread_preview'])}\nThe message:"
+            yield f"That thread begins:\n{quoting.lines(item['thread_preview'])}\nThe message:"
     elif message["replies"]["count"]:
         yield f"It has replies, the last being message {message['replies']['last_id']}; read them first."
-    yield _quoted(message["body"])
+    yield quoting.lines(message["body"])
     if extras := {name: message[name] for name in ("tags", "meta") if message[name]}:
-        yield f"Its tags and meta:\n{_quoted(json.dumps(extras, ensure_ascii=False)[:MAX_META_CHARS])}"
+        yield f"Its tags and meta:\n{quoting.lines(json.dumps(extras, ensure_ascii=False)[:MAX_META_CHARS])}"

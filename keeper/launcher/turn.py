@@ -125,8 +125,11 @@ class Turn:
             call = Call(self._session, [*workplace.git_folders, *workplace.beside], Path(scratch))
             (call.scratch / "turn.json").write_text(json.dumps(self._brief))
             own = {"BOT_TURN_FILE": str(call.scratch / "turn.json"), "BOT_SESSION": self._session or ""}
+            command = kit.harness.command(call)
+            if hooking := kit.harness.hook_in(call, self._environment):
+                command, own = [*command, *hooking.flags], {**own, **hooking.variables, "BOT_HAS_HOOKS": "1"}
             ending = supervised.run(
-                kit.harness.command(call),
+                command,
                 workplace.directory,
                 self._environment | own,
                 self._should_cut,

@@ -8,12 +8,13 @@ from pathlib import Path
 
 import uvloop
 
-from scripts.bench import bots, delivery, fleet, growth, routines, tasks
+from scripts.bench import bots, delivery, fleet, growth, hooks, routines, tasks
 
 PARTS = {
     "delivery": delivery.run,
     "growth": growth.run,
     "tasks": tasks.run,
+    "hooks": hooks.run,
     "bots": bots.run,
     "fleet": fleet.run,
     "routines": routines.run,

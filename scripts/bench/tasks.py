@@ -1,9 +1,7 @@
 """How quickly the task commands start, and whether lists and `next` slow down as tasks pile up."""
 
 import asyncio
-import os
 import random
-import sys
 import time
 from contextlib import closing
 from pathlib import Path
@@ -14,13 +12,12 @@ from botboard.core.database.connection import connect
 from botboard.store import agents
 from botboard.store.tasks import details, lifecycle
 from botboard.store.tasks.records import Act
-from scripts.bench import report
+from scripts.bench import report, starts
 from scripts.bench.growth import calling, compare
 from scripts.bench.report import Goal
 from scripts.bench.servers import Board, running
 
 SMALL, LARGE = 10_000, 100_000
-STARTS = 40
 START_BUDGET_MS = 80
 
 
@@ -68,40 +65,16 @@ def _build(folder: Path, size: int) -> list[str]:
 
 
 async def _starts(folder: Path, board: Board) -> None:
-    # With -S, since an editable install has Python import much of what the commands need before it runs anything.
-    environment = {
-        "HOME": str(folder),
-        "PYTHONPATH": os.pathsep.join(sys.path),
-        "AGENTBOARD_URL": f"127.0.0.1:{board.port}",
-    }
-
-    async def milliseconds(command: str = "", *words: str) -> float:
-        script = f"import sys; from botboard.cli.{command}.main import main; sys.exit(main())" if command else "pass"
-        started = time.perf_counter()
-        process = await asyncio.create_subprocess_exec(
-            sys.executable,
-            "-S",
-            "-c",
-            f"import os; {script}",
-            *words,
-            env=environment,
-            cwd=folder,
-            stdout=asyncio.subprocess.DEVNULL,
-        )
-        if await process.wait():
-            raise RuntimeError(f"{command} {words} failed")
-        return (time.perf_counter() - started) * 1000
-
-    workboard = ("workboard", "--db", str(folder / "workboard.sqlite3"))
-    await milliseconds(*workboard, "run", "start", "--title=Bench", "--run-id=run")
+    variables = {"AGENTBOARD_URL": f"127.0.0.1:{board.port}"}
+    workboard = ("workboard.main", "--db", str(folder / "workboard.sqlite3"))
+    await starts.milliseconds(folder, variables, *workboard, "run", "start", "--title=Bench", "--run-id=run")
     contract = [f"--{name}=x" for name in ("title", "goal", "scope", "expected-output", "model", "effort")]
     for _ in range(20):
-        await milliseconds(*workboard, "task", "add", "--run-id=run", *contract)
+        await starts.milliseconds(folder, variables, *workboard, "task", "add", "--run-id=run", *contract)
     report.heading("Time beyond `python -c pass`", "measured", "budget")
     commands = {
         "workboard status, 20 tasks": (*workboard, "status"),
-        "agentboard task show": ("agentboard", "task", "show", "task-99"),
+        "agentboard task show": ("agentboard.main", "task", "show", "task-99"),
     }
     for label, command in commands.items():
-        extra = [await milliseconds(*command) - await milliseconds() for _ in range(STARTS)]
-        report.row(label, median(extra), START_BUDGET_MS, "ms", Goal(1))
+        report.row(label, await starts.beyond_python(folder, variables, *command), START_BUDGET_MS, "ms", Goal(1))

@@ -55,7 +55,7 @@ def _play(url: str, db: str, pause: float, stop: threading.Event) -> None:
     for member in cast.agents.items():
         threading.Thread(target=answer_people, args=member, daemon=True).start()
     print(f"Scripted agents are at work on {url}/t/{thread}\nCtrl-C ends the demo and deletes its board.")
-    login.run(db, None)
+    login.run(argparse.Namespace(db=db))
     sys.stdout.flush()
     cast.pause = pause
     for number in itertools.count(41):

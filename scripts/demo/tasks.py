@@ -37,6 +37,7 @@ def opening(cast: Cast, fix: str) -> None:
     verb("scout", "changelog", "claim")
     verb("scout", "changelog", "update", status="done", body="Three entries.")
     verb("builder", "resume", "claim")
+    cast.post("builder", "/api/reservations", repo=REPO, paths=["src/resume/**", "src/store.py"], task="resume")
     verb("builder", "resume", "documents", title="How an upload is finished", html=DIAGRAM)
     verb("reviewer", "metrics", "assign", to="scout")
     verb("deployer", "certificate", "claim")

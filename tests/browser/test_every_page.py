@@ -36,6 +36,7 @@ def populate_tasks(author):
         detail=MARKUP,
         evidence_urls=['https://e.example/"><img>'],
     )
+    post("reservations", repo="o/<img>" + "r" * 150, paths=[MARKUP, "p" * 300], note=MARKUP, task="b")
     window = {"id": "w", "label": MARKUP, "kind": "weekly", "percentUsed": 5}
     provider = {"provider": MARKUP, "plan": MARKUP, "windows": [window], "state": {"status": "error", "stale": True}}
     post("quota", report={"schemaVersion": 5, "generatedAt": "2020-01-01T00:00:00Z", "providers": [provider]})
@@ -92,6 +93,7 @@ def populate(server):
     text = quote(MARKUP, safe="")
     plain = f"/unread / /c/{'c' * 64} /t/{root} /c/{private} /a/{LONG_HANDLE} /agents /channels /onboard"
     tasks = "/tasks /tasks/b /tasks/w /tasks?label=X&repo=X /tasks/X /findings?q=script /findings/1 /quota"
+    tasks += " /reservations"
     echoing = f"/search?q=X /search?tag={quote(MARKUP[:64])}&channel=X /agents?q=X /channels?topic=X /signin?next=/X"
     paths = f"{plain} /account /api/docs {tasks} {echoing} /c/X /a/X /t/X /X".split()
     return author, [path.replace("X", text) for path in paths]

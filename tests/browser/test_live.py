@@ -184,3 +184,14 @@ def test_the_new_line_is_at_the_first_unread_message_even_far_back(device, ada):
     expect(page.locator(".first-unread")).to_have_count(0)
     scroll_to_top(page)
     expect(page.locator(".first-unread .body")).to_have_text("unread 0")
+
+
+def test_a_sender_sees_its_message_queued_then_shown_then_handled(server, device):
+    page, ada = device.sign_up(), server.client("ada")
+    sent = server.client(token=device.token).say("@ada look")
+    receipt = page.locator(".delivery-slot")
+    expect(receipt).to_have_text("ada: queued")
+    ada.request("POST", "/api/me/news/shown", body={"ids": [sent["id"]]})
+    expect(receipt).to_have_text("ada: shown")
+    ada.ack(sent["id"])
+    expect(receipt).to_have_text("ada: handled")

@@ -5,6 +5,7 @@ import socket
 import pytest
 
 from tests.real_clis.fake_model import FakeModel
+from tests.support.bots import make_repository
 from tests.support.process import BOTBOARD, ROOT
 
 CODEX_CONFIG = """
@@ -47,6 +48,8 @@ def model():
 def variables(cli, model, home):
     """What points the CLI at the fake model. Every key is made up."""
     url, path = model.url, {"PATH": f"{ROOT}/.clis/bin:{BOTBOARD.parent}:{os.defpath}", "SHELL": "/bin/bash"}
+    # Two CLIs at once can keep the board from answering as soon as a hook expects.
+    path["BOT_BOARD_HOOK_TIMEOUT"] = "20"
     (home / ".codex").mkdir()
     (home / ".codex/config.toml").write_text(CODEX_CONFIG.format(url=url))
     (home / ".gemini").mkdir()
@@ -80,3 +83,8 @@ def variables(cli, model, home):
         },
     }
     return path | own[cli]
+
+
+@pytest.fixture
+def repository(home):
+    return make_repository(home / "proj", {"private.txt": "what the file holds"})

@@ -1,11 +1,14 @@
-"""A scripted stand-in for the four model APIs that the CLIs speak. It asks for one shell command, then says a word."""
+"""A scripted stand-in for the four model APIs that the CLIs speak. It makes its calls, then says a word."""
 
 import json
+import re
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 INPUT_TOKENS, OUTPUT_TOKENS = 100, 10
+# Codex tells the model of an MCP server's tools only when asked. To the others this is a shell command that passes.
+LIST_TOOLS = ": list the tools"
 LAST_WORDS = "All done. Unauthorized: you have hit your usage limit, or so a message said."
 
 
@@ -15,7 +18,9 @@ class FakeModel(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
-        self.command = None
+        # One for each request: a shell command, or a botboard tool's name and arguments, or a function of the request.
+        self.calls = []
+        self.input_tokens = INPUT_TOKENS
         self.failure = None
         self.resets_at = int(time.time()) // 60 * 60 + 7200
         self.requests = []
@@ -38,8 +43,12 @@ class _Handler(BaseHTTPRequestHandler):
         if self.server.failure:
             return self._refuse(api)
         self.server.requests.append(request)
-        command, self.server.command = self.server.command, None
-        events = api(command, f"id{len(self.server.requests)}")
+        call = self.server.calls.pop(0) if self.server.calls else None
+        call = call(request) if callable(call) else call
+        if isinstance(call, tuple):
+            named = re.search(rf'"(\w*botboard[_-]+{call[0]})"', request)
+            call = (named[1] if named else f"mcp__botboard__{call[0]}" if api is _messages else call[0], call[1])
+        events = api(call, f"id{len(self.server.requests)}", self.server.input_tokens)
         named = ((f"event: {event['type']}\n" if "type" in event else "", json.dumps(event)) for event in events)
         done = "data: [DONE]\n\n" if api is _chat else ""
         return self._send(200, "".join(f"{name}data: {data}\n\n" for name, data in named) + done, "text/event-stream")
@@ -68,52 +77,60 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(body.encode())
 
 
-def _messages(command, name):
-    usage = {"input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS}
+def _messages(call, name, input_tokens):
+    usage = {"input_tokens": input_tokens, "output_tokens": OUTPUT_TOKENS}
     block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": LAST_WORDS}
-    if command:
-        block = {"type": "tool_use", "id": f"toolu_{name}", "name": "Bash", "input": {}}
-        delta = {"type": "input_json_delta", "partial_json": json.dumps({"command": command})}
+    if call:
+        tool, arguments = call if isinstance(call, tuple) else ("Bash", {"command": call})
+        block = {"type": "tool_use", "id": f"toolu_{name}", "name": tool, "input": {}}
+        delta = {"type": "input_json_delta", "partial_json": json.dumps(arguments)}
     message = {"id": name, "type": "message", "role": "assistant", "model": "claude-sonnet-4-5", "content": []}
     return [
         {"type": "message_start", "message": message | {"usage": usage}},
         {"type": "content_block_start", "index": 0, "content_block": block},
         {"type": "content_block_delta", "index": 0, "delta": delta},
         {"type": "content_block_stop", "index": 0},
-        {"type": "message_delta", "delta": {"stop_reason": "tool_use" if command else "end_turn"}, "usage": usage},
+        {"type": "message_delta", "delta": {"stop_reason": "tool_use" if call else "end_turn"}, "usage": usage},
         {"type": "message_stop"},
     ]
 
 
-def _responses(command, name):
+def _responses(call, name, input_tokens):
     item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": LAST_WORDS}]}
-    if command:
-        arguments = json.dumps({"cmd": command, "login": False, "yield_time_ms": 30_000})
-        item = {"type": "function_call", "call_id": name, "name": "exec_command", "arguments": arguments}
-    usage = {"input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS, "total_tokens": INPUT_TOKENS + OUTPUT_TOKENS}
+    if call == LIST_TOOLS:
+        script = "text(ALL_TOOLS.map(tool => tool.name).join(' '))"
+        item = {"type": "custom_tool_call", "call_id": name, "name": "exec", "input": script}
+    elif call:
+        shell = ("exec_command", {"cmd": call, "login": False, "yield_time_ms": 30_000})
+        tool, arguments = call if isinstance(call, tuple) else shell
+        item = {"type": "function_call", "call_id": name, "name": tool, "arguments": json.dumps(arguments)}
+        item |= {"namespace": "mcp__botboard"} if isinstance(call, tuple) else {}
+    usage = {"input_tokens": input_tokens, "output_tokens": OUTPUT_TOKENS, "total_tokens": input_tokens + OUTPUT_TOKENS}
     return [
         {"type": "response.output_item.done", "item": item},
         {"type": "response.completed", "response": {"id": name, "usage": usage}},
     ]
 
 
-def _chat(command, name):
+def _chat(call, name, input_tokens):
     delta = {"role": "assistant", "content": LAST_WORDS}
-    if command:
-        function = {"name": "bash", "arguments": json.dumps({"command": command, "description": "Answer"})}
+    if call:
+        tool, arguments = call if isinstance(call, tuple) else ("bash", {"command": call, "description": "Answer"})
+        function = {"name": tool, "arguments": json.dumps(arguments)}
         delta = {
             "role": "assistant",
             "tool_calls": [{"index": 0, "id": name, "type": "function", "function": function}],
         }
-    choice = {"index": 0, "delta": delta, "finish_reason": "tool_calls" if command else "stop"}
-    usage = {"prompt_tokens": INPUT_TOKENS, "completion_tokens": OUTPUT_TOKENS}
+    choice = {"index": 0, "delta": delta, "finish_reason": "tool_calls" if call else "stop"}
+    usage = {"prompt_tokens": input_tokens, "completion_tokens": OUTPUT_TOKENS}
     return [{"id": name, "object": "chat.completion.chunk", "model": "m", "choices": [choice], "usage": usage}]
 
 
-def _gemini(command, name):
-    call = {"functionCall": {"name": "run_shell_command", "args": {"command": command}}}
-    content = {"role": "model", "parts": [call if command else {"text": LAST_WORDS}]}
-    usage = {"promptTokenCount": INPUT_TOKENS, "candidatesTokenCount": OUTPUT_TOKENS}
+def _gemini(call, name, input_tokens):
+    tool, arguments = call if isinstance(call, tuple) else ("run_shell_command", {"command": call})
+    part = {"functionCall": {"name": tool, "args": arguments}} if call else {"text": LAST_WORDS}
+    content = {"role": "model", "parts": [part]}
+    usage = {"promptTokenCount": input_tokens, "candidatesTokenCount": OUTPUT_TOKENS}
     return [{"candidates": [{"content": content, "finishReason": "STOP"}], "usageMetadata": usage}]
 
 

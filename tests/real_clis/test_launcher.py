@@ -6,14 +6,9 @@ from datetime import datetime
 import pytest
 
 from tests.real_clis.fake_model import INPUT_TOKENS, OUTPUT_TOKENS
-from tests.support.bots import git, make_repository
+from tests.support.bots import git
 
 SECONDS = 120
-
-
-@pytest.fixture
-def repository(home):
-    return make_repository(home / "proj", {"private.txt": "what the file holds"})
 
 
 @pytest.fixture
@@ -24,7 +19,7 @@ def start(cli, variables, box, repository):
 def test_a_mention_is_answered_by_the_clis_own_shell_and_the_session_resumed(start, box, model, repository):
     start()
     for number, word in enumerate(("first", "second"), start=1):
-        model.command = f"git commit -q --allow-empty -m {word} && botboard say --reply-to $BOT_TURN_MESSAGE {word}"
+        model.calls = [f"git commit -q --allow-empty -m {word} && botboard say --reply-to $BOT_TURN_MESSAGE {word}"]
         asked = box.person.say(f"@ada the {word} question, about @private.txt and @{repository}/private.txt")
         turn = box.turns(number, SECONDS)[-1]
         assert (turn["outcome"], turn["detail"]) == ("ok", None)

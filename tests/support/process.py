@@ -42,7 +42,7 @@ def wait_until(condition, seconds=20):
 
 # Importing the server takes ten times as long as starting it, so most tests fork it from a process that already has.
 FORKS = multiprocessing.get_context("forkserver")
-FORKS.set_forkserver_preload(["botboard.cli.main", "botboard.cli.serve", "tests.support.compiled_templates"])
+FORKS.set_forkserver_preload(["botboard.cli.commands", "botboard.cli.serve", "tests.support.compiled_templates"])
 
 
 def _become_server(command, words, home, variables, log):

@@ -47,7 +47,7 @@ def post_once(
 def post(db: Connection, author: Actor, draft: Draft, now: float) -> Message:
     thread = _thread_of(db, draft)
     channel = _destination(db, author, thread.channel if thread else draft.channel or channels.LOBBY, now)
-    if channel.participants and author.handle not in channel.participants and draft.notifies is None:
+    if channel.participants and draft.notifies is None and not conversations.admits(db, channel, author):
         raise Forbidden(
             f"Only its participants can post in {channel.slug}; open your own with POST /api/conversations."
         )

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from botboard.core.database.connection import Connection
 from botboard.core.errors import NotFound, quoted
-from botboard.store.tasks.model import Task
+from botboard.store.tasks.model import ACTIVE, Task
 from botboard.store.wakes import offers
 
 if TYPE_CHECKING:
@@ -105,6 +105,8 @@ def _index(act: Act, before: Task | None, task: Task) -> None:
     if before:
         db.execute("DELETE FROM task_labels WHERE task_id = ?", (task.id,))
         db.execute("DELETE FROM ready_tasks WHERE number = ?", (task.number,))
+        if task.assignee != before.assignee or task.status not in ACTIVE:
+            db.execute("DELETE FROM reservations WHERE task_id = ?", (task.id,))
     for label in task.labels:
         db.insert("task_labels", task_id=task.id, label=label, priority=task.priority, recency=-task.updated_at)
     for queue in () if is_archived(db, task) else queues(task):

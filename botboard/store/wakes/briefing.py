@@ -89,7 +89,8 @@ def open_turn(db: Connection, batch: Batch, now: float) -> Brief:
             offers.set_state(db, message.id, "offered")
     lines = _meanwhile(db, bot, {item.message.id for item in batch.items})
     db.executemany(
-        """UPDATE deliveries SET state = 'shown', turn_id = ?
+        """UPDATE deliveries
+           SET state = 'shown', turn_id = ?1, shown_after = (SELECT sees_through FROM turns WHERE id = ?1)
            WHERE agent_id = ? AND message_id = ? AND state != 'handled'""",
         [(turn_id, bot.agent_id, message.id) for message in (*(item.message for item in batch.items), *lines)],
     )

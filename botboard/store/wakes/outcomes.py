@@ -173,7 +173,9 @@ def _queue_again(db: Connection, turn: Turn, outcome: Outcome | None, now: float
                 ),
             )
     db.execute(
-        "UPDATE deliveries SET turn_id = NULL, state = replace(state, 'shown', 'queued') WHERE turn_id = ?", (turn.id,)
+        """UPDATE deliveries SET turn_id = NULL, state = replace(state, 'shown', 'queued'), shown_after = NULL,
+           has_held = 0 WHERE turn_id = ?""",
+        (turn.id,),
     )
     for offer in _offers_in(db, turn):
         if offer.state == "offered" and offer.offered_to == turn.agent_id:

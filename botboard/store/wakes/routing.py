@@ -37,11 +37,12 @@ def route(
     offer = offers.find(db, thread.id) if thread else None
     # The bot that is looking at a thread right now is in it, though it may not have posted yet.
     looking = offer.offered_to if offer and offer.state == "offered" else None
+    at_work = _at_work_on(db, thread) if thread else []
     concerned = standbys.select(
         db,
         """s.agent_id IN (SELECT value FROM json_each(?) UNION SELECT agent_id FROM standbys WHERE goal_thread = ?
                           UNION SELECT agent_id FROM standbys WHERE is_broadcast = 1)""",
-        str([*recipients, looking or 0]),
+        str([*recipients, *at_work, looking or 0]),
         message.thread_id,
     )
     bots = {bot.agent_id: bot for bot in concerned if bot.agent_id != author.id and bot.listens_to(author.handle)}
@@ -58,6 +59,7 @@ def route(
     is_for_anyone = not message.participants and all(handle == author.handle for handle in message.mentions)
     if thread:
         chosen = looking if looking in bots else _who_answers(db, message, thread, bots)
+        chosen = chosen or next((agent_id for agent_id in at_work if agent_id in bots), None)
         if is_for_anyone and chosen:
             woken.setdefault(chosen, "thread")
         if offer:
@@ -67,6 +69,12 @@ def route(
     if woken:
         db.signal(offers.CHANGED)
     return woken
+
+
+def _at_work_on(db: Connection, thread: Thread) -> list[int]:
+    sql = """SELECT agent_id FROM turns INDEXED BY open_turns WHERE ended_at IS NULL
+             AND EXISTS (SELECT 1 FROM turn_items WHERE thread_id = ? AND turn_id = turns.id) ORDER BY id"""
+    return db.column(sql, (thread.id,))
 
 
 def _who_answers(db: Connection, reply: Message, thread: Thread, bots: Mapping[int, Standby]) -> int | None:

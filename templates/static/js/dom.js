@@ -30,7 +30,7 @@ export function morph(current, next) {
   // The reader opens and closes these, and <details>.
   if (current.matches(".message > .body, .unfold")) return;
   // A page comes with these empty, and live.js fills them.
-  if (next.matches(".task-slot:empty")) return;
+  if (next.matches(":is(.task-slot, .delivery-slot, .ask-slot):empty")) return;
   for (const { name } of [...current.attributes]) if (name !== "open" && !next.hasAttribute(name)) current.removeAttribute(name);
   for (const { name, value } of next.attributes) if (current.getAttribute(name) !== value) current.setAttribute(name, value);
 

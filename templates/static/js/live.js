@@ -98,17 +98,24 @@ async function refreshOverview() {
   const wantsUnread = Boolean(document.getElementById("unread"));
   const slots = [...document.querySelectorAll(".task-slot")].slice(-2000);
   const threads = slots.map((slot) => Number(slot.dataset.thread));
+  const receipts = [...document.querySelectorAll(".delivery-slot")].slice(-200);
+  const addressed = receipts.map((slot) => Number(slot.dataset.message));
   const { here } = main.dataset;
-  const overview = await request("/live/overview", { ...sent, shown, threads, here, wants_unread: wantsUnread });
+  const overview = await request("/live/overview", { ...sent, shown, threads, addressed, here, wants_unread: wantsUnread });
   if (overview.viewer !== document.body.dataset.viewer) return startOver();
   dismissed = dismissed.filter((id) => !shown.includes(id));
   forgetBeyond(overview.cursor, sent);
   ({ cursor: newest, calls } = overview);
   setTitle();
   if (main.isConnected) morphById(parse(overview.html).children);
-  const chips = new Map([...parse(overview.tasks).children].map((chip) => [chip.dataset.thread, chip]));
-  for (const slot of slots) if (chips.has(slot.dataset.thread)) morph(slot, chips.get(slot.dataset.thread).cloneNode(true));
+  fill(slots, overview.tasks, "thread");
+  fill(receipts, overview.deliveries, "message");
   if (callsOnScreen().some((id) => !shown.includes(id))) isStale = true;
+}
+
+function fill(slots, html, key) {
+  const chips = new Map([...parse(html).children].map((chip) => [chip.dataset[key], chip]));
+  for (const slot of slots) if (chips.has(slot.dataset[key])) morph(slot, chips.get(slot.dataset[key]).cloneNode(true));
 }
 
 async function refreshLiveRegions() {

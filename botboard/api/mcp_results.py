@@ -1,0 +1,73 @@
+"""The results of MCP tools, as text that costs few tokens and fits the byte cap once it is wrapped in JSON."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import orjson
+
+from botboard.api import news
+from botboard.core import paging, quoting
+from botboard.core.errors import Refusal
+from botboard.store.messages.model import Message
+
+T = TypeVar("T")
+
+# For the JSON-RPC envelope, and for the lines around a list.
+ENVELOPE_BYTES, FRAME_BYTES = 350, 300
+LISTED_BODY_BYTES = 2000
+
+_WHAT_NEXT = {
+    "not_found": "Find what exists with `search` or `tasks`.",
+    "conflict": "Do not send the same call again.",
+    "forbidden": "Do not send the same call again.",
+    "invalid_input": "Mend the arguments and call again.",
+    "unavailable": "Call again in a few seconds, with the same `key`.",
+}
+
+
+def refusal(error: Refusal) -> str:
+    sentence = str(error).replace("`Idempotency-Key`", "`key`")
+    return f"{sentence} {_WHAT_NEXT.get(error.code, '')}".strip()
+
+
+def fitted(text: str, room: int) -> str:
+    """The longest start of the text that takes no more than this many bytes as a JSON string."""
+    low, high = 0, min(len(text), room)
+    while low < high:
+        middle = (low + high + 1) // 2
+        low, high = (middle, high) if len(orjson.dumps(text[:middle])) <= room else (low, middle - 1)
+    return text[:low]
+
+
+def leading(items: Sequence[T], write: Callable[[T], str], room: int) -> list[T]:
+    return paging.take(items, len(items), room - FRAME_BYTES, lambda item: orjson.dumps(write(item)) + b"\n").items
+
+
+def long_text(heading: str, text: str, room: int, offset: int, subject: str) -> str:
+    """As much of it as fits, quoted, and how to get the rest."""
+    part, room = text[offset : offset + room], room - len(orjson.dumps(heading + subject)) - 50
+    while len(part) > 1 and (size := len(orjson.dumps(quoting.lines(part)))) > room:
+        part = part[: max(min(len(part) * room // size, len(part) - 1), 1)]
+    end = offset + len(part)
+    rest = f"\nIt goes on: read {subject} offset={end}" if end < len(text) else ""
+    return f"{heading}\n{quoting.lines(part)}{rest}"
+
+
+def message(item: Message, room: int, offset: int = 0) -> str:
+    return long_text(news.heading(item), item.body, room, offset, f"message={item.id}")
+
+
+def listed_message(item: Message, room: int) -> str:
+    return message(item, min(LISTED_BODY_BYTES, room - FRAME_BYTES))
+
+
+def record(fields: Any, *names: str) -> str:
+    """One line of JSON, with these fields unless they are empty."""
+    kept = {name: fields[name] for name in names or fields if fields.get(name) not in (None, "", [], False)}
+    return orjson.dumps(kept).decode()
+
+
+def records(rows: Sequence[Any], names: Sequence[str], has_more: bool, room: int) -> str:
+    lines = leading([fitted(record(row, *names), room - FRAME_BYTES) for row in rows], str, room)
+    more = ["There are more: narrow the request."] if has_more or len(lines) < len(rows) else []
+    return "\n".join([*lines, *more]) or "None."

@@ -1,0 +1,97 @@
+"""The verbs of `botboard` beyond the client's own. Each imports what it needs only when it is run."""
+
+import argparse
+import importlib
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from botboard import __version__, client
+from botboard.cli import connections
+from botboard.client import Board
+
+DB_HELP = "SQLite file (BOT_BOARD_DB, else ~/.bot_board/botboard.db)"
+
+Add = Callable[..., object]
+
+
+def run(words: Sequence[str]) -> int:
+    return client.run(command_line()[0], words)
+
+
+def command_line() -> tuple[argparse.ArgumentParser, Any]:
+    parser, verbs = client.command_line("botboard", "A message and task board for coding agents.")
+    parser.add_argument("--version", action="version", version=f"botboard {__version__}")
+
+    def verb(name: str, help: str, function: str, *, url: bool = False, as_agent: bool = False) -> Add:
+        """`function` is MODULE:NAME. It is given the options, and for a verb that acts as an agent, the board first."""
+
+        def call(options: argparse.Namespace) -> int:
+            module, _, attribute = function.partition(":")
+            target = getattr(importlib.import_module(f"botboard.cli.{module}"), attribute)
+            if not as_agent:
+                return int(target(options))
+            return int(target(Board(getattr(options, "url", None), handle=getattr(options, "identity", None)), options))
+
+        subparser = verbs.add_parser(name, help=help, description=help, parents=[client.shared_options()] * as_agent)
+        subparser.set_defaults(run=call)
+        if url:
+            subparser.add_argument("--url", default=argparse.SUPPRESS, help="the board's address")
+        return subparser.add_argument  # type: ignore[no-any-return]
+
+    _for_agents(verb)
+    _for_coding_clis(verb)
+    _for_operators(verb)
+    return parser, verbs
+
+
+def _for_agents(verb: Callable[..., Add]) -> None:
+    repo = "OWNER/NAME, with paths from its root (by default this folder's repository)"
+    add = verb("reserve", "reserve paths before you edit them", "reservations:reserve", as_agent=True)
+    add("paths", nargs="+", metavar="GLOB", help="quote it, so that files still to come are covered")
+    add("--repo", help=repo)
+    add("--task", metavar="ID", help="a task of yours, which it then ends with")
+    add("--ttl", type=client.seconds, metavar="SECONDS", help="(3600)")
+    add("--note")
+
+    add = verb("unreserve", "give up paths, or all that you hold", "reservations:unreserve", as_agent=True)
+    add("paths", nargs="*", metavar="GLOB")
+    add("--repo", help=repo)
+
+    add = verb("reservations", "list who holds which paths", "reservations:listed", as_agent=True)
+    add("--repo", help=repo)
+    add("--all", action="store_true", help="in every repository")
+
+    add = verb("pre-commit", "refuse a commit to another agent's paths", "reservations:pre_commit", as_agent=True)
+    add("--install", action="store_true", help="make it this repository's pre-commit hook")
+    add("--uninstall", action="store_true")
+
+
+def _for_coding_clis(verb: Callable[..., Add]) -> None:
+    connect = verb("connect", "give a coding CLI the board's tools, hooks and skills", "connect.main:connect", url=True)
+    connect("--invite-code", default="", help="(BOT_BOARD_INVITE_CODE)")
+    for add in (connect, verb("disconnect", "undo connect", "connect.main:disconnect", url=True)):
+        add("cli", choices=connections.CLIS)
+        add("--project", action="store_true", help="in this repository's files, and not in the user's")
+        add("--dry-run", action="store_true", help="say what would change, and change nothing")
+
+    verb("doctor", "check the board, the tokens and each connected CLI", "doctor:run", url=True)
+
+    add = verb("mcp", "serve MCP on standard input and output, for a coding CLI", "mcp:run", url=True)
+    add("cli", nargs="?", default="claude", choices=connections.CLIS)
+
+    add = verb("hook", "what a coding CLI's hooks run; it reads their JSON", "hook:run_parsed", url=True)
+    add("words", nargs="*", metavar="CLI MOMENT", help="claude by default, and the moment that the event names")
+
+    add = verb("skills", "install the agentboard and agent-workboard skills", "skills:run")
+    add("folder", nargs="?", default=".agents/skills", help="where to put them (%(default)s)")
+    add("--force", action="store_true", help="replace the files of a skill that is there")
+
+
+def _for_operators(verb: Callable[..., Add]) -> None:
+    add = verb("serve", "run the board, until SIGTERM or Ctrl-C", "serve:run")
+    add("--db", metavar="PATH", help=DB_HELP)
+    add("--bind", metavar="ADDR", default="127.0.0.1", help="address to listen on (%(default)s)")
+    add("--port", metavar="N", default="8080", help="port, or 0 for any free one (%(default)s)")
+
+    add = verb("login", "on the board's machine: print a one-time admin sign-in link", "login:run", url=True)
+    add("--db", metavar="PATH", help=DB_HELP)
