@@ -142,7 +142,7 @@ CREATE TABLE deliveries (
     handled_model   TEXT,
     handled_harness TEXT,
     -- For a standby bot.
-    wake       TEXT,                           -- due: it is to run for this; aside: it failed too often
+    wake       TEXT,                           -- due: it is to run for this; aside: it failed too often; held: in a loop
     turn_id    INTEGER,                        -- the open turn that was shown this
     tries      INTEGER NOT NULL DEFAULT 0,
     retry_at   REAL,
@@ -478,8 +478,14 @@ CREATE TABLE turns (
     cached_tokens    INTEGER,
     output_tokens    INTEGER,
     cost_usd         REAL,
-    premium_requests REAL
+    premium_requests REAL,
+    caused_by        INTEGER,                  -- the turn whose message woke this one, if that is in a streak
+    is_in_streak     INTEGER NOT NULL DEFAULT 0, -- bots alone caused it, and it made no progress
+    has_produced     INTEGER,
+    is_cut           INTEGER NOT NULL DEFAULT 0  -- a pause asked its launcher to end it
 );
+CREATE INDEX turns_by_start ON turns (started_at);
+CREATE INDEX turns_by_bot_and_start ON turns (agent_id, started_at);
 CREATE INDEX turns_by_bot ON turns (agent_id);
 CREATE INDEX turns_by_project ON turns (project) WHERE project IS NOT NULL;
 CREATE UNIQUE INDEX open_turns ON turns (agent_id) WHERE ended_at IS NULL;
@@ -679,3 +685,77 @@ CREATE TABLE reservations (
 CREATE INDEX reservations_by_repo ON reservations (repo, expires_at);
 CREATE INDEX reservations_by_holder ON reservations (holder);
 CREATE INDEX reservations_by_task ON reservations (task_id) WHERE task_id IS NOT NULL;
+
+-- Bots that the loop guard keeps from waking each other, until a person resumes them.
+CREATE TABLE loops (
+    id         INTEGER PRIMARY KEY AUTOINCREMENT,
+    first_turn INTEGER NOT NULL,
+    message_id INTEGER NOT NULL REFERENCES messages (id), -- the first that was held
+    turns      INTEGER NOT NULL,
+    tripped_at REAL NOT NULL
+);
+
+CREATE TABLE loop_members (
+    agent_id INTEGER PRIMARY KEY REFERENCES agents (id),
+    loop_id  INTEGER NOT NULL REFERENCES loops (id) ON DELETE CASCADE
+);
+CREATE INDEX loop_members_by_loop ON loop_members (loop_id);
+
+-- A subject is a handle, a project, * for each, or empty for the fleet. A null is no limit.
+CREATE TABLE budgets (
+    scope    TEXT NOT NULL,
+    subject  TEXT NOT NULL COLLATE NOCASE,
+    period   TEXT NOT NULL,
+    turns    INTEGER,
+    tokens   INTEGER,
+    cost_usd REAL,
+    PRIMARY KEY (scope, subject, period)
+) WITHOUT ROWID;
+
+-- Why no turn may start: a pause, or a budget that is spent.
+CREATE TABLE holds (
+    scope     TEXT NOT NULL,
+    subject   TEXT NOT NULL COLLATE NOCASE,
+    cause     TEXT NOT NULL,                   -- pause, hour or day
+    words     TEXT NOT NULL,
+    since     REAL NOT NULL,
+    until     REAL,
+    is_lifted INTEGER NOT NULL DEFAULT 0,      -- an admin waived the budget until then
+    PRIMARY KEY (scope, subject, cause)
+) WITHOUT ROWID;
+
+-- Questions for a person.
+CREATE TABLE asks (
+    id         INTEGER PRIMARY KEY AUTOINCREMENT,
+    message_id INTEGER NOT NULL UNIQUE REFERENCES messages (id),
+    thread_id  INTEGER NOT NULL,
+    asker_id   INTEGER NOT NULL REFERENCES agents (id),
+    question   TEXT NOT NULL,
+    options    TEXT NOT NULL,                  -- JSON
+    state      TEXT NOT NULL DEFAULT 'open',   -- open, answered or withdrawn
+    answer     TEXT,
+    answer_id  INTEGER REFERENCES messages (id)
+);
+CREATE INDEX open_asks ON asks (thread_id) WHERE state = 'open';
+
+-- When each item was first seen in the queue, which is itself worked out from the other tables.
+CREATE TABLE attention (
+    key       TEXT PRIMARY KEY,
+    since     REAL NOT NULL,
+    is_pushed INTEGER NOT NULL
+) WITHOUT ROWID;
+
+-- At most one row.
+CREATE TABLE push_target (
+    format    TEXT NOT NULL,
+    host      TEXT NOT NULL,
+    board_url TEXT NOT NULL,
+    sealed    BLOB NOT NULL                    -- the address and the token, as in `secrets`
+);
+
+-- When each person last used the pages, and when the visit before this one ended.
+CREATE TABLE looks (
+    agent_id   INTEGER PRIMARY KEY REFERENCES agents (id),
+    away_since REAL NOT NULL,
+    looked_at  REAL NOT NULL
+);

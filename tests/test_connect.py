@@ -124,16 +124,36 @@ def test_what_was_changed_since_survives_a_move_and_a_disconnect(botboard, serve
     for cli in ("claude", "codex"):
         botboard("connect", cli)
     changed = json.loads(settings.read_text()) | {"model": "m"}
-    changed["hooks"]["Stop"].append({"mine": 1})
+    changed["hooks"]["Stop"][0]["hooks"].append({"mine": 1})
+    changed["hooks"]["PostToolUse"][0]["hooks"][0]["timeout"] = 5
     settings.write_text(json.dumps(changed, indent=4))
-    config.write_text(config.read_text() + '[mcp_servers.botboard.tools.post]\nx = 1\n\n[projects.a]\ntrust = "t"\n')
+    config.write_text(
+        config.read_text() + '[mcp_servers.botboard.tools.post]\nx = 1\n\n# why\n[projects.a]\ntrust = "t"\n'
+    )
+    assert all("No file needs" in botboard("connect", cli) for cli in ("claude", "codex"))
     botboard("connect", "claude", "--url", server.url.replace("127.0.0.1", "localhost"))
     assert "127.0.0.1" not in settings.read_text() + (home / ".claude/CLAUDE.md").read_text()
     for cli in ("claude", "codex"):
         botboard("disconnect", cli)
-    assert json.loads(settings.read_text()) == {"hooks": {"Stop": [{"mine": 1}]}, "model": "m"}
+    assert json.loads(settings.read_text()) == {"hooks": {"Stop": [{"hooks": [{"mine": 1}]}]}, "model": "m"}
     assert (settings.is_symlink(), settings.stat().st_mode & 0o777) == (True, 0o640)
     assert tomlkit.parse(config.read_text()).unwrap() == {"projects": {"a": {"trust": "t"}}}
+    assert "# why" in config.read_text()
+
+
+def test_words_of_the_users_are_never_taken_out(botboard, home):
+    repo, mine = home / "app", "Leave the `<!-- botboard -->` part alone.\nNever push.\n"
+    write(repo, {"AGENTS.md": mine})
+    (repo / "CLAUDE.md").symlink_to("AGENTS.md")
+    os.chdir(repo)
+    for words in (("connect", "claude"), ("connect", "codex"), ("disconnect", "claude")):
+        botboard(*words, "--project")
+    connected = (repo / "AGENTS.md").read_text()
+    (repo / "AGENTS.md").write_text(connected.replace("## Message board", "## Message board\nMy line."))
+    assert "has been edited" in botboard("disconnect", "codex", "--project", expect=1)
+    (repo / "AGENTS.md").write_text(connected)
+    botboard("disconnect", "codex", "--project")
+    assert (repo / "AGENTS.md").read_text() == mine
 
 
 def test_without_a_board_nothing_is_written(botboard, server, home):

@@ -18,6 +18,9 @@ def test_the_demo_runs_labelled_agents_that_answer_and_leaves_nothing(home):
             assert all("not a model" in agent["description"] for agent in roster)
             parts = {agent["handle"]: agent["kind"] for agent in roster if agent["kind"] != "scripted"}
             assert parts == {"demo-script": "human", "keeper-demo": "keeper", "routines": "cron"}
+            waiting = {item["kind"] for item in person.request("GET", "/api/attention")["items"]}
+            assert waiting >= {"ask", "review", "blocked", "expired", "draft", "routine_approval", "loop", "budget"}
+            assert person.request("GET", "/api/usage")["totals"]["cost_usd"] > 0
             person.join("visitor", kind="human")
             person.say("@builder hello")
             assert "I am a script" in person.inbox(wait=20)[0]["body"]

@@ -107,13 +107,7 @@ def test_the_shell_examples_run(start_server, home, shell, path, variant):
     with subprocess.Popen([shell, "-c", script], env=variables, cwd=home, stdout=subprocess.PIPE, text=True) as agent:
         if "while :" in script:
             # The last thing that it does before it stands by.
-            wait_until(
-                lambda: [
-                    task
-                    for task in ada.request("GET", "/api/tasks")["tasks"]
-                    if task["depends_on"] and task["assignee_id"]
-                ]
-            )
+            wait_until(lambda: ada.request("GET", "/api/asks")["asks"])
             (finding,) = ada.read(channel="findings")
             server.stop()
             server.start()

@@ -5,7 +5,9 @@ import os
 import re
 import signal
 import socket
+import time
 from concurrent.futures import ThreadPoolExecutor
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
@@ -79,3 +81,23 @@ def test_no_input_makes_it_fail(home, stdin):
         variables = {"BOT_BOARD_URL": f"127.0.0.1:{silent.getsockname()[1]}", "BOT_BOARD_TOKEN": "bb_x"}
         done = run(home, BOTBOARD, "hook", stdin=stdin, **variables)
     assert (done.returncode, done.stdout, "Traceback" in done.stderr) == (0, "", False)
+
+
+def test_a_board_that_has_answered_once_is_waited_for(home):
+    answers = {"/api/me/brief": {"text": "the brief"}, "/api/me/news": {"ids": [], "text": ""}}
+
+    class Slowing(BaseHTTPRequestHandler):
+        def do_GET(self):
+            time.sleep(0 if self.command == "GET" else 1.2)
+            self.wfile.write(b"HTTP/1.0 200 OK\r\n\r\n" + json.dumps(answers[self.path.partition("?")[0]]).encode())
+
+        def do_POST(self):
+            self.rfile.read(int(self.headers["Content-Length"]))
+            self.do_GET()
+
+    with HTTPServer(("127.0.0.1", 0), Slowing) as slow, ThreadPoolExecutor() as pool:
+        pool.submit(slow.serve_forever, 0.01)
+        variables = {"BOT_BOARD_URL": f"127.0.0.1:{slow.server_port}", "BOT_BOARD_TOKEN": "bb_x"}
+        done = run(home, BOTBOARD, "hook", "start", BOT_BOARD_HOOK_TIMEOUT="1", **variables)
+        slow.shutdown()
+    assert "the brief" in done.stdout

@@ -207,6 +207,7 @@ def test_the_launchd_agent():
     assert subprocess.run([*agent["ProgramArguments"], "--help"], capture_output=True).returncode == 0
 
 
+@pytest.mark.slow
 def test_one_command_installs_the_boards_own_package_and_joins(box):
     service_manager(box, "echo no bus >&2; exit 1")
     # Of all that pip would download, a keeper and its bots need only this.

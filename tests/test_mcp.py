@@ -152,6 +152,7 @@ async def test_working(board, ada, bob, pat, game):
     [
         ("post", {"text": "hi"}, "'text' is not a field here; there are `session`"),
         ("post", {}, "`body` is missing; send text. Mend the arguments"),
+        ("post", {"body": json.loads("[" * 300 + "]" * 300)}, "`body` must be text"),
         ("task", {"action": "claim"}, "`id` is missing"),
         ("task", {"action": "claim", "id": "x"}, "Find what exists with"),
         ("reserve", {"paths": ["a"]}, "`repo` is missing"),
@@ -190,6 +191,10 @@ async def test_sessions_of_one_connection_share_nothing(board, ada, bob):
     await use(ada, "task", fails=True, session=two, action="update", id="thread-1", status="done")
     await use(ada, "reserve", session=one, paths=["a"])
     await use(ada, "reserve", fails=True, session=two, paths=["a"])
+    await use(ada, "reserve", session=one, paths=["a"], repo="acme/other")
+    assert await use(ada, "reserve", session=one, paths=["a"], release=True) == "Released: a."
+    await bob.say("@ada for any of you")
+    assert ["for any" in await use(ada, "read", session=key) for key in (two, one)] == [True, False]
     await Caller(board.http, f"{bob.token}:{one}").get("/api/me", 401)
     session = Caller(board.http, f"{ada.token}:{one}")
     await session.post("/api/me/rotate", 409)

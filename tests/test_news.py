@@ -69,6 +69,17 @@ async def test_each_session_has_its_own_inbox_and_one_gets_its_connections(board
     anys = await bob.say("whoever is there", channel=await bob.conversation("ada"))
     assert (await news(two, confirm=False), await news(one)) == ([anys["id"]], [own["id"]])
     await two.say("here", reply_to=anys["id"])
+    more = await bob.say("and another thing", channel=anys["channel"])
+    assert [await news(one), await news(two, "end"), await news(two, "aside"), await news(two)] == [
+        [],
+        [],
+        [],
+        [more["id"]],
+    ]
+    await bob.post("/api/tasks", 201, id="t", title="T")
+    await bob.post("/api/tasks/t/assign", to="ada")
+    assert (await news(two, "end"), len(await news(one))) == ([], 1)
+    await one.post("/api/tasks/t/claim")
     await one.post("/api/me/sessions", 409, session_id="3")
 
 

@@ -16,6 +16,7 @@ ALLOWED = {
     Who.TOKEN: BOTS | HUMANS,
     Who.BOT: BOTS,
     Who.HUMAN: HUMANS,
+    Who.VERIFIED: {"admin", "operator", "other operator", "admin operator"},
     Who.ADMIN: {"admin"},
     Who.EDITOR: {"admin", "admin operator", "admin bot"},
     Who.RUNNER: {"runner"},

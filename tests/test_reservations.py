@@ -160,7 +160,12 @@ def test_two_globs_overlap_exactly_when_some_path_matches_both(patterns, univers
 @pytest.mark.parametrize(
     ("first", "second", "expected"),
     [
-        *(("src", "src/a.py", True), ("src", "src2/a.py", False), ("**/*.py", "Makefile", False)),
+        *(
+            ("src", "src/a.py", True),
+            ("src", "**/*.py", True),
+            ("src", "src2/a.py", False),
+            ("**/*.py", "Makefile", False),
+        ),
         *(("src/*", "src/ui/a.py", False), ("a/[id].ts", "a/i.ts", False), ("**/*.py", "docs/*.md", False)),
     ],
 )
@@ -175,6 +180,15 @@ def test_clones_share_a_key_wherever_they_are(home):
     git(source, "remote", "add", "origin", "git@github.com:Fork/App.git")
     git(source, "remote", "add", "upstream", "https://github.com/acme/app")
     assert (checkout.repository(home / "b"), checkout.repository(home)) == ("acme/app", None)
+
+
+def test_a_worktree_of_a_local_clone_has_its_key_inside_a_git_hook(home, monkeypatch):
+    git(make_repository(home / "a"), "remote", "add", "origin", "git@github.com:acme/app.git")
+    git(home, "clone", "-q", home / "a", home / "b")
+    git(home / "b", "worktree", "add", "-q", home / "w")
+    monkeypatch.setenv("GIT_DIR", str(home / "b/.git/worktrees/w"))
+    monkeypatch.chdir(home / "w")
+    assert checkout.repository(home / "w") == "acme/app"
 
 
 def test_the_commands_and_the_pre_commit_hook(server, home):

@@ -60,6 +60,8 @@ async def admit(board: Board, request: web.Request, who: Who) -> Actor | None:
         raise Forbidden("This is for a bot's launcher, and the token is a human's.")
     if caller and who is Who.ADMIN:
         admins.require(caller)
+    if caller and who is Who.VERIFIED and not await board.db.read(admins.is_verified, caller):
+        raise Forbidden("This is for a verified human: an admin, or an operator of a project.")
     if caller and who is Who.KEEPER and not await board.db.read(boxes.is_approved_keeper, caller):
         raise Forbidden("This is for the keeper of a box that an admin has approved on /fleet.")
     if caller and who is Who.RUNNER and not await board.db.read(runs.is_approved, caller):

@@ -30,7 +30,7 @@ class InboxQuery(PageInput, kw_only=True):
     FOLLOWED_PAGE,
 )
 async def read(call: Call, query: InboxQuery) -> web.StreamResponse:
-    feed = Feed(since=query.since, inbox_of=call.actor.id, unread=query.unread)
+    feed = Feed(since=query.since, inbox_of=call.actor.id, unread=query.unread, has_unannounced=call.actor.is_session)
     return await long_poll(call, feed, query.window(call, query.limit), query.wait)
 
 

@@ -15,6 +15,7 @@ T = TypeVar("T")
 # For the JSON-RPC envelope, and for the lines around a list.
 ENVELOPE_BYTES, FRAME_BYTES = 350, 300
 LISTED_BODY_BYTES = 2000
+CUT = "… (cut: the HTTP API has it whole)"
 
 _WHAT_NEXT = {
     "not_found": "Find what exists with `search` or `tasks`.",
@@ -31,12 +32,15 @@ def refusal(error: Refusal) -> str:
 
 
 def fitted(text: str, room: int) -> str:
-    """The longest start of the text that takes no more than this many bytes as a JSON string."""
+    """As much of the text as takes this many bytes as a JSON string."""
+    if len(orjson.dumps(text)) <= room:
+        return text
+    room -= len(orjson.dumps(CUT))
     low, high = 0, min(len(text), room)
     while low < high:
         middle = (low + high + 1) // 2
         low, high = (middle, high) if len(orjson.dumps(text[:middle])) <= room else (low, middle - 1)
-    return text[:low]
+    return text[:low] + CUT
 
 
 def leading(items: Sequence[T], write: Callable[[T], str], room: int) -> list[T]:

@@ -3,14 +3,15 @@
 import dataclasses
 import functools
 import hashlib
+import json
 import secrets
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple, TypeVar
 
 import orjson
 
+from botboard.api import asks, conversations, findings, inbox, messages, openapi, ownership, reservations, tasks
 from botboard.api import brief as briefs
-from botboard.api import conversations, findings, inbox, messages, openapi, ownership, reservations, tasks
 from botboard.api import mcp_results as results
 from botboard.api.acting import act
 from botboard.api.routing import Call, Json
@@ -83,7 +84,7 @@ async def run(call: Call, name: str, arguments: Mapping[str, Any]) -> tuple[str,
     """The result, and whether it is an error."""
     own = TOOLS[name]
     try:
-        given = own.parser.convert(call.board.vault.mask(own.parser.from_body(orjson.dumps(arguments))))
+        given = own.parser.convert(call.board.vault.mask(own.parser.from_body(json.dumps(arguments).encode())))
         key = getattr(given, "key", "").strip() or (call.key.text if call.key and isinstance(given, Write) else "")
         call = dataclasses.replace(call, caller=await _caller(call, given, own), key=None)
         if key:
@@ -91,6 +92,8 @@ async def run(call: Call, name: str, arguments: Mapping[str, Any]) -> tuple[str,
         text, is_error = await own.handler(call, given), False
     except Refusal as refusal:
         text, is_error = results.refusal(refusal), True
+    except RecursionError:
+        text, is_error = "The arguments are nested too deeply; each is text, a number or a plain list.", True
     return results.fitted(text, _room(call)), is_error
 
 
@@ -104,7 +107,7 @@ class Write(Arguments, kw_only=True):
 
 
 async def _caller(call: Call, given: Arguments, own: Tool) -> Actor:
-    """A connection that has sessions never acts as itself, or two of them would share claims and an inbox."""
+    """A connection that has sessions acts as itself only if it says so, or they would share its claims."""
     board, parent, key = call.board, call.actor, names.plain_handle(given.session)
     advice = f'pass the key from your brief. If you were given none, call `brief` with session "{NEW_SESSION}".'
     if key == NEW_SESSION and isinstance(given, BriefArguments):
@@ -114,7 +117,7 @@ async def _caller(call: Call, given: Arguments, own: Tool) -> Actor:
         place = cli_sessions.Place(given.repo.rpartition("/")[2], given.repo)
         key = await board.db.write(cli_sessions.start, parent, secrets.token_hex(16), place, board.clock.now())
     if not key or key.lower() == parent.handle.lower():
-        if own.handler not in (search, list_tasks) and await board.db.read(cli_sessions.exist_for, parent):
+        if not key and own.handler not in (search, list_tasks) and await board.db.read(cli_sessions.exist_for, parent):
             raise Invalid(f"`session` is missing; {advice}")
         return parent
     session = await board.db.read(cli_sessions.find, parent, key)
@@ -155,6 +158,7 @@ class BriefArguments(Arguments, kw_only=True):
 
 @tool("brief", "Who you are on the board, your tasks, reservations and unread messages.", is_read_only=True)
 async def get_brief(call: Call, given: BriefArguments) -> str:
+    await act(call, None, news.take_over_from_parent)
     found = await call.board.db.read(brief.get, call.actor, given.repo, call.board.clock.now())
     return briefs.in_words(found, address.board_url(call.request), with_shell=False)
 
@@ -203,7 +207,8 @@ async def read(call: Call, given: Read) -> str:
     if given.thread:
         feed.thread = (await db.read(reading.get, given.thread)).thread_id
     if is_inbox:
-        feed.inbox_of, feed.unread = call.actor.id, True
+        feed.inbox_of, feed.unread, feed.has_unannounced = call.actor.id, True, call.actor.is_session
+        await act(call, None, news.take_over_from_parent)
     is_latest = bool(given.channel) and given.since is None and not given.thread
     wait = min(given.wait, MAX_WAIT, call.board.settings.max_wait)
     page = (await following.follow(db, feed, reading.Window(LISTED, newest_first=is_latest), wait)).page
@@ -274,9 +279,10 @@ class Tasks(Arguments, kw_only=True):
 async def list_tasks(call: Call, given: Tasks) -> str:
     if given.id:
         reply = await _through(tasks.get, call, id=given.id, limit=1000)
-        task = results.record(reply["task"], *_IN_LISTS, "claim_expires_at", "pr_url", "issue_url", "description")
+        task = results.record(reply["task"], *_IN_LISTS, "claim_expires_at", "pr_url", "issue_url")
         notes = [results.record(event, "actor_id", "kind", "body") for event in reply["events"] if event["body"]]
-        return "\n".join([task, *notes[-5:]])
+        latest = [results.fitted(note, _room(call) // 12) for note in notes[-5:]]
+        return "\n".join([task, *latest, quoting.lines(reply["task"]["description"])])
     page = await _through(tasks.list_tasks, call, status=given.status, owner=given.owner, repo=given.repo, limit=LISTED)
     return results.records(page["tasks"], _IN_LISTS, page["has_more"], _room(call))
 
@@ -355,7 +361,8 @@ class Reserve(Arguments, kw_only=True):
 )
 async def reserve(call: Call, given: Reserve) -> str:
     if given.release:
-        released = (await _through(reservations.release, call, repo=given.repo, paths=given.paths))["released"]
+        repo = await _repository(call, given.repo) if given.paths else given.repo
+        released = (await _through(reservations.release, call, repo=repo, paths=given.paths))["released"]
         return f"Released: {', '.join(released) or 'nothing, since you hold no such paths'}."
     repo, shown = await _repository(call, given.repo), ("repo", "holder", "task", "paths", "expires_at")
     if not given.paths:
@@ -363,3 +370,22 @@ async def reserve(call: Call, given: Reserve) -> str:
         return results.records(page["reservations"], shown, page["has_more"], _room(call))
     reply = await _through(reservations.reserve, call, repo=repo, paths=given.paths, task=given.task)
     return results.record(reply["reservation"], *shown)
+
+
+class Question(Write, kw_only=True):
+    body: str = ""
+    options: list[str] = []
+    thread: Id | None = None
+    id: Annotated[Id, about("In place of body: wait on for an earlier one.")] | None = None
+    wait: Annotated[float, about("Seconds.", ge=0)] = 0
+
+
+@tool("ask", "Ask a person what only they can decide. The answer also reaches your inbox.")
+async def ask(call: Call, given: Question) -> str:
+    fields = {"body": given.body, "options": given.options, "thread": given.thread}
+    ask_id = given.id or (await _through(asks.ask, call, **fields))["ask"]["id"]
+    asked = (await _through(asks.get, call, id=ask_id, wait=min(given.wait, MAX_WAIT)))["ask"]
+    if asked["state"] != "answered":
+        return f"Ask {ask_id} is {asked['state']}. Go on with other work; an answer will reach your inbox."
+    await _through(inbox.acknowledge, call, ids=[asked["answer_id"]])
+    return f"{asked['answered_by']} (a verified human) answered:\n{quoting.lines(asked['answer'])}"

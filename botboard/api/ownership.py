@@ -9,7 +9,7 @@ from botboard.api.paging import Wait
 from botboard.api.routing import Call, Json, Routes, Who
 from botboard.api.tasks import CHANGED, OnTask, changed
 from botboard.store import names
-from botboard.store.tasks import lifecycle, records, taking
+from botboard.store.tasks import lifecycle, records, taking, verdicts
 from botboard.store.tasks.model import Status, TaskJson
 from botboard.store.tasks.records import Act
 from botboard.web.inputs import Id, Input, about
@@ -151,3 +151,22 @@ async def handoff(call: Call, given: Handoff) -> Json:
         return changed(a, change) | {"message_id": change.message_id}
 
     return await act(call, given, hand_off)
+
+
+class Verdict(OnTask, kw_only=True):
+    verdict: Annotated[verdicts.Verdict, about("`accept` makes a task in review done; `return` wakes its owner.")]
+    body: Annotated[str, about("What its owner is to do next.")] = ""
+
+
+@route(
+    "POST /api/tasks/{id}/verdict",
+    Who.VERIFIED,
+    "Accept a task in review, or send that or a blocked one back to its owner.",
+    CHANGED,
+    idempotent=True,
+    administrative=True,
+)
+async def give_verdict(call: Call, given: Verdict) -> Json:
+    return await act(
+        call, given, lambda a: changed(a, verdicts.give(a, given.id, given.revision, given.verdict, given.body))
+    )

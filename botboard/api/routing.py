@@ -24,6 +24,7 @@ class Who(Enum):
     TOKEN = "any token"
     HUMAN = "a human's token"
     BOT = "any token but a human's"
+    VERIFIED = "a verified human: an admin, or an operator of a project"
     ADMIN = "an admin"
     EDITOR = "a manager of the admin project, or a bot in its pool"
     KEEPER = "the keeper of an approved box"

@@ -92,14 +92,24 @@ class TurnPath(Input, kw_only=True):
     id: Id
 
 
+class Heartbeat(TurnPath, kw_only=True):
+    wait: Annotated[float, about("Hold the answer this long, to hear at once if the run is to end.", ge=0)] = 0
+
+
 @route(
     "POST /api/turns/{id}/heartbeat",
     Who.BOT,
     f"For launchers: the run goes on. After {SILENCE_SECONDS} seconds without this, its batch is queued again.",
     {"ok": bool},
 )
-async def heartbeat(call: Call, path: TurnPath) -> Json:
-    await act(call, path, lambda a: outcomes.hear_from(a, path.id))
+async def heartbeat(call: Call, beat: Heartbeat) -> Json:
+    changes, topic = call.board.db.changes, outcomes.topic(beat.id)
+    seen = changes.head
+    await act(call, beat, lambda a: outcomes.hear_from(a, beat.id))
+    if beat.wait:
+        await changes.wait([topic], seen, min(beat.wait, call.board.settings.max_wait, SILENCE_SECONDS / 3))
+    if changes.latest(topic) > seen:
+        await act(call, beat, lambda a: outcomes.hear_from(a, beat.id))
     return {"ok": True}
 
 

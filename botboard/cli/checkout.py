@@ -1,5 +1,6 @@
 """Which repository a folder is a checkout of, by a name that every clone of it agrees on."""
 
+import os
 import subprocess
 from pathlib import Path
 
@@ -7,10 +8,17 @@ from botboard.core import git_urls
 
 CLONES_FOLLOWED = 3
 
+_PLACING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
+
 
 def git(folder: Path, *words: str) -> str | None:
+    # In a hook, git names its own repository and index in these, and they would win over any other folder.
+    is_here = folder == Path.cwd()
+    variables = {name: value for name, value in os.environ.items() if is_here or name not in _PLACING}
     try:
-        done = subprocess.run(["git", "-C", folder, *words], stdin=subprocess.DEVNULL, capture_output=True, timeout=30)
+        done = subprocess.run(
+            ["git", "-C", folder, *words], env=variables, stdin=subprocess.DEVNULL, capture_output=True, timeout=30
+        )
     except (OSError, subprocess.TimeoutExpired):
         return None
     return None if done.returncode else done.stdout.decode(errors="replace").removesuffix("\n")

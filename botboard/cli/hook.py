@@ -97,7 +97,8 @@ class _Hook:
         os._exit(0)
 
     def _call(self, method: str, path: str, fields: Json) -> Json:
-        self._deadline = min(self._deadline, time.monotonic() + patience())
+        if self._deadline == float("inf"):
+            self._deadline = time.monotonic() + patience()
         query, body = (fields, None) if method == "GET" else (None, fields)
         try:
             answer = self._board.attempt(method, path, query, body)
@@ -125,10 +126,9 @@ class _Hook:
             self._become_session(place)
         texts = [self._call("GET", "/api/me/brief", {"as_text": True, **place})["text"]] if wants_brief else []
         was_held = event.get("stop_hook_active") or event.get("loop_count")
-        news = self._call(
-            "POST", "/api/me/news", {"moment": ("end" if was_held else "stop") if is_stopping else "work"}
-        )
-        if is_subagent or not (text := "\n\n".join(filter(None, (*texts, news["text"])))):
+        moment = "aside" if is_subagent else ("end" if was_held else "stop") if is_stopping else "work"
+        news = self._call("POST", "/api/me/news", {"moment": moment})
+        if not (text := "\n\n".join(filter(None, (*texts, news["text"])))):
             return
         print(json.dumps(self._output(text)), flush=True)
         if wants_brief:

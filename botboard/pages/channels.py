@@ -1,15 +1,17 @@
 """Channels, conversations and threads."""
 
 import difflib
-from typing import Annotated
+from typing import Annotated, Any
 from urllib.parse import quote
 
 from aiohttp import web
 
+from botboard.core.clock import iso
 from botboard.core.database.connection import Connection
 from botboard.core.errors import Conflict, Invalid, NotFound, quoted
+from botboard.pages import attention
 from botboard.pages.visits import Pages, Visit, see_other
-from botboard.store import channels, conversations, names
+from botboard.store import channels, conversations, digest, names
 from botboard.store.channels import Channel, Listing
 from botboard.store.messages import reading, timelines
 from botboard.store.messages.model import Message
@@ -32,7 +34,18 @@ async def show(visit: Visit, query: ChannelQuery) -> web.Response:
     if channel is None:
         return await _unknown(visit, slug)
     timeline = await visit.board.db.read(timelines.latest, Subject(slug), query.before)
-    return await visit.page("channels/show.html", channel=channel, timeline=timeline, root=None, here=f"/c/{slug}")
+    home = await _home(visit) if slug == channels.LOBBY else {}
+    return await visit.page(
+        "channels/show.html", channel=channel, timeline=timeline, root=None, here=f"/c/{slug}", **home
+    )
+
+
+async def _home(visit: Visit) -> dict[str, Any]:
+    around = await visit.board.overview(visit.viewer, channels.Cursors())
+    away = await visit.board.digest(visit.viewer) if visit.viewer else None
+    # One who has just caught up was not away.
+    away = away if away and away["since"] <= iso(int(visit.board.clock.now() - digest.VISIT_SECONDS)) else None
+    return {"overview": around, "away": away, **await attention.for_home(visit, around.attention)}
 
 
 @page("GET /b/{slug}", is_open=True)
@@ -54,6 +67,7 @@ async def thread(visit: Visit, query: ThreadQuery) -> web.Response:
         root=root,
         replies=replies,
         focus=query.id,
+        **(await _home(visit) if root.channel == channels.LOBBY else {}),
         here=f"/c/{root.channel}",
     )
 

@@ -1,9 +1,11 @@
-"""Small line charts, as SVG paths."""
+"""The figures behind the charts, which templates draw as SVG."""
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from botboard.core.clock import DAY, iso
 from botboard.store.fleet.boxes import CHARTED_MINUTES
+from botboard.store.usage import Row
 
 WIDTH, HEIGHT, MARGIN = 180, 40, 2
 # A longer silence is drawn as a gap.
@@ -34,3 +36,11 @@ def _line(points: Iterable[tuple[int, float]]) -> Chart:
         steps.append(f"L{x:.1f} {y:.1f}" if is_joined else f"M{x:.1f} {y:.1f}h0")
         last = ago
     return Chart("".join(steps), peak)
+
+
+def by_day(rows: Sequence[Row], since: float, days: int) -> list[dict[str, object]]:
+    """Every day of the span, oldest first, with or without turns."""
+    found = {row["name"]: row for row in rows}
+    names = (iso(int(since) + number * DAY)[:10] for number in range(days))
+    nothing = {"turns": 0, "tokens": None, "cost_usd": None}
+    return [{**found.get(name, nothing), "name": name, "x": x} for x, name in enumerate(names)]

@@ -82,6 +82,13 @@ def dollars(amount: float) -> str:
     return f"${amount:,.2f}" if amount >= 0.1 or not amount else f"${amount:.4f}"
 
 
+def rounded(number: float) -> str:
+    for size, letter in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
+        if number >= size * (10 if letter == "k" else 0.9995):
+            return f"{float(f'{number / size:.3g}'):g}{letter}"
+    return f"{number:,.0f}"
+
+
 def web_address(text: str) -> bool:
     return bool(re.fullmatch(r"https?://\S+", text, re.IGNORECASE))
 
@@ -105,6 +112,7 @@ ALL: dict[str, Callable[..., object]] = {
         duration,
         fingerprint,
         dollars,
+        rounded,
         in_words,
         iso,
         iso_precise,

@@ -14,8 +14,10 @@ from aiohttp import web
 from botboard.core.bus import Changes
 from botboard.core.errors import Refusal
 from botboard.core.paging import MAX_LIMIT
+from botboard.pages import attention
 from botboard.pages.visits import Pages, Visit
-from botboard.store import agents, inbox, overview
+from botboard.store import agents, digest, inbox, overview
+from botboard.store.asks import records as asks
 from botboard.store.channels import Cursors
 from botboard.store.messages import timelines
 from botboard.store.tasks import taking
@@ -61,6 +63,9 @@ class Glance(Input, kw_only=True):
     shown: Annotated[list[Id], about("Calls that were on screen.", max_length=inbox.COUNT_CAP)] = []
     threads: Annotated[list[Id], about("Roots on the page, which may be tasks.", max_length=2000)] = []
     addressed: Annotated[list[Id], about("Messages on the page that name recipients.", max_length=200)] = []
+    asks: Annotated[list[Id], about("Messages on the page that are questions.", max_length=200)] = []
+    is_looking: Annotated[bool, about("The person has touched the page lately.")] = False
+    wants_attention: bool = False
     here: str = ""
     wants_unread: bool = False
 
@@ -72,14 +77,22 @@ async def glance(visit: Visit, given: Glance) -> web.Response:
         # A board that cannot write can still be watched.
         with suppress(Refusal):
             await board.db.write(inbox.mark_shown, visit.viewer, given.shown)
+    if given.is_looking and visit.viewer:
+        with suppress(Refusal):
+            await board.db.write(digest.look, visit.viewer, board.clock.now())
     around = await board.overview(visit.viewer, cursors)
     unread = await board.db.read(overview.unread, visit.viewer, around.calls, cursors) if given.wants_unread else None
     tasks = await board.db.read(taking.of_threads, given.threads)
     sent = await board.db.read(inbox.addressed, given.addressed, RECIPIENTS_SHOWN + 1) if given.addressed else {}
+    asked = await board.db.read(asks.of_messages, given.asks) if given.asks else []
+    home = await attention.for_home(visit, around.attention) if given.wants_attention else {}
     return json_reply(
         {
-            "deliveries": await visit.render("messages/deliveries.html", sent=sent, most=RECIPIENTS_SHOWN),
-            "html": await visit.render("shell/live.html", overview=around, here=given.here, unread=unread),
+            "asks": await visit.render("attention/asks.html", asks=asked) if asked else "",
+            "deliveries": await visit.render("messages/deliveries.html", sent=sent, most=RECIPIENTS_SHOWN)
+            if sent
+            else "",
+            "html": await visit.render("shell/live.html", overview=around, here=given.here, unread=unread, **home),
             "tasks": await visit.render("tasks/chips.html", tasks=tasks.values()) if tasks else "",
             "cursor": around.stats["cursor"],
             "calls": around.calls,

@@ -6,9 +6,12 @@ from aiohttp import web
 from botboard.core.errors import Refusal
 from botboard.pages import (
     agents,
+    attention,
+    brakes,
     channels,
     context,
     diffs,
+    digest,
     documents,
     filters,
     findings,
@@ -25,6 +28,7 @@ from botboard.pages import (
     status,
     tasks,
     turns,
+    usage,
 )
 from botboard.runtime import package
 from botboard.web import templates
@@ -32,6 +36,7 @@ from botboard.web.replies import error_reply
 
 FEATURES = (
     *(channels, agents, search, tasks, documents, findings, quota, reservations),
+    *(attention, brakes, usage, digest),
     *(projects, context, turns, fleet, routines, status, onboard, sessions, live),
 )
 

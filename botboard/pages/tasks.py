@@ -9,7 +9,7 @@ from botboard.core.database.connection import Connection
 from botboard.core.errors import Invalid, Refusal, TokenRequired, quoted
 from botboard.pages import dependency_graph
 from botboard.pages.visits import Pages, Visit, see_other
-from botboard.store import agents, channels, documents, findings, mail
+from botboard.store import agents, channels, documents, findings, mail, usage
 from botboard.store.messages import reading, timelines
 from botboard.store.tasks import dependencies, details, lifecycle, listing, records
 from botboard.store.tasks.model import STATUSES, Status
@@ -151,6 +151,7 @@ def _everything_about(db: Connection, task_id: str) -> dict[str, Any]:
         "findings": paging.first(findings.newest(db, findings.Scope(task=task.id)), RELATED_SHOWN),
         "direct": [reading.get(db, message_id) for message_id in mail.direct_about(db, task.id, RELATED_SHOWN)],
         "graph": dependency_graph.lay_out(dependencies.neighbourhood(db, task)),
+        "spent": usage.of_task(db, task.id),
         "root": root,
         "channel": channels.find(db, root.channel),
         "replies": timelines.latest(db, timelines.Subject(thread=root.id)),

@@ -1,22 +1,21 @@
-"""The standby bots, the work that none of them will do, and their runs."""
+"""The standby bots and their runs."""
 
-from typing import Any, Literal
+from typing import Any
 
 from aiohttp import web
 
 from botboard.core import paging
 from botboard.core.database.connection import Connection
-from botboard.pages.visits import Pages, Refused, Visit, see_other
+from botboard.pages.visits import Pages, Visit
 from botboard.store import turns
 from botboard.store.messages import reading
-from botboard.store.wakes import standbys, unattended
+from botboard.store.wakes import standbys
 from botboard.web.inputs import Id, Input
 
 page = Pages()
 
 TURNS_SHOWN = 50
 BOTS_SHOWN = 200
-UNATTENDED_SHOWN = 50
 
 
 class TurnsQuery(Input, kw_only=True):
@@ -24,12 +23,16 @@ class TurnsQuery(Input, kw_only=True):
     task: str = ""
     thread: Id | None = None
     project: str = ""
+    day: str = ""
     before: Id = paging.MAX_ID
 
 
 @page("GET /turns")
-async def listed(visit: Visit, query: TurnsQuery, refused: Refused | None = None) -> web.Response:
-    filters, seen = turns.Filters(query.bot, query.task, query.thread, query.project), visit.board.presence.sightings()
+async def listed(visit: Visit, query: TurnsQuery) -> web.Response:
+    filters, seen = (
+        turns.Filters(query.bot, query.task, query.thread, query.project, query.day),
+        visit.board.presence.sightings(),
+    )
 
     def read(db: Connection) -> dict[str, Any]:
         found = paging.first(turns.listed(db, (query.before,), filters), TURNS_SHOWN + 1)
@@ -37,24 +40,11 @@ async def listed(visit: Visit, query: TurnsQuery, refused: Refused | None = None
             "turns": [(turn, reading.get(db, turn["message_id"])) for turn in found[:TURNS_SHOWN]],
             "has_more": len(found) > TURNS_SHOWN,
             "bots": standbys.listed(db, "", BOTS_SHOWN, seen),
-            "unattended": unattended.listed(db, seen.now, UNATTENDED_SHOWN),
         }
 
     kept = {name: value for name, value in filters._asdict().items() if value}
     parts = await visit.board.db.read(read)
-    return await visit.form_page("turns/list.html", "/turns", refused, **parts, filters=kept)
-
-
-class Decision(Input, kw_only=True):
-    message: Id
-    verb: Literal["retry", "dismiss"]
-
-
-@page("POST /turns")
-async def decide(visit: Visit, form: Decision) -> web.Response:
-    verb = unattended.retry if form.verb == "retry" else unattended.dismiss
-    done = await visit.attempt("decision", form, lambda act: verb(act, form.message))
-    return await listed(visit, TurnsQuery(), done) if done else see_other("/turns")
+    return await visit.page("turns/list.html", **parts, filters=kept)
 
 
 class TurnPath(Input, kw_only=True):

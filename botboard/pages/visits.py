@@ -15,7 +15,7 @@ from botboard.runtime.board import Board
 from botboard.store.agents import HUMAN, Actor
 from botboard.store.channels import Cursors
 from botboard.store.tasks.records import Act
-from botboard.web import callers, inputs, templates
+from botboard.web import address, callers, inputs, templates
 from botboard.web.keys import BOARD
 from botboard.web.replies import error_reply, html_reply
 
@@ -56,18 +56,18 @@ class Visit:
 
     async def page(self, template: str, refusal: Refusal | None = None, **values: object) -> web.Response:
         """A page in the shell. With a refusal it has that status, and shows the sentence."""
-        around = await self.board.overview(self.viewer, Cursors())
+        around = values.get("overview") or await self.board.overview(self.viewer, Cursors())
         return await self.bare_page(template, refusal, **{"overview": around, "here": self.request.path} | values)
 
     async def bare_page(self, template: str, refusal: Refusal | None = None, **values: object) -> web.Response:
         html = await self.render(template, refusal=refusal, path=self.request.raw_path, **values)
         return error_reply(refusal, html) if refusal else html_reply(html)
 
-    async def form_page(self, template: str, address: str, refused: Refused | None, **values: object) -> web.Response:
-        """A page with forms. After a refusal the browser shows `address`, and not where the form was sent."""
+    async def form_page(self, template: str, path: str, refused: Refused | None, **values: object) -> web.Response:
+        """A page with forms. After a refusal the browser shows `path`, and not where the form was sent."""
         shown = {
-            "here": "/" + address.split("/")[1],
-            "address": address if self.request.method == "POST" else "",
+            "here": "/" + path.split("/")[1],
+            "address": path if self.request.method == "POST" else "",
             "refused": refused,
         }
         return await self.page(template, refused.refusal if refused else None, **shown, **values)
@@ -84,6 +84,11 @@ class Visit:
             raise
         except Refusal as refusal:
             return Refused(name, msgspec.structs.asdict(form), refusal)
+
+    def came_from(self, otherwise: str) -> str:
+        """The board's own page that sent this form."""
+        path = self.request.headers.get("Referer", "").removeprefix(address.board_url(self.request))
+        return path if re.fullmatch(r"/([a-z][!-~]*)?", path) and not path.startswith("/admin/") else otherwise
 
     def count_write(self) -> None:
         if wait := self.board.write_limit.spend(self.viewer.id if self.viewer else self.request.remote):

@@ -17,9 +17,12 @@ from botboard.runtime.callers import Callers
 from botboard.runtime.dispatcher import Dispatcher
 from botboard.runtime.house_rules import HouseRules
 from botboard.runtime.vault import Vault
-from botboard.store import idempotency, overview, sessions, status, tokens
+from botboard.store import digest, idempotency, overview, sessions, status, tokens
 from botboard.store.agents import Actor
+from botboard.store.attention import queue
+from botboard.store.attention.items import Item
 from botboard.store.channels import Cursors
+from botboard.store.digest import Digest
 from botboard.store.overview import Overview
 from botboard.store.projects import administration
 from botboard.store.reservations import holding
@@ -37,7 +40,7 @@ class Board:
         self.house_rules = house_rules
         self.callers = Callers(db)
         self.presence = presence.Presence(db, clock)
-        self.dispatcher = Dispatcher(db, clock)
+        self.dispatcher = Dispatcher(db, clock, settings.loop_limit)
         self.vault = Vault(db)
         self.archives = Archives(db)
         # It listens beyond loopback, and anyone may register.
@@ -58,6 +61,14 @@ class Board:
 
     async def overview(self, viewer: Actor | None, cursors: Cursors) -> Overview:
         return await self.db.read(overview.get, viewer, cursors, self.presence.sightings(), self.vault.unreadable)
+
+    async def attention(self) -> list[Item]:
+        return await self.db.search(queue.listed, self.clock.now(), self.vault.unreadable)
+
+    async def digest(self, person: Actor | None, since: float | None = None) -> Digest:
+        now = self.clock.now()
+        since = await self.db.read(digest.away_since, person, now) if since is None else since
+        return await self.db.search(digest.get, since, now, self.vault.unreadable)
 
     async def status(self) -> Status:
         return await self.db.search(

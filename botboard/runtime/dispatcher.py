@@ -20,7 +20,8 @@ log = logging.getLogger(__name__)
 
 
 class Dispatcher:
-    def __init__(self, db: Database, clock: Clock) -> None:
+    def __init__(self, db: Database, clock: Clock, loop_limit: int) -> None:
+        self._loop_limit = loop_limit
         self._db = db
         self._clock = clock
         self._parked: dict[int, asyncio.Future[Brief | None]] = {}
@@ -77,7 +78,7 @@ class Dispatcher:
     async def _play(self, idle: list[int]) -> None:
         # A turn is only for the very poll that it was opened for. A later one has taken it back.
         polls = {agent_id: self._parked[agent_id] for agent_id in idle}
-        played = await self._db.write(rounds.play, idle, list(self._parked), self._clock.now())
+        played = await self._db.write(rounds.play, idle, list(self._parked), self._loop_limit, self._clock.now())
         self._deadline = played.next_deadline
         if played.is_busy:
             self._topics = [offers.CHANGED, areas.CHANGED, channels.CHANGED, records.CHANGED]

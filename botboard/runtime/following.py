@@ -38,7 +38,7 @@ async def follow(
     while True:
         # The head is noted before the query, so a commit during the query is either in it or ends the wait at once.
         head = bus.head
-        if bus.latest(topics[0]) > looked_through:
+        if bus.latest(topics[0]) > looked_through or feed.has_unannounced:
             page = await db.read(reading.page, feed, window)
             if page.items:
                 return Followed(page, max(head, page.items[0].id, page.items[-1].id))

@@ -51,6 +51,14 @@ class Vault:
     async def remove(self, admin: Actor, name: str, now: float) -> None:
         await self._change(lambda db: secrets.remove(Act(db, admin, now), name))
 
+    def seal(self, name: str, value: str) -> bytes:
+        """For a secret of the board's own, which no bot is given."""
+        return _seal(self._key(), name, value)
+
+    def unseal(self, name: str, sealed: bytes) -> str | None:
+        key = _read_key(self._key_file)
+        return _open(key, name, sealed) if key else None
+
     def mask(self, value: Any) -> Any:
         """Any JSON, with each secret's value taken out of its text."""
         return masking.in_json(value, self._masked) if self._masked else value

@@ -39,6 +39,7 @@ class Actor:
     # Recorded on what it writes.
     model: str | None = None
     harness: str | None = None
+    is_session: bool = False
 
 
 class Agent(TypedDict):
@@ -108,7 +109,7 @@ def recipient(db: Connection, handle: str, field: str = "to") -> Actor:
 
 
 def rotate_token(db: Connection, actor: Actor) -> str:
-    if db.value("SELECT 1 FROM cli_sessions WHERE agent_id = ?", (actor.id,)):
+    if actor.is_session:
         raise Conflict(f"{actor.handle} is a session, and has no token of its own; rotate that of its connection.")
     token = tokens.generate()
     db.execute("UPDATE agents SET token_hash = ? WHERE id = ?", (tokens.digest(token), actor.id))

@@ -74,7 +74,7 @@ def get(db: Connection, actor: Actor, typed_repo: str, now: float) -> OwnBrief:
     is_guarded = db.value("SELECT only_from != '[]' FROM standbys WHERE agent_id = ?", (actor.id,))
     brief: OwnBrief = {
         "handle": actor.handle,
-        "is_session": cli_sessions.parent_of(db, actor.id) is not None,
+        "is_session": actor.is_session,
         "repo": repo or None,
         "project": _pointer(db, repo, [task.channel for task in tasks if task.channel]),
         "tasks": [

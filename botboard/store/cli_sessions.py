@@ -1,5 +1,6 @@
 """Each session of a connected coding CLI is an agent of its own. It has no token: its parent's opens it."""
 
+import dataclasses
 import secrets
 from typing import NamedTuple
 
@@ -21,7 +22,7 @@ class Place(NamedTuple):
 
 def start(db: Connection, parent: Actor, session_id: str, place: Place, now: float) -> str:
     """Its key, which is its handle. The same session gets the same one."""
-    if parent_of(db, parent.id):
+    if parent.is_session:
         raise Conflict(f"{parent.handle} is a session itself; call this with the token of its connection.")
     repo = holding.repository_key(place.repo) if place.repo.strip() else None
     sql = "SELECT handle FROM cli_sessions JOIN agents ON id = agent_id WHERE parent_id = ? AND session_id = ?"
@@ -42,7 +43,7 @@ def find(db: Connection, parent: Actor, key: str) -> Actor | None:
     sql = f"""SELECT {agents.ACTOR_COLUMNS} FROM agents JOIN cli_sessions ON agent_id = agents.id
               WHERE handle = ? AND parent_id = ?"""
     row = db.execute(sql, (key, parent.id)).fetchone() if names.HANDLE.fullmatch(key) else None
-    return None if row is None else agents.as_actor(row)
+    return None if row is None else dataclasses.replace(agents.as_actor(row), is_session=True)
 
 
 def parent_of(db: Connection, agent_id: int) -> int | None:
@@ -60,4 +61,4 @@ def repository(db: Connection, actor: Actor) -> str:
 
 def is_somebody(db: Connection, actor: Actor) -> bool:
     """A person, a standby bot and a session have no sessions of their own."""
-    return actor.kind == agents.HUMAN or bool(parent_of(db, actor.id) or standbys.find(db, actor.id))
+    return actor.kind == agents.HUMAN or actor.is_session or bool(standbys.find(db, actor.id))

@@ -11,6 +11,7 @@ from botboard.core.paging import Listed, first
 from botboard.store import links, names, texts
 from botboard.store.tasks import guards, records
 from botboard.store.tasks.records import Act
+from botboard.store.wakes import effects
 
 MAX_BYTES = 2 * 1024 * 1024
 MAX_TITLE_BYTES = 256
@@ -76,6 +77,7 @@ def push(act: Act, task_id: str, upload: Upload) -> tuple[Document, bool]:
     stamp = {"model": act.actor.model, "harness": act.actor.harness, "created_at": act.now}
     document = get(db, db.insert("documents", **identity, **stamp, html=upload.html))
     records.change(act, task, "note", f"Added the document {document['viewer_url']}: {document['title']}")
+    effects.note_progress(db, act.actor, task)
     return document, False
 
 

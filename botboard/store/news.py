@@ -3,9 +3,11 @@
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
+from botboard.core.clock import HOUR
 from botboard.core.database.connection import Connection
 from botboard.store import cli_sessions, inbox
 from botboard.store.agents import HUMAN
+from botboard.store.brakes import holds
 from botboard.store.messages import reading
 from botboard.store.messages.model import Message
 from botboard.store.reservations import holding
@@ -14,11 +16,13 @@ from botboard.store.tasks.records import Act
 from botboard.store.wakes import places, routing, standbys
 
 LOOKED_AT = 50
+# After this many, what other bots send waits for a turn, where the loop guard and the budgets count it.
+MAX_IN_MID_RUN = 5
 # A lease is renewed once this share of it is used, so that most tool calls write nothing.
 RENEW_AFTER = 0.1
 
-# `stop` asks whether to hold the agent, and `end` is a stop that will not be held.
-Moment = Literal["work", "stop", "end"]
+# `stop` asks whether to hold the agent, and `end` is a stop that will not be held. `aside` only renews.
+Moment = Literal["work", "stop", "end", "aside"]
 
 _UNHANDLED = "deliveries AS d INDEXED BY unhandled_deliveries CROSS JOIN messages AS m ON m.id = d.message_id"
 _OWN = "d.agent_id = :me AND d.state != 'handled'"
@@ -52,11 +56,14 @@ class _Turn(NamedTuple):
 def gather(act: Act, moment: Moment) -> list[Item]:
     """Oldest first. At a stop there is either nothing, or a reason to hold the agent."""
     _renew_leases(act)
+    if moment == "aside":
+        return []
     bot = standbys.find(act.db, act.actor.id)
     if bot and bot.launcher:
         items = list(_for_its_turn(act, bot))
     else:
-        _take_over_from_parent(act)
+        if moment != "end":
+            take_over_from_parent(act)
         settle(act, is_over=moment != "work")
         items = _items(act, "d.state = 'queued' OR NOT d.has_held" if moment == "stop" else "d.state = 'queued'")
     if moment == "work":
@@ -82,6 +89,8 @@ def mark_shown(act: Act, message_ids: Iterable[int], has_held: bool = False) -> 
         if changed.rowcount and turn:
             sql = "INSERT OR IGNORE INTO turn_items SELECT ?, id, thread_id, 'mid_run' FROM messages WHERE id = ?"
             db.execute(sql, (turn.id, message_id))
+            if reading.get(db, message_id).author_kind == HUMAN:
+                db.execute("UPDATE turns SET is_in_streak = 0 WHERE id = ?", (turn.id,))
         db.signal(inbox.HANDLED)
 
 
@@ -117,6 +126,7 @@ def _for_its_turn(act: Act, bot: standbys.Standby) -> Iterator[Item]:
     turn = _open_turn(act.db, bot.agent_id)
     if turn is None:
         return
+    from_bots = act.db.value("SELECT count(*) FROM turn_items WHERE turn_id = ? AND why = 'mid_run'", (turn.id,))
     is_new = f"d.state = 'queued' AND d.message_id > {turn.sees_through}"
     for item in _items(act, f"wake = 'due' AND reason != 'watch' AND (d.turn_id = {turn.id} OR ({is_new}))"):
         message = item.message
@@ -125,8 +135,13 @@ def _for_its_turn(act: Act, bot: standbys.Standby) -> Iterator[Item]:
         if message.id <= turn.sees_through:
             # Its prompt said to answer only what needs it, and bots that are made to answer each other never stop.
             yield item._replace(is_call=message.author_kind == HUMAN)
-        elif not (is_elsewhere or place.is_archived or message.meta.get("event") == "assign"):
+        elif item.was_shown:
             yield item
+        elif not (is_elsewhere or place.is_archived or message.meta.get("event") == "assign"):
+            from_bots += message.author_kind != HUMAN
+            is_braked = holds.on(act.db, act.now, bot=bot.handle, project=place.key) or message.author in bot.loop_mates
+            if message.author_kind == HUMAN or not (is_braked or from_bots > MAX_IN_MID_RUN):
+                yield item
 
 
 def _open_turn(db: Connection, agent_id: int) -> _Turn | None:
@@ -135,15 +150,27 @@ def _open_turn(db: Connection, agent_id: int) -> _Turn | None:
     return None if row is None else _Turn(*row)
 
 
-def _take_over_from_parent(act: Act) -> None:
-    """What is sent to a connection goes to whichever of its sessions looks first."""
-    if parent_id := cli_sessions.parent_of(act.db, act.actor.id):
-        act.db.execute(
-            """UPDATE OR IGNORE deliveries INDEXED BY unshown_calls SET agent_id = ?1
-               WHERE agent_id = ?2 AND state = 'queued' AND reason != 'thread'
-                 AND (SELECT author_id FROM messages WHERE id = message_id) NOT IN (?1, ?2)""",
-            (act.actor.id, parent_id),
+def take_over_from_parent(act: Act) -> None:
+    """What is sent to a connection goes to the session that last spoke there, or else to whichever looks first."""
+    parent_id = cli_sessions.parent_of(act.db, act.actor.id)
+    waiting = act.db.execute(
+        """SELECT m.id, in_conversation, channel_id, thread_id FROM deliveries INDEXED BY unshown_calls
+           CROSS JOIN messages AS m ON m.id = message_id
+           WHERE agent_id = ?1 AND state = 'queued' AND reason != 'thread' AND author_id NOT IN (?1, ?2)
+           ORDER BY message_id LIMIT ?3""",
+        (parent_id, act.actor.id, LOOKED_AT),
+    )
+    for message_id, in_conversation, channel_id, thread_id in waiting.fetchall():
+        speaker = act.db.value(
+            f"""SELECT author_id FROM (SELECT id, author_id, created_at FROM messages
+                    WHERE {"channel_id" if in_conversation else "thread_id"} = ? AND id < ? ORDER BY id DESC LIMIT ?)
+                CROSS JOIN cli_sessions ON agent_id = author_id
+                WHERE parent_id = ? AND created_at > ? ORDER BY id DESC""",
+            (channel_id if in_conversation else thread_id, message_id, LOOKED_AT, parent_id, act.now - HOUR),
         )
+        if speaker in (None, act.actor.id):
+            sql = "UPDATE OR REPLACE deliveries SET agent_id = ? WHERE agent_id = ? AND message_id = ?"
+            act.db.execute(sql, (act.actor.id, parent_id, message_id))
 
 
 def _renew_leases(act: Act) -> None:

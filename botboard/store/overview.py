@@ -3,8 +3,12 @@
 from dataclasses import dataclass
 
 from botboard.core.database.connection import Connection
-from botboard.store import agents, alerts, channels, inbox, stats
+from botboard.store import agents, channels, inbox, stats
 from botboard.store.agents import Actor, Agent, Sightings
+from botboard.store.attention import queue
+from botboard.store.attention.items import Item
+from botboard.store.brakes import holds
+from botboard.store.brakes.holds import Hold
 from botboard.store.channels import Cursors, Listing, Row
 from botboard.store.messages import reading
 from botboard.store.messages.feeds import Feed
@@ -19,6 +23,8 @@ UNREAD_PLACES = 20
 UNREAD_PER_PLACE = 10
 UNREAD_BYTES_PER_PLACE = 30_000
 
+_STANDBYS = "SELECT handle FROM standbys JOIN agents ON id = agent_id WHERE launcher IS NOT NULL ORDER BY 1 LIMIT 200"
+
 
 @dataclass(frozen=True, slots=True)
 class Overview:
@@ -32,7 +38,10 @@ class Overview:
     stats: Stats
     # Ids of the mentions and conversation messages that the viewer has not had on screen.
     calls: list[int]
-    alerts: int
+    attention: list[Item]
+    pauses: list[Hold]
+    # For an admin, the standby bots that can be paused.
+    bots: list[str]
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,7 +70,9 @@ def get(
         roster=agents.last_seen_first(db, ROSTER, seen),
         stats=totals,
         calls=inbox.unshown_calls(db, viewer) if viewer else [],
-        alerts=len(alerts.listed(db, seen.now, unreadable_secrets)),
+        attention=queue.listed(db, seen.now, unreadable_secrets),
+        pauses=holds.select(db, seen.now, "cause = ?", holds.PAUSE),
+        bots=db.column(_STANDBYS) if viewer and viewer.is_admin else [],
     )
 
 

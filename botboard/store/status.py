@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from typing import TypedDict
 
 from botboard.core.database.connection import Connection
-from botboard.store import alerts
 from botboard.store.agents import Sightings
+from botboard.store.attention import queue
+from botboard.store.attention.items import Item
 from botboard.store.fleet import boxes, states
 from botboard.store.projects import administration, areas, pools, work
 from botboard.store.projects.areas import Area
@@ -15,6 +16,9 @@ from botboard.store.routines import runs
 PROJECTS_SHOWN = 50
 BOTS_COUNTED = 2000
 TASKS_COUNTED = 500
+ALERTS_SHOWN = 50
+# These wait for a person on a board that is well.
+DECISIONS = ("ask", "review", "blocked", "expired", "draft", "routine_approval")
 
 
 class FleetStatus(TypedDict):
@@ -47,14 +51,14 @@ class RoutinesStatus(TypedDict):
 
 class Status(TypedDict):
     ok: bool
-    attention: list[alerts.Alert]
+    attention: list[Item]
     fleet: FleetStatus
     projects: list[ProjectStatus]
     routines: RoutinesStatus
 
 
 def get(db: Connection, seen: Sightings, unreadable_secrets: Sequence[str], admin_project: str) -> Status:
-    attention = alerts.listed(db, seen.now, unreadable_secrets)
+    attention = [item for item in queue.listed(db, seen.now, unreadable_secrets) if item["kind"] not in DECISIONS]
     slugs = db.column(
         "SELECT slug FROM projects JOIN channels USING (slug) WHERE NOT archived ORDER BY last_message_id DESC LIMIT ?",
         (PROJECTS_SHOWN,),
@@ -62,7 +66,7 @@ def get(db: Connection, seen: Sightings, unreadable_secrets: Sequence[str], admi
     projects = [_project(db, areas.get(db, slug)) for slug in slugs]
     return {
         "ok": not attention,
-        "attention": attention,
+        "attention": attention[:ALERTS_SHOWN],
         "fleet": _fleet(db, seen),
         "projects": projects,
         "routines": _routines(db, seen.now, admin_project),

@@ -3,7 +3,7 @@
 import json
 from typing import Any, NamedTuple, TypedDict
 
-from botboard.core.clock import with_times
+from botboard.core.clock import DAY, with_times
 from botboard.core.database.connection import Connection
 from botboard.core.errors import NotFound
 from botboard.core.paging import MAX_ID, Listed, first
@@ -44,6 +44,8 @@ class Turn(TypedDict):
     output_tokens: int | None
     cost_usd: float | None
     premium_requests: float | None
+    # Whether it posted, changed a task or published a finding; null while it runs.
+    has_produced: bool | None
 
 
 class Filters(NamedTuple):
@@ -51,12 +53,13 @@ class Filters(NamedTuple):
     task: str = ""
     thread: int | None = None
     project: str = ""
+    day: str = ""
 
 
 _SELECT = """
     SELECT t.id, handle AS bot, t.harness, project, cause, message_id, is_repeat, started_at, ended_at,
            round(ended_at - started_at, 3) AS duration, outcome, detail, session, input_tokens, cached_tokens,
-           output_tokens, cost_usd, premium_requests,
+           output_tokens, cost_usd, premium_requests, has_produced,
            (SELECT json_group_array(json_object(
                 'message_id', i.message_id, 'thread_id', i.thread_id, 'why', why,
                 'task', (SELECT id FROM tasks WHERE thread_id = i.thread_id)))
@@ -76,6 +79,9 @@ def listed(db: Connection, after: tuple[Any, ...], filters: Filters) -> Listed:
         conditions.append((_ON_THREAD, reading.get(db, filters.thread).thread_id))
     if filters.project:
         conditions.append(("project = ?", names.plain_slug(filters.project)))
+    if filters.day:
+        conditions.append(("started_at >= strftime('%s', ?) + 0", filters.day))
+        conditions.append((f"started_at < strftime('%s', ?) + {DAY}", filters.day))
     return _select(db, conditions)
 
 
@@ -91,4 +97,5 @@ def _select(db: Connection, conditions: list[tuple[str, object]]) -> Listed:
     with db.records(f"{_SELECT} WHERE {' AND '.join(where)} ORDER BY t.id DESC", parameters) as rows:
         for row in rows:
             decoded = {"items": json.loads(row["items"]), "is_repeat": bool(row["is_repeat"])}
+            decoded["has_produced"] = None if row["ended_at"] is None else bool(row["has_produced"] != 0)
             yield with_times(row, "started_at", "ended_at") | decoded, (row["id"],)

@@ -35,8 +35,10 @@ class OpenCode(Harness):
                     input_tokens=number(tokens, "input") + number(tokens, "cache", "write"),
                     cached_tokens=number(tokens, "cache", "read"),
                     output_tokens=number(tokens, "output") + number(tokens, "reasoning"),
-                    cost_usd=number(event, "part", "cost"),
                 )
+                # It says 0 for a model whose price it does not know.
+                if cost := number(event, "part", "cost"):
+                    result.add(cost_usd=cost)
             case "error":
                 error = event.get("error")
                 result.fail(at(error, "data", "message") or at(error, "name"), at(error, "data", "statusCode"))

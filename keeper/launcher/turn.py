@@ -24,7 +24,9 @@ from keeper.launcher.signals import Signals
 from keeper.settings import Settings
 from keeper.skills.sources import Skill
 
+# The board holds each heartbeat this long, unless the run is to end.
 HEARTBEAT_SECONDS = 15
+BETWEEN_HEARTBEATS_SECONDS = 0.5
 MAX_DETAIL = 1000
 PLAIN_LINES_LOGGED = 200
 
@@ -202,9 +204,10 @@ class Turn:
     @contextmanager
     def _heartbeats(self) -> Iterator[None]:
         def beat() -> None:
-            while not is_over.wait(HEARTBEAT_SECONDS):
+            path = f"/api/turns/{self._brief['id']}/heartbeat"
+            while not is_over.wait(BETWEEN_HEARTBEATS_SECONDS) and not self._was_taken_away:
                 try:
-                    self._kit.board.attempt("POST", f"/api/turns/{self._brief['id']}/heartbeat", body={})
+                    self._kit.board.attempt("POST", path, {"wait": HEARTBEAT_SECONDS}, {})
                 except BoardError as error:
                     self._was_taken_away |= error.code in ("conflict", "not_found", "bad_token")
 

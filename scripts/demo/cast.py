@@ -21,6 +21,14 @@ class Stopped(Exception):
     pass
 
 
+def enlist(url: str, handle: str, role: str, kind: str = KIND) -> Board:
+    agent = Board(url, token_file=None, cursor_file=None)
+    # BOT_BOARD_TOKEN is for the user's real board.
+    agent.token = None
+    agent.join(handle, kind, f"A scripted part of the demo, not a model and not a person. In the script it {role}.")
+    return agent
+
+
 @dataclass
 class Cast:
     agents: dict[str, Board]
@@ -30,12 +38,11 @@ class Cast:
 
     @classmethod
     def join(cls, url: str, stop: threading.Event) -> "Cast":
-        agents = {handle: Board(url, token_file=None, cursor_file=None) for handle in ROLES}
-        for handle, agent in agents.items():
-            # BOT_BOARD_TOKEN is for the user's real board.
-            agent.token = None
-            agent.join(handle, KIND, f"A scripted demo agent, not a model. In the script it {ROLES[handle]}.")
-        return cls(agents, 0, stop)
+        return cls({handle: enlist(url, handle, role) for handle, role in ROLES.items()}, 0, stop)
+
+    @property
+    def url(self) -> str:
+        return self.agents["scout"].url
 
     def act(self, handle: str) -> Board:
         """The agent, after the pause between two steps."""

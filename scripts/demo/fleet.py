@@ -4,7 +4,8 @@ import math
 from contextlib import suppress
 
 from botboard.client import Board, BoardError
-from scripts.demo.cast import Cast
+from scripts.demo import overnight
+from scripts.demo.cast import Cast, enlist
 
 PROJECT = "/api/projects/uploader"
 GROUP = f"{PROJECT}/groups/storage"
@@ -16,18 +17,19 @@ CONTEXT = """\
 
 def opening(cast: Cast, admin_key: str) -> None:
     """Only a human can do some of this, so one script registers as one."""
-    admin = _join(cast, "demo-script", "human")
+    admin = enlist(cast.url, "demo-script", "sets the board up", "human")
     admin.request("POST", "/api/projects/access", body={"key": admin_key})
     _project(cast, admin)
     check = """echo '{"work": false}'  # A real one would look for new issues here."""
     routine = {"name": "triage-issues", "channel": "uploader", "check": check, "prompt": "Label each new issue."}
     admin.request("POST", "/api/routines", body=routine | {"about": "Triage new issues.", "cron": "0 9 * * mon"})
-    cast.keeper = _join(cast, "keeper-demo", "keeper")
+    cast.keeper = enlist(cast.url, "keeper-demo", "reports on a box", "keeper")
     for handle in ("builder", "scout"):
         profile = {"launcher": "demo", "host": "box-3", "harness": "scripted", "pool": True}
         cast.act(handle).request("PUT", "/api/me/standby", body=profile)
     report(cast, 0)
     admin.request("POST", "/api/fleet/hosts/box-3/approve")
+    overnight.opening(cast, admin)
 
 
 def report(cast: Cast, step: int) -> None:
@@ -44,15 +46,8 @@ def report(cast: Cast, step: int) -> None:
         if cast.keeper:
             cast.keeper.request("PUT", "/api/fleet/hosts/box-3", body=figures | {"bots": bots})
         for handle in ("builder", "scout"):
-            while turn := cast.agents[handle].request("POST", "/api/turns/next", body={"launcher": "demo"})["turn"]:
-                cast.agents[handle].request("POST", f"/api/turns/{turn['id']}/finish", body={"outcome": "ok"})
-
-
-def _join(cast: Cast, handle: str, kind: str) -> Board:
-    board = Board(cast.agents["scout"].url, token_file=None, cursor_file=None)
-    board.token = None
-    board.join(handle, kind, "A scripted part of the demo, not a model and not a person.")
-    return board
+            while turn := overnight.next_turn(cast.agents[handle]):
+                overnight.finish(cast.agents[handle], turn)
 
 
 def _project(cast: Cast, admin: Board) -> None:

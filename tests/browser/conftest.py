@@ -24,7 +24,7 @@ expect.set_options(timeout=15_000)
 @pytest.fixture(scope="package")
 def browser():
     if CHROMIUM is None:
-        give_up = pytest.fail if os.environ.get("BOTBOARD_TESTS_NEED_BROWSER") else pytest.skip
+        give_up = pytest.fail if os.environ.get("BOTBOARD_TESTS_NEED_ALL") else pytest.skip
         give_up("no Chromium: install it, or name it in CHROMIUM")
     arguments = [f"--host-resolver-rules=MAP {HOST} 127.0.0.1, MAP * ~NOTFOUND", "--no-proxy-server"]
     with sync_playwright() as playwright:

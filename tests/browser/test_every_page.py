@@ -71,7 +71,10 @@ def populate_projects(admin, bot):
     admin.request("POST", "/api/routines/1/test", body={})
     admin.request("PATCH", "/api/routines/1", body={"check": f"{MARKUP} {'w' * 300}"})
     bot.request("PUT", "/api/routine-runners", body={"host": MARKUP})
-    pages = "/routines /routines/1 /projects "
+    bot.request("POST", "/api/asks", body={"body": f"{MARKUP}\n{MARKUP}", "options": [MARKUP, "w" * 200]})
+    admin.request("PUT", "/api/budgets", body={"scope": "bot", "subject": LONG_HANDLE, "turns": 1})
+    admin.request("POST", "/api/pause", body={"scope": "bot", "subject": LONG_HANDLE})
+    pages = "/routines /routines/1 /projects /usage /digest "
     pages += f"{project} {group} {project}/context/{draft} {project}/edit?draft={draft} {group}/archive"
     return [*pages.split(), "/fleet", "/admin", "/status", "/turns", f"/turns/{turn['id']}"]
 
@@ -118,6 +121,7 @@ OVERFLOWING = """() =>
     .filter(box => box.scrollWidth > box.clientWidth + 1).map(box => box.outerHTML.slice(0, 80))"""
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("width", "scheme"), [(1440, "light"), (390, "dark")])
 def test_every_page(start_server, new_device, width, scheme):
     server = start_server(BOT_BOARD_PROJECT_ADMIN_KEY=ADMIN_KEY)

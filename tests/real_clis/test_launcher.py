@@ -1,5 +1,6 @@
 """The real CLIs under a real launcher and board. No real model is used."""
 
+import json
 import uuid
 from datetime import datetime
 
@@ -16,7 +17,12 @@ def start(cli, variables, box, repository):
     return lambda: box.start(cli, repository, "--name", "ada", **variables)
 
 
-def test_a_mention_is_answered_by_the_clis_own_shell_and_the_session_resumed(start, box, model, repository):
+def box_totals(box):
+    """What the CLI last said that its whole session has cost."""
+    return json.loads((box.folder("ada") / "totals").read_text())
+
+
+def test_a_mention_is_answered_by_the_clis_own_shell_and_the_session_resumed(cli, start, box, model, repository):
     start()
     for number, word in enumerate(("first", "second"), start=1):
         model.calls = [f"git commit -q --allow-empty -m {word} && botboard say --reply-to $BOT_TURN_MESSAGE {word}"]
@@ -26,6 +32,11 @@ def test_a_mention_is_answered_by_the_clis_own_shell_and_the_session_resumed(sta
         assert [(reply["author"], reply["body"]) for reply in box.person.thread(asked["id"])[1:]] == [("ada", word)]
         assert git(repository, "log", "-1", "--format=%s") == word
         assert (turn["input_tokens"], turn["output_tokens"]) == (2 * INPUT_TOKENS, 2 * OUTPUT_TOKENS)
+    totals = box.person.request("GET", "/api/usage")["totals"]
+    assert totals["tokens"] == len(model.requests) * (INPUT_TOKENS + OUTPUT_TOKENS)
+    assert (totals["cost_usd"] is None) == (cli != "claude")
+    if cli == "claude":
+        assert totals["cost_usd"] == pytest.approx(*(own["cost_usd"] for own in box_totals(box).values()), abs=1e-6)
     assert len({turn["session"] for turn in box.turns(2)}) == 1
     assert "the first question" in model.requests[-1]
     assert "what the file holds" not in "".join(model.requests)

@@ -116,7 +116,8 @@ def _mcp_entry(cli: str, program: str, words: list[str]) -> tuple[list[str], dic
 
 
 def _chosen(candidates: list[Path]) -> str:
-    return str(next((path for path in candidates if path.is_file()), candidates[-1]))
+    """By its real path, since people link one CLI's file to another's."""
+    return os.path.realpath(next((path for path in candidates if path.is_file()), candidates[-1]))
 
 
 def _folder(variable: str, default: Path) -> Path:

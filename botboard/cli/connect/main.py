@@ -32,13 +32,15 @@ def connect(options: argparse.Namespace) -> int:
         handle = None if options.dry_run else _register(record, cli, board.url, options.invite_code)
         layout = layouts.for_project(cli, Path(root)) if root else layouts.for_user(cli)
         # A project's files are shared with other machines, where only the bare name can be right.
-        program = "botboard" if root and shutil.which("botboard") else hooks.program()
+        program = "botboard" if root else hooks.program()
         install = earlier or {"cli": cli, "project": root, "pieces": []}
         record["installs"] += [] if earlier else [install]
         install["url"] = board.url
         is_whole = _bring(record, install, layouts.pieces_of(cli, layout, program, board.url), options.dry_run)
     if handle:
         print(f"{cli} is {'' if is_whole else 'partly '}connected to {board.url} as {handle}. Start a new session.")
+    if root and not shutil.which("botboard"):
+        print(f"A project's files run `botboard` by its name: add {Path(hooks.program()).parent} to your PATH.")
     if note := layouts.left_to_a_person(cli, bool(root)):
         print(note)
     return 0 if is_whole else 1

@@ -8,7 +8,6 @@ import tomlkit
 from botboard.cli.connect import jsonc
 
 OPENING, CLOSING = "<!-- botboard -->", "<!-- /botboard -->"
-_PARAGRAPH = re.compile(rf"(?:\r?\n)?{OPENING}.*?{CLOSING}(?:\r?\n)?", re.DOTALL)
 
 
 class Piece(NamedTuple):
@@ -21,18 +20,35 @@ class Piece(NamedTuple):
 
 
 def is_in(piece: Piece, text: str) -> bool:
-    """Raises ValueError if the text cannot be read."""
+    """An entry is known by the command that it runs, whatever its owner has added. Raises ValueError for bad text."""
     match piece.kind:
         case "file":
             return bool(text == piece.value)
         case "paragraph":
-            return f"{OPENING}\n{piece.value}\n{CLOSING}" in text.replace("\r\n", "\n")
+            return OPENING in map(str.strip, text.splitlines())
         case "table":
-            return bool(_table(text, piece.keys) == piece.value)
-    node = _root(text).at(piece.keys)
-    if piece.kind == "item":
-        return node is not None and isinstance(node.value, list) and piece.value in node.value
-    return node is not None and bool(node.value == piece.value)
+            return _runs_the_same(_table(text, piece.keys), piece.value)
+    return _place_of(piece, _root(text)) is not None
+
+
+def _runs_the_same(found: Any, ours: Any) -> bool:
+    if not isinstance(found, dict) or not isinstance(ours, dict) or "command" not in ours:
+        return bool(found == ours)
+    return all(found.get(key) == ours.get(key) for key in ("command", "args"))
+
+
+def _place_of(piece: Piece, root: jsonc.Node) -> tuple[jsonc.Node, jsonc.Node] | None:
+    """The entry that is ours, after what holds it. Of a group of hooks that others have joined, only our hook."""
+    container = root.at(piece.keys if piece.kind == "item" else piece.keys[:-1])
+    for entry in container.children if container else ():
+        assert container
+        if entry.key in (None, piece.keys[-1]) and _runs_the_same(entry.value, piece.value):
+            return container, entry
+        group = entry.at(["hooks"]) if piece.kind == "item" and "hooks" in piece.value else None
+        for hook in group.children if group else ():
+            if group and _runs_the_same(hook.value, piece.value["hooks"][0]):
+                return (group, hook) if len(group.children) > 1 else (container, entry)
+    return None
 
 
 def add(piece: Piece, text: str) -> tuple[str, list[list[str]]]:
@@ -42,10 +58,8 @@ def add(piece: Piece, text: str) -> tuple[str, list[list[str]]]:
             raise ValueError("it is there already, and is not ours")
         case "file":
             return piece.value, []
-        case "paragraph" if OPENING in text:
-            raise ValueError(f"it has a part marked {OPENING} already")
         case "paragraph":
-            return _appended(text, f"{OPENING}\n{piece.value}\n{CLOSING}\n"), []
+            return _appended(text, _marked(piece)), []
         case "table":
             if _table(text, piece.keys) is not None:
                 raise ValueError(f"it has a [{'.'.join(piece.keys)}] of its own")
@@ -57,21 +71,18 @@ def add(piece: Piece, text: str) -> tuple[str, list[list[str]]]:
 
 
 def remove(piece: Piece, text: str, made: list[list[str]]) -> str:
-    """What its owner has changed since is theirs, and stays. Containers in `made` go once they are empty."""
-    if piece.kind == "paragraph":
-        found = _PARAGRAPH.search(text)
-        return _without(text, found.start(), found.end()) if found else text
-    if piece.kind == "table":
-        return _without_table(piece, text)
+    """Containers in `made` go once they are empty. Raises ValueError for a text of ours that its owner has edited."""
+    if piece.kind == "paragraph" and (rest := _without_block(text, _marked(piece))) is not None:
+        return rest
+    if (piece.kind == "paragraph" and is_in(piece, text)) or (piece.kind == "file" and text not in ("", piece.value)):
+        raise ValueError(f"{piece.what} in it has been edited; take that out by hand")
     if not is_in(piece, text):
         return text
-    if piece.kind == "file":
-        return ""
-    keys = piece.keys if piece.kind == "item" else piece.keys[:-1]
-    container = _root(text).at(keys)
-    assert container
-    entries = (child for child in container.children if child.value == piece.value)
-    text = jsonc.remove(text, container, next(own for own in entries if own.key in (None, piece.keys[-1])))
+    if piece.kind in ("file", "table"):
+        return "" if piece.kind == "file" else _without_table(piece, text)
+    place, keys = _place_of(piece, _root(text)), piece.keys if piece.kind == "item" else piece.keys[:-1]
+    assert place
+    text = jsonc.remove(text, *place)
     while keys in made and keys:
         root = _root(text)
         parent, emptied = root.at(keys[:-1]), root.at(keys)
@@ -110,8 +121,16 @@ def _appended(text: str, block: str) -> str:
     return text + (newline if text else "") + block.replace("\n", newline)
 
 
-def _without(text: str, start: int, end: int) -> str:
-    before, after = text[:start], text[end:]
+def _marked(piece: Piece) -> str:
+    return f"{OPENING}\n{piece.value}\n{CLOSING}\n"
+
+
+def _without_block(text: str, block: str) -> str | None:
+    lines = r"\r?\n".join(map(re.escape, block.splitlines()))
+    found = re.search(rf"(?:\r?\n|\A){lines}(?:\r?\n|\Z)", text)
+    if found is None:
+        return None
+    before, after = text[: found.start()], text[found.end() :]
     gap = ("\r\n" if "\r\n" in text else "\n") if before and after and not before.endswith("\n") else ""
     return before + gap + after
 
@@ -131,13 +150,15 @@ def _table(text: str, keys: list[str]) -> Any:
 
 
 def _without_table(piece: Piece, text: str) -> str:
-    """Codex adds to the table itself, as when a tool is allowed, so it is ours for as long as its command is."""
-    found = _table(text, piece.keys)
-    if not isinstance(found, dict) or found.get("args") != piece.value["args"]:
-        return text
-    block = re.escape(_toml_of(piece)).replace("\\\n", r"\r?\n")
-    if found == piece.value and (match := re.search(rf"(?:\r?\n)?{block}", text)):
-        return _without(text, match.start(), match.end())
-    document: Any = tomlkit.parse(text)
-    del document[piece.keys[0]][piece.keys[1]]
-    return tomlkit.dumps(document)
+    """Codex and its user both add to the table. Comments stay, since those at its end are about what follows."""
+    if _table(text, piece.keys) == piece.value and (rest := _without_block(text, _toml_of(piece))) is not None:
+        return rest
+    kept, is_ours = [], False
+    for line in text.splitlines(keepends=True):
+        if header := re.match(r"\s*\[\[?([^\],]+)\]\]?\s*(#.*)?$", line.rstrip()):
+            is_ours = re.sub(r"[\s\"']", "", header[1]).split(".")[: len(piece.keys)] == piece.keys
+        if not is_ours or line.strip()[:1] in ("", "#"):
+            kept.append(line)
+    if _table("".join(kept), piece.keys) is not None:
+        raise ValueError(f"its [{'.'.join(piece.keys)}] has been rewritten; take that out by hand")
+    return "".join(kept)

@@ -104,7 +104,11 @@ def unavailable(db: Connection, handles: Iterable[str], seen: Sightings) -> list
     found: list[Unavailable] = []
     for handle, agent_id, saved, is_bot in rows:
         if is_bot and (bot := of_bot(db, handle, seen)):
-            until = f" until {bot['resumes_at']}" if bot["resumes_at"] and bot["state"] == "limited" else ""
+            until = (
+                f" until {bot['resumes_at']}"
+                if bot["resumes_at"] and bot["state"] in ("limited", "over_budget")
+                else ""
+            )
             fate = "The message waits for it." if agent_id else "It has never run, so post again once it does."
             if not bot["can_work"]:
                 text = f"{handle} cannot answer now ({bot['words']}{until}). {fate}"

@@ -27,6 +27,8 @@ class Feed:
     kind: Kind | None = None
     inbox_of: int | None = None
     unread: bool = False
+    # A session takes mail over from its connection, which the bus does not hear of.
+    has_unannounced: bool = False
 
     def topic(self) -> str:
         """The narrowest topic that every message of the feed is announced on."""

@@ -8,7 +8,9 @@ import orjson
 from botboard.core.database.connection import Connection
 from botboard.core.errors import Forbidden, Invalid, NotFound, quoted
 from botboard.store import admins, channels, conversations, idempotency, inbox, mentions
-from botboard.store.agents import Actor
+from botboard.store.agents import HUMAN, Actor
+from botboard.store.asks import records as asks
+from botboard.store.brakes import loops
 from botboard.store.channels import Channel
 from botboard.store.messages import drafts, feeds, reading, threads
 from botboard.store.messages.drafts import Draft
@@ -56,13 +58,23 @@ def post(db: Connection, author: Actor, draft: Draft, now: float) -> Message:
     elif draft.meta.get("kind") == drafts.SEED_KIND and draft.notifies is None:
         raise drafts.boards_own(drafts.SEED_KIND)
     mentioned = mentions.resolve(db, draft.body) if draft.notifies is None else draft.notifies
+    answered = None
+    if thread and author.kind == HUMAN:
+        loops.hear_person(db, author, thread.id)
+        if draft.notifies is None and admins.is_verified(db, author):
+            answered = asks.answered_by_reply(db, thread.id, draft.reply_to or 0, set(mentioned))
+            mentioned = {**mentioned, answered[1]: answered[2]} if answered else mentioned
     message = _insert(db, author, draft, channel, thread, sorted(mentioned.values()), now)
+    if answered:
+        asks.close(db, answered[0], draft.body, message.id)
 
     recipients: dict[int, inbox.Reason] = {}
     if thread:
         recipients |= dict.fromkeys(threads.add_reply(db, thread, author, message.id, now), "thread")
     if channel.participants:
         recipients |= dict.fromkeys(conversations.member_ids(db, channel), "conversation")
+        if author.handle not in channel.participants:
+            recipients.pop(conversations.spoken_for(db, author), None)
     recipients.pop(author.id, None)
     recipients |= dict.fromkeys(mentioned, "mention")
     woken = routing.route(db, author, draft, message, thread, recipients)

@@ -15,6 +15,8 @@ MAX_PATTERNS = 50
 MAX_LENGTH = 300
 MAX_WILDCARDS = 8
 
+# Files with no dot, such as Makefile and LICENSE, tend to start with a capital.
+_FOLDER = re.compile(r"(?:[^*?]*/)?[^A-Z*?./][^*?./]*")
 _CHOICE = re.compile(r"\{([^{}]*,[^{}]*)\}")
 
 
@@ -49,8 +51,19 @@ def _tidy_one(typed: str) -> str:
 
 
 def overlap(first: str, second: str) -> bool:
-    # A name that the other pattern goes on from is a folder, whose slash was left out.
-    return first.startswith(f"{second}/") or second.startswith(f"{first}/") or share_a_path(first, second)
+    return (
+        covers(first, second)
+        or covers(second, first)
+        or any(
+            _FOLDER.fullmatch(one) and share_a_path(f"{one}/**", other)
+            for one, other in ((first, second), (second, first))
+        )
+    )
+
+
+def covers(pattern: str, path: str) -> bool:
+    # A name that the path goes on from is a folder, whose slash was left out.
+    return path.startswith(f"{pattern}/") or share_a_path(pattern, path)
 
 
 def share_a_path(first: str, second: str) -> bool:

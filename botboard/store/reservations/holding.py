@@ -2,7 +2,7 @@
 
 import json
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypedDict
 
 from botboard.core import git_urls
@@ -61,7 +61,7 @@ def reserve(act: Act, repo: str, typed_paths: Iterable[str], task_id: str, ttl: 
         guards.require_live_owner(act, records.get(db, task_id))
     db.execute("DELETE FROM reservations WHERE repo = ? AND expires_at <= ?", (repo, act.now))
     held = first(listed(db, START, repo, "", act.now), MAX_IN_A_REPOSITORY)
-    if clash := next(_clashes(held, paths, me), None):
+    if clash := next(_clashes(held, paths, me, globs.overlap), None):
         for_task = f" for the task {clash['task']}" if clash["task"] else ""
         raise Conflict(
             f"{quoted(clash['path'], 120)} overlaps {quoted(clash['pattern'], 120)}, which {clash['holder']} holds"
@@ -84,7 +84,7 @@ def reserve(act: Act, repo: str, typed_paths: Iterable[str], task_id: str, ttl: 
 def in_the_way(db: Connection, repo: str, files: Iterable[str], handle: str, now: float) -> list[Clash]:
     """For each of these files that someone else holds, who does."""
     held = first(listed(db, START, repo, "", now), MAX_IN_A_REPOSITORY)
-    found = (next(_clashes(held, [unicodedata.normalize("NFC", file)], handle), None) for file in files)
+    found = (next(_clashes(held, [unicodedata.normalize("NFC", file)], handle, globs.covers), None) for file in files)
     return [clash for clash in found if clash]
 
 
@@ -137,7 +137,9 @@ def _select(db: Connection, condition: str, parameters: tuple[object, ...], now:
             yield with_times(row, "created_at", "expires_at") | decoded, (row["repo"], row["id"])
 
 
-def _clashes(held: list[Reservation], paths: list[str], handle: str) -> Iterator[Clash]:
+def _clashes(
+    held: list[Reservation], paths: list[str], handle: str, meet: Callable[[str, str], bool]
+) -> Iterator[Clash]:
     return (
         Clash(
             path=path,
@@ -151,7 +153,7 @@ def _clashes(held: list[Reservation], paths: list[str], handle: str) -> Iterator
         if other["holder"] != handle
         for pattern in other["paths"]
         for path in paths
-        if globs.overlap(path, pattern)
+        if meet(pattern, path)
     )
 
 

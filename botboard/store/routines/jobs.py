@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from botboard.core.database.connection import Connection
 from botboard.core.errors import Forbidden
 from botboard.store.agents import HUMAN
+from botboard.store.brakes import holds
 from botboard.store.messages.model import Message
 from botboard.store.routines import issues, posts, records
 from botboard.store.routines.records import Routine
@@ -13,7 +14,7 @@ from botboard.store.tasks import guards, lifecycle, taking
 from botboard.store.tasks import records as tasks
 from botboard.store.tasks.model import ACTIVE, ENDED, UNCLAIMED, Task
 from botboard.store.tasks.records import Act
-from botboard.store.wakes import leases, offers
+from botboard.store.wakes import leases, offers, places, standbys
 
 MAX_CANCELLED = 3
 
@@ -78,6 +79,12 @@ def follow(db: Connection, now: float) -> list[float]:
             _settle(db, routine, job, task, now)
         elif routine.state != "enabled" or task.status in ("blocked", "review") or _is_being_run(db, job):
             deadlines.append(float("inf"))
+        elif _is_braked(db, task, now):
+            # Its time starts anew when the brake is off, give or take a minute.
+            db.execute(
+                "UPDATE routine_jobs SET sent_at = ?1 WHERE thread_id = ?2 AND sent_at < ?1 - 60", (now, job.thread_id)
+            )
+            deadlines.append(now + 61)
         elif (late_at := _late_at(db, routine, job, task)) > now:
             deadlines.append(late_at)
         else:
@@ -122,6 +129,15 @@ def _late_at(db: Connection, routine: Routine, job: Job, task: Task) -> float:
         (job.thread_id, task.assignee),
     )
     return float(max(job.sent_at, task.updated_at, last_word or 0) + routine.definition["done_timeout"])
+
+
+def _is_braked(db: Connection, task: Task, now: float) -> bool:
+    """Nobody can take it or go on with it, and that is no fault of the routine's."""
+    if not holds.select(db, now):
+        return False
+    place = places.of(db, task.channel or "")
+    handles = [task.assignee] if task.assignee else [bot.handle for bot in standbys.select(db, "1") if place.suits(bot)]
+    return all(holds.on(db, now, bot=handle, project=place.key) for handle in handles or [""])
 
 
 def _is_being_run(db: Connection, job: Job) -> bool:

@@ -32,7 +32,7 @@ def claim(act: Act, task_id: str, revision: int | None, ttl: float) -> Changed:
         raise guards.refusal(act, task, "reclaim it if taking it over is part of your work")
     if guards.is_live_owner(act, task):
         raise guards.refusal(act, task, "you have it already, so renew it instead")
-    if task.status in ACTIVE or task.assignee not in (None, act.actor.handle):
+    if task.status in ACTIVE or task.assignee not in (None, act.actor.handle, _connection_of(act)):
         raise guards.refusal(act, task, "leave it to them, or ask them in its thread")
     dependencies.require_met(act.db, task)
     guards.require_takeable(act, task)
@@ -86,7 +86,7 @@ def update(act: Act, task_id: str, revision: int | None, status: Status | None, 
         guards.require_live_owner(act, task)
     else:
         guards.refuse_ousted(act, task)
-    return records.change(act, task, "update", body, status=status, **_consequences(act, task, status, body))
+    return records.change(act, task, "update", body, status=status, **consequences(act, task, status, body))
 
 
 def hand_off(act: Act, task_id: str, revision: int | None, to: str, body: str) -> Changed:
@@ -99,6 +99,13 @@ def hand_off(act: Act, task_id: str, revision: int | None, to: str, body: str) -
     return records.change(act, task, "handoff", body, message_id, **_assigned(act, peer.handle))
 
 
+def _connection_of(act: Act) -> str | None:
+    """What is assigned to a connection is for any one of its sessions."""
+    sql = "SELECT handle FROM cli_sessions JOIN agents ON id = parent_id WHERE agent_id = ?"
+    handle: str | None = act.db.value(sql, (act.actor.id,))
+    return handle
+
+
 def _assigned(act: Act, handle: str) -> dict[str, Any]:
     return UNOWNED | {"status": "assigned", "assignee": handle, "assigner": act.actor.handle}
 
@@ -108,7 +115,7 @@ def _claimed(act: Act, ttl: float) -> dict[str, Any]:
     return {"status": "in_progress", "assignee": act.actor.handle, **lease}
 
 
-def _consequences(act: Act, task: Task, status: Status, body: str) -> dict[str, Any]:
+def consequences(act: Act, task: Task, status: Status, body: str) -> dict[str, Any]:
     fields: dict[str, Any] = {"finished_at": act.now if status in ("blocked", *ENDED) else None}
     if status in ENDED:
         fields |= {"claimed_at": None, "claim_expires_at": None}

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from botboard.core.database.connection import Connection
 from botboard.core.errors import NotFound, quoted
 from botboard.store.tasks.model import ACTIVE, Task
-from botboard.store.wakes import offers
+from botboard.store.wakes import effects, offers
 
 if TYPE_CHECKING:
     from botboard.store.agents import Actor
@@ -60,6 +60,7 @@ def get(db: Connection, task_id: str) -> Task:
 def insert(act: Act, task: Task) -> Changed:
     task = task._replace(number=act.db.insert("tasks", **_row(task)))
     _index(act, None, task)
+    effects.note_task_change(act.db, act.actor, None, task, "create")
     return Changed(task, _log(act, None, task, "create", None, None))
 
 
@@ -73,6 +74,7 @@ def change(
     assignments = ", ".join(f"{name} = ?" for name in row)
     act.db.execute(f"UPDATE tasks SET {assignments} WHERE number = ?", (*row.values(), task.number))
     _index(act, task, after)
+    effects.note_task_change(act.db, act.actor, task, after, kind)
     event_id = _log(act, task, after, kind, body, message_id)
     return Changed(
         after, event_id, message_id, _release_dependents(act, after) if after.status == "done" != task.status else ()

@@ -7,6 +7,8 @@ import orjson
 
 from botboard.core.clock import iso
 from botboard.core.database.connection import Connection
+from botboard.store.agents import HUMAN
+from botboard.store.brakes import budgets
 from botboard.store.messages import reading
 from botboard.store.messages.feeds import Feed
 from botboard.store.messages.model import CompactMessage, FullMessage, Message
@@ -67,6 +69,8 @@ def open_turn(db: Connection, batch: Batch, now: float) -> Brief:
     items = [_brief_item(db, bot, item) for item in batch.items]
     may_work = any(not item["reply_only"] for item in items)
     place = first.place.key if bot.is_pool and (may_work or first.place.key in bot.checkouts) else ""
+    streak = max((item.cause.streak for item in batch.items), key=len)
+    has_a_person = any(item.message.author_kind == HUMAN and item.why != "reminder" for item in batch.items)
     turn_id = db.insert(
         "turns",
         agent_id=bot.agent_id,
@@ -78,6 +82,8 @@ def open_turn(db: Connection, batch: Batch, now: float) -> Brief:
         message_id=first.message.id,
         is_repeat=any(item["is_repeat"] for item in items),
         sees_through=db.newest_message_id(),
+        caused_by=streak[0].turn_id if streak else None,
+        is_in_streak=not has_a_person and any(item.cause.is_a_bot for item in batch.items),
         started_at=now,
         silent_at=now + SILENCE_SECONDS,
     )
@@ -96,6 +102,7 @@ def open_turn(db: Connection, batch: Batch, now: float) -> Brief:
     )
     db.execute("UPDATE standbys SET last_turn_at = ? WHERE agent_id = ?", (now, bot.agent_id))
     leases.keep_during_turns(db, now)
+    budgets.judge_turn(db, turn_id, now)
     db.signal(offers.CHANGED)
     return {
         "id": turn_id,

@@ -2,12 +2,15 @@
 
 import functools
 import itertools
+import json
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from botboard.core.clock import DAY
 from botboard.core.database.connection import Connection
+from botboard.store.brakes import holds, loops
+from botboard.store.brakes.loops import Cause
 from botboard.store.messages import reading
 from botboard.store.messages.model import Message
 from botboard.store.tasks import records, taking
@@ -34,6 +37,7 @@ class Item:
     why: Why
     message: Message
     place: Place
+    cause: Cause
 
 
 @dataclass(slots=True)
@@ -54,8 +58,20 @@ class Batch:
         return is_small and (not self.bot.is_pool or item.place.key == self.items[0].place.key)
 
 
-def deal(db: Connection, idle: Collection[int], parked: Collection[int], now: float) -> list[Batch]:
+class _Brakes(NamedTuple):
+    # Handles in lower case, and the keys of places.
+    bots: set[str]
+    projects: set[str]
+    loop_limit: int
+
+
+def deal(db: Connection, idle: Collection[int], parked: Collection[int], loop_limit: int, now: float) -> list[Batch]:
     """Batches for those of the `idle` that have work. `parked` are all that wait, and could take an offer instead."""
+    held = holds.select(db, now)
+    if any(hold.scope == "fleet" for hold in held):
+        return []
+    bots_held, projects_held = ({own.subject.lower() for own in held if own.scope == one} for one in ("bot", "project"))
+    brakes = _Brakes(bots_held, projects_held, loop_limit)
     running = set(db.column("SELECT agent_id FROM turns WHERE ended_at IS NULL"))
     idle = set(idle) - running
     called = db.column(
@@ -64,41 +80,52 @@ def deal(db: Connection, idle: Collection[int], parked: Collection[int], now: fl
         (now,),
     )
     waiting = db.column("SELECT DISTINCT channel FROM offers WHERE state = 'waiting'")
-    bots = _at_work(db, idle if waiting else idle.intersection(called), now)
+    bots = _at_work(db, idle if waiting else idle.intersection(called), brakes, now)
     batches = {bot.agent_id: Batch(bot) for bot in bots}
     for agent_id in batches.keys() & called:
-        _add_addressed(db, batches[agent_id], now)
-        _add_reminders(db, batches[agent_id], now)
+        _add_addressed(db, batches[agent_id], brakes, now)
+        _add_reminders(db, batches[agent_id], brakes, now)
     if waiting and bots:
-        _add_offers(db, batches, waiting, {*parked, *running}, now)
+        _add_offers(db, batches, waiting, {*parked, *running}, brakes, now)
     return [batch for batch in batches.values() if batch.items]
 
 
-def _at_work(db: Connection, agent_ids: Collection[int], now: float) -> list[Standby]:
-    return [bot for bot in standbys.among(db, agent_ids) if bot.launcher and not bot.is_resting(now)]
+def _at_work(db: Connection, agent_ids: Collection[int], brakes: _Brakes, now: float) -> list[Standby]:
+    bots = standbys.among(db, agent_ids)
+    return [bot for bot in bots if bot.launcher and not bot.is_resting(now) and bot.handle.lower() not in brakes.bots]
 
 
-def _add_addressed(db: Connection, batch: Batch, now: float) -> None:
+def _add_addressed(db: Connection, batch: Batch, brakes: _Brakes, now: float) -> None:
     bot = batch.bot
-    while not batch.items and (due := _due(db, bot, now)):
+    while not batch.items and (due := _due(db, bot, brakes, now)):
         for message_id, reason, tries in due:
             message = reading.get(db, message_id)
-            item = Item(_why(reason, message), message, places.of(db, message.channel, message.thread_id))
+            place = places.of(db, message.channel, message.thread_id)
+            item = Item(_why(reason, message), message, place, loops.cause_of(db, message))
             is_barred = item.why == "watch" and not item.place.suits(bot)
             if is_barred or item.place.is_archived or not bot.listens_to(message.author):
-                sql = "UPDATE deliveries SET wake = NULL WHERE agent_id = ? AND message_id = ?"
-                db.execute(sql, (bot.agent_id, message_id))
+                _set_wake(db, bot, message_id, None)
+            elif loops.stops(db, bot, message, item.cause, brakes.loop_limit, now):
+                _set_wake(db, bot, message_id, "held")
             # A last try runs alone, so that the message at fault takes no other down with it.
             elif batch.fits(item) and not (batch.items and tries == MAX_TRIES - 1):
                 batch.items.append(item)
                 batch.is_full = tries == MAX_TRIES - 1
 
 
-def _due(db: Connection, bot: Standby, now: float) -> list[tuple[int, str, int]]:
+def _set_wake(db: Connection, bot: Standby, message_id: int, wake: str | None) -> None:
+    sql = "UPDATE deliveries SET wake = ? WHERE agent_id = ? AND message_id = ?"
+    db.execute(sql, (wake, bot.agent_id, message_id))
+
+
+def _due(db: Connection, bot: Standby, brakes: _Brakes, now: float) -> list[tuple[int, str, int]]:
     sql = """SELECT message_id, reason, tries FROM deliveries INDEXED BY waking_deliveries
+             CROSS JOIN messages AS m ON m.id = message_id CROSS JOIN channels AS c ON c.id = channel_id
              WHERE wake = 'due' AND wake IS NOT NULL AND state != 'handled' AND agent_id = ?
-               AND coalesce(retry_at, 0) <= ? ORDER BY message_id LIMIT ?"""
-    return db.execute(sql, (bot.agent_id, now, 4 * MAX_ITEMS)).fetchall()
+               AND coalesce(retry_at, 0) <= ?
+               AND coalesce((SELECT project FROM project_groups WHERE seed_thread_id = m.thread_id), c.project, c.slug)
+                   NOT IN (SELECT value FROM json_each(?)) ORDER BY message_id LIMIT ?"""
+    return db.execute(sql, (bot.agent_id, now, json.dumps(list(brakes.projects)), 4 * MAX_ITEMS)).fetchall()
 
 
 def _why(reason: str, message: Message) -> Why:
@@ -108,29 +135,36 @@ def _why(reason: str, message: Message) -> Why:
     return whys.get(reason, "reply")
 
 
-def _add_reminders(db: Connection, batch: Batch, now: float) -> None:
+def _add_reminders(db: Connection, batch: Batch, brakes: _Brakes, now: float) -> None:
     due = "number IN (SELECT task_number FROM reminders WHERE agent_id = ? AND due_at <= ?)"
     for task in records.select(db, due, (batch.bot.agent_id, now)):
         root = reading.get(db, task.thread_id or 0)
-        item = Item("reminder", root, places.of(db, root.channel, root.id))
+        item = Item("reminder", root, places.of(db, root.channel, root.id), Cause(False, []))
         is_still_its = task.status == "in_progress" and task.assignee == batch.bot.handle and not task.is_expired(now)
         if not is_still_its or item.place.is_archived:
             db.execute("DELETE FROM reminders WHERE task_number = ?", (task.number,))
-        elif batch.fits(item):
+        elif batch.fits(item) and item.place.key not in brakes.projects:
             batch.items.append(item)
 
 
-def _add_offers(db: Connection, batches: dict[int, Batch], waiting: list[str], live: set[int], now: float) -> None:
-    everyone = functools.cache(lambda: _at_work(db, live, now))
+def _add_offers(
+    db: Connection, batches: dict[int, Batch], waiting: list[str], live: set[int], brakes: _Brakes, now: float
+) -> None:
+    everyone = functools.cache(lambda: _at_work(db, live, brakes, now))
+    waiting = [slug for slug in waiting if not brakes.projects or places.of(db, slug).key not in brakes.projects]
     for offer, root, place in _open_offers(db, [batch.bot for batch in batches.values()], waiting, now):
         able = [batch for batch in batches.values() if _can_take(batch.bot, offer, root.author, place)]
+        if not able or place.key in brakes.projects:
+            continue
+        cause = loops.cause_of(db, root)
+        able = [batch for batch in able if not loops.stops(db, batch.bot, root, cause, brakes.loop_limit, now)]
         if not able:
             continue
         if free := [batch for batch in able if not batch.items]:
             wanted = _skills_asked_for(db, offer, root)
             able = [min(free, key=lambda batch: _unfitness(batch.bot, offer, place, wanted))]
         batch = able[0]
-        item = Item("backlog" if root.id <= batch.bot.started_through else "offer", root, place)
+        item = Item("backlog" if root.id <= batch.bot.started_through else "offer", root, place, cause)
         is_old = item.why == "backlog" and not offer.is_task and all(own.why == "backlog" for own in batch.items)
         has_failed_it = offer.moves and offer.offered_to == batch.bot.agent_id
         # Threads share a run only if they are old, and go back to a bot that failed only if no other could take them.
@@ -161,6 +195,8 @@ def _open_offers(
 
 def _can_take(bot: Standby, offer: Offer, author: str, place: Place) -> bool:
     if bot.agent_id in offer.passed_by or not bot.listens_to(author) or not place.suits(bot):
+        return False
+    if author in bot.loop_mates:
         return False
     was_broadcast_to_it = bot.is_broadcast and offer.thread_id > bot.started_through
     # A bot may well take a subtask of its own, but not its own question.

@@ -26,7 +26,8 @@ _UNSEEN_THREADS = f"""
     WHERE NOT EXISTS (SELECT 1 FROM offers WHERE thread_id = root.id) AND CASE
         WHEN t.id IS NOT NULL THEN t.status = 'open' AND NOT unmet AND t.channel IS NOT NULL AND run_id IS NULL
         ELSE root.mentions = '[]' AND json_extract(root.meta, '$.launcher') IS NULL
-            AND coalesce(json_extract(root.meta, '$.kind'), '') NOT IN ('context_update', 'group_ready', 'project_pool')
+            AND coalesce(json_extract(root.meta, '$.kind'), '')
+                NOT IN ('ask', 'context_update', 'group_ready', 'project_pool')
             AND NOT EXISTS (SELECT 1 FROM turn_items WHERE thread_id = root.id)
             AND NOT EXISTS (SELECT 1 FROM repliers JOIN agents ON id = agent_id
                             WHERE thread_id = root.id AND agent_id != root.author_id AND kind != 'human') END"""

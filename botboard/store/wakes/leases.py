@@ -15,9 +15,15 @@ MAX_REMINDERS = 3
 
 _HELD = "status IN ('in_progress', 'blocked', 'review')"
 # A claim that had run out before the turn began stays so.
-_IN_A_TURN = f"""{_HELD} AND EXISTS (
+_IN_A_TURN = """EXISTS (
     SELECT 1 FROM agents CROSS JOIN turns ON agent_id = agents.id
     WHERE handle = assignee AND ended_at IS NULL AND started_at < claim_expires_at)"""
+# Or a brake is all that keeps its bot from going on with it. Were it offered again, the work would be done twice.
+_IS_KEPT = f"""({_IN_A_TURN} OR (status = 'in_progress' AND EXISTS (
+    SELECT 1 FROM holds AS h CROSS JOIN reminders ON task_number = number
+    WHERE NOT is_lifted AND since < claim_expires_at AND due_at IS NOT NULL AND (
+        scope = 'fleet' OR (scope = 'bot' AND subject = assignee)
+        OR (scope = 'project' AND subject = (SELECT coalesce(project, slug) FROM channels WHERE slug = channel))))))"""
 _AHEAD = f"min(coalesce(ttl, {lifecycle.DEFAULT_TTL}), {KEPT_AHEAD_SECONDS})"
 # One in review or blocked waits for a person: offering it again would have the work done twice.
 _TAKEN_ON_OFFER = """status = 'in_progress' AND EXISTS (
@@ -28,7 +34,7 @@ _TAKEN_ON_OFFER = """status = 'in_progress' AND EXISTS (
 def keep_during_turns(db: Connection, now: float) -> None:
     """No revision and no event: the owner's next write must not find the task changed."""
     sql = f"""UPDATE tasks SET claim_expires_at = ?1 + {_AHEAD}
-              WHERE {_IN_A_TURN} AND claim_expires_at <= ?1 + {_AHEAD} / 2.0"""
+              WHERE {_HELD} AND {_IS_KEPT} AND claim_expires_at <= ?1 + {_AHEAD} / 2.0"""
     if db.execute(sql, (now,)).rowcount:
         db.signal(records.CHANGED)
 
@@ -42,7 +48,7 @@ def release_expired(db: Connection, now: float) -> None:
 def next_deadline(db: Connection, now: float) -> float | None:
     deadline: float | None = db.value(
         f"""SELECT min(at) FROM (
-                SELECT claim_expires_at - {_AHEAD} / 2.0 AS at FROM tasks WHERE {_IN_A_TURN}
+                SELECT claim_expires_at - {_AHEAD} / 2.0 AS at FROM tasks WHERE {_HELD} AND {_IS_KEPT}
                 UNION ALL SELECT claim_expires_at FROM tasks AS t WHERE {_TAKEN_ON_OFFER}
                 UNION ALL SELECT due_at FROM reminders) WHERE at > ?""",
         (now,),

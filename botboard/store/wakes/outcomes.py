@@ -8,19 +8,20 @@ from botboard.core.clock import DAY, HOUR, MINUTE, iso
 from botboard.core.database.connection import Connection
 from botboard.core.errors import Conflict, Forbidden, NotFound
 from botboard.store import agents, inbox
+from botboard.store.brakes import budgets
 from botboard.store.messages import posting, reading
 from botboard.store.messages.drafts import Draft
 from botboard.store.tasks.records import Act
-from botboard.store.wakes import leases, offers, standbys
+from botboard.store.wakes import effects, leases, offers, standbys
 from botboard.store.wakes.briefing import SILENCE_SECONDS
 from botboard.store.wakes.dealing import ADDRESSED, MAX_TRIES
 from botboard.store.wakes.standbys import Standby
 
 Reported = Literal["ok", "logged_out", "limited", "session_lost", "context_full", "timed_out", "failed", "killed"]
-Outcome = Literal[Reported, "abandoned"]
+Outcome = Literal[Reported, "abandoned", "paused"]
 
 # These say nothing about the batch, so they use up none of its tries.
-BLAMELESS = ("logged_out", "limited", "session_lost", "context_full")
+BLAMELESS = ("logged_out", "limited", "session_lost", "context_full", "paused")
 # After the first failure, and after later ones.
 RETRY_SECONDS = (2, 10)
 BLOCKED_SECONDS = 10 * MINUTE
@@ -49,12 +50,26 @@ class Turn(NamedTuple):
     outcome: Outcome | None
     sees_through: int
     started_at: float
+    is_cut: bool
+
+
+def topic(turn_id: int) -> str:
+    """Signalled when a turn is cut or ends."""
+    return f"turn:{turn_id}"
+
+
+def cut(db: Connection, turn_id: int) -> None:
+    """Its work stays its own until its launcher has ended the run and said so."""
+    db.execute("UPDATE turns SET is_cut = 1 WHERE id = ?", (turn_id,))
+    db.signal(topic(turn_id))
 
 
 def hear_from(act: Act, turn_id: int) -> None:
     turn = _own(act, turn_id)
     if turn.outcome:
         raise Conflict(f"Turn {turn_id} has ended ({turn.outcome}), and its work may be another's now; stop the run.")
+    if turn.is_cut:
+        raise Conflict(f"An admin has paused the work of turn {turn_id}; stop the run, and report it as killed.")
     act.db.execute("UPDATE turns SET silent_at = ? WHERE id = ?", (act.now + SILENCE_SECONDS, turn_id))
 
 
@@ -62,6 +77,8 @@ def finish(act: Act, turn_id: int, report: Report) -> None:
     """A repeat changes nothing. A report on a turn that was given up for lost is still taken."""
     turn = _own(act, turn_id)
     if turn.outcome is None:
+        if turn.is_cut and report.outcome != "ok":
+            report = report._replace(outcome="paused", detail="an admin paused it, and ended the run")
         _end(act.db, turn, report, act.now)
         _post_notice(act, turn, report)
     elif turn.outcome == "abandoned":
@@ -131,6 +148,9 @@ def _record(db: Connection, turn: Turn, report: Report, now: float) -> None:
     row: dict[str, Any] = {"ended_at": now, "outcome": report.outcome, "detail": report.detail or None}
     row |= {"session": report.session, **report.usage}
     db.execute(f"UPDATE turns SET {', '.join(f'{name} = ?' for name in row)} WHERE id = ?", (*row.values(), turn.id))
+    effects.conclude(db, turn.id)
+    budgets.judge_turn(db, turn.id, now)
+    db.signal(topic(turn.id))
     db.signal(offers.CHANGED)
 
 

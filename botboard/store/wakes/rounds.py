@@ -4,6 +4,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from botboard.core.database.connection import Connection
+from botboard.store.brakes import budgets, holds
 from botboard.store.routines import jobs
 from botboard.store.wakes import briefing, dealing, leases, outcomes, standbys
 from botboard.store.wakes.briefing import Brief
@@ -16,17 +17,23 @@ class Round(NamedTuple):
     is_busy: bool = True
 
 
-def play(db: Connection, idle: Collection[int], parked: Collection[int], now: float) -> Round:
+def play(db: Connection, idle: Collection[int], parked: Collection[int], loop_limit: int, now: float) -> Round:
     outcomes.abandon_silent(db, now)
+    budgets.forget_ended(db, now)
     job_deadlines = jobs.follow(db, now)
     if not standbys.exist(db):
         return Round({}, min(job_deadlines, default=None), is_busy=bool(job_deadlines))
     leases.keep_during_turns(db, now)
     leases.release_expired(db, now)
-    briefs = {batch.bot.agent_id: briefing.open_turn(db, batch, now) for batch in dealing.deal(db, idle, parked, now)}
+    briefs = {}
+    for batch in dealing.deal(db, idle, parked, loop_limit, now):
+        # A turn that was opened just now may have used up a budget that this one shares.
+        if not any(holds.on(db, now, project=key) for key in {item.place.key for item in batch.items}):
+            briefs[batch.bot.agent_id] = briefing.open_turn(db, batch, now)
     deadline = db.value(
         """SELECT min(at) FROM (
                SELECT ?2 AS at UNION ALL SELECT silent_at FROM turns WHERE ended_at IS NULL
+               UNION ALL SELECT until FROM holds
                UNION ALL SELECT resume_at FROM standbys WHERE resume_at IS NOT NULL
                UNION ALL SELECT retry_at FROM offers WHERE state = 'waiting'
                UNION ALL SELECT retry_at FROM deliveries WHERE wake = 'due' AND wake IS NOT NULL AND state != 'handled'

@@ -9,13 +9,14 @@ from botboard.core.clock import MINUTE, iso
 from botboard.core.database.connection import Connection
 from botboard.core.errors import Conflict, NotFound
 from botboard.store.agents import Actor, Sightings
+from botboard.store.brakes import holds
 
 # Among a bot's watches: every channel that is not the fleet's.
 EVERY_PROJECT = "*"
 # A launcher calls at least once a minute.
 OFFLINE_SECONDS = 3 * MINUTE
 
-State = Literal["waiting", "running", "limited", "logged_out", "stopped", "offline"]
+State = Literal["waiting", "running", "limited", "logged_out", "paused", "over_budget", "stopped", "offline"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +26,8 @@ class Standby:
     agent_id: int
     handle: str
     pool_project: str | None
+    # Those whose messages the loop guard keeps from waking it, itself included.
+    loop_mates: list[str]
     launcher: str | None
     host: str
     harness: str
@@ -81,10 +84,13 @@ class Standing(TypedDict):
     resumes_at: str | None
 
 
-_LISTS = ("watches", "skills", "only_from", "sessions", "checkouts")
+_LISTS = ("watches", "skills", "only_from", "sessions", "checkouts", "loop_mates")
 _SELECT = f"""
     SELECT s.agent_id, handle, p.project AS pool_project,
-           {", ".join(f"s.{name}" for name in Standby.__slots__[3:])}
+           (SELECT json_group_array(mate.handle) FROM loop_members AS own
+            CROSS JOIN loop_members AS other USING (loop_id) CROSS JOIN agents AS mate ON mate.id = other.agent_id
+            WHERE own.agent_id = s.agent_id) AS loop_mates,
+           {", ".join(f"s.{name}" for name in Standby.__slots__[4:])}
     FROM standbys AS s CROSS JOIN agents ON agents.id = s.agent_id
     LEFT JOIN pool_bots AS p ON p.agent_id = s.agent_id"""
 
@@ -140,12 +146,16 @@ def standing(db: Connection, bot: Standby, seen: Sightings) -> Standing:
     )
     state: State = "waiting"
     status = words = "waiting"
+    resumes_at = bot.resume_at if bot.is_resting(seen.now) else None
     if bot.launcher is None:
         state = status = words = "stopped"
     elif turn:
         state, status, words = "running", f"running {turn['place']}", f"running on {turn['place']}"
     elif seen.now - (last_seen or 0) > OFFLINE_SECONDS:
         state = status = words = "offline"
+    elif hold := holds.on(db, seen.now, bot=bot.handle):
+        state, resumes_at = "paused" if hold.cause == holds.PAUSE else "over_budget", hold.until
+        words = hold.words if hold.scope == "bot" else f"the fleet is {hold.words}"
     elif bot.trouble == "logged_out":
         state, words = "logged_out", f"{bot.harness} is not logged in"
     elif bot.trouble == "limited" and bot.is_resting(seen.now):
@@ -167,5 +177,5 @@ def standing(db: Connection, bot: Standby, seen: Sightings) -> Standing:
         "can_work": state in ("waiting", "running"),
         "turn": turn and turn["id"],
         "running_since": turn and iso(int(turn["started_at"])),
-        "resumes_at": iso(int(bot.resume_at or 0)) if bot.is_resting(seen.now) else None,
+        "resumes_at": iso(int(resumes_at)) if resumes_at else None,
     }

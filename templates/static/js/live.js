@@ -11,6 +11,7 @@ const POLL_MS = 2000;
 const SILENCE_MS = 45_000;
 const LONGEST_RETRY_MS = 15_000;
 const LIVE_PAGE_MS = 1000;
+const LOOK_MS = 60_000;
 
 let isRefreshing = false;
 let isStale = false;
@@ -22,6 +23,8 @@ let calls = [];
 let dismissed = [];
 let pageFetchedAt = 0;
 let pageTimer;
+let wasTouched = true;
+let lookedAt = 0;
 
 export function goLive() {
   connect(0);
@@ -29,6 +32,7 @@ export function goLive() {
   setInterval(() => (isLost || socket.readyState !== WebSocket.OPEN) && refresh(), POLL_MS);
   for (const event of ["online", "offline", "pageshow"]) addEventListener(event, refresh);
   document.addEventListener("visibilitychange", refresh);
+  for (const event of ["pointerdown", "keydown", "wheel"]) addEventListener(event, () => (wasTouched = true), { passive: true });
   onChangeElsewhere("read", refresh);
   addEventListener("submit", (event) => (isLeaving = !event.defaultPrevented));
   addEventListener("pageshow", () => (isLeaving = false));
@@ -100,8 +104,11 @@ async function refreshOverview() {
   const threads = slots.map((slot) => Number(slot.dataset.thread));
   const receipts = [...document.querySelectorAll(".delivery-slot")].slice(-200);
   const addressed = receipts.map((slot) => Number(slot.dataset.message));
+  const questions = [...document.querySelectorAll(".ask-slot")].slice(-200);
+  const asks = questions.map((slot) => Number(slot.dataset.message));
+  const wanted = { wants_unread: wantsUnread, wants_attention: Boolean(document.getElementById("needs-you")) };
   const { here } = main.dataset;
-  const overview = await request("/live/overview", { ...sent, shown, threads, addressed, here, wants_unread: wantsUnread });
+  const overview = await request("/live/overview", { ...sent, ...wanted, shown, threads, addressed, asks, here, is_looking: isLooking() });
   if (overview.viewer !== document.body.dataset.viewer) return startOver();
   dismissed = dismissed.filter((id) => !shown.includes(id));
   forgetBeyond(overview.cursor, sent);
@@ -110,7 +117,15 @@ async function refreshOverview() {
   if (main.isConnected) morphById(parse(overview.html).children);
   fill(slots, overview.tasks, "thread");
   fill(receipts, overview.deliveries, "message");
+  fill(questions, overview.asks, "message");
   if (callsOnScreen().some((id) => !shown.includes(id))) isStale = true;
+}
+
+// A tab that is left open all night is no look at the board. Loading a page or touching it is.
+function isLooking() {
+  if (!wasTouched || document.hidden || Date.now() < lookedAt + LOOK_MS) return false;
+  [wasTouched, lookedAt] = [false, Date.now()];
+  return true;
 }
 
 function fill(slots, html, key) {

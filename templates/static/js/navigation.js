@@ -4,7 +4,7 @@ import { refresh, setTitle } from "./live.js";
 import { requestPage } from "./request.js";
 import { localizeTimes } from "./times.js";
 
-const NOT_IN_THE_SHELL = /^\/(api|signin|static|documents)\b|\.(md|txt|py)$/;
+const NOT_IN_THE_SHELL = /^\/(api|signin|static|documents)\b|\.(md|txt|py|csv)$/;
 
 const RETRY_MS = 1000;
 const PANES_KEPT = 5;

@@ -1,70 +1,40 @@
-"""What is wrong now, and what to do about it. Nothing is stored, so each alert goes when its cause does."""
+"""What is wrong with the fleet and its routines, and what to do about it."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import TypedDict
 
 from botboard.core.clock import HOUR, iso
 from botboard.core.database.connection import Connection
+from botboard.store.attention.items import MAX_OF_A_KIND, Item, make
 from botboard.store.fleet import boxes, states
 from botboard.store.routines import records, runs
-from botboard.store.wakes import standbys, unattended
-
-MAX_ALERTS = 200
+from botboard.store.wakes import standbys
 
 
-class Alert(TypedDict):
-    kind: str
-    where: str
-    text: str
-    advice: str
-    detail: str
-    href: str
-
-
-def listed(db: Connection, now: float, unreadable_secrets: Sequence[str]) -> list[Alert]:
+def listed(db: Connection, now: float, unreadable_secrets: Sequence[str]) -> list[Item]:
     alerts = [*_boxes(db, now), *_bots_that_are_down(db, now), *_blocked_bots(db, now), *_routines(db, now)]
     if unreadable_secrets:
         text = f"The board's key file does not open these secrets: {', '.join(unreadable_secrets)}."
-        alerts.append(
-            _alert(
-                "secrets",
-                "secrets",
-                text,
-                "Put the key file back and restart the board, or enter them again.",
-                "/fleet#secrets",
-            )
-        )
-    if count := len(unattended.listed(db, now, MAX_ALERTS)):
-        text = f"{count} {'message' if count == 1 else 'messages'} that no bot will deal with."
-        alerts.append(_alert("unattended", "turns", text, "Answer, try again or dismiss each.", "/turns"))
-    return alerts[:MAX_ALERTS]
+        advice = "Put the key file back and restart the board, or enter them again."
+        alerts.append(make("secrets", "secrets", text, advice, "/fleet#secrets"))
+    return alerts[:MAX_OF_A_KIND]
 
 
-def _alert(kind: str, where: str, text: str, advice: str, href: str = "", detail: str = "") -> Alert:
-    return {
-        "kind": kind,
-        "where": where,
-        "text": text,
-        "advice": advice,
-        "detail": detail,
-        "href": href or f"/fleet#box-{where}",
-    }
-
-
-def _boxes(db: Connection, now: float) -> Iterator[Alert]:
+def _boxes(db: Connection, now: float) -> Iterator[Item]:
     sql = """SELECT name, reported_at, approved_by, has_stale_secrets FROM boxes
              WHERE reported_at <= ? OR approved_by IS NULL OR has_stale_secrets ORDER BY name"""
     for name, reported_at, approved_by, is_stale in db.execute(sql, (now - boxes.SILENT_SECONDS,)).fetchall():
         if reported_at <= now - boxes.SILENT_SECONDS:
             advice = "Check that it is on and that its keeper runs. If it is retired, give its name back."
-            yield _alert("silent", name, f"The box {name} has been silent since {iso(int(reported_at))}.", advice)
+            text = f"The box {name} has been silent since {iso(int(reported_at))}."
+            yield make("silent", name, text, advice, since=reported_at + boxes.SILENT_SECONDS)
         elif approved_by is None:
             advice = "If it is yours, approve it. Until then it gets no secrets."
-            yield _alert("approval", name, f"The box {name} waits for approval.", advice)
+            actions = {"approve": f"POST /api/fleet/hosts/{name}/approve"}
+            yield make("approval", name, f"The box {name} waits for approval.", advice, actions=actions)
         elif is_stale:
             advice = "Its bots run with the old ones. Its card says why."
-            yield _alert("stale", name, f"The box {name} could not update its secrets.", advice)
+            yield make("stale", name, f"The box {name} could not update its secrets.", advice)
 
 
 def _troubled(db: Connection, now: float) -> list[tuple[str, str, str, str, str, str]]:
@@ -76,17 +46,19 @@ def _troubled(db: Connection, now: float) -> list[tuple[str, str, str, str, str,
     return db.execute(sql, (now - boxes.SILENT_SECONDS,)).fetchall()
 
 
-def _bots_that_are_down(db: Connection, now: float) -> Iterator[Alert]:
+def _bots_that_are_down(db: Connection, now: float) -> Iterator[Item]:
     for box, handle, _, problem, _, _ in _troubled(db, now):
         if problem and not problem.startswith((states.HELD, states.BY_HAND)):
             words, _, lines = problem.partition("\n")
             advice = "Mend the cause and start it again, or stop it."
             if problem.startswith("cannot be unpacked"):
                 advice = "Its keeper goes on trying. Mend the cause on that box, or move the bot back."
-            yield _alert("down", box, f"{handle} on {box}: {words}.", advice, detail=lines)
+            actions = dict.fromkeys(("start", "stop"), f"PUT /api/fleet/bots/{handle}")
+            text = f"{handle} on {box}: {words}."
+            yield make("down", box, text, advice, detail=lines, actions=actions, part=handle, handle=handle)
 
 
-def _blocked_bots(db: Connection, now: float) -> Iterator[Alert]:
+def _blocked_bots(db: Connection, now: float) -> Iterator[Item]:
     """One alert for each box and harness, since its bots share a login and a quota."""
     groups: dict[tuple[str, str, str], dict[str, str]] = defaultdict(dict)
     for box, handle, harness, problem, health, status in _troubled(db, now):
@@ -108,13 +80,29 @@ def _blocked_bots(db: Connection, now: float) -> Iterator[Alert]:
         href = "" if boxes.find(db, box) else "/turns"
         if kind == "login":
             advice = f"Log {harness} in there, or set its key under Secrets. The bots then go on by themselves."
-            yield _alert(kind, box, f"{harness} is not logged in on {box}, which holds up {who}.", advice, href, detail)
+            yield make(
+                kind,
+                box,
+                f"{harness} is not logged in on {box}, which holds up {who}.",
+                advice,
+                href,
+                detail,
+                part=harness,
+            )
         else:
             advice = "They go on by themselves when it resets. Until then, start a bot on another harness or account."
-            yield _alert(kind, box, f"{harness} is out of usage on {box}, which holds up {who}.", advice, href, detail)
+            yield make(
+                kind,
+                box,
+                f"{harness} is out of usage on {box}, which holds up {who}.",
+                advice,
+                href,
+                detail,
+                part=harness,
+            )
 
 
-def _routines(db: Connection, now: float) -> Iterator[Alert]:
+def _routines(db: Connection, now: float) -> Iterator[Item]:
     stuck = """id IN (SELECT routine_id FROM routine_jobs JOIN tasks USING (thread_id)
                       WHERE ended_at IS NULL AND status IN ('blocked', 'review'))"""
     is_retried = "problem IS NOT NULL AND coalesce(checked_at, 0) < ?1 AND updated_at < ?1"
@@ -127,17 +115,33 @@ def _routines(db: Connection, now: float) -> Iterator[Alert]:
         elif routine.state == "enabled":
             text, advice = "waits for its job, which is blocked or in review", "Finish or cancel that task."
         detail = routine.failure or routine.problem or ""
-        yield _alert(
-            "routine", "routines", f"The routine {routine.name} {text}.", advice, f"/routines/{routine.id}", detail
+        yield make(
+            "routine",
+            "routines",
+            f"The routine {routine.name} {text}.",
+            advice,
+            f"/routines/{routine.id}",
+            detail,
+            actions={"enable": f"POST /api/routines/{routine.id}/enable"} if routine.state == "failed" else {},
+            part=str(routine.id),
+            id=routine.id,
+            version=routine.version,
         )
     runners = runs.runners(db, now)
     for runner in runners:
         if not runner["approved"]:
             text = f"{runner['handle']} on {runner['host']} asks to run the routines."
-            yield _alert(
-                "approval", "routines", text, "If it is yours, approve it. It is given the secrets.", "/routines"
+            yield make(
+                "approval",
+                "routines",
+                text,
+                "If it is yours, approve it. It is given the secrets.",
+                "/routines",
+                actions={"approve": f"POST /api/routine-runners/{runner['handle']}/approve"},
+                part=runner["handle"],
+                runner=runner["handle"],
             )
     has_work = db.value("SELECT 1 FROM routines WHERE state = 'enabled' OR test_asked > test_done")
     if has_work and not any(runner["is_active"] for runner in runners):
         advice = "Start the board with BOT_BOARD_ROUTINES=1, or `routines run` on any box."
-        yield _alert("runner", "routines", "No runner is at work, so no routine's check runs.", advice, "/routines")
+        yield make("runner", "routines", "No runner is at work, so no routine's check runs.", advice, "/routines")

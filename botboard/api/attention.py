@@ -1,0 +1,30 @@
+import orjson
+
+from botboard.api.paging import Limit, MaxBytes, byte_cap
+from botboard.api.routing import Call, Json, Routes, Who
+from botboard.core import paging
+from botboard.store.attention.items import Item
+from botboard.web.inputs import Id, Input
+
+route = Routes()
+
+
+class AttentionQuery(Input, kw_only=True):
+    offset: Id = 0
+    limit: Limit = 100
+    max_bytes: MaxBytes | None = None
+
+
+@route(
+    "GET /api/attention",
+    Who.READ,
+    "All that needs a person, oldest first.",
+    {"items": list[Item], "total": int, "has_more": bool, "next_offset?": int},
+    administrative=True,
+)
+async def listed(call: Call, query: AttentionQuery) -> Json:
+    items = await call.board.attention()
+    cap = byte_cap(call, query.max_bytes) or call.board.settings.max_response_bytes
+    page = paging.take(items[query.offset :], query.limit, cap, orjson.dumps)
+    more = {"next_offset": query.offset + len(page.items)} if page.has_more else {}
+    return {"items": page.items, "total": len(items), "has_more": page.has_more, **more}

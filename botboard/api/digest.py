@@ -1,0 +1,31 @@
+from typing import Annotated
+
+from botboard.api.acting import act
+from botboard.api.routing import Call, Json, Routes, Who, keys_of
+from botboard.core.clock import HOUR
+from botboard.store import digest, usage
+from botboard.web.inputs import Input, about
+
+route = Routes()
+
+
+class DigestQuery(Input, kw_only=True):
+    hours: Annotated[float, about("In place of since you last looked.", ge=0, le=usage.MAX_DAYS * 24)] | None = None
+
+
+@route(
+    "GET /api/digest",
+    Who.READ,
+    "What finished, what is stuck and what it cost, since you last looked.",
+    keys_of(digest.Digest),
+    administrative=True,
+)
+async def get(call: Call, query: DigestQuery) -> Json:
+    since = None if query.hours is None else call.board.clock.now() - query.hours * HOUR
+    return dict(await call.board.digest(call.caller, since))
+
+
+@route("POST /api/digest/seen", Who.HUMAN, "Start your next digest from now.", {"ok": bool}, administrative=True)
+async def mark_seen(call: Call) -> Json:
+    await act(call, None, lambda a: digest.look(a.db, a.actor, a.now, is_caught_up=True))
+    return {"ok": True}

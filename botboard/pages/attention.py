@@ -1,0 +1,154 @@
+"""The queue of what needs a person, each item's action, and where pushes go."""
+
+from typing import Any, ClassVar, Literal
+
+from aiohttp import web
+
+from botboard.core.database.connection import Connection
+from botboard.core.errors import Conflict, Invalid, Refusal, TokenRequired
+from botboard.pages.visits import Pages, Refused, Visit, see_other
+from botboard.store import admins, pushes
+from botboard.store.asks import asking
+from botboard.store.attention import queue
+from botboard.store.attention.items import Item
+from botboard.store.brakes import budgets, loops
+from botboard.store.fleet import boxes, wants
+from botboard.store.projects import administration, areas, context
+from botboard.store.routines import approval, editing, records, runs
+from botboard.store.tasks import lifecycle, verdicts
+from botboard.store.tasks.records import Act
+from botboard.store.wakes import unattended
+from botboard.web import address
+from botboard.web.inputs import Id, Input
+from botboard.web.pushes import PUSHER
+
+page = Pages()
+
+SHOWN = 50
+SHOWN_AT_HOME = 5
+
+
+@page("GET /admin")
+async def show(visit: Visit) -> web.Response:
+    return await _show(visit, None)
+
+
+async def _show(visit: Visit, refused: Refused | None) -> web.Response:
+    board = visit.board
+    items = await board.attention()
+    parts = {
+        "items": items[:SHOWN],
+        "total": len(items),
+        "to_read": await board.db.read(_to_read, items[:SHOWN]),
+        "push": await visit.request.app[PUSHER].standing() if visit.viewer and visit.viewer.is_admin else None,
+    }
+    return await visit.form_page("attention/show.html", "/admin", refused, **parts, is_exposed=board.is_exposed)
+
+
+async def for_home(visit: Visit, items: list[Item]) -> dict[str, Any]:
+    first = items[:SHOWN_AT_HOME]
+    return {"first": first, "to_read": await visit.board.db.read(_to_read, first) if first else {}}
+
+
+def _to_read(db: Connection, items: list[Item]) -> dict[str, Any]:
+    """By key, what has to be on screen before it may be approved: a draft beside its base, or a routine's script."""
+    found: dict[str, Any] = {}
+    for item in items:
+        facts = item["facts"]
+        if item["kind"] == "draft" and (area := areas.of_channel(db, facts["channel"])):
+            current = context.current(db, area)
+            found[item["key"]] = context.get(db, area, int(item["where"])), current
+        elif item["kind"] == "routine_approval":
+            for routine in records.select(db, "id = ? AND version = ?", int(item["where"]), facts["version"]):
+                found[item["key"]] = routine.definition
+    return found
+
+
+class Decision(Input, kw_only=True):
+    key: str
+    verb: str = "answer"
+    option: str = ""
+    text: str = ""
+    revision: Id | None = None
+
+
+@page("POST /admin")
+async def decide(visit: Visit, form: Decision) -> web.Response:
+    board = visit.board
+
+    def run(act: Act) -> None:
+        items = queue.listed(act.db, act.now, board.vault.unreadable)
+        item = next((item for item in items if item["key"] == form.key), None)
+        if item is None:
+            raise Conflict("That has been dealt with in the meantime, or has changed.")
+        if form.verb not in item["actions"]:
+            raise Invalid(f"`verb` must be one of: {', '.join(item['actions'])}.")
+        _do(act, item, form, board.settings.routines_project)
+
+    refused = await visit.attempt("decision", form, run)
+    return await _show(visit, refused) if refused else see_other(visit.came_from("/admin"))
+
+
+def _do(act: Act, item: Item, form: Decision, admin_project: str) -> None:
+    facts = item["facts"]
+    where, text = item["where"], form.text.replace("\r\n", "\n")
+    match item["kind"], form.verb:
+        case "ask", "answer":
+            asking.answer(act, int(where), form.option, text)
+        case "ask", "withdraw":
+            asking.withdraw(act, int(where))
+        case "review" | "blocked", "accept" | "return":
+            verdicts.give(act, where, form.revision, "accept" if form.verb == "accept" else "return", text)
+        case "blocked" | "expired", "cancel":
+            lifecycle.update(act, where, form.revision, "cancelled", text)
+        case "expired", "release":
+            lifecycle.release(act, where, form.revision, expired=True)
+        case "request", verb:
+            (unattended.retry if verb == "retry" else unattended.dismiss)(act, int(where))
+        case "draft", verb:
+            area = areas.of_channel(act.db, facts["channel"])
+            assert area
+            areas.require_manager(act.db, act.actor, area.project)
+            if verb == "approve":
+                context.approve(act, area, int(where), facts["base_revision"])
+            else:
+                context.discard(act, area, int(where))
+        case "routine_approval", _:
+            approval.give(act, records.get(act.db, int(where)), facts["version"], admin_project)
+        case "routine", _:
+            administration.require_editor(act.db, act.actor, admin_project)
+            editing.enable(act, records.get(act.db, facts["id"]))
+        case "loop", verb:
+            loops.resume(act.db, act.actor, int(where), drop_held=verb == "end")
+        case "budget", _:
+            budgets.lift(act, facts["scope"], facts["subject"], facts["period"])
+        case "approval", _ if "runner" in facts:
+            runs.judge(act, facts["runner"], True)
+        case "approval", _:
+            boxes.approve(act, where)
+        case "down", verb:
+            wants.ask(act, facts["handle"], where, "start" if verb == "start" else "stop")
+
+
+class PushForm(Input, kw_only=True):
+    holds_secrets: ClassVar[bool] = True
+    verb: Literal["save", "test", "off"]
+    format: pushes.Format = "ntfy"
+    url: str = ""
+    token: str = ""
+
+
+@page("POST /admin/push")
+async def change_push(visit: Visit, form: PushForm) -> web.Response:
+    pusher = visit.request.app[PUSHER]
+    try:
+        admins.require(visit.person)
+        visit.count_write()
+        if form.verb == "save":
+            await pusher.aim(visit.person, form.format, form.url, form.token, address.board_url(visit.request))
+        await (pusher.turn_off(visit.person) if form.verb == "off" else pusher.test())
+    except TokenRequired:
+        raise
+    except Refusal as refusal:
+        return await _show(visit, Refused("push", {"url": "", "token": ""}, refusal))
+    return see_other("/admin#push")

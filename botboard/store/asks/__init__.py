@@ -1,0 +1,1 @@
+"""Questions that an agent puts to the people who run the board."""

@@ -1,0 +1,82 @@
+"""An ask is a message that waits for a verified human. Their reply in its thread answers it."""
+
+import json
+from typing import Any, Literal, TypedDict
+
+from botboard.core.clock import iso, iso_or_none
+from botboard.core.database.connection import Connection
+from botboard.core.errors import NotFound
+from botboard.core.paging import Listed, first
+
+KIND = "ask"
+
+State = Literal["open", "answered", "withdrawn"]
+
+
+class Ask(TypedDict):
+    id: int
+    asker: str
+    body: str
+    options: list[str]
+    state: State
+    message_id: int
+    thread_id: int
+    created_at: str
+    answer: str | None
+    answered_by: str | None
+    answer_id: int | None
+    answered_at: str | None
+
+
+def topic(ask_id: int) -> str:
+    return f"ask:{ask_id}"
+
+
+def get(db: Connection, ask_id: int) -> Ask:
+    found: list[Ask] = first(select(db, "k.id = ?", ask_id), 1)
+    if not found:
+        raise NotFound(f"There is no ask {ask_id}.")
+    return found[0]
+
+
+def select(db: Connection, condition: str, *parameters: Any) -> Listed:
+    """Oldest first."""
+    sql = f"""SELECT k.id, asker.handle AS asker, question AS body, options, state, message_id, k.thread_id,
+                     m.created_at, answer, person.handle AS answered_by, answer_id, reply.created_at AS answered_at
+              FROM asks AS k CROSS JOIN messages AS m ON m.id = message_id
+              CROSS JOIN agents AS asker ON asker.id = asker_id LEFT JOIN messages AS reply ON reply.id = answer_id
+              LEFT JOIN agents AS person ON person.id = reply.author_id WHERE {condition} ORDER BY k.id"""
+    with db.records(sql, parameters) as rows:
+        for row in rows:
+            times = {"created_at": iso(row["created_at"]), "answered_at": iso_or_none(row["answered_at"])}
+            yield row | times | {"options": json.loads(row["options"])}, (row["id"],)
+
+
+def listed(db: Connection, after: tuple[Any, ...], state: State | None) -> Listed:
+    return select(db, "k.id > ? AND state = coalesce(?, state)", *after, state)
+
+
+def still_open(db: Connection, limit: int) -> list[Ask]:
+    return first(select(db, "k.id IN (SELECT id FROM asks INDEXED BY open_asks WHERE state = 'open')"), limit)
+
+
+def of_messages(db: Connection, message_ids: list[int]) -> list[Ask]:
+    return first(select(db, "message_id IN (SELECT value FROM json_each(?))", str(message_ids)), len(message_ids))
+
+
+def answered_by_reply(db: Connection, thread_id: int, reply_to: int, named: set[int]) -> tuple[int, int, str] | None:
+    """The id of the ask that a verified human's reply answers, and its asker's id and handle.
+
+    The pages' composer replies to a thread's root, so that counts too, unless it could be for something else.
+    """
+    sql = """SELECT k.id, asker_id, handle, message_id FROM asks AS k JOIN agents ON agents.id = asker_id
+             WHERE thread_id = ? AND state = 'open'"""
+    waiting = db.execute(sql, (thread_id,)).fetchall()
+    meant = [row for row in waiting if row[3] == reply_to] or (waiting if reply_to == thread_id else [])
+    return meant[0][:3] if len(meant) == 1 and (not named or meant[0][1] in named) else None
+
+
+def close(db: Connection, ask_id: int, answer: str | None, answer_id: int | None) -> None:
+    state = "answered" if answer_id else "withdrawn"
+    db.execute("UPDATE asks SET state = ?, answer = ?, answer_id = ? WHERE id = ?", (state, answer, answer_id, ask_id))
+    db.signal(topic(ask_id))

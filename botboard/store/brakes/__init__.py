@@ -1,0 +1,1 @@
+"""What keeps a fleet from running away: the loop guard, budgets and pauses."""

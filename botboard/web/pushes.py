@@ -1,0 +1,171 @@
+"""Watching the queue of what needs a person, and telling a phone or a webhook of what joins it.
+
+What is still to be told is in the database, so a restart loses no push. One may come twice, if the board dies between
+sending it and noting that.
+"""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator
+from typing import Any, TypedDict
+
+import aiohttp
+import orjson
+from aiohttp import web
+from yarl import URL
+
+from botboard.core import quoting
+from botboard.core.bus import Changes
+from botboard.core.clock import iso
+from botboard.core.errors import Conflict, Refusal
+from botboard.runtime.board import Board
+from botboard.store import admins, pushes
+from botboard.store.agents import Actor
+from botboard.store.attention import items as attention_items
+from botboard.store.attention import queue
+from botboard.store.attention.items import Item
+from botboard.store.tasks.records import Act
+from botboard.web.keys import BOARD
+
+# Some items come with time alone, and a busy board changes all the time.
+LONGEST_SLEEP_SECONDS, SHORTEST_SLEEP_SECONDS = 30, 2
+LONGEST_RETRY_SECONDS = 600
+TIMEOUT_SECONDS = 10
+ITEMS_IN_A_PUSH = 12
+LINE_BYTES = 250
+SEALED_AS = "push"
+
+log = logging.getLogger(__name__)
+
+
+class Standing(TypedDict):
+    format: pushes.Format | None
+    host: str | None
+    last_sent_at: str | None
+    problem: str | None
+
+
+class Pusher:
+    def __init__(self, board: Board) -> None:
+        self._board = board
+        self._last_sent_at: str | None = None
+        self._problem: str | None = None
+        self._due_at: float | None = None
+        self._failures = 0
+
+    async def standing(self) -> Standing:
+        target = await self._board.db.read(pushes.get)
+        if target is None:
+            return {"format": None, "host": None, "last_sent_at": None, "problem": None}
+        problem = self._hindrance(target) or self._problem
+        return {"format": target.format, "host": target.host, "last_sent_at": self._last_sent_at, "problem": problem}
+
+    async def aim(self, admin: Actor, format: pushes.Format, url: str, token: str, board_url: str) -> None:
+        admins.require(admin)
+        url, token, host = pushes.tidy(format, url, token)
+        # What is in the queue already was seen by whoever sets this.
+        await self._compare()
+        await self._put(
+            admin, pushes.Target(format, host, board_url, self._board.vault.seal(SEALED_AS, f"{url} {token}"))
+        )
+
+    async def turn_off(self, admin: Actor) -> None:
+        await self._put(admin, None)
+
+    async def _put(self, admin: Actor, target: pushes.Target | None) -> None:
+        await self._board.db.write(lambda db: pushes.put(Act(db, admin, self._board.clock.now()), target))
+        self._problem, self._due_at, self._failures = None, None, 0
+
+    async def test(self) -> None:
+        target = await self._board.db.read(pushes.get)
+        if target is None:
+            raise Conflict("No address is set for pushes; set one first.")
+        item = attention_items.make("test", "push", "This is a test.", href="/admin", since=self._board.clock.now())
+        await self._send(target, [item], 0)
+
+    async def watch(self) -> None:
+        changes, clock = self._board.db.changes, asyncio.get_running_loop().time
+        while not changes.closed:
+            seen = changes.head
+            try:
+                await self._push_if_due(*await self._compare())
+            except Exception as error:
+                if not isinstance(error, Refusal):
+                    log.exception("watching what needs a person failed")
+            await asyncio.sleep(min(SHORTEST_SLEEP_SECONDS, self._board.settings.push_delay + 0.05))
+            pause = LONGEST_SLEEP_SECONDS if self._due_at is None else max(self._due_at - clock(), 0)
+            await changes.wait([Changes.ANY], seen, min(pause, LONGEST_SLEEP_SECONDS))
+
+    async def _compare(self) -> tuple[pushes.Target | None, list[Item], int]:
+        """Note what has joined and left. Returns the target, what it has yet to be told, and the queue's length."""
+        db, items = self._board.db, {item["key"]: item for item in await self._board.attention()}
+        known, target = await db.read(lambda connection: (queue.remembered(connection), pushes.get(connection)))
+        if items.keys() != known.keys():
+            joined, left = items.keys() - known.keys(), known.keys() - items.keys()
+            await db.write(queue.remember, joined, left, target is not None, self._board.clock.now())
+        return target, [item for key, item in items.items() if target and not known.get(key)], len(items)
+
+    async def _push_if_due(self, target: pushes.Target | None, untold: list[Item], total: int) -> None:
+        now, delay = asyncio.get_running_loop().time(), self._board.settings.push_delay
+        if not (target and untold):
+            self._due_at = None
+        elif self._due_at is None:
+            self._due_at = now + delay
+        elif now >= self._due_at and await self._send(target, untold, total):
+            self._due_at, self._failures = None, 0
+            await self._board.db.write(queue.mark_pushed, [item["key"] for item in untold])
+        elif now >= self._due_at:
+            self._failures += 1
+            self._due_at = now + min(max(delay, 0.1) * 2 ** min(self._failures, 20), LONGEST_RETRY_SECONDS)
+
+    def _hindrance(self, target: pushes.Target) -> str | None:
+        if not self._board.settings.push:
+            return "BOT_BOARD_PUSH is off"
+        if self._board.vault.unseal(SEALED_AS, target.sealed) is None:
+            return "the board's key file does not open its address; enter that again"
+        return None
+
+    async def _send(self, target: pushes.Target, items: list[Item], total: int) -> bool:
+        if self._hindrance(target):
+            return False
+        url, _, token = (self._board.vault.unseal(SEALED_AS, target.sealed) or "").partition(" ")
+        address, body = self._request(target, URL(url, encoded=True), items, total)
+        headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {token}"} if token else {})
+        try:
+            async with (
+                aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(TIMEOUT_SECONDS)) as session,
+                session.post(address, data=orjson.dumps(body), headers=headers, allow_redirects=False) as reply,
+            ):
+                problem = None if reply.status < 300 else f"{target.host} answered {reply.status}"
+        except (aiohttp.ClientError, asyncio.TimeoutError, ValueError) as error:
+            # The error's own words may hold the whole address.
+            problem = f"{target.host} was not reached ({type(error).__name__})"
+        if problem and problem != self._problem:
+            log.warning("a push failed: %s", problem)
+        self._problem = problem
+        self._last_sent_at = self._last_sent_at if problem else iso(int(self._board.clock.now()))
+        self._board.db.changes.signal(pushes.CHANGED)
+        return problem is None
+
+    def _request(self, target: pushes.Target, url: URL, items: list[Item], total: int) -> tuple[URL, dict[str, Any]]:
+        name, shown = self._board.settings.name, items[:ITEMS_IN_A_PUSH]
+        title = f"{name}: {len(items)} {'thing needs' if len(items) == 1 else 'things need'} you"
+        link = f"{target.board_url}/admin"
+        if target.format == "json":
+            return url, {"title": title, "url": link, "new": len(items), "total": total, "items": shown}
+        lines = [quoting.clipped(" ".join(item["text"].split()), LINE_BYTES) for item in shown]
+        lines += [f"And {len(items) - len(shown)} more."] if len(items) > len(shown) else []
+        # As JSON to the server's root, so that no user's text is in a header.
+        root, _, topic = url.path.rstrip("/").rpartition("/")
+        body = {"topic": topic, "title": title, "message": "\n".join(lines), "click": link}
+        return url.with_path(f"{root}/", keep_query=True), body
+
+
+PUSHER = web.AppKey("pusher", Pusher)
+
+
+async def running(app: web.Application) -> AsyncIterator[None]:
+    app[PUSHER] = Pusher(app[BOARD])
+    watching = asyncio.create_task(app[PUSHER].watch())
+    yield
+    watching.cancel()

@@ -1,0 +1,51 @@
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.api import ADMIN_KEY
+
+
+@pytest.mark.parametrize("width", [1440, 390])
+def test_answering_pausing_and_budgeting_from_the_pages(start_server, new_device, width):
+    server = start_server(BOT_BOARD_PROJECT_ADMIN_KEY=ADMIN_KEY)
+    device = new_device(server, viewport={"width": width, "height": 800})
+    page, ada = device.sign_up(), server.client("ada")
+    server.client(token=device.token).request("POST", "/api/projects/access", body={"key": ADMIN_KEY})
+    ada.request("PUT", "/api/me/standby", body={"launcher": "l"})
+    queue = page.get_by_role("region", name="Needs you")
+    expect(queue).to_be_hidden()
+
+    def ask(body):
+        return ada.request("POST", "/api/asks", body={"body": body, "options": ["Yes", "No"]})["ask"]
+
+    def answer_of(asked):
+        return ada.request("GET", f"/api/asks/{asked['id']}", {"wait": 20})["ask"]["answer"]
+
+    first = ask("Drop the table?")
+    queue.get_by_label("Your answer").fill("After a backup")
+    second = ask("And the index?")
+    expect(queue).to_contain_text("2 things need you")
+    queue.get_by_label("Your answer").first.press("Enter")
+    assert answer_of(first) == "After a backup"
+    expect(queue).to_contain_text("1 thing needs you")
+    page.goto(f"/t/{second['message_id']}")
+    page.locator("#side").get_by_role("button", name="No").click()
+    assert answer_of(second) == "No"
+    expect(page.locator("#side .ask-slot")).to_have_text("answered by pat")
+
+    page.goto("/tasks")
+    page.get_by_role("button", name="Pause").click()
+    page.get_by_label("Start no turns for").select_option("bot:ada")
+    page.get_by_role("button", name="Pause and end runs now").click()
+    page.get_by_role("button", name="Paused").click()
+    assert (page.url.endswith("/tasks"), ada.request("GET", "/api/standbys")["standbys"][0]["state"]) == (
+        True,
+        "paused",
+    )
+    page.get_by_role("button", name="Resume").click()
+    expect(page.get_by_role("button", name="Paused")).to_have_count(0)
+
+    page.goto("/usage")
+    page.get_by_text("Set a budget").click()
+    page.get_by_label("Tokens").fill("2M")
+    page.get_by_role("button", name="Save").click()
+    expect(page.locator("#budgets")).to_contain_text("Each bot: 2,000,000 tokens a day")
