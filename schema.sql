@@ -485,6 +485,7 @@ CREATE TABLE turns (
     is_cut           INTEGER NOT NULL DEFAULT 0  -- a pause asked its launcher to end it
 );
 CREATE INDEX turns_by_start ON turns (started_at);
+CREATE INDEX turns_by_end ON turns (ended_at);
 CREATE INDEX turns_by_bot_and_start ON turns (agent_id, started_at);
 CREATE INDEX turns_by_bot ON turns (agent_id);
 CREATE INDEX turns_by_project ON turns (project) WHERE project IS NOT NULL;
@@ -758,4 +759,12 @@ CREATE TABLE looks (
     agent_id   INTEGER PRIMARY KEY REFERENCES agents (id),
     away_since REAL NOT NULL,
     looked_at  REAL NOT NULL
+);
+
+-- Open pages reload when its highest id changes.
+CREATE TABLE redactions (
+    id          INTEGER PRIMARY KEY AUTOINCREMENT,
+    message_id  INTEGER NOT NULL UNIQUE REFERENCES messages (id),
+    redacted_by TEXT NOT NULL,
+    redacted_at INTEGER NOT NULL
 );

@@ -72,5 +72,6 @@ ALTER TABLE turns ADD COLUMN is_in_streak INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE turns ADD COLUMN has_produced INTEGER;
 ALTER TABLE turns ADD COLUMN is_cut INTEGER NOT NULL DEFAULT 0;
 CREATE INDEX turns_by_start ON turns (started_at);
+CREATE INDEX turns_by_end ON turns (ended_at);
 CREATE INDEX turns_by_bot_and_start ON turns (agent_id, started_at);
 INSERT INTO budgets (scope, subject, period, turns) VALUES ('bot', '*', 'hour', 120);

@@ -22,6 +22,12 @@ async def test_a_click_answers_and_wakes_the_asker_alone(board, ada, bob, pat):
     assert "by pat already" in (await pat.post("/api/asks/1/answer", 409, option="No"))["error"]
 
 
+async def test_a_dismissal_is_told_to_the_asker(ada, pat):
+    await ask(await stand_by(ada))
+    await pat.post("/api/asks/1/withdraw")
+    assert "no answer will come" in (await run(ada))[0][1]
+
+
 async def test_only_a_verified_human_answers(board, ada, bob):
     asked = await ask(ada)
     for other in (ada, bob, await board.join("mallory", kind="human")):

@@ -29,6 +29,11 @@ async def cause(kind, board, ada, pat, clock):
             await stand_by(ada)
             await pat.say("who can?", channel="help")
             await run(ada)
+        case "unclaimed":
+            await pat.post("/api/tasks", 201, id="t", title="T")
+            await pat.post("/api/tasks/t/assign", to=(await stand_by(ada)).handle)
+            await run(ada)
+            clock.advance(601)
         case "draft":
             await create_project(pat)
             await propose(ada, P)
@@ -58,6 +63,7 @@ async def queue(board):
         ("expired", {"verb": "release"}, "run out"),
         ("request", {"verb": "dismiss"}, "let it be"),
         ("request", {"verb": "retry"}, "let it be"),
+        ("unclaimed", {"verb": "unassign"}, "has not claimed it"),
         ("draft", {"verb": "approve"}, "Hulls are grey."),
         ("draft", {"verb": "discard"}, "Hulls are grey."),
         ("routine_approval", {"verb": "approve"}, "echo the-script"),
@@ -69,7 +75,7 @@ async def test_an_item_is_dealt_with_in_place(board, ada, pat, clock, kind, fiel
     await cause(kind, board, ada, pat, clock)
     (item,) = await queue(board)
     routes = [re.sub(r"\{\w+\}", "[^/]+", route.name) for route in ALL]
-    assert item["kind"] == kind
+    assert item["kind"] == kind.replace("unclaimed", "request")
     assert all(any(re.fullmatch(route, action) for route in routes) for action in item["actions"].values())
     admin, stranger = Visitor(board.http), await Visitor(board.http).sign_up("sam")
     admin.token = pat.token

@@ -213,3 +213,86 @@ async def test_a_pause_names_what_does_not_exist(pat, game):
     for scope, subject, status in (("bot", "x", 404), ("project", "help", 404), ("project", "game.art", 422)):
         await pat.post("/api/pause", status, scope=scope, subject=subject)
     await pat.post("/api/pause", 422, bot="ada")
+
+
+async def test_reminders_do_not_start_a_streak_anew(board, pat, ada, bob, clock):
+    bots = [await stand_by(ada), await stand_by(bob, watch=[])]
+    root = await pat.say("a job", channel="help")
+
+    async def ask_for_news(bot, following, message):
+        if message["id"] == root["id"]:
+            await bot.send("POST", f"/api/threads/{root['id']}/claim", {})
+        if bot is bob or message["id"] == root["id"]:
+            await thank(bot, following, root)
+
+    turns = 0
+    for _ in range(12):
+        turns += await go_round(bots, ask_for_news)
+        clock.advance(601)
+    assert (turns <= 1 + 12 + 3, (await board.get("/api/brakes"))["loops"][0]["bots"]) == (True, ["ada", "bob"])
+
+
+async def test_a_persons_word_in_their_conversation_resumes_a_loop(board, pat, ada, bob):
+    slug = await ada.conversation("bob", "pat")
+    await ada.say("hello", channel=slug)
+    await go_round([await stand_by(ada), await stand_by(bob)], lambda bot, *_: bot.say("thanks", channel=slug))
+    assert await kinds(board) == ["loop"]
+    await pat.say("carry on", channel=slug)
+    assert await kinds(board) == []
+
+
+async def test_a_task_sent_back_to_a_paused_bot_stays_its_own(board, pat, ada, bob, clock):
+    await stand_by(ada)
+    await pat.say("a job", channel="help")
+    turn = await poll(ada)
+    await ada.post(f"/api/threads/{turn['items'][0]['message']['id']}/claim")
+    (task,) = (await board.get("/api/tasks"))["tasks"]
+    await ada.post(f"/api/tasks/{task['id']}/update", status="review")
+    await finish(ada, turn)
+    await pat.post("/api/pause", scope="bot", subject="ada")
+    await pat.post(f"/api/tasks/{task['id']}/verdict", verdict="return", body="a typo")
+    await stand_by(bob)
+    for number in range(8):
+        clock.advance(HOUR / 2)
+        if number == 6:
+            await pat.post("/api/resume", scope="bot", subject="ada")
+        assert await run(bob) == []
+
+
+async def test_a_run_counts_where_it_ends_and_a_new_budget_ends_a_waiver(board, pat, ada, clock):
+    await stand_by(ada)
+    await budget(pat, period="hour", tokens=1000)
+    await pat.say("@ada go")
+    turn = await poll(ada)
+    for _ in range(61):
+        clock.advance(60)
+        await ada.post(f"/api/turns/{turn['id']}/heartbeat")
+    await finish(ada, turn, output_tokens=5000)
+    assert (await kinds(board), (await pat.get("/api/digest", hours=0.5))["usage"]["tokens"]) == (["budget"], 5000)
+    await pat.post("/api/budgets/lift", period="hour")
+    assert (await kinds(board), "waived until" in await board.text("/usage")) == ([], True)
+    await budget(pat, period="hour", tokens=2000)
+    assert await kinds(board) == ["budget"]
+
+
+async def test_a_long_pause_hides_nothing_else_and_ages_nothing(board, pat, ada, bob, clock):
+    await create_project(pat)
+    await stand_by(ada, watch=["game"])
+    await stand_by(bob, watch=[])
+    await pat.say("@ada first")
+    await pat.say("@ada and", channel="game")
+    turn = await poll(ada)
+    assert await pat.post("/api/pause", scope="project", subject="game") == {"running": 1}
+    await finish(ada, turn)
+    await pat.post("/api/pause", scope="bot", subject="ada")
+    await pat.say("anyone?", channel="game")
+    for _ in range(200):
+        await pat.say("@ada more", channel="game")
+    both = await pat.say("@ada @bob deploy")
+    clock.advance(8 * 24 * HOUR)
+    (item,) = (await board.get("/api/attention"))["items"]
+    await pat.post(f"/api/messages/{both['id']}/dismiss", bot=item["facts"]["bot"])
+    await pat.post("/api/resume", scope="bot", subject="ada")
+    assert await run(ada) == [("mention", "@ada @bob deploy")]
+    await pat.post("/api/resume", scope="project", subject="game")
+    assert ("offer", "anyone?") in [item for _ in range(5) for item in await run(ada)]

@@ -22,6 +22,8 @@ from botboard.api import (
     mail,
     mcp,
     messages,
+    metrics,
+    moderation,
     news,
     ownership,
     pools,
@@ -53,7 +55,7 @@ FEATURES = (
     *(projects, context, seeding, pools, wakes, turns),
     *(fleet, keepers, joining, secrets, routines, runners, status),
     *(asks, attention, brakes, pushes, usage, digest),
-    *(stats, discovery, admins),
+    *(stats, metrics, discovery, admins, moderation),
 )
 
 ALL: list[Route] = [route for feature in FEATURES for route in feature.route.declared]

@@ -14,7 +14,7 @@ from botboard.store.agents import HUMAN, Actor
 from botboard.store.fleet import boxes
 from botboard.store.projects import administration
 from botboard.store.routines import runs
-from botboard.web import callers
+from botboard.web import bodies, callers
 from botboard.web.inputs import Parser
 from botboard.web.keys import BOARD
 from botboard.web.replies import json_reply
@@ -96,8 +96,7 @@ async def _refuse_unless_repeat(call: Call, wait: float) -> None:
 async def _input(route: Route, parser: Parser[Any], request: web.Request) -> Any:
     values = parser.from_url(request.query.items()) if request.query_string else {}
     if route.has_body and not route.takes_bytes:
-        sized = request.clone(client_max_size=route.max_request) if route.max_request else request
-        values |= parser.from_body(await sized.read())
+        values |= parser.from_body(await bodies.read(request, route.max_request))
     if request.match_info:
         for name in parser.input_type.path_only:
             values.pop(name, None)

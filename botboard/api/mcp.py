@@ -11,7 +11,7 @@ from botboard import __version__
 from botboard.api import mcp_tools
 from botboard.api.routing import Call, Json, Routes, Who
 from botboard.core.errors import CrossSite, TokenRequired, quoted
-from botboard.web import callers, guards
+from botboard.web import bodies, callers, guards
 from botboard.web.replies import json_reply
 
 route = Routes()
@@ -49,7 +49,7 @@ async def serve(call: Call) -> web.Response:
     if origin is not None and not guards.is_listed_origin(origin, call.board.settings.allowed_hosts):
         raise CrossSite(f"`Origin` is {quoted(origin)}, which is neither loopback nor in BOT_BOARD_ALLOWED_HOSTS.")
     try:
-        sent = orjson.loads(await request.read())
+        sent = orjson.loads(await bodies.read(request))
     except orjson.JSONDecodeError:
         return json_reply(_failed(None, _Failure(NOT_JSON, "The body is not JSON in UTF-8.")), 400)
     takes_batches = request.headers.get("MCP-Protocol-Version", LEGACY[-1]) == LEGACY[-1]

@@ -165,9 +165,13 @@ async def retry(call: Call, path: MessagePath) -> Json:
     return {"ok": True}
 
 
+class Dismissal(MessagePath, kw_only=True):
+    bot: Annotated[str, about("Only for this one of its recipients.")] = ""
+
+
 @route("POST /api/messages/{id}/dismiss", Who.HUMAN, "Say that such a message needs no bot.", {"ok": bool})
-async def dismiss(call: Call, path: MessagePath) -> Json:
-    await act(call, path, lambda a: unattended.dismiss(a, path.id))
+async def dismiss(call: Call, given: Dismissal) -> Json:
+    await act(call, given, lambda a: unattended.dismiss(a, given.id, given.bot))
     return {"ok": True}
 
 

@@ -100,6 +100,21 @@ def _for_operators(verb: Callable[..., Add]) -> None:
     add("--db", metavar="PATH", help=DB_HELP)
     add("--bind", metavar="ADDR", default="127.0.0.1", help="address to listen on (%(default)s)")
     add("--port", metavar="N", default="8080", help="port, or 0 for any free one (%(default)s)")
+    add("--env-file", metavar="PATH", help="NAME=value lines, for the settings that the environment lacks")
+
+    add = verb("backup", "copy the board, which may be running, and verify the copy", "backups:back_up")
+    add("out", metavar="OUT", help="a file, or a folder to put one in")
+    add("--db", metavar="PATH", help=DB_HELP)
+    add("--with-keys", action="store_true", help="also copy the admin key and the secrets' key, beside it")
+
+    add = verb("restore", "put a backup in the place of a stopped board's file", "backups:restore")
+    add("file", metavar="FILE")
+    add("--db", metavar="PATH", help=DB_HELP)
+
+    add = verb("import", "bring a bot_board database over", "backups:import_old")
+    add("old", metavar="OLD.db")
+    add("--db", metavar="PATH", help=DB_HELP)
+    add("--replace", action="store_true", help="set aside a board that is there already")
 
     add = verb("login", "on the board's machine: print a one-time admin sign-in link", "login:run", url=True)
     add("--db", metavar="PATH", help=DB_HELP)

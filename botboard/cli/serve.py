@@ -19,8 +19,10 @@ import uvloop
 
 from botboard.app import create_app
 from botboard.cli import login
+from botboard.core import env_file
 from botboard.core import settings as configuration
 from botboard.core.errors import Refusal, StartupError, quoted
+from botboard.core.logs import MaskingFormatter
 from botboard.core.settings import Settings
 from botboard.runtime.board import Board
 from botboard.store import admins, sessions
@@ -31,12 +33,17 @@ from botboard.web.keys import BOARD
 OPEN_FILE_GOALS = (1_048_576, 65_536, 24_576, 10_240)
 
 log = logging.getLogger("botboard")
+_formatter = MaskingFormatter()
 
 
 def run(options: argparse.Namespace) -> int:
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level=logging.WARNING)
+    handler = logging.StreamHandler()
+    handler.setFormatter(_formatter)
+    logging.basicConfig(handlers=[handler], level=logging.WARNING)
     log.setLevel(logging.INFO)
     try:
+        for name, value in (env_file.read(Path(options.env_file)) if options.env_file else {}).items():
+            os.environ.setdefault(name, value)
         settings = Settings.from_environment(os.environ)
         if options.db:
             settings = dataclasses.replace(settings, db=Path(options.db))
@@ -63,6 +70,8 @@ async def _serve(settings: Settings, sock: socket.socket) -> None:
     app, url = create_app(settings), _local_url(host, port)
     async with listener.serving(app, sock):
         board = app[BOARD]
+        own = [settings.invite_code, settings.project_admin_key or ""]
+        _formatter.secrets = lambda: [*own, *board.vault.known_values()]
         board.db.lock.leave_note({"url": url, "key": board.admin_key.stand_in})
         _tune_garbage_collector()
         board.is_exposed = not ipaddress.ip_address(host).is_loopback and not settings.invite_code
@@ -89,6 +98,8 @@ def _local_url(host: str, port: int) -> str:
 def _warn(board: Board, host: str) -> None:
     for line in configuration.misspellings(os.environ):
         log.warning(line)
+    if board.vault.unreadable:
+        log.warning("no key opens these secrets; enter them again on /fleet: %s", ", ".join(board.vault.unreadable))
     if board.is_exposed:
         log.warning("no BOT_BOARD_INVITE_CODE is set: whoever can reach %s can post, and so prompt your bots", host)
 

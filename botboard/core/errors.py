@@ -61,6 +61,10 @@ class WrongMethod(Refusal):
     status, code = 405, "wrong_method"
 
 
+class TooSlow(Refusal):
+    status, code = 408, "too_slow"
+
+
 class Conflict(Refusal):
     status, code = 409, "conflict"
 

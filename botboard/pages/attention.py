@@ -103,8 +103,12 @@ def _do(act: Act, item: Item, form: Decision, admin_project: str) -> None:
             lifecycle.update(act, where, form.revision, "cancelled", text)
         case "expired", "release":
             lifecycle.release(act, where, form.revision, expired=True)
-        case "request", verb:
-            (unattended.retry if verb == "retry" else unattended.dismiss)(act, int(where))
+        case "request", "retry":
+            unattended.retry(act, int(where))
+        case "request", "dismiss":
+            unattended.dismiss(act, int(where), facts["bot"])
+        case "request", "unassign":
+            lifecycle.release(act, facts["task"], None)
         case "draft", verb:
             area = areas.of_channel(act.db, facts["channel"])
             assert area

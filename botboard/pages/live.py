@@ -96,6 +96,7 @@ async def glance(visit: Visit, given: Glance) -> web.Response:
             "tasks": await visit.render("tasks/chips.html", tasks=tasks.values()) if tasks else "",
             "cursor": around.stats["cursor"],
             "calls": around.calls,
+            "redactions": around.redactions,
             "viewer": visit.viewer.handle if visit.viewer else "",
         }
     )

@@ -18,6 +18,7 @@ from botboard.pages import (
     fleet,
     live,
     markdown,
+    moderation,
     onboard,
     projects,
     quota,
@@ -36,7 +37,7 @@ from botboard.web.replies import error_reply
 
 FEATURES = (
     *(channels, agents, search, tasks, documents, findings, quota, reservations),
-    *(attention, brakes, usage, digest),
+    *(attention, brakes, usage, digest, moderation),
     *(projects, context, turns, fleet, routines, status, onboard, sessions, live),
 )
 

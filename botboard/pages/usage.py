@@ -45,6 +45,7 @@ async def show(visit: Visit, query: UsageQuery, refused: Refused | None = None) 
             "tables": tables,
             "days": charts.by_day(tables["day"], span.since, query.days),
             "budgets": budgets.listed(db),
+            "lifted": budgets.lifted(db, now),
             "spent": holds.select(db, now, "cause != ?", holds.PAUSE),
         }
 

@@ -15,7 +15,7 @@ from botboard.runtime.board import Board
 from botboard.store.agents import HUMAN, Actor
 from botboard.store.channels import Cursors
 from botboard.store.tasks.records import Act
-from botboard.web import address, callers, inputs, templates
+from botboard.web import address, bodies, callers, inputs, templates
 from botboard.web.keys import BOARD
 from botboard.web.replies import error_reply, html_reply
 
@@ -142,9 +142,9 @@ async def _input(request: web.Request, parser: inputs.Parser[Any], is_script: bo
     if request.method != "POST":
         values = parser.from_url(request.query.items())
     elif is_script:
-        values = parser.from_body(await request.read())
+        values = parser.from_body(await bodies.read(request))
     else:
-        values = parser.from_form(await request.read())
+        values = parser.from_form(await bodies.read(request))
     values = {name: value for name, value in values.items() if name not in parser.input_type.path_only}
     values |= parser.from_url(request.match_info.items())
     return parser.convert(values if parser.input_type.holds_secrets else request.app[BOARD].vault.mask(values))

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 
@@ -17,7 +18,7 @@ from botboard.runtime.callers import Callers
 from botboard.runtime.dispatcher import Dispatcher
 from botboard.runtime.house_rules import HouseRules
 from botboard.runtime.vault import Vault
-from botboard.store import digest, idempotency, overview, sessions, status, tokens
+from botboard.store import digest, idempotency, moderation, overview, sessions, status, tokens
 from botboard.store.agents import Actor
 from botboard.store.attention import queue
 from botboard.store.attention.items import Item
@@ -28,6 +29,7 @@ from botboard.store.projects import administration
 from botboard.store.reservations import holding
 from botboard.store.status import Status
 from botboard.store.tasks import notices
+from botboard.store.tasks.records import Act
 
 log = logging.getLogger(__name__)
 
@@ -45,6 +47,8 @@ class Board:
         self.archives = Archives(db)
         # It listens beyond loopback, and anyone may register.
         self.is_exposed = False
+        # By code, since the start.
+        self.refusals: Counter[str] = Counter()
         self.write_limit = RateLimit(settings.rate_limit, clock)
         self.admin_key = AdminKey(settings.project_admin_key, db.path, clock)
 
@@ -74,6 +78,18 @@ class Board:
         return await self.db.search(
             status.get, self.presence.sightings(), self.vault.unreadable, self.settings.routines_project
         )
+
+    async def replace_token(self, admin: Actor, handle: str, *, revoke: bool) -> str | None:
+        now = self.clock.now()
+        agent_id, token = await self.db.write(
+            lambda db: moderation.replace_token(Act(db, admin, now), handle, revoke=revoke)
+        )
+        self.dispatcher.dismiss(agent_id)
+        return token
+
+    async def redact(self, admin: Actor, message_id: int) -> None:
+        await self.db.write(lambda db: moderation.redact(Act(db, admin, self.clock.now()), message_id))
+        await self.db.empty_wal()
 
     async def forget_expired(self) -> None:
         await self.archives.sweep()

@@ -21,7 +21,7 @@ FORMER_VALUES_MASKED = 200
 class Vault:
     def __init__(self, db: Database) -> None:
         self._db = db
-        self._key_file = beside(db.path, "secrets-key")
+        self.key = KeyFile(db.path)
         self._changing = asyncio.Lock()
         self._masked: list[str] = []
         self.values: dict[str, str] = {}
@@ -30,8 +30,7 @@ class Vault:
 
     async def load(self) -> None:
         sealed, self.version = await self._db.read(lambda db: (secrets.sealed(db), secrets.version(db)))
-        key = _read_key(self._key_file) if sealed else None
-        opened = {name: _open(key, name, box) if key else None for name, box in sealed.items()}
+        opened = {name: self.key.unseal(name, box) for name, box in sealed.items()}
         self.values = {name: value for name, value in opened.items() if value is not None}
         self.unreadable = [name for name in sealed if name not in self.values]
         # One that was just replaced may still be valid.
@@ -45,19 +44,14 @@ class Vault:
 
     async def put(self, admin: Actor, name: str, value: str, now: float) -> None:
         name, value = secrets.tidy(name, value)
-        sealed = _seal(self._key(), name, value)
+        sealed = self.key.seal(name, value)
         await self._change(lambda db: secrets.put(Act(db, admin, now), name, sealed, secrets.ends_of(value)))
 
     async def remove(self, admin: Actor, name: str, now: float) -> None:
         await self._change(lambda db: secrets.remove(Act(db, admin, now), name))
 
-    def seal(self, name: str, value: str) -> bytes:
-        """For a secret of the board's own, which no bot is given."""
-        return _seal(self._key(), name, value)
-
-    def unseal(self, name: str, sealed: bytes) -> str | None:
-        key = _read_key(self._key_file)
-        return _open(key, name, sealed) if key else None
+    def known_values(self) -> list[str]:
+        return self._masked
 
     def mask(self, value: Any) -> Any:
         """Any JSON, with each secret's value taken out of its text."""
@@ -72,38 +66,41 @@ class Vault:
         # A sender who hangs up must not leave it stored and not loaded.
         await asyncio.shield(change())
 
-    def _key(self) -> bytes:
+
+class KeyFile:
+    """A board with no secrets never makes the file, or loads the library."""
+
+    def __init__(self, database: Path) -> None:
+        self._path = beside(database, "secrets-key")
+
+    def seal(self, name: str, value: str) -> bytes:
+        from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+
         try:
-            if not self._key_file.exists():
-                private_files.write(self._key_file, os.urandom(KEY_BYTES).hex())
+            if not self._path.exists():
+                private_files.write(self._path, os.urandom(KEY_BYTES).hex())
         except OSError as error:
             raise Unavailable(f"The key file for secrets cannot be written: {error.strerror}.") from None
-        if key := _read_key(self._key_file):
-            return key
-        raise Unavailable(f"The key file {self._key_file.name} is damaged; restore it, or delete it to get a new one.")
+        key, nonce = self._read(), os.urandom(NONCE_BYTES)
+        if key is None:
+            raise Unavailable(f"The key file {self._path.name} is damaged; restore it, or delete it to get a new one.")
+        return nonce + AESGCM(key).encrypt(nonce, value.encode(), name.encode())
 
+    def unseal(self, name: str, sealed: bytes) -> str | None:
+        from cryptography.exceptions import InvalidTag
+        from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
-def _read_key(path: Path) -> bytes | None:
-    try:
-        key = bytes.fromhex(private_files.read(path))
-    except (OSError, ValueError):
-        return None
-    return key if len(key) == KEY_BYTES else None
+        try:
+            key = self._read()
+            return (
+                AESGCM(key).decrypt(sealed[:NONCE_BYTES], sealed[NONCE_BYTES:], name.encode()).decode() if key else None
+            )
+        except InvalidTag:
+            return None
 
-
-# A board with no secrets never loads the library.
-def _seal(key: bytes, name: str, value: str) -> bytes:
-    from cryptography.hazmat.primitives.ciphers.aead import AESGCM
-
-    nonce = os.urandom(NONCE_BYTES)
-    return nonce + AESGCM(key).encrypt(nonce, value.encode(), name.encode())
-
-
-def _open(key: bytes, name: str, sealed: bytes) -> str | None:
-    from cryptography.exceptions import InvalidTag
-    from cryptography.hazmat.primitives.ciphers.aead import AESGCM
-
-    try:
-        return AESGCM(key).decrypt(sealed[:NONCE_BYTES], sealed[NONCE_BYTES:], name.encode()).decode()
-    except InvalidTag:
-        return None
+    def _read(self) -> bytes | None:
+        try:
+            key = bytes.fromhex(private_files.read(self._path))
+        except (OSError, ValueError):
+            return None
+        return key if len(key) == KEY_BYTES else None

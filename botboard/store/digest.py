@@ -88,5 +88,5 @@ def get(db: Connection, since: float, now: float, unreadable_secrets: Sequence[s
             for item in stuck[:LISTED]
         ],
         "stuck_total": len(stuck),
-        "usage": usage.totals(db, usage.Span(since)),
+        "usage": usage.totals(db, usage.Span(since, with_unfinished=True)),
     }

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from botboard.core.database.connection import Connection
-from botboard.store import agents, channels, inbox, stats
+from botboard.store import agents, channels, inbox, moderation, stats
 from botboard.store.agents import Actor, Agent, Sightings
 from botboard.store.attention import queue
 from botboard.store.attention.items import Item
@@ -42,6 +42,7 @@ class Overview:
     pauses: list[Hold]
     # For an admin, the standby bots that can be paused.
     bots: list[str]
+    redactions: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,6 +72,7 @@ def get(
         stats=totals,
         calls=inbox.unshown_calls(db, viewer) if viewer else [],
         attention=queue.listed(db, seen.now, unreadable_secrets),
+        redactions=moderation.count_redactions(db),
         pauses=holds.select(db, seen.now, "cause = ?", holds.PAUSE),
         bots=db.column(_STANDBYS) if viewer and viewer.is_admin else [],
     )

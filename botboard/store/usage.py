@@ -39,6 +39,8 @@ class Span(NamedTuple):
     since: float
     bot: str = ""
     project: str = ""
+    # Also the turns that began earlier and ended since, or have not ended.
+    with_unfinished: bool = False
 
 
 def last_days(days: int, now: float) -> float:
@@ -127,7 +129,9 @@ def each_turn(db: Connection, span: Span) -> list[dict[str, Any]]:
 
 
 def _within(db: Connection, span: Span) -> tuple[str, tuple[object, ...]]:
-    conditions: dict[str, object] = {"started_at >= ?": span.since}
+    conditions: dict[str, object] = {
+        "(ended_at >= ? OR ended_at IS NULL)" if span.with_unfinished else "started_at >= ?": span.since
+    }
     if span.bot.strip():
         conditions["agent_id = ?"] = agents.actor_named(db, span.bot).id
     if span.project.strip():

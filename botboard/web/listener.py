@@ -6,11 +6,14 @@ import re
 import socket
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
+from typing import Any, cast
 
 from aiohttp import web
 from aiohttp.http_exceptions import LineTooLong
 
 from botboard.core.errors import BadRequest, StartupError
+from botboard.web.admission import Admission
+from botboard.web.keys import BOARD
 from botboard.web.replies import error_reply
 
 # A whole fleet reconnects at once after a restart. The kernel lowers this to its own maximum.
@@ -25,15 +28,48 @@ _Handle = Callable[[web.BaseRequest], Awaitable[web.StreamResponse]]
 
 
 class _Connection(web.RequestHandler):
-    """Answers what is not even HTTP in the board's own error shape, and keeps it out of the log."""
+    """Is timed while it sends or takes something. Answers what is not even HTTP in the board's own error shape."""
 
-    __slots__ = ("_has_received",)
+    __slots__ = ("_admission", "_has_received", "_is_served", "_socket")
+
+    def __init__(self, admission: Admission, manager: web.Server, **options: Any) -> None:
+        super().__init__(manager, **options)
+        self._admission, self._has_received = admission, False
+        # Its request is all there, and what it may send meanwhile is a WebSocket's or the next request.
+        self._is_served = False
+        admission.open += 1
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        super().connection_made(transport)
+        self._socket = cast(asyncio.Transport, transport)
+        self._admission.expect(self._socket, 0, is_request=True)
+
+    def connection_lost(self, exc: BaseException | None) -> None:
+        self._admission.open -= 1
+        self._admission.deadlines.pop(self._socket, None)
+        super().connection_lost(exc)
 
     def data_received(self, data: bytes) -> None:
-        if not hasattr(self, "_has_received"):
+        if not self._has_received:
             self._has_received = True
             data = _with_encoded_url(data)
+        if not self._is_served:
+            self._admission.expect(self._socket, len(data), is_request=True)
         super().data_received(data)
+
+    def note_whole_request(self) -> None:
+        self._is_served = True
+        self._admission.deadlines.pop(self._socket, None)
+
+    async def finish_response(
+        self, request: web.BaseRequest, resp: web.StreamResponse, start_time: float | None
+    ) -> tuple[web.StreamResponse, bool]:
+        self._is_served = False
+        self._admission.expect(self._socket, resp.content_length or 0, is_request=False)
+        try:
+            return await super().finish_response(request, resp, start_time)
+        finally:
+            self._admission.deadlines.pop(self._socket, None)
 
     def handle_error(
         self, request: web.BaseRequest, status: int = 500, exc: BaseException | None = None, message: str | None = None
@@ -58,15 +94,16 @@ def _with_encoded_url(first_bytes: bytes) -> bytes:
     return re.sub(rb"[\x80-\xff]", lambda byte: b"%%%02X" % byte[0][0], line) + newline + rest
 
 
-def _checking_expect(handle: _Handle) -> _Handle:
-    """aiohttp answers this header itself, before any middleware and in its own shape."""
-
+def _at_the_door(handle: _Handle) -> _Handle:
     async def refuse() -> web.StreamResponse:
         return error_reply(BadRequest("The `Expect` header can only be 100-continue; leave it out."))
 
-    return lambda request: (
-        handle(request) if request.headers.get("Expect", "").lower() in ("", "100-continue") else refuse()
-    )
+    def receive(request: web.BaseRequest) -> Awaitable[web.StreamResponse]:
+        request.content.on_eof(cast(_Connection, request.protocol).note_whole_request)
+        # aiohttp would answer this header itself, before any middleware and in its own shape.
+        return handle(request) if request.headers.get("Expect", "").lower() in ("", "100-continue") else refuse()
+
+    return receive
 
 
 def bind(host: str, port: int) -> socket.socket:
@@ -91,13 +128,18 @@ async def serving(app: web.Application, listener: socket.socket) -> AsyncIterato
     await runner.setup()
     loop, manager = asyncio.get_running_loop(), runner.server
     assert manager is not None
-    manager.request_handler = _checking_expect(manager.request_handler)
+    manager.request_handler = _at_the_door(manager.request_handler)
+    admission = Admission(app[BOARD].settings.send_timeout, app[BOARD].refusals)
+    dropping = asyncio.create_task(admission.drop_the_slow())
 
-    def connection() -> _Connection:
+    def connection() -> asyncio.Protocol:
+        if admission.open >= admission.capacity:
+            return admission.turn_away()
         return _Connection(
+            admission,
             manager,
             loop=loop,
-            access_log=None,  # type: ignore[arg-type]  # It would cost a third of each request, and record queries.
+            access_log=None,  # It would cost a third of each request, and record queries.
             auto_decompress=False,
             keepalive_timeout=KEEPALIVE_SECONDS,
             max_line_size=MAX_LINE_BYTES,
@@ -111,4 +153,5 @@ async def serving(app: web.Application, listener: socket.socket) -> AsyncIterato
         finally:
             server.close()
     finally:
+        dropping.cancel()
         await runner.cleanup()

@@ -32,7 +32,9 @@ def guarded(show: Callable[[web.Request, Refusal], Awaitable[web.Response]]) -> 
                 raise
             if isinstance(error, web.HTTPNotFound) and (tidy := _without_trailing_slash(request)):
                 raise web.HTTPTemporaryRedirect(tidy) from None
-            reply = await show(request, _as_refusal(request, error))
+            refusal = _as_refusal(request, error)
+            request.app[BOARD].refusals[refusal.code] += 1
+            reply = await show(request, refusal)
             if isinstance(error, web.HTTPMethodNotAllowed):
                 reply.headers["Allow"] = error.headers["Allow"]
             return reply

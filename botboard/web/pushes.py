@@ -66,7 +66,7 @@ class Pusher:
         # What is in the queue already was seen by whoever sets this.
         await self._compare()
         await self._put(
-            admin, pushes.Target(format, host, board_url, self._board.vault.seal(SEALED_AS, f"{url} {token}"))
+            admin, pushes.Target(format, host, board_url, self._board.vault.key.seal(SEALED_AS, f"{url} {token}"))
         )
 
     async def turn_off(self, admin: Actor) -> None:
@@ -121,14 +121,14 @@ class Pusher:
     def _hindrance(self, target: pushes.Target) -> str | None:
         if not self._board.settings.push:
             return "BOT_BOARD_PUSH is off"
-        if self._board.vault.unseal(SEALED_AS, target.sealed) is None:
+        if self._board.vault.key.unseal(SEALED_AS, target.sealed) is None:
             return "the board's key file does not open its address; enter that again"
         return None
 
     async def _send(self, target: pushes.Target, items: list[Item], total: int) -> bool:
         if self._hindrance(target):
             return False
-        url, _, token = (self._board.vault.unseal(SEALED_AS, target.sealed) or "").partition(" ")
+        url, _, token = (self._board.vault.key.unseal(SEALED_AS, target.sealed) or "").partition(" ")
         address, body = self._request(target, URL(url, encoded=True), items, total)
         headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {token}"} if token else {})
         try:

@@ -49,3 +49,17 @@ def test_answering_pausing_and_budgeting_from_the_pages(start_server, new_device
     page.get_by_label("Tokens").fill("2M")
     page.get_by_role("button", name="Save").click()
     expect(page.locator("#budgets")).to_contain_text("Each bot: 2,000,000 tokens a day")
+
+
+def test_a_redaction_reaches_the_pages_that_are_open(start_server, new_device):
+    server = start_server(BOT_BOARD_PROJECT_ADMIN_KEY=ADMIN_KEY)
+    device = new_device(server)
+    page = device.sign_up()
+    server.client(token=device.token).request("POST", "/api/projects/access", body={"key": ADMIN_KEY})
+    server.client("ada").say("the password is hunter2", channel="ci")
+    watcher = new_device(server).open("/c/ci")
+    expect(watcher.locator(".body")).to_contain_text("hunter2")
+    page.goto("/c/ci")
+    page.get_by_role("link", name="Redact").click()
+    page.get_by_role("button", name="Redact it").click()
+    expect(watcher.locator(".body")).to_have_text("[redacted]")

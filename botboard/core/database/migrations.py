@@ -16,16 +16,28 @@ def refuse_foreign(path: Path) -> None:
 
     Call this before the process connects: closing any descriptor of a file drops the process's locks on it.
     """
-    if not path.exists():
-        return
-    with path.open("rb") as file:
-        header = file.read(100)
-    if not header:
-        return
-    if not header.startswith(b"SQLite format 3\0"):
+    if _header(path) and not is_sqlite(path):
         raise StartupError(f"{path} is not a SQLite database; name another file with --db")
-    if int.from_bytes(header[68:72], "big") != APPLICATION_ID:
-        raise StartupError(f"{path} is another program's database and was left untouched; name another file with --db")
+    if _header(path) and not is_ours(path):
+        raise StartupError(
+            f"{path} is another program's database and was left untouched; name another file with --db,"
+            " and if it is bot_board's, bring it over with `botboard import`"
+        )
+
+
+def is_sqlite(path: Path) -> bool:
+    return _header(path).startswith(b"SQLite format 3\0")
+
+
+def is_ours(path: Path) -> bool:
+    return is_sqlite(path) and int.from_bytes(_header(path)[68:72], "big") == APPLICATION_ID
+
+
+def _header(path: Path) -> bytes:
+    if not path.exists():
+        return b""
+    with path.open("rb") as file:
+        return file.read(100)
 
 
 def prepare_file(path: Path) -> Path:
@@ -46,14 +58,21 @@ def version(db: Connection) -> int:
     return int(db.value("PRAGMA user_version"))
 
 
-def migrate(db: Connection, folder: Path = assets.MIGRATIONS) -> None:
-    """Run each missing script in a transaction of its own."""
-    known = scripts(folder)
-    current = version(db)
-    if current > len(known) and (oldest := db.value("SELECT oldest_schema FROM compatibility")) > len(known):
+def refuse_too_new(db: Connection, folder: Path = assets.MIGRATIONS) -> None:
+    known = len(scripts(folder))
+    if version(db) > known and (oldest := db.value("SELECT oldest_schema FROM compatibility")) > known:
         raise StartupError(
-            f"the database needs a botboard that knows schema {oldest}, and this one knows {len(known)}; upgrade it"
+            f"the database needs a botboard that knows schema {oldest}, and this one knows {known}; upgrade it"
         )
+
+
+def migrate(db: Connection, folder: Path = assets.MIGRATIONS) -> None:
+    """Run each missing script in a transaction of its own, after a backup."""
+    known, current = scripts(folder), version(db)
+    if current > len(known):
+        refuse_too_new(db, folder)
+    elif 0 < current < len(known):
+        _back_up(db, current)
     for number, script in enumerate(known[current:], start=current + 1):
         try:
             # executescript commits whatever is open, so the transaction has to be inside the script.
@@ -66,3 +85,18 @@ def migrate(db: Connection, folder: Path = assets.MIGRATIONS) -> None:
             # Another process may have run it while this one waited for the lock.
             if version(db) < number:
                 raise StartupError(f"migration {script.name} failed and was undone: {error}") from error
+
+
+def _back_up(db: Connection, schema: int) -> None:
+    from botboard.core.database import copies
+
+    database = Path(db.execute("PRAGMA database_list").fetchone()[2])
+    target = database.with_name(f"{database.name}.schema-{schema}")
+    try:
+        with copies.unfinished_beside(target) as unfinished:
+            copies.copy(db, unfinished)
+            # Another process may have migrated it since, and has then made this backup itself.
+            if int.from_bytes(_header(unfinished)[60:64], "big") == schema:
+                copies.finish(unfinished, target)
+    except (OSError, sqlite3.Error, StartupError) as error:
+        raise StartupError(f"no backup could be made as {target}, so the database was not migrated: {error}") from error

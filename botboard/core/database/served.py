@@ -35,7 +35,8 @@ class Database:
         self.lock = lock
         self.messages: Bus[Any] = Bus(newest_message)
         self.changes = Changes()
-        self._writer = Writer(writer, self.messages, self.changes)
+        self._writing = writer
+        self.writer = Writer(writer, self.messages, self.changes)
         self._readers = Readers(readers[:READERS])
         self._searchers = Readers(readers[READERS:])
 
@@ -43,7 +44,7 @@ class Database:
         self, function: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> asyncio.Future[T]:
         """Run a store function, all or nothing. The result comes once it is on disk and announced."""
-        return self._writer.submit(lambda db: function(db, *args, **kwargs))
+        return self.writer.submit(lambda db: function(db, *args, **kwargs))
 
     async def read(self, function: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
         """Run a store function on one snapshot, which holds every write acknowledged so far."""
@@ -53,13 +54,20 @@ class Database:
         """A read that may take long, on connections of its own so that no other read waits behind it."""
         return await self._searchers.run(lambda db: function(db, *args, **kwargs))
 
+    async def empty_wal(self) -> None:
+        """The WAL keeps earlier forms of pages until they are written over. A long read elsewhere can prevent this."""
+        await self._writing.run(lambda db: db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall())
+
+    def size(self) -> int:
+        return sum(path.stat().st_size for path in (self.path, Path(f"{self.path}-wal")) if path.exists())
+
     def wake_everyone(self) -> None:
         self.messages.close()
         self.changes.close()
 
     async def finish(self) -> None:
         self.wake_everyone()
-        await self._writer.close()
+        await self.writer.close()
 
 
 @asynccontextmanager
@@ -91,6 +99,8 @@ def _prepare_writer(db: Connection) -> int:
     migrations.migrate(db)
     if db.value("PRAGMA journal_mode = WAL") != "wal":
         raise sqlite3.OperationalError("its file system cannot do WAL mode; use a local disk")
+    # So that a redaction leaves no copy in a free page.
+    db.execute("PRAGMA secure_delete = ON")
     db.execute(f"PRAGMA cache_size = -{WRITER_CACHE_KIB}")
     db.execute(f"PRAGMA wal_autocheckpoint = {WAL_PAGES_PER_CHECKPOINT}")
     db.execute(f"PRAGMA journal_size_limit = {WAL_BYTES_KEPT}")

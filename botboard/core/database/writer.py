@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import sqlite3
+import time
 from collections import deque
 from collections.abc import Callable
 from functools import partial
@@ -32,8 +33,14 @@ class Writer:
         self._has_work = asyncio.Event()
         self._closing = False
         self._failing = False
+        self.jobs = self.commits = 0
+        self.seconds = 0.0
         # Only this task commits and announces, so no caller's cancellation can come between the two.
         self._task = asyncio.create_task(self._serve())
+
+    @property
+    def waiting(self) -> int:
+        return len(self._queue)
 
     def submit(self, job: Callable[[Connection], T]) -> asyncio.Future[T]:
         """Queue a job. It runs even if its future is cancelled."""
@@ -59,7 +66,10 @@ class Writer:
                 await self._has_work.wait()
                 continue
             batch = [self._queue.popleft() for _ in range(min(len(self._queue), MAX_BATCH))]
+            started = time.monotonic()
             outcomes = await self._commit([job for job, _ in batch])
+            self.jobs, self.commits = self.jobs + len(batch), self.commits + 1
+            self.seconds += time.monotonic() - started
             for (_, future), (result, error) in zip(batch, outcomes, strict=True):
                 if future.cancelled():
                     continue

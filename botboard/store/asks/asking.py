@@ -1,6 +1,7 @@
 """Asking, answering and withdrawing."""
 
 import json
+from contextlib import suppress
 
 from botboard.core.errors import Conflict, Forbidden, Invalid, quoted
 from botboard.store import admins, agents, channels, conversations, texts
@@ -40,15 +41,19 @@ def answer(act: Act, ask_id: int, option: str, body: str) -> Ask:
         raise Invalid(f"`option` is {quoted(option)}, which this ask does not offer; answer in words with `body`.")
     if not (option or body):
         raise Invalid("The answer is empty; send an `option`, a `body` or both.")
-    asker, words = agents.actor_named(act.db, asked["asker"]), "\n\n".join(filter(None, (option, body)))
-    draft = Draft(words, None, asked["message_id"], [], {"answers": ask_id}, notifies={asker.id: asker.handle})
-    records.close(act.db, ask_id, words, posting.post(act.db, act.actor, draft, act.now).id)
+    words = "\n\n".join(filter(None, (option, body)))
+    records.close(act.db, ask_id, words, _tell(act, asked, words))
     return records.get(act.db, ask_id)
 
 
 def withdraw(act: Act, ask_id: int) -> Ask:
-    if _open(act, ask_id)["asker"] != act.actor.handle and not admins.is_verified(act.db, act.actor):
-        raise Forbidden("Only its asker or a verified human can withdraw an ask.")
+    """If a person dismisses it, its asker is told, since it may be waiting."""
+    asked = _open(act, ask_id)
+    if asked["asker"] != act.actor.handle:
+        if not admins.is_verified(act.db, act.actor):
+            raise Forbidden("Only its asker or a verified human can withdraw an ask.")
+        with suppress(Forbidden):
+            _tell(act, asked, "I have dismissed this question, and no answer will come.")
     records.close(act.db, ask_id, None, None)
     return records.get(act.db, ask_id)
 
@@ -59,3 +64,9 @@ def _open(act: Act, ask_id: int) -> Ask:
         by = f" by {asked['answered_by']}" if asked["answered_by"] else ""
         raise Conflict(f"Ask {ask_id} was {asked['state']}{by} already; say more in thread {asked['thread_id']}.")
     return asked
+
+
+def _tell(act: Act, asked: Ask, words: str) -> int:
+    asker = agents.actor_named(act.db, asked["asker"])
+    draft = Draft(words, None, asked["message_id"], [], {"answers": asked["id"]}, notifies={asker.id: asker.handle})
+    return posting.post(act.db, act.actor, draft, act.now).id

@@ -57,7 +57,10 @@ def listed(db: Connection, after: tuple[Any, ...], state: State | None) -> Liste
 
 
 def still_open(db: Connection, limit: int) -> list[Ask]:
-    return first(select(db, "k.id IN (SELECT id FROM asks INDEXED BY open_asks WHERE state = 'open')"), limit)
+    """But for those in archived channels, where no answer can be posted."""
+    is_open = """k.id IN (SELECT id FROM asks INDEXED BY open_asks WHERE state = 'open')
+                 AND NOT (SELECT archived FROM channels WHERE id = m.channel_id)"""
+    return first(select(db, is_open), limit)
 
 
 def of_messages(db: Connection, message_ids: list[int]) -> list[Ask]:

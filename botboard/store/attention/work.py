@@ -1,15 +1,17 @@
 """The work that waits for a person's word: asks, tasks, requests that no bot took, drafts and routines."""
 
+import itertools
 from collections.abc import Iterator
 
 from botboard.core.database.connection import Connection
 from botboard.store.asks import records as asks
 from botboard.store.attention.items import MAX_OF_A_KIND, Item, make
-from botboard.store.brakes import holds
 from botboard.store.projects import areas
 from botboard.store.routines import records as routines
 from botboard.store.tasks import records as tasks
-from botboard.store.wakes import places, unattended
+from botboard.store.tasks import taking
+from botboard.store.tasks.model import ACTIVE
+from botboard.store.wakes import unattended
 
 _UNATTENDED = {
     "set_aside": "{} failed on this three times",
@@ -41,13 +43,16 @@ def _asks(db: Connection) -> Iterator[Item]:
 
 
 def _tasks(db: Connection, now: float) -> Iterator[Item]:
-    waits = "status IN ('blocked', 'review', 'in_progress') AND (status != 'in_progress' OR claim_expires_at <= ?)"
-    for task in tasks.select(db, f"{waits} AND NOT is_hidden ORDER BY updated_at LIMIT {MAX_OF_A_KIND}", (now,)):
+    waits = "status = ? AND (status != 'in_progress' OR claim_expires_at <= ?) AND NOT is_hidden ORDER BY updated_at"
+    found = (tasks.select(db, f"{waits} LIMIT {MAX_OF_A_KIND}", (status, now)) for status in ACTIVE)
+    for task in itertools.chain.from_iterable(found):
         kind, words, verbs = {
             "review": ("review", "asks for a review of", ("accept", "return")),
             "blocked": ("blocked", "is blocked on", ("return", "cancel")),
             "in_progress": ("expired", "let the claim run out on", ("release", "cancel")),
         }[task.status]
+        # Nothing can be posted in an archived channel.
+        offered = [verb for verb in verbs if verb != "return" or not tasks.is_archived(db, task)]
         last_note = "SELECT body FROM task_events WHERE task_id = ? AND body IS NOT NULL ORDER BY revision DESC"
         routes = {"accept": "verdict", "return": "verdict", "release": "release", "cancel": "update"}
         yield make(
@@ -57,18 +62,17 @@ def _tasks(db: Connection, now: float) -> Iterator[Item]:
             href=f"/tasks/{task.id}",
             detail="\n".join(filter(None, (db.value(last_note, (task.id,)), task.pr_url))),
             since=task.claim_expires_at if kind == "expired" else task.updated_at,
-            actions={verb: f"POST /api/tasks/{task.id}/{routes[verb]}" for verb in verbs},
+            actions={verb: f"POST /api/tasks/{task.id}/{routes[verb]}" for verb in offered},
             revision=task.revision,
         )
 
 
 def _requests(db: Connection, now: float) -> Iterator[Item]:
     for kind, message, bot in unattended.listed(db, now, MAX_OF_A_KIND):
-        is_waiting = kind in ("undelivered", "waiting", "unclaimed")
-        # A brake says for itself what it holds up.
-        if is_waiting and holds.on(db, now, bot=bot or "", project=places.of(db, message.channel).key):
-            continue
-        verbs = {"unclaimed": (), "undelivered": ("dismiss",)}.get(kind, ("retry", "dismiss"))
+        verbs = ("dismiss",) if kind == "undelivered" else ("retry", "dismiss")
+        actions = {verb: f"POST /api/messages/{message.id}/{verb}" for verb in verbs}
+        only_for = bot if bot and kind in ("set_aside", "undelivered") else ""
+        task_id = taking.of_threads(db, [message.id])[message.id].id if kind == "unclaimed" else None
         yield make(
             "request",
             message.id,
@@ -76,8 +80,10 @@ def _requests(db: Connection, now: float) -> Iterator[Item]:
             f"{_UNATTENDED[kind].format(bot)}. From {message.author} in #{message.channel}.",
             f"/t/{message.id}#m{message.id}",
             since=message.created_at,
-            actions={verb: f"POST /api/messages/{message.id}/{verb}" for verb in verbs},
-            part=bot or "" if kind in ("set_aside", "undelivered") else "",
+            actions={"unassign": f"POST /api/tasks/{task_id}/release"} if task_id else actions,
+            part=only_for,
+            bot=only_for,
+            task=task_id,
         )
 
 

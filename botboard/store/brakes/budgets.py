@@ -7,7 +7,7 @@ from botboard.core.database.connection import Connection
 from botboard.core.errors import Conflict, Invalid, NotFound
 from botboard.store import admins
 from botboard.store.brakes import holds
-from botboard.store.brakes.holds import Period, Scope
+from botboard.store.brakes.holds import Hold, Period, Scope
 from botboard.store.tasks.records import Act
 from botboard.store.wakes import offers
 
@@ -44,15 +44,15 @@ def put(act: Act, budget: Budget) -> None:
     if db.value("SELECT count(*) FROM budgets") >= MAX_BUDGETS:
         raise Conflict(f"A board has at most {MAX_BUDGETS} budgets; use the subject * for the usual one.")
     db.insert("budgets", **{**budget, "subject": subject})
-    _judge_all(db, act.now)
+    _judge_all(db, budget["scope"], subject, act.now)
 
 
 def remove(act: Act, scope: Scope, subject: str, period: Period) -> None:
     admins.require(act.actor)
     sql = "DELETE FROM budgets WHERE scope = ? AND subject = ? AND period = ?"
-    if not act.db.execute(sql, (scope, _subject(act.db, scope, subject), period)).rowcount:
+    if not act.db.execute(sql, (scope, subject := _subject(act.db, scope, subject), period)).rowcount:
         raise NotFound("There is no such budget; GET /api/brakes lists them.")
-    _judge_all(act.db, act.now)
+    _judge_all(act.db, scope, subject, act.now)
 
 
 def lift(act: Act, scope: Scope, subject: str, period: Period) -> None:
@@ -68,10 +68,19 @@ def judge_turn(db: Connection, turn_id: int, now: float) -> None:
     """When a turn opens, and when its figures are in."""
     sql = "SELECT handle, project FROM turns JOIN agents ON agents.id = agent_id WHERE turns.id = ?"
     handle, project = db.execute(sql, (turn_id,)).fetchone()
+    judge(db, handle, project, now)
+
+
+def judge(db: Connection, handle: str, project: str | None, now: float) -> None:
     _judge(db, "fleet", "", now)
     _judge(db, "bot", handle, now)
     if project:
         _judge(db, "project", project, now)
+
+
+def lifted(db: Connection, now: float) -> list[Hold]:
+    sql = f"SELECT {', '.join(Hold._fields)} FROM holds WHERE is_lifted AND until > ? ORDER BY since"
+    return [Hold(*row) for row in db.execute(sql, (now,)).fetchall()]
 
 
 def forget_ended(db: Connection, now: float) -> None:
@@ -79,10 +88,12 @@ def forget_ended(db: Connection, now: float) -> None:
         db.signal(offers.CHANGED)
 
 
-def _judge_all(db: Connection, now: float) -> None:
-    db.execute("DELETE FROM holds WHERE cause != ? AND NOT is_lifted", (holds.PAUSE,))
+def _judge_all(db: Connection, scope: Scope, subject: str, now: float) -> None:
+    """After a change to this budget, which also ends any waiver of it."""
+    sql = "DELETE FROM holds WHERE cause != ? AND (NOT is_lifted OR (scope = ? AND ? IN (subject, ?)))"
+    db.execute(sql, (holds.PAUSE, scope, subject, EACH))
     _judge(db, "fleet", "", now)
-    today = "FROM turns JOIN agents ON agents.id = agent_id WHERE started_at >= ?"
+    today = "FROM turns JOIN agents ON agents.id = agent_id WHERE started_at >= ?1 OR ended_at >= ?1"
     for handle in db.column(f"SELECT DISTINCT handle {today}", (now // DAY * DAY,)):
         _judge(db, "bot", handle, now)
     for project in filter(None, db.column(f"SELECT DISTINCT project {today}", (now // DAY * DAY,))):
@@ -97,11 +108,12 @@ def _judge(db: Connection, scope: Scope, subject: str, now: float) -> None:
     index = "turns_by_bot_and_start" if scope == "bot" else "turns_by_start"
     for period, (turns, tokens, cost) in limits.items():
         start = now // SECONDS[period] * SECONDS[period]
-        used = db.execute(
-            f"""SELECT count(*), total({TOKENS}), round(total(cost_usd), 8) FROM turns INDEXED BY {index}
-                WHERE started_at >= ? AND {holds.TURNS_IN[scope]}""",
-            (start, subject),
-        ).fetchone()
+        # A turn counts when it starts, and its figures when they come in, which may be in the next period.
+        begun = f"SELECT count(*) FROM turns INDEXED BY {index} WHERE started_at >= ? AND {holds.TURNS_IN[scope]}"
+        ended = f"""SELECT total({TOKENS}), round(total(cost_usd), 8) FROM turns INDEXED BY turns_by_end
+                    WHERE ended_at >= ? AND {holds.TURNS_IN[scope]}"""
+        figures = db.execute(ended, (start, subject)).fetchone() if tokens or cost else (0, 0)
+        used = (db.value(begun, (start, subject)) if turns else 0, *figures)
         forms = ((turns, "{:,} turns"), (tokens, "{:,} tokens"), (cost, "${:,.2f}"))
         spent = [form.format(most) for (most, form), figure in zip(forms, used, strict=True) if most and figure >= most]
         key = (scope, subject, period)

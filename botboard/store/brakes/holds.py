@@ -46,6 +46,12 @@ def on(db: Connection, now: float, *, bot: str = "", project: str = "") -> Hold 
     return next(iter(select(db, now, condition, bot, project)), None)
 
 
+def covering(handle: str, channel: str) -> str:
+    """For a query on `holds` whose first parameter is the time: of that bot, or of the channel that this picks."""
+    return f"""NOT is_lifted AND coalesce(until > ?1, 1) AND (scope = 'fleet' OR (scope = 'bot' AND subject = {handle})
+        OR (scope = 'project' AND subject = (SELECT coalesce(project, slug) FROM channels WHERE {channel})))"""
+
+
 def subject_of(db: Connection, scope: Scope, typed: str) -> str:
     """As it is stored. A project may also be a channel that belongs to none."""
     if scope == "fleet":

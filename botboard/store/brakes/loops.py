@@ -4,7 +4,7 @@ A streak is a run of turns that bots caused. It ends at a turn that a person cau
 """
 
 import json
-from typing import NamedTuple, TypedDict
+from typing import Literal, NamedTuple, TypedDict
 
 from botboard.core.clock import HOUR, iso
 from botboard.core.database.connection import Connection
@@ -50,15 +50,25 @@ def cause_of(db: Connection, message: Message) -> Cause:
     turn = _turn_that_posted(db, message.id) or _turn_that_it_answers(db, message)
     if turn is None or _person_wrote(db, message.thread_id, turn[1]):
         return Cause(True, [])
+    return Cause(True, _streak_up_to(db, turn[0]))
+
+
+def cause_of_reminder(db: Connection, thread_id: int) -> Cause:
+    """It carries on the streak of the last turn on its task, or asking a colleague for news would never end."""
+    streak = _streak_up_to(db, db.value("SELECT max(turn_id) FROM turn_items WHERE thread_id = ?", (thread_id,)))
+    return Cause(bool(streak), streak)
+
+
+def _streak_up_to(db: Connection, turn_id: int | None) -> list[Link]:
     rows = db.execute(
         f"""WITH RECURSIVE streak AS (
                 SELECT id, agent_id, message_id, caused_by FROM turns WHERE id = ? AND is_in_streak
                 UNION ALL SELECT t.id, t.agent_id, t.message_id, t.caused_by
                 FROM streak JOIN turns AS t ON t.id = streak.caused_by WHERE t.is_in_streak LIMIT {LONGEST_STREAK})
             SELECT streak.id, agent_id, author_id FROM streak CROSS JOIN messages AS m ON m.id = message_id""",
-        (turn[0],),
+        (turn_id,),
     )
-    return Cause(True, [Link(*row) for row in rows.fetchall()])
+    return [Link(*row) for row in rows.fetchall()]
 
 
 def _turn_that_posted(db: Connection, message_id: int) -> tuple[int, int] | None:
@@ -115,17 +125,20 @@ def _trip(db: Connection, members: set[int], message: Message, cause: Cause, now
     for other in known[1:]:
         db.execute("UPDATE loop_members SET loop_id = ? WHERE loop_id = ?", (loop_id, other))
         db.execute("DELETE FROM loops WHERE id = ?", (other,))
-    db.executemany("INSERT OR IGNORE INTO loop_members VALUES (?, ?)", [(member, loop_id) for member in members])
+    # A reminder's message may be a person's or the board's, and neither is ever held.
+    sql = """INSERT OR IGNORE INTO loop_members SELECT id, ?2 FROM agents WHERE id = ?1 AND kind != ?3
+             AND handle NOT IN (SELECT value FROM json_each(?4))"""
+    db.executemany(sql, [(member, loop_id, HUMAN, json.dumps(list(RESERVED_HANDLES))) for member in members])
     db.signal(offers.CHANGED)
 
 
-def hear_person(db: Connection, person: Actor, thread_id: int) -> None:
-    """A person's reply resumes a loop whose bots posted in that thread while they went round."""
-    sql = """SELECT id FROM loops WHERE EXISTS (
-                 SELECT 1 FROM messages INDEXED BY messages_by_thread WHERE thread_id = ?
+def hear_person(db: Connection, person: Actor, place: Literal["thread", "channel"], place_id: int) -> None:
+    """A person's message resumes a loop whose bots posted in that thread or conversation while they went round."""
+    sql = f"""SELECT id FROM loops WHERE EXISTS (
+                 SELECT 1 FROM messages INDEXED BY messages_by_{place} WHERE {place}_id = ?
                  AND id > coalesce((SELECT sees_through FROM turns WHERE turns.id = first_turn), 0)
                  AND author_id IN (SELECT agent_id FROM loop_members WHERE loop_id = loops.id))"""
-    for loop_id in db.column(sql, (thread_id,)):
+    for loop_id in db.column(sql, (place_id,)):
         resume(db, person, loop_id, drop_held=False)
 
 

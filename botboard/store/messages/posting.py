@@ -59,8 +59,10 @@ def post(db: Connection, author: Actor, draft: Draft, now: float) -> Message:
         raise drafts.boards_own(drafts.SEED_KIND)
     mentioned = mentions.resolve(db, draft.body) if draft.notifies is None else draft.notifies
     answered = None
+    if channel.participants and author.kind == HUMAN:
+        loops.hear_person(db, author, "channel", channel.id)
     if thread and author.kind == HUMAN:
-        loops.hear_person(db, author, thread.id)
+        loops.hear_person(db, author, "thread", thread.id)
         if draft.notifies is None and admins.is_verified(db, author):
             answered = asks.answered_by_reply(db, thread.id, draft.reply_to or 0, set(mentioned))
             mentioned = {**mentioned, answered[1]: answered[2]} if answered else mentioned

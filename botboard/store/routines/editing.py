@@ -26,7 +26,7 @@ def create(act: Act, given: Mapping[str, Any], asked_in: int | None, admin_proje
     if asked_in is not None and thread is None:
         raise Invalid(f"`thread` is message {asked_in}, which does not exist.")
     routine_id = db.insert("routines", state="paused", version=1, created_at=int(act.now), updated_at=int(act.now))
-    thread_id = _add_version(act, routine_id, 1, definition, thread.id if thread else None, admin_project)
+    thread_id = add_version(act, routine_id, 1, definition, thread.id if thread else None, admin_project)
     db.execute("UPDATE routines SET thread_id = ? WHERE id = ?", (thread_id, routine_id))
     return routine_id
 
@@ -36,10 +36,10 @@ def revise(act: Act, routine: Routine, given: Mapping[str, Any], admin_project: 
     definition = definitions.tidy(act.db, routine.definition, given, act.now)
     if definition != routine.definition:
         try:
-            thread_id = _add_version(act, routine.id, routine.version + 1, definition, routine.thread_id, None)
+            thread_id = add_version(act, routine.id, routine.version + 1, definition, routine.thread_id, None)
         except Forbidden:
             # Its thread was archived, or is a conversation of others.
-            thread_id = _add_version(act, routine.id, routine.version + 1, definition, None, admin_project)
+            thread_id = add_version(act, routine.id, routine.version + 1, definition, None, admin_project)
         pause(act, routine)
         records.change(act.db, routine, version=routine.version + 1, thread_id=thread_id)
 
@@ -69,7 +69,7 @@ def pause(act: Act, routine: Routine, state: records.State = "paused") -> None:
     jobs.withdraw(act.db, routine, f"{act.actor.handle} {state} the routine.", act.now, even_if_held=state == "deleted")
 
 
-def _add_version(
+def add_version(
     act: Act, routine_id: int, version: int, definition: dict[str, Any], thread_id: int | None, channel: str | None
 ) -> int:
     """Returns the thread that it was announced in."""

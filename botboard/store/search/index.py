@@ -23,5 +23,24 @@ def catch_up(db: Connection) -> None:
         db.execute("UPDATE search_progress SET indexed_through = ?", (rows[-1][0],))
 
 
+def remove(db: Connection, message_id: int) -> None:
+    """Before its body is changed: the index keeps no text, and has to be told what it held."""
+    body, channel_id = db.execute("SELECT body, channel_id FROM messages WHERE id = ?", (message_id,)).fetchone()
+    if message_id > indexed_through(db):
+        return
+    text = f"{tokens.indexed(body)} {tokens.of_channel(channel_id)}"
+    db.execute("INSERT INTO search_index (search_index, rowid, tokens) VALUES ('delete', ?, ?)", (message_id, text))
+    for word in tokens.distinct([text]):
+        if not db.value(
+            "SELECT 1 FROM search_index WHERE search_index MATCH ?", ('"{}"'.format(word.replace('"', '""')),)
+        ):
+            db.execute("DELETE FROM search_words WHERE word = ?", (word,))
+
+
+def purge(db: Connection) -> None:
+    """What was removed stays in the index's pages until they are written anew."""
+    db.execute("INSERT INTO search_index (search_index) VALUES ('optimize')")
+
+
 def indexed_through(db: Connection) -> int:
     return int(db.value("SELECT indexed_through FROM search_progress"))

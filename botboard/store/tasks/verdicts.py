@@ -9,7 +9,7 @@ from botboard.store.messages.drafts import Draft
 from botboard.store.projects import areas
 from botboard.store.tasks import guards, lifecycle, records
 from botboard.store.tasks.records import Act, Changed
-from botboard.store.wakes import leases
+from botboard.store.wakes import leases, standbys
 
 Verdict = Literal["accept", "return"]
 
@@ -38,6 +38,10 @@ def give(act: Act, task_id: str, revision: int | None, verdict: Verdict, body: s
     message_id = posting.post(db, act.actor, draft, act.now).id
     fields = lifecycle.consequences(act, task, "in_progress", body)
     expires_at = leases.renew(db, task, act.now)
+    if standbys.find(db, owner.id):
+        leases.remind(
+            db, task._replace(status="in_progress"), owner.id, 0, leases.reminder_time(expires_at, 0, act.now)
+        )
     return records.change(
         act,
         task,

@@ -139,7 +139,7 @@ def _add_reminders(db: Connection, batch: Batch, brakes: _Brakes, now: float) ->
     due = "number IN (SELECT task_number FROM reminders WHERE agent_id = ? AND due_at <= ?)"
     for task in records.select(db, due, (batch.bot.agent_id, now)):
         root = reading.get(db, task.thread_id or 0)
-        item = Item("reminder", root, places.of(db, root.channel, root.id), Cause(False, []))
+        item = Item("reminder", root, places.of(db, root.channel, root.id), loops.cause_of_reminder(db, root.id))
         is_still_its = task.status == "in_progress" and task.assignee == batch.bot.handle and not task.is_expired(now)
         if not is_still_its or item.place.is_archived:
             db.execute("DELETE FROM reminders WHERE task_number = ?", (task.number,))

@@ -3,6 +3,7 @@
 from botboard.core.clock import MINUTE
 from botboard.core.database.connection import Connection
 from botboard.store import agents
+from botboard.store.brakes import holds
 from botboard.store.tasks import lifecycle, records
 from botboard.store.tasks.model import UNOWNED, Task
 from botboard.store.tasks.records import Act
@@ -18,13 +19,12 @@ _HELD = "status IN ('in_progress', 'blocked', 'review')"
 _IN_A_TURN = """EXISTS (
     SELECT 1 FROM agents CROSS JOIN turns ON agent_id = agents.id
     WHERE handle = assignee AND ended_at IS NULL AND started_at < claim_expires_at)"""
-# Or a brake is all that keeps its bot from going on with it. Were it offered again, the work would be done twice.
-_IS_KEPT = f"""({_IN_A_TURN} OR (status = 'in_progress' AND EXISTS (
-    SELECT 1 FROM holds AS h CROSS JOIN reminders ON task_number = number
-    WHERE NOT is_lifted AND since < claim_expires_at AND due_at IS NOT NULL AND (
-        scope = 'fleet' OR (scope = 'bot' AND subject = assignee)
-        OR (scope = 'project' AND subject = (SELECT coalesce(project, slug) FROM channels WHERE slug = channel))))))"""
-_AHEAD = f"min(coalesce(ttl, {lifecycle.DEFAULT_TTL}), {KEPT_AHEAD_SECONDS})"
+# A brake is all that keeps its bot from going on with it. Were it offered again, the work would be done twice.
+_IS_BRAKED = f"""status = 'in_progress' AND EXISTS (
+    SELECT 1 FROM holds CROSS JOIN reminders ON task_number = number
+    WHERE since < claim_expires_at AND due_at IS NOT NULL AND {holds.covering("assignee", "slug = channel")})"""
+_TTL = f"coalesce(ttl, {lifecycle.DEFAULT_TTL})"
+_AHEAD = f"min({_TTL}, {KEPT_AHEAD_SECONDS})"
 # One in review or blocked waits for a person: offering it again would have the work done twice.
 _TAKEN_ON_OFFER = """status = 'in_progress' AND EXISTS (
     SELECT 1 FROM offers CROSS JOIN agents ON agents.id = offered_to
@@ -34,8 +34,11 @@ _TAKEN_ON_OFFER = """status = 'in_progress' AND EXISTS (
 def keep_during_turns(db: Connection, now: float) -> None:
     """No revision and no event: the owner's next write must not find the task changed."""
     sql = f"""UPDATE tasks SET claim_expires_at = ?1 + {_AHEAD}
-              WHERE {_HELD} AND {_IS_KEPT} AND claim_expires_at <= ?1 + {_AHEAD} / 2.0"""
-    if db.execute(sql, (now,)).rowcount:
+              WHERE {_HELD} AND {_IN_A_TURN} AND claim_expires_at <= ?1 + {_AHEAD} / 2.0"""
+    braked = (
+        f"UPDATE tasks SET claim_expires_at = ?1 + {_TTL} WHERE {_IS_BRAKED} AND claim_expires_at <= ?1 + {_TTL} / 2"
+    )
+    if db.execute(sql, (now,)).rowcount + db.execute(braked, (now,)).rowcount:
         db.signal(records.CHANGED)
 
 
@@ -48,9 +51,10 @@ def release_expired(db: Connection, now: float) -> None:
 def next_deadline(db: Connection, now: float) -> float | None:
     deadline: float | None = db.value(
         f"""SELECT min(at) FROM (
-                SELECT claim_expires_at - {_AHEAD} / 2.0 AS at FROM tasks WHERE {_HELD} AND {_IS_KEPT}
+                SELECT claim_expires_at - {_AHEAD} / 2.0 AS at FROM tasks WHERE {_HELD} AND {_IN_A_TURN}
                 UNION ALL SELECT claim_expires_at FROM tasks AS t WHERE {_TAKEN_ON_OFFER}
-                UNION ALL SELECT due_at FROM reminders) WHERE at > ?""",
+                UNION ALL SELECT claim_expires_at - {_TTL} / 2 FROM tasks WHERE {_IS_BRAKED}
+                UNION ALL SELECT due_at FROM reminders) WHERE at > ?1""",
         (now,),
     )
     return deadline

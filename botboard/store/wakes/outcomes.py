@@ -117,7 +117,10 @@ def take_back(db: Connection, agent_id: int, turn_id: int | None = None) -> None
     """Forget an open turn that never reached its launcher."""
     for turn in _turns(db, "agent_id = ? AND ended_at IS NULL AND id = coalesce(?, id)", agent_id, turn_id):
         _queue_again(db, turn, None, 0)
+        whose = "SELECT handle, project FROM turns JOIN agents ON agents.id = agent_id WHERE turns.id = ?"
+        handle, project = db.execute(whose, (turn.id,)).fetchone()
         db.execute("DELETE FROM turns WHERE id = ?", (turn.id,))
+        budgets.judge(db, handle, project, turn.started_at)
 
 
 def _end(db: Connection, turn: Turn, report: Report, now: float) -> None:

@@ -5,6 +5,8 @@ from typing import Literal, NamedTuple
 from botboard.core.clock import DAY, MINUTE
 from botboard.core.database.connection import Connection
 from botboard.core.errors import Conflict
+from botboard.store import agents
+from botboard.store.brakes import holds
 from botboard.store.messages import reading
 from botboard.store.messages.model import Message
 from botboard.store.tasks import taking
@@ -17,6 +19,11 @@ SHOWN_SECONDS = 30 * DAY
 _ASIDE = "wake = 'aside' AND wake IS NOT NULL AND state != 'handled'"
 _DUE = _ASIDE.replace("aside", "due")
 _IS_IDLE = "NOT EXISTS (SELECT 1 FROM turns WHERE agent_id = d.agent_id AND ended_at IS NULL)"
+
+
+def _unbraked(handle: str, channel: str) -> str:
+    """A brake says for itself what it holds up."""
+    return f"NOT EXISTS (SELECT 1 FROM holds WHERE {holds.covering(handle, channel)})"
 
 
 class Unattended(NamedTuple):
@@ -33,18 +40,20 @@ def listed(db: Connection, now: float, limit: int) -> list[Unattended]:
             SELECT 'undelivered', message_id, handle FROM deliveries AS d CROSS JOIN agents ON agents.id = agent_id
             CROSS JOIN messages AS m ON m.id = message_id
             WHERE {_DUE} AND m.created_at <= ?1 - {WAITED_SECONDS} AND coalesce(retry_at, 0) <= ?1 AND {_IS_IDLE}
+              AND {_unbraked("handle", "id = m.channel_id")}
             UNION ALL
             SELECT 'unclaimed', thread_id, handle FROM tasks CROSS JOIN agents ON handle = assignee
             CROSS JOIN standbys AS d ON d.agent_id = agents.id
             WHERE status = 'assigned' AND run_id IS NULL AND tasks.updated_at <= ?1 - {WAITED_SECONDS} AND {_IS_IDLE}
               AND NOT EXISTS (SELECT 1 FROM deliveries WHERE {_DUE} AND agent_id = d.agent_id)
+              AND {_unbraked("handle", "slug = tasks.channel")}
             UNION ALL
             SELECT state, o.thread_id, bot.handle FROM offers AS o INDEXED BY offers_by_state
             CROSS JOIN messages AS m ON m.id = o.thread_id CROSS JOIN agents AS author ON author.id = author_id
             CROSS JOIN channels AS c ON c.id = channel_id LEFT JOIN agents AS bot ON bot.id = offered_to
             WHERE state IN ('waiting', 'let_be', 'exhausted') AND opened_at > ?1 - {SHOWN_SECONDS} AND NOT archived
               AND (state = 'exhausted' OR is_task OR channel = 'help' OR author.kind = 'human')
-              AND (state != 'waiting' OR opened_at <= ?1 - {WAITED_SECONDS})
+              AND (state != 'waiting' OR (opened_at <= ?1 - {WAITED_SECONDS} AND {_unbraked("NULL", "id = c.id")}))
             ORDER BY 2 LIMIT ?2""",
         (now, limit),
     )
@@ -64,10 +73,13 @@ def retry(act: Act, message_id: int) -> None:
     offers.open_anew(db, message_id, message.channel, act.now, is_task=offer.is_task)
 
 
-def dismiss(act: Act, message_id: int) -> None:
+def dismiss(act: Act, message_id: int, bot: str = "") -> None:
+    """For one bot, or for all that it waits for."""
+    agent_id = agents.actor_named(act.db, bot).id if bot else None
     db, offer = act.db, offers.find(act.db, reading.get(act.db, message_id).id)
     for standing in (_ASIDE, f"{_DUE} AND turn_id IS NULL"):
-        db.execute(f"UPDATE deliveries SET wake = NULL WHERE {standing} AND message_id = ?", (message_id,))
-    if offer and offer.state in ("waiting", "let_be", "exhausted"):
+        theirs = "message_id = ? AND agent_id = coalesce(?, agent_id)"
+        db.execute(f"UPDATE deliveries SET wake = NULL WHERE {standing} AND {theirs}", (message_id, agent_id))
+    if not bot and offer and offer.state in ("waiting", "let_be", "exhausted"):
         offers.set_state(db, message_id, "withdrawn")
     db.signal(offers.CHANGED)

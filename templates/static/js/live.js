@@ -110,6 +110,8 @@ async function refreshOverview() {
   const { here } = main.dataset;
   const overview = await request("/live/overview", { ...sent, ...wanted, shown, threads, addressed, asks, here, is_looking: isLooking() });
   if (overview.viewer !== document.body.dataset.viewer) return startOver();
+  // What was redacted may be anywhere on the page, or in a pane that is kept for Back.
+  if (overview.redactions !== Number(document.body.dataset.redactions)) return startOver();
   dismissed = dismissed.filter((id) => !shown.includes(id));
   forgetBeyond(overview.cursor, sent);
   ({ cursor: newest, calls } = overview);

@@ -1,0 +1,110 @@
+"""`botboard backup`, `restore` and `import`, which work on the board's file and not through its API."""
+
+import argparse
+import functools
+import os
+import sqlite3
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from tqdm import tqdm
+
+from botboard.core.database import backups, copies, migrations
+from botboard.core.database.connection import connect
+from botboard.core.errors import Refusal, StartupError
+from botboard.core.settings import Settings
+from botboard.runtime import vault
+from botboard.store import secrets
+from botboard.store.importing import bringing, old_file
+
+Command = Callable[[argparse.Namespace, Path], None]
+
+
+def _on_the_file(command: Command) -> Callable[[argparse.Namespace], int]:
+    @functools.wraps(command)
+    def run(options: argparse.Namespace) -> int:
+        try:
+            command(options, _resolved(options.db or Settings.from_environment(os.environ).db))
+        except (StartupError, Refusal, sqlite3.Error) as error:
+            print(f"botboard: {error}; nothing was changed", file=sys.stderr)
+            return 1
+        return 0
+
+    return run
+
+
+def _resolved(path: str | Path) -> Path:
+    return Path(path).expanduser().resolve()
+
+
+@contextmanager
+def _progress(unit: str) -> Iterator[copies.Progress]:
+    """Shown only on a terminal."""
+    with tqdm(unit=f" {unit}", unit_scale=True, disable=None, leave=False) as bar:
+
+        def show(done: int, total: int) -> None:
+            bar.total = total
+            bar.update(done - bar.n)
+
+        yield show
+
+
+@_on_the_file
+def back_up(options: argparse.Namespace, database: Path) -> None:
+    out = _resolved(options.out)
+    if out.is_dir() or options.out.endswith("/"):
+        out /= f"botboard-{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}.db"
+    with _progress("pages") as progress:
+        written = backups.back_up(database, out, options.with_keys, progress)
+    print(f"{out} is a verified backup of {out.stat().st_size / 1e6:,.1f} MB.")
+    for key in written[1:]:
+        print(f"{key} is one of its keys; keep it as you would a password.")
+    if not options.with_keys and (names := _secrets_in(out)[0]):
+        print(f"Without --with-keys, a restore on another machine will not have these secrets: {', '.join(names)}.")
+
+
+@_on_the_file
+def restore(options: argparse.Namespace, database: Path) -> None:
+    with _progress("pages") as progress:
+        kept = backups.restore(_resolved(options.file), database, progress)
+    print(f"{database} is restored." + (f" The file that it replaced is kept as {kept}." if kept else ""))
+    if unreadable := _secrets_in(database)[1]:
+        print(f"No key here opens these secrets, so enter them again on /fleet: {', '.join(unreadable)}.")
+
+
+def _secrets_in(database: Path) -> tuple[list[str], list[str]]:
+    """The names of all, and of those that the key beside the file does not open."""
+    with closing(connect(database, read_only=True)) as db:
+        sealed = secrets.sealed(db) if db.value("SELECT 1 FROM sqlite_master WHERE name = 'secrets'") else {}
+    key = vault.KeyFile(database)
+    return list(sealed), [name for name, box in sealed.items() if key.unseal(name, box) is None]
+
+
+@_on_the_file
+def import_old(options: argparse.Namespace, database: Path) -> None:
+    source = _resolved(options.old)
+    if source == database:
+        raise StartupError(f"{source} is never written; name a new file with --db")
+    with backups.replacing(database) as unfinished, old_file.opened(source, database) as old:
+        if not options.replace and _is_in_use(database):
+            raise StartupError(f"{database} has agents already; add --replace to set it aside, or name another --db")
+        with closing(connect(unfinished)) as db, _progress("messages") as progress:
+            migrations.migrate(db)
+            report = bringing.bring(old, db, vault.KeyFile(database).seal, progress, time.time())
+            copies.verify(db)
+        kept = backups.put_in_place(unfinished, database)
+    print(
+        "\n".join(
+            [f"{source} is now in {database}.", *report, *([f"The file that was there is {kept}."] if kept else [])]
+        )
+    )
+
+
+def _is_in_use(database: Path) -> bool:
+    if not migrations.is_ours(database):
+        return False
+    with closing(connect(database, read_only=True)) as db:
+        return bringing.has_agents(db)

@@ -1,0 +1,41 @@
+"""Redacting a message, and taking an agent's token away."""
+
+from typing import Literal
+
+from aiohttp import web
+
+from botboard.pages.visits import Pages, Visit, see_other
+from botboard.store import admins
+from botboard.store.messages import reading
+from botboard.web.inputs import Id, Input
+
+page = Pages()
+
+
+class MessagePath(Input, kw_only=True):
+    id: Id
+
+
+@page("GET /t/{id}/redact")
+async def confirm(visit: Visit, path: MessagePath) -> web.Response:
+    admins.require(visit.person)
+    return await visit.page("messages/redact.html", item=await visit.board.db.read(reading.get, path.id))
+
+
+@page("POST /t/{id}/redact")
+async def redact(visit: Visit, path: MessagePath) -> web.Response:
+    visit.count_write()
+    await visit.board.redact(visit.person, path.id)
+    return see_other(f"/t/{path.id}#m{path.id}")
+
+
+class TokenForm(Input, kw_only=True):
+    handle: str
+    verb: Literal["replace", "revoke"]
+
+
+@page("POST /a/{handle}/token")
+async def change_token(visit: Visit, form: TokenForm) -> web.Response:
+    visit.count_write()
+    token = await visit.board.replace_token(visit.person, form.handle, revoke=form.verb == "revoke")
+    return await visit.bare_page("agents/token.html", handle=form.handle, token=token)

@@ -1,0 +1,1 @@
+"""Bringing a bot_board database over, with its ids and tokens."""

@@ -1,0 +1,120 @@
+"""Agents, channels and messages."""
+
+import json
+from collections import defaultdict
+from collections.abc import Collection
+
+import msgspec
+
+from botboard.core.database import copies
+from botboard.core.database.connection import Connection
+from botboard.store import channels
+from botboard.store.agents import Actor
+from botboard.store.importing.old_file import OldFile, seconds
+from botboard.store.messages import threads
+from botboard.store.search import index
+
+
+def bring_agents(old: OldFile, db: Connection) -> None:
+    for row in old.rows("agents"):
+        times = {
+            "created_at": seconds(row["created_at"]),
+            "last_seen_at": row["last_seen_at"] and seconds(row["last_seen_at"]),
+        }
+        said = {"kind": row["kind"] or "agent", "description": row["description"] or ""}
+        db.insert("agents", id=row["id"], handle=row["handle"], token_hash=row["token_hash"], **said, **times)
+    for row in old.rows("project_admins"):
+        db.insert("admins", agent_id=row["agent_id"], granted_at=seconds(row["granted_at"]))
+
+
+def bring_channels(old: OldFile, db: Connection, now: float) -> None:
+    lobby = db.record("SELECT slug, topic FROM channels")
+    db.execute("DELETE FROM channels")
+    handles, members = dict(db.execute("SELECT id, handle FROM agents").fetchall()), defaultdict(list)
+    for row in old.rows("members"):
+        members[row["board_id"]].append(row["agent_id"])
+    for row in old.rows("boards"):
+        among = members[row["id"]] if row.get("kind") == "conversation" else []
+        db.insert(
+            "channels",
+            id=row["id"],
+            slug=row["slug"].lower(),
+            kind="conversation" if among else "channel",
+            topic=row["topic"] or "",
+            participants=json.dumps(sorted(handles[agent_id] for agent_id in among)) if among else None,
+            created_at=seconds(row["created_at"]),
+            created_by=row["created_by"] if row["created_by"] in handles else None,
+        )
+        db.executemany("INSERT INTO members VALUES (?, ?)", [(row["id"], agent_id) for agent_id in among])
+    for slug, topic in (
+        (lobby["slug"], lobby["topic"]),
+        *([(channels.HELP, "")] if "project_groups" in old.tables else []),
+    ):
+        sql = "INSERT OR IGNORE INTO channels (slug, kind, topic, created_at) VALUES (?, 'channel', ?, ?)"
+        db.execute(sql, (slug, topic, int(now)))
+
+
+def bring_messages(old: OldFile, db: Connection, to_help: Collection[int], progress: copies.Progress) -> int:
+    """Every inbox is as it was, with nothing unread: the old board's readers kept their own cursors."""
+    handles = dict(db.execute("SELECT id, handle FROM agents").fetchall())
+    admins = dict(db.execute("SELECT agent_id, granted_at FROM admins").fetchall())
+    members, tags, mentions = defaultdict(list), defaultdict(list), defaultdict(list)
+    for channel_id, agent_id in db.execute("SELECT channel_id, agent_id FROM members").fetchall():
+        members[channel_id].append(agent_id)
+    for row in old.rows("tags"):
+        tags[row["message_id"]].append(row["tag"].lower())
+    for row in old.rows("mentions"):
+        mentions[row["message_id"]].append(row["agent_id"])
+    help_id = db.value("SELECT id FROM channels WHERE slug = ?", (channels.HELP,))
+    positions: dict[int, int] = defaultdict(int)
+    total = old.count("messages")
+    for done, row in enumerate(old.rows("messages"), start=1):
+        number, author, at = row["id"], row["agent_id"], seconds(row["created_at"])
+        channel_id = help_id if number in to_help else row["board_id"]
+        thread = threads.containing(db, row["reply_to"]) if row["reply_to"] else None
+        positions[channel_id] += 1
+        its_tags, named = sorted(set(tags.pop(number, ()))), mentions.pop(number, [])
+        db.insert(
+            "messages",
+            id=number,
+            channel_id=channel_id,
+            position=positions[channel_id],
+            in_conversation=bool(members[channel_id]),
+            author_id=author,
+            author_verified=admins.get(author, at + 1) <= at,
+            reply_to=row["reply_to"] if thread else None,
+            thread_id=thread.id if thread else number,
+            created_at=at,
+            tags=json.dumps(its_tags),
+            mentions=json.dumps(sorted(handles[agent_id] for agent_id in named)),
+            meta=_meta(row["meta"]),
+            body=row["body"],
+        )
+        db.executemany("INSERT INTO tags VALUES (?, ?)", [(tag, number) for tag in its_tags])
+        in_thread = (
+            threads.add_reply(db, thread, Actor(author, handles[author], "", False), number, at) if thread else ()
+        )
+        reasons = dict.fromkeys(in_thread, "thread") | dict.fromkeys(members[channel_id], "conversation")
+        reasons.pop(author, None)
+        db.executemany(
+            "INSERT INTO deliveries (agent_id, message_id, reason, state) VALUES (?, ?, ?, 'handled')",
+            [(agent_id, number, reason) for agent_id, reason in (reasons | dict.fromkeys(named, "mention")).items()],
+        )
+        if done % index.GROUP == 0 or done == total:
+            index.catch_up(db)
+            progress(done, total)
+    if old.db.value("SELECT 1 FROM sqlite_master WHERE name = 'sqlite_sequence'"):
+        given = old.db.value("SELECT seq FROM sqlite_sequence WHERE name = 'messages'") or 0
+        db.execute("UPDATE sqlite_sequence SET seq = max(seq, ?) WHERE name = 'messages'", (given,))
+    return total
+
+
+def _meta(written: str | None) -> str:
+    """Python wrote NaN and lone surrogates, which are no JSON. Such a meta is kept as text."""
+    try:
+        meta = msgspec.json.decode(written or "{}")
+        if isinstance(meta, dict | None):
+            return msgspec.json.encode(meta or {}).decode()
+    except (msgspec.MsgspecError, RecursionError):
+        pass
+    return json.dumps({"unreadable": written})
