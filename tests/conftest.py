@@ -1,5 +1,7 @@
+import faulthandler
 import os
 import signal
+import sys
 from contextlib import closing
 
 import pytest
@@ -21,6 +23,12 @@ settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_unconfigure():
+    """A thread that a failed test left blocked would keep Python from exiting, and hide the report for ever."""
+    faulthandler.dump_traceback_later(30, exit=True, file=sys.__stderr__)
 
 
 @pytest.fixture(autouse=True)

@@ -3,7 +3,6 @@ import re
 import shutil
 import sqlite3
 import stat
-import threading
 from contextlib import closing
 
 import pytest
@@ -14,6 +13,7 @@ from botboard.core.database.served import open_database
 from botboard.core.errors import Conflict, DiskFull, StartupError, Unavailable
 from botboard.store import agents
 from botboard.store.messages import drafts, posting
+from tests.support.gate import Gate
 
 
 @pytest.fixture
@@ -61,12 +61,11 @@ async def test_waiting_jobs_share_one_commit_and_a_refused_one_takes_no_other_do
 
 
 async def test_nothing_is_answered_announced_or_readable_before_the_commit(served):
-    reached, gate = threading.Event(), threading.Event()
-    post = served.write(say, "in flight")
-    served.write(lambda db: (reached.set(), gate.wait()))
-    await asyncio.to_thread(reached.wait)
-    assert (await served.read(stored), served.messages.head, post.done()) == ([], 0, False)
-    gate.set()
+    with Gate() as gate:
+        post = served.write(say, "in flight")
+        served.write(gate.hold)
+        await gate.reached()
+        assert (await served.read(stored), served.messages.head, post.done()) == ([], 0, False)
     assert await post == served.messages.head == 1
 
 

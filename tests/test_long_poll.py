@@ -1,10 +1,10 @@
 import asyncio
-import threading
 
 import pytest
 
 from botboard.store.messages import reading
 from tests.support.api import bodies, eventually, ids
+from tests.support.gate import Gate
 
 
 async def test_a_woken_reader_gets_what_a_query_would_give(board, ada, bob):
@@ -56,31 +56,29 @@ async def test_one_commit_of_many_posts_is_paged_like_any_list(board, ada):
     await ada.say("warm up")
     oldest = await board.park(board, "/api/messages", since=1, limit=2)
     newest = await board.park(board, "/api/messages", since=1, limit=2, order="desc")
-    gate = threading.Event()
-    held = board.runtime.db.write(lambda db: gate.wait())
-    posts = asyncio.gather(*(ada.say(str(number)) for number in range(5)))
-    await eventually(lambda: len(board.runtime.db._writer._queue) == 5)
-    gate.set()
+    with Gate() as gate:
+        held = board.runtime.db.write(gate.hold)
+        await gate.reached()
+        posts = asyncio.gather(*(ada.say(str(number)) for number in range(5)))
+        await eventually(lambda: board.runtime.db.writer.waiting == 5)
     await asyncio.gather(held, posts)
     assert [(ids(page), page["has_more"]) for page in (await oldest, await newest)] == [([2, 3], True), ([6, 5], True)]
 
 
 async def test_a_post_between_the_query_and_the_parking_wakes_the_reader(board, ada, monkeypatch):
     await ada.say("makes the reader query", channel="ci", tags=["t"])
-    queried, posted = threading.Event(), threading.Event()
-    real_page = reading.page
+    gate, real_page = Gate(), reading.page
 
     def slow_page(*arguments):
         page = real_page(*arguments)
-        queried.set()
-        posted.wait()
+        gate.hold()
         return page
 
     monkeypatch.setattr(reading, "page", slow_page)
-    reader = asyncio.create_task(board.get("/api/messages", tag="t", channel="help", wait=60))
-    await eventually(queried.is_set)
-    await ada.say("in the gap", channel="help", tags=["t"])
-    posted.set()
+    with gate:
+        reader = asyncio.create_task(board.get("/api/messages", tag="t", channel="help", wait=60))
+        await gate.reached()
+        await ada.say("in the gap", channel="help", tags=["t"])
     assert bodies(await asyncio.wait_for(reader, 20)) == ["in the gap"]
 
 

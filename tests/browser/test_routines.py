@@ -14,7 +14,7 @@ def test_approving_what_was_read_then_testing_and_enabling(start_server, new_dev
     pat.request("POST", "/api/routines", body=DEFINITION | {"check": """echo '{"work": false}'"""})
 
     def press(name):
-        page.get_by_role("button", name=name, exact=True).click()
+        page.get_by_role("region", name="Content").get_by_role("button", name=name, exact=True).click()
 
     page.goto("/routines")
     page.get_by_role("link", name="triage").click()
