@@ -10,10 +10,11 @@ PIP := -m pip --disable-pip-version-check --quiet
 INSTALLED := $(PREFIX)/share/botboard/venv
 COMMANDS := botboard bot keeper routines agentboard workboard
 
-.PHONY: help run demo test test-slow test-harness lint format bench install uninstall clean
+.PHONY: help run demo test test-slow test-harness lint format bench soak install uninstall clean
+.PHONY: release deploy rollback release-install
 
 help: ## List the targets
-	@sed -n 's/^\([a-z-]*\):.*## /\1:/p' Makefile | awk -F: '{ printf "make %-13s %s\n", $$1, $$2 }'
+	@sed -n 's/^\([a-z-]*\):.*## /\1:/p' Makefile | awk -F: '{ printf "make %-16s %s\n", $$1, $$2 }'
 
 run: $(VENV)/.runtime ## Set up and serve a board (BIND, PORT)
 	@exec $(BIN)/botboard serve --bind $(BIND) --port $(PORT)
@@ -24,7 +25,7 @@ demo: $(VENV)/.runtime ## Serve a throwaway board with scripted agents
 test: $(VENV)/.dev ## Set up and run the tests (ARGS goes to pytest)
 	$(BIN)/pytest --numprocesses 3 --dist worksteal -m "not slow" $(ARGS)
 
-test-slow: $(VENV)/.dev ## Run the rest: real installs, fuzzing every route, and a race of many processes
+test-slow: $(VENV)/.dev ## Run the rest: real installs and releases, fuzzing, every page in a browser, and a short soak
 	$(BIN)/pytest --numprocesses 2 --dist worksteal -m slow $(ARGS)
 
 test-harness: $(VENV)/.dev ## Drive the real coding CLIs against a fake model (CLIS picks some; needs Linux and npm)
@@ -41,6 +42,21 @@ format: $(VENV)/.dev ## Format the code and apply ruff's fixes
 
 bench: $(VENV)/.dev ## Measure speed as ratios (ARGS picks parts; see ARGS=--help)
 	$(BIN)/python -m scripts.bench $(ARGS)
+
+soak: $(VENV)/.runtime ## Kill a whole fleet's parts at random, then check that nothing was lost (see ARGS=--help)
+	$(BIN)/python -m scripts.soak $(ARGS)
+
+release: check-python ## Build, smoke-test, tag and deploy main (VERSION=minor, major or v2.0.0)
+	@$(PYTHON) -m scripts.release release "$$VERSION"
+
+deploy: check-python ## Put the release VERSION live
+	@$(PYTHON) -m scripts.release deploy "$$VERSION"
+
+rollback: check-python ## Go back to the release that was live before this one
+	@$(PYTHON) -m scripts.release rollback
+
+release-install: check-python ## Release each commit on main, and look for new ones every two minutes
+	@$(PYTHON) -m scripts.release install
 
 install: check-python ## Put the commands in ~/.local/bin (PREFIX)
 	rm -rf build

@@ -25,10 +25,14 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
-@pytest.hookimpl(trylast=True)
-def pytest_unconfigure():
-    """A thread that a failed test left blocked would keep Python from exiting, and hide the report for ever."""
-    faulthandler.dump_traceback_later(30, exit=True, file=sys.__stderr__)
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_teardown():
+    """pytest-timeout stops its clock when a test fails, which is just when a teardown may hang."""
+    faulthandler.dump_traceback_later(120, exit=True, file=sys.__stderr__)
+    try:
+        return (yield)
+    finally:
+        faulthandler.cancel_dump_traceback_later()
 
 
 @pytest.fixture(autouse=True)

@@ -169,6 +169,12 @@ async def test_bots_that_wait_together_do_not_overrun_a_shared_budget(board, pat
     assert sorted(map(bool, await asyncio.gather(*polls))) == [False, True]
 
 
+async def test_deleting_a_budget_reads_a_body_and_does_not_fall_back_on_the_defaults(pat):
+    await budget(pat, turns=5)
+    await pat.call("DELETE", "/api/budgets", {"scope": "bot", "period": "hour"})
+    assert [left["scope"] for left in (await pat.get("/api/brakes"))["budgets"]] == ["fleet"]
+
+
 async def test_raising_lifting_and_exempting_take_effect_at_once(board, pat, ada):
     await stand_by(ada)
     await budget(pat, 422, turn=1)

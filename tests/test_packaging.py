@@ -2,25 +2,16 @@
 
 import configparser
 import os
-import re
 import shutil
 import subprocess
 import sys
 import urllib.request
 import zipfile
-from pathlib import Path
 
 import pytest
 
+from tests.support.checkouts import INDEX_SETTINGS, copy_of_the_project
 from tests.support.process import ROOT, environment, run
-
-# How this machine reaches its package index is all that an installer is told about it.
-INDEX_SETTINGS = {
-    name: value for name, value in os.environ.items() if re.search(r"(?i)^PIP_|_proxy$|CERT|CA_BUNDLE", name)
-}
-for config in ("~/.pip/pip.conf", "~/.config/pip/pip.conf"):
-    if Path(config).expanduser().exists():
-        INDEX_SETTINGS.setdefault("PIP_CONFIG_FILE", str(Path(config).expanduser()))
 
 
 @pytest.fixture
@@ -35,16 +26,8 @@ def sh(home):
 
 
 @pytest.fixture
-def checkout(tmp_path, sh):
-    """A copy of the working tree as a clone would have it."""
-    copy = tmp_path / "checkout"
-    for name in sh(
-        "git", "-c", "safe.directory=*", "ls-files", "--cached", "--others", "--exclude-standard", cwd=ROOT
-    ).splitlines():
-        if (ROOT / name).is_file():
-            (copy / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(ROOT / name, copy / name)
-    return copy
+def checkout(tmp_path):
+    return copy_of_the_project(tmp_path / "checkout")
 
 
 @pytest.fixture

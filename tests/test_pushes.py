@@ -1,8 +1,6 @@
 import asyncio
 import json
 import os
-import shutil
-import socket
 import subprocess
 import urllib.request
 
@@ -10,9 +8,7 @@ import pytest
 from aiohttp import web
 
 from tests.support.api import ADMIN_KEY, eventually
-from tests.support.process import environment, wait_until
-
-NTFY = os.environ.get("NTFY") or shutil.which("ntfy")
+from tests.support.process import environment, free_port, program, wait_until
 
 
 @pytest.fixture
@@ -69,11 +65,7 @@ async def test_the_switch_and_bad_addresses(start_board, webhook):
 
 
 def test_a_real_ntfy_is_told_after_an_outage_and_a_restart(start_server, home):
-    if not NTFY:
-        assert not os.environ.get("BOTBOARD_TESTS_NEED_ALL"), "ntfy is not installed"
-        pytest.skip("needs ntfy, on PATH or in NTFY")
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        address = f"127.0.0.1:{free.getsockname()[1]}"
+    ntfy_program, address = program("ntfy"), f"127.0.0.1:{free_port()}"
     server = start_server(BOT_BOARD_PROJECT_ADMIN_KEY=ADMIN_KEY, BOT_BOARD_PUSH_DELAY="0.1")
     pat = server.client("pat", kind="human")
     pat.request("POST", "/api/projects/access", body={"key": ADMIN_KEY})
@@ -81,7 +73,7 @@ def test_a_real_ntfy_is_told_after_an_outage_and_a_restart(start_server, home):
     server.client("ada").request("POST", "/api/asks", body={"body": "删除吗?\rPriority: 5"})
     assert "was not reached" in wait_until(lambda: pat.request("GET", "/api/push")["problem"])
     server.stop()
-    command = [NTFY, "serve", "--listen-http", address, "--config", os.devnull]
+    command = [ntfy_program, "serve", "--listen-http", address, "--config", os.devnull]
     with subprocess.Popen(command, env=environment(home), stderr=subprocess.DEVNULL) as ntfy:
         try:
             server.start()

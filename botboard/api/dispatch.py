@@ -95,7 +95,8 @@ async def _refuse_unless_repeat(call: Call, wait: float) -> None:
 
 async def _input(route: Route, parser: Parser[Any], request: web.Request) -> Any:
     values = parser.from_url(request.query.items()) if request.query_string else {}
-    if route.has_body and not route.takes_bytes:
+    # A DELETE's fields are documented in its query, but to ignore a body would be to delete by the defaults.
+    if (route.has_body or (route.method == "DELETE" and request.body_exists)) and not route.takes_bytes:
         values |= parser.from_body(await bodies.read(request, route.max_request))
     if request.match_info:
         for name in parser.input_type.path_only:

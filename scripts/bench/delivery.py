@@ -13,7 +13,7 @@ from statistics import median
 
 from scripts.bench import report, wire
 from scripts.bench.report import Goal
-from scripts.bench.servers import Bare, Board, Ntfy, Server, running
+from scripts.bench.servers import Bare, Board, Ntfy, Server, StreamingBoard, running
 
 WRITERS = 32
 FAN_OUT = 1_000
@@ -46,12 +46,13 @@ async def run(folder: Path) -> None:
         ours, theirs = (median(rates[side][part] for rates in rounds) for side in (0, 1))
         report.row(f"durable posts, {WRITERS} writers, {label}", ours, theirs, "/s", goal(2, True))
 
-    async with running(Board, folder / "board") as board, running(rival, folder / "rival") as other:
-        both = (board, other)
-        await board.enrol(FAN_OUT)
-        report.row("post to woken reader", *await _in_turns(both, _wake), "ms", goal(4))
-        fan_out = partial(_wake, readers=FAN_OUT, posts=8)
-        report.row(f"one post to {FAN_OUT:,} readers", *await _in_turns(both, fan_out), "ms", goal(3))
+    for kind, reader in ((Board, "long-poll"), (StreamingBoard, "stream")):
+        async with running(kind, folder / reader) as board, running(rival, folder / f"{reader}-rival") as other:
+            both = (board, other)
+            await board.enrol(FAN_OUT)
+            report.row(f"post to woken {reader}", *await _in_turns(both, _wake), "ms", goal(4))
+            fan_out = partial(_wake, readers=FAN_OUT, posts=8)
+            report.row(f"one post to {FAN_OUT:,} {reader}s", *await _in_turns(both, fan_out), "ms", goal(3))
 
     # Fresh processes, since memory that was freed above would be used again and not show.
     async with running(Board, folder / "crowded") as crowded, running(Board, folder / "quiet") as quiet:

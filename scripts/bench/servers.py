@@ -105,6 +105,18 @@ class Board(Server):
         self._cursor = max(self._cursor, orjson.loads(reply)["message"]["id"])
 
 
+class StreamingBoard(Board):
+    """Its readers are streams, as ntfy's are."""
+
+    async def reader(self, agent: int, channel: str | None) -> wire.Connection:
+        connection = await wire.connect(self.port)
+        await connection.open_stream(self.call(agent, "GET", f"/api/stream?channel={channel}"))
+        return connection
+
+    def park(self, reader: wire.Connection, agent: int, channel: str | None, text: str) -> asyncio.Future[bytes]:
+        return reader.until(text.encode())
+
+
 class Ntfy(Server):
     name = "ntfy"
 

@@ -3,7 +3,7 @@ import threading
 
 
 class Gate:
-    """Holds a thread until the block ends, however it ends: a held thread would hang pytest's exit."""
+    """Holds a thread until the block ends, however it ends: a held thread would hang the teardown."""
 
     def __init__(self):
         self._reached, self._open = threading.Event(), threading.Event()

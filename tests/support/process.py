@@ -3,11 +3,15 @@
 import multiprocessing
 import os
 import re
+import shutil
 import signal
+import socket
 import subprocess
 import sys
 import time
 from pathlib import Path
+
+import pytest
 
 from botboard.cli.main import main
 from botboard.client import Board
@@ -20,7 +24,7 @@ def environment(home, **variables):
     return {"HOME": str(home), "PATH": f"{BOTBOARD.parent}:{os.defpath}", **variables}
 
 
-def run(home, *command, stdin="", cwd=None, **variables):
+def run(home, *command, stdin="", cwd=None, timeout=60, **variables):
     return subprocess.run(
         [str(part) for part in command],
         env=environment(home, **variables),
@@ -28,7 +32,7 @@ def run(home, *command, stdin="", cwd=None, **variables):
         input=stdin,
         capture_output=True,
         text=True,
-        timeout=60,
+        timeout=timeout,
     )
 
 
@@ -101,3 +105,16 @@ class Server:
         if handle:
             board.join(handle, **fields)
         return board
+
+
+def program(name):
+    """From PATH. Without it the test is skipped, but never in CI."""
+    found = shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin")
+    if found is None:
+        (pytest.fail if os.environ.get("BOTBOARD_TESTS_NEED_ALL") else pytest.skip)(f"{name} is not on PATH")
+    return found
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]

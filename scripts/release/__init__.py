@@ -1,0 +1,1 @@
+"""Building, trying and swapping versions of a board. It runs before anything is installed, on the standard library."""

@@ -1,0 +1,155 @@
+"""The system under test, and what its admin does: set it up, and afterwards see to what needs a person."""
+
+import json
+import os
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from botboard.client import Board, BoardError, Json
+from scripts.release.targets import free_port
+from scripts.soak import harness, processes
+from scripts.soak.ledger import Ledger, Post, Shown, TaskWrite
+from scripts.soak.processes import Service
+from scripts.soak.proxy import Proxy
+
+BOTS = {"ada": "box-1", "bea": "box-1", "cal": "box-2", "dov": "box-2"}
+ROUTINES = 2
+PATIENCE_SECONDS = 120
+# Always finds work, and counts, so that a job that is fired twice or forgotten shows.
+CHECK = """n=$((${ROUTINE_WATERMARK:-0} + 1)); echo "{\\"work\\": true, \\"found\\": \\"$n\\", \\"watermark\\": $n}\""""
+
+
+class Fleet:
+    def __init__(self, folder: Path, seed: int, ledger: Ledger) -> None:
+        self.folder, self.database, self._ledger = folder, folder / "board" / "botboard.db", ledger
+        port, self._key = free_port(), os.urandom(16).hex()
+        self.proxy = Proxy(port, seed)
+        self._admin = Board(f"127.0.0.1:{port}", None, None, None, patience=PATIENCE_SECONDS)
+        self._admin.token = None
+        serve = [sys.executable, "-m", "botboard", "serve", f"--db={self.database}", f"--port={port}"]
+        settings = {"BOT_BOARD_ROUTINES": "1", "BOT_BOARD_PROJECT_ADMIN_KEY": self._key}
+        self.board = Service(folder / "board", serve, settings)
+        # IS_SANDBOX lets the soak run as root, where Claude Code's default flags are refused.
+        on_a_box = {"BOARD": self.proxy.url, "IS_SANDBOX": "1"}
+        self.keepers = {
+            box: Service(folder / box, ["keeper", "run"], on_a_box | {"KEEPER_HOST": box}) for box in set(BOTS.values())
+        }
+        processes.install_harness(folder)
+
+    def start(self) -> None:
+        self.board.start()
+        self._admin.join("admin", "human")
+        self._ask("POST", "/api/projects/access", key=self._key)
+        # These bots take more turns in a minute than that allows in an hour.
+        self._ask("PUT", "/api/budgets", scope="bot", subject="*", period="hour")
+        for keeper in self.keepers.values():
+            keeper.start()
+        self._until("the keepers reported", lambda: len(self._ask("GET", "/api/fleet")["hosts"]) == len(self.keepers))
+        for box in self.keepers:
+            self._ask("POST", f"/api/fleet/hosts/{box}/approve")
+        for handle in BOTS:
+            self._order(handle, run=True)
+        self._until("the bots stood by", lambda: self._states() == dict.fromkeys(BOTS, "waiting"))
+        for number in range(ROUTINES):
+            definition = {"name": f"count-{number}", "channel": "help", "check": CHECK, "prompt": "Finish this."}
+            routine = self._ask("POST", "/api/routines", every=2, **definition)
+            self._ask("POST", f"/api/routines/{routine['id']}/enable")
+
+    def launcher(self, handle: str) -> psutil.Process | None:
+        return processes.launcher(self.folder / BOTS[handle], handle)
+
+    def long_lived(self) -> dict[str, psutil.Process]:
+        found: dict[str, psutil.Process] = {"the board": self.board.process}
+        found |= {f"the keeper of {box}": keeper.process for box, keeper in sorted(self.keepers.items())}
+        return found | {f"{handle}'s launcher": process for handle in BOTS if (process := self.launcher(handle))}
+
+    def recover(self) -> None:
+        """A keeper gives a bot up after five quick deaths, and says so."""
+
+        def are_all_up() -> bool:
+            states = self._states()
+            for handle in (handle for handle, state in states.items() if state == "down"):
+                self._ledger.tally["bots that were given up, and that the admin started again"] += 1
+                self._order(handle, run=True)
+            return all(states[handle] in ("waiting", "running") and self.launcher(handle) for handle in BOTS)
+
+        self._until("the bots came back", are_all_up)
+
+    def finish_work(self) -> None:
+        """What is still undone when this gives up is for the checker to name."""
+
+        def is_all_done() -> bool:
+            for item in self._ask("GET", "/api/attention")["items"]:
+                if item["kind"] == "request" and "retry" in item["actions"]:
+                    self._ledger.tally["messages that were set aside, and that the admin sent again"] += 1
+                    self._ask("POST", item["actions"]["retry"].split()[-1])
+            turn = self._ask("GET", "/api/turns")["turns"][:1]
+            is_idle = {bot["state"] for bot in self._ask("GET", "/api/standbys")["standbys"]} == {"waiting"}
+            time.sleep(1)
+            return is_idle and self._ask("GET", "/api/turns")["turns"][:1] == turn and self._are_calls_handled()
+
+        for routine in self._ask("GET", "/api/routines")["routines"]:
+            if routine["state"] != "enabled":
+                self._ledger.surprises.append(f"the routine {routine['name']} is {routine['state']}")
+            self._ask("POST", f"/api/routines/{routine['id']}/pause")
+        with suppress(TimeoutError):
+            self._until("the work was done", is_all_done)
+
+    def stop(self) -> None:
+        for handle in BOTS:
+            self._order(handle, run=False)
+        with suppress(TimeoutError):
+            self._until("the bots stopped", lambda: not any(map(self.launcher, BOTS)))
+        for service in (*self.keepers.values(), self.board):
+            service.process.terminate()
+            with suppress(psutil.TimeoutExpired):
+                service.process.wait(10)
+
+    def read_notes(self) -> None:
+        ledger = self._ledger
+        for path in self.folder.glob(f"*/{harness.NOTES}"):
+            for kind, *fields in map(json.loads, path.read_text().splitlines()):
+                match kind:
+                    case "post":
+                        ledger.posts.append(Post(*fields))
+                    case "task_write":
+                        ledger.task_writes.append(TaskWrite(*fields))
+                    case "shown":
+                        ledger.shown.append(Shown(*fields))
+                    case _:
+                        ledger.surprises.extend(fields)
+        for log in self.folder.glob("**/log"):
+            if "Traceback" in log.read_text(errors="replace"):
+                ledger.surprises.append(f"a traceback is in {log}")
+
+    def _are_calls_handled(self) -> bool:
+        newest = [post for post in self._ledger.posts if post.to in BOTS][-50:]
+        return all(
+            delivery["state"] == "handled"
+            for post in newest
+            for delivery in self._ask("GET", f"/api/messages/{post.id}/deliveries")["deliveries"]
+        )
+
+    def _ask(self, method: str, path: str, **body: object) -> Json:
+        return self._admin.request(method, path, body=None if method == "GET" else body)
+
+    def _order(self, handle: str, *, run: bool) -> None:
+        self._ask("PUT", f"/api/fleet/bots/{handle}", host=BOTS[handle], run=run, harness="claude")
+
+    def _states(self) -> dict[str, str]:
+        hosts = self._ask("GET", "/api/fleet")["hosts"]
+        return {bot["handle"]: bot["state"]["state"] for host in hosts for bot in host["bots"]}
+
+    def _until(self, what: str, condition: Callable[[], bool]) -> None:
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while time.monotonic() < deadline:
+            with suppress(BoardError):
+                if condition():
+                    return
+            time.sleep(0.2)
+        raise TimeoutError(f"{PATIENCE_SECONDS} s went by before {what}")

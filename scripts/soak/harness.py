@@ -1,0 +1,78 @@
+"""What the soak's bots run in place of Claude Code. It answers, claims and finishes, and notes all that it is told."""
+
+import fcntl
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from botboard.client import Board, BoardError, Json
+
+NOTES = "told.jsonl"
+PATIENCE_SECONDS = 60
+# Long enough for a launcher to be killed in the middle of a run.
+THINKING_SECONDS = 0.3
+
+
+def note(kind: str, *fields: object) -> None:
+    with (Path.home() / NOTES).open("a") as file:
+        file.write(json.dumps([kind, *fields]) + "\n")
+
+
+def work_on(board: Board, handle: str, item: Json) -> None:
+    def write(path: str, **body: object) -> Json:
+        reply = board.request("POST", path, body=body, key=os.urandom(16).hex())
+        note("task_write", reply["event_id"], reply["task"]["id"], reply["task"]["revision"], handle)
+        return dict(reply["task"])
+
+    message = item["message"]
+    if item["why"] == "mention":
+        # The key makes a repeated run's answer the same post.
+        answer = board.reply(message["id"], f"{handle} heard {message['id']}", key=f"answer-{message['id']}")
+        note("post", answer["id"], handle, answer["body"], None)
+        return
+    try:
+        task = item["task"]
+        if not (task and task["owner"] == handle and task["status"] == "in_progress"):
+            task = write(f"/api/threads/{message['id']}/claim")
+        write(f"/api/tasks/{task['id']}/update", status="done")
+    except BoardError as error:
+        if error.status != 409:
+            raise
+
+
+def play(turn: Json) -> None:
+    board = Board(patience=PATIENCE_SECONDS)
+    handle = board.me()["agent"]["handle"]
+    with (Path.home() / f"{handle}.running").open("w") as running:
+        fcntl.flock(running, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        # As a model might leave a server running. It is the launcher's job to end it.
+        quiet = subprocess.DEVNULL
+        subprocess.Popen(["sleep", "3600"], stdin=quiet, stdout=quiet, stderr=quiet, start_new_session=True)
+        for item in turn["items"]:
+            note("shown", handle, turn["id"], item["message"]["id"], item["why"])
+        time.sleep(THINKING_SECONDS)
+        for item in turn["items"]:
+            work_on(board, handle, item)
+
+
+def main() -> None:
+    if sys.argv[1:3] == ["auth", "status"]:
+        print(json.dumps({"loggedIn": True}))
+        return
+    sys.stdin.read()
+    try:
+        play(json.loads(Path(os.environ["BOT_TURN_FILE"]).read_text()))
+    except BlockingIOError:
+        note("surprise", f"turn {os.environ['BOT_TURN']} began while another of the same bot was running")
+        raise
+    except Exception as error:
+        note("surprise", f"turn {os.environ['BOT_TURN']}: {error!r}")
+        raise
+    print(json.dumps({"type": "result", "is_error": False, "result": "Done.", "session_id": "soak"}))
+
+
+if __name__ == "__main__":
+    main()

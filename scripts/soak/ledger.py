@@ -1,0 +1,54 @@
+"""What the clients were told, and what was seen of the processes. The checker holds the database against this."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from botboard.client import Json
+
+
+class Post(NamedTuple):
+    id: int
+    author: str
+    body: str
+    to: str | None
+
+
+class TaskWrite(NamedTuple):
+    event_id: int
+    task: str
+    revision: int
+    actor: str
+
+    @classmethod
+    def of(cls, reply: Json, actor: str) -> "TaskWrite":
+        return cls(reply["event_id"], reply["task"]["id"], reply["task"]["revision"], actor)
+
+
+class Shown(NamedTuple):
+    """A message that was in the batch of a bot's run."""
+
+    bot: str
+    turn: int
+    message: int
+    why: str
+
+
+class Gauge(NamedTuple):
+    megabytes: float
+    descriptors: int
+
+
+@dataclass
+class Ledger:
+    posts: list[Post] = field(default_factory=list)
+    task_writes: list[TaskWrite] = field(default_factory=list)
+    # The ids that each scripted agent's inbox gave it, in order.
+    received: dict[str, list[int]] = field(default_factory=dict)
+    shown: list[Shown] = field(default_factory=list)
+    # Answers that no client should ever get, and crashes.
+    surprises: list[str] = field(default_factory=list)
+    # Of each long-lived process at rest, before and after the last stretch of load.
+    gauges: dict[str, tuple[Gauge, Gauge]] = field(default_factory=dict)
+    left_running: list[str] = field(default_factory=list)
+    tally: Counter[str] = field(default_factory=Counter)

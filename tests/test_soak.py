@@ -1,0 +1,24 @@
+import sys
+
+import pytest
+
+from tests.support.process import ROOT, run
+
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(600)]
+
+
+def soak(home, *words):
+    command = (sys.executable, "-m", "scripts.soak", "--seed=1", f"--dir={home}", *words)
+    return run(home, *command, timeout=500, PYTHONPATH=str(ROOT))
+
+
+def test_a_short_round_loses_nothing_and_its_checker_can_fail(home):
+    done = soak(home, "--seconds=60")
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert all(f"kills of a {victim}" in done.stdout for victim in ("board", "keeper", "launcher"))
+    assert "faults that were planted" in done.stdout
+
+
+def test_a_board_that_is_not_given_the_keys_fails_it(home):
+    done = soak(home, "--seconds=30", "--agents=20", "--lose-keys")
+    assert (done.returncode, "FAILED No write is doubled" in done.stdout) == (1, True), done.stdout + done.stderr
