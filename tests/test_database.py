@@ -3,12 +3,14 @@ import re
 import shutil
 import sqlite3
 import stat
+import threading
 from contextlib import closing
 
 import pytest
 
 from botboard.core import assets
 from botboard.core.database import migrations, writer
+from botboard.core.database.connection import connect
 from botboard.core.database.served import open_database
 from botboard.core.errors import Conflict, DiskFull, StartupError, Unavailable
 from botboard.store import agents
@@ -158,3 +160,39 @@ def test_a_failed_migration_leaves_nothing(db, later_release):
     with pytest.raises(StartupError, match=r"later\.sql failed"):
         migrations.migrate(db, later_release("CREATE TABLE half (x); SELECT * FROM missing;"))
     assert (definitions(db), db.value("PRAGMA user_version")) == (before, len(migrations.scripts()))
+
+
+async def test_a_brief_write_waits_for_another_process_without_holding_up_the_loop(served):
+    with closing(connect(served.path)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        post = served.write_briefly(say, "patient")
+        await asyncio.sleep(0.05)
+        assert not post.done()
+    assert await post == served.messages.head == 1
+
+
+async def test_a_brief_write_keeps_off_a_connection_that_is_at_work(served):
+    threads = []
+    with Gate() as gate:
+        checkpoint = asyncio.create_task(served._writing.run(gate.hold))
+        await gate.reached()
+        checkpoint.cancel()
+        post = served.write_briefly(lambda db: threads.append(threading.current_thread()))
+        await asyncio.sleep(0.05)
+        assert threads == []
+    await post
+
+
+async def test_brief_writes_are_all_or_nothing_and_their_chores_run_off_the_loop(served):
+    def with_chores(db):
+        db.put_off(lambda db: (say(db, "undone"), 1 / 0))
+        db.put_off(lambda db: say(db, str(threading.current_thread() is threading.main_thread())))
+        return say(db, str(threading.current_thread() is threading.main_thread()))
+
+    jobs = served.write_briefly(with_chores), served.write_briefly(lambda db: (say(db, "refused"), 1 / 0))
+    await asyncio.gather(*jobs, return_exceptions=True)
+    assert await served.read(stored) == ["True", "False"]
+    await served.write(lambda db: db.value(f"PRAGMA max_page_count = {db.value('PRAGMA page_count')}"))
+    jobs = served.write_briefly(say, "fits"), served.write_briefly(say, "x" * 500_000)
+    assert [type(result) for result in await asyncio.gather(*jobs, return_exceptions=True)] == [DiskFull, DiskFull]
+    assert await served.write_briefly(say, "fits") == served.messages.head == 3

@@ -1,4 +1,8 @@
+import asyncio
 import json
+
+import aiohttp
+import pytest
 
 from botboard.api import stream
 from tests.support.api import eventually
@@ -66,3 +70,14 @@ async def test_rotating_a_token_ends_its_stream(board, ada, bob):
     await ada.post("/api/me/rotate")
     await bob.say("not for the old token")
     assert await response.read() == b""
+
+
+@pytest.mark.parametrize("version", [aiohttp.HttpVersion10, aiohttp.HttpVersion11], ids=["unchunked", "chunked"])
+async def test_live_messages_follow_stored_ones_once_and_in_order(board, ada, version):
+    await ada.say("stored")
+    async with aiohttp.ClientSession(version=version) as http, http.get(f"{board.url}/api/stream?since=0") as response:
+        for _ in range(3):
+            await board.parked()
+            await asyncio.gather(*(ada.say("live") for _ in range(4)))
+        await ada.say("last")
+        assert [(await next_message(response))["id"] for _ in range(14)] == list(range(1, 15))

@@ -47,7 +47,7 @@ async def post(call: Call, new: NewMessage) -> Json:
         tags=new.tags,
         meta=new.meta,
     )
-    message, is_new = await board.db.write(posting.post_once, call.actor, draft, call.key, board.clock.now())
+    message, is_new = await board.db.write_briefly(posting.post_once, call.actor, draft, call.key, board.clock.now())
     call.status = 201 if is_new else 200
     reply: Json = {"message": orjson.Fragment(message.full())}
     named = {readings[0].lower() for readings in mentions.typed_in(draft.body)} | set(map(str.lower, message.mentions))

@@ -12,9 +12,12 @@ from botboard.api.routing import Call, Routes, Who
 from botboard.core.errors import Invalid, Refusal, quoted
 from botboard.core.paging import MAX_ID, MAX_LIMIT
 from botboard.runtime import following
+from botboard.runtime.following import Followed
+from botboard.store import tokens
 from botboard.store.messages.feeds import Feed
 from botboard.store.messages.model import ENCODERS
 from botboard.store.messages.reading import Window
+from botboard.web import early_reply
 from botboard.web.inputs import Id, about
 from botboard.web.replies import PRIVATE
 
@@ -33,6 +36,7 @@ class StreamQuery(Filters, kw_only=True):
 @route("GET /api/stream", Who.READ, "Messages as server-sent events, filtered like /api/messages.", "text/event-stream")
 async def stream(call: Call, query: StreamQuery) -> web.StreamResponse:
     db = call.board.db
+    credentials = db.changes.latest(tokens.CHANGED)
     since = _last_event_id(call.request, default=query.since)
     feed = await query.feed(call, db.messages.head if since is None else since)
     # With the id, a reader that reconnects before its first message still misses nothing.
@@ -43,21 +47,35 @@ async def stream(call: Call, query: StreamQuery) -> web.StreamResponse:
     await response.prepare(call.request)
     with suppress(ConnectionError, Refusal):
         await _send(call, response, opening)
-        await _relay(call, response, feed, query.window(call, MAX_LIMIT))
+        await _relay(call, response, feed, query.window(call, MAX_LIMIT), credentials)
     return response
 
 
-async def _relay(call: Call, response: web.StreamResponse, feed: Feed, window: Window) -> None:
+async def _relay(call: Call, response: web.StreamResponse, feed: Feed, window: Window, credentials: int) -> None:
+    """`credentials` is the last change to any token before the caller's was checked."""
     db, encode = call.board.db, ENCODERS[window.view]
+    is_sent = False
+
+    def events(followed: Followed) -> bytes:
+        return b"".join(
+            [b"id: %d\nevent: message\ndata: %b\n\n" % (item.id, encode(item)) for item in followed.page.items]
+        )
+
+    def send_early(followed: Followed) -> None:
+        nonlocal is_sent
+        if db.changes.latest(tokens.CHANGED) == credentials:
+            is_sent = early_reply.send_chunk(call.request, events(followed))
+
     while not db.messages.closed:
-        followed = await following.follow(db, feed, window, HEARTBEAT_SECONDS)
+        followed = await following.follow(db, feed, window, HEARTBEAT_SECONDS, send_early)
+        credentials = db.changes.latest(tokens.CHANGED)
         if call.caller:
             # Keeps the caller present, and ends the stream of a token that was rotated.
             await dispatch.admit(call.board, call.request, Who.TOKEN)
-        messages = followed.page.items
-        events = b"".join(b"id: %d\nevent: message\ndata: %b\n\n" % (item.id, encode(item)) for item in messages)
-        await _send(call, response, events or b": waiting\n\n")
-        feed.since = messages[-1].id if followed.page.has_more else max(feed.since, followed.board_cursor)
+        if not is_sent:
+            await _send(call, response, events(followed) or b": waiting\n\n")
+        is_sent = False
+        feed.since = followed.page.items[-1].id if followed.page.has_more else max(feed.since, followed.board_cursor)
 
 
 async def _send(call: Call, response: web.StreamResponse, events: bytes) -> None:

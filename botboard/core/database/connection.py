@@ -1,10 +1,12 @@
 """The connection that store functions are given."""
 
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Any
+
+BUSY_SECONDS = 5
 
 
 class Connection(sqlite3.Connection):
@@ -14,6 +16,7 @@ class Connection(sqlite3.Connection):
         super().__init__(*args, **kwargs)
         self.announcements: list[tuple[int, Sequence[str], Any]] = []
         self.signals: list[str] = []
+        self.chores: list[Callable[[Connection], None]] | None = None
 
     def announce(self, message_id: int, topics: Sequence[str], message: object) -> None:
         self.announcements.append((message_id, topics, message))
@@ -21,6 +24,13 @@ class Connection(sqlite3.Connection):
     def signal(self, topic: str) -> None:
         """Note a change that is no message."""
         self.signals.append(topic)
+
+    def put_off(self, chore: Callable[["Connection"], None]) -> None:
+        """Work that may take long. A server does it off its event loop, at the end of the same transaction."""
+        if self.chores is None:
+            chore(self)
+        else:
+            self.chores.append(chore)
 
     def value(self, sql: str, parameters: Sequence[object] = ()) -> Any:
         """The first column of the first row, or None without a row."""
@@ -51,7 +61,7 @@ class Connection(sqlite3.Connection):
         return int(self.value("SELECT seq FROM sqlite_sequence WHERE name = 'messages'"))
 
 
-def connect(path: Path, *, read_only: bool = False, busy_seconds: float = 5) -> Connection:
+def connect(path: Path, *, read_only: bool = False, busy_seconds: float = BUSY_SECONDS) -> Connection:
     db = sqlite3.connect(
         f"{path.absolute().as_uri()}?mode={'ro' if read_only else 'rw'}",
         uri=True,
@@ -59,6 +69,8 @@ def connect(path: Path, *, read_only: bool = False, busy_seconds: float = 5) -> 
         isolation_level=None,
         factory=Connection,
         cached_statements=512,
+        # The server's writer is used by two threads in turn.
+        check_same_thread=read_only,
     )
     try:
         db.execute("PRAGMA foreign_keys = ON")

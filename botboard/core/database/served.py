@@ -46,6 +46,12 @@ class Database:
         """Run a store function, all or nothing. The result comes once it is on disk and announced."""
         return self.writer.submit(lambda db: function(db, *args, **kwargs))
 
+    def write_briefly(
+        self, function: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> asyncio.Future[T]:
+        """The same for a function of a few indexed statements, which may then run on the event loop."""
+        return self.writer.submit(lambda db: function(db, *args, **kwargs), is_brief=True)
+
     async def read(self, function: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
         """Run a store function on one snapshot, which holds every write acknowledged so far."""
         return await self._readers.run(lambda db: function(db, *args, **kwargs))

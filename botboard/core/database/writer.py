@@ -5,12 +5,13 @@ import logging
 import sqlite3
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from botboard.core.bus import Bus, Changes
-from botboard.core.database.connection import Connection
+from botboard.core.database.connection import BUSY_SECONDS, Connection
 from botboard.core.database.worker import Worker
 from botboard.core.errors import DiskFull, Refusal, Unavailable
 
@@ -24,12 +25,18 @@ MAX_QUEUE = 10_000
 log = logging.getLogger(__name__)
 
 
+class _Queued(NamedTuple):
+    job: Job
+    is_brief: bool
+    future: asyncio.Future[Any]
+
+
 class Writer:
     def __init__(self, worker: Worker, messages: Bus[Any], changes: Changes) -> None:
         self._worker = worker
         self._messages = messages
         self._changes = changes
-        self._queue: deque[tuple[Job, asyncio.Future[Any]]] = deque()
+        self._queue: deque[_Queued] = deque()
         self._has_work = asyncio.Event()
         self._closing = False
         self._failing = False
@@ -42,14 +49,14 @@ class Writer:
     def waiting(self) -> int:
         return len(self._queue)
 
-    def submit(self, job: Callable[[Connection], T]) -> asyncio.Future[T]:
+    def submit(self, job: Callable[[Connection], T], *, is_brief: bool = False) -> asyncio.Future[T]:
         """Queue a job. It runs even if its future is cancelled."""
         if self._closing:
             raise Unavailable("The board is shutting down; send this again in a moment.", retry_after=1)
         if len(self._queue) >= MAX_QUEUE:
             raise Unavailable("Too many writes are waiting; send this again in a moment.", retry_after=1)
         future: asyncio.Future[T] = asyncio.get_running_loop().create_future()
-        self._queue.append((job, future))
+        self._queue.append(_Queued(job, is_brief, future))
         self._has_work.set()
         return future
 
@@ -67,10 +74,10 @@ class Writer:
                 continue
             batch = [self._queue.popleft() for _ in range(min(len(self._queue), MAX_BATCH))]
             started = time.monotonic()
-            outcomes = await self._commit([job for job, _ in batch])
+            outcomes = await self._commit(batch)
             self.jobs, self.commits = self.jobs + len(batch), self.commits + 1
             self.seconds += time.monotonic() - started
-            for (_, future), (result, error) in zip(batch, outcomes, strict=True):
+            for (_, _, future), (result, error) in zip(batch, outcomes, strict=True):
                 if future.cancelled():
                     continue
                 if error is None:
@@ -78,36 +85,76 @@ class Writer:
                 else:
                     future.set_exception(error)
 
-    async def _commit(self, jobs: list[Job]) -> list[Outcome]:
+    async def _commit(self, batch: list[_Queued]) -> list[Outcome]:
+        db = self._worker.connection
         try:
-            outcomes, announcements, signals = await self._worker.run(partial(_transact, jobs))
+            outcomes = await self._transact(batch)
         except Exception as error:
             if not self._failing:
                 log.error("cannot write to the database: %s", error)
             self._failing = True
-            return [(None, _refusal_for(error)) for _ in jobs]
-        if self._failing and announcements:
+            return [(None, _refusal_for(error)) for _ in batch]
+        if self._failing and db.announcements:
             log.info("writing to the database works again")
             self._failing = False
-        for announcement in announcements:
+        for announcement in db.announcements:
             self._messages.publish(*announcement)
-        if announcements:
-            signals.append(Changes.MESSAGES)
-        if signals:
-            self._changes.signal(*signals)
+        if db.announcements:
+            db.signals.append(Changes.MESSAGES)
+        if db.signals:
+            self._changes.signal(*db.signals)
         return outcomes
 
+    async def _transact(self, batch: list[_Queued]) -> list[Outcome]:
+        """On the worker, each statement waits for the GIL. So brief jobs run here, and only their sync goes there."""
+        db, jobs = self._worker.connection, [queued.job for queued in batch]
+        if all(queued.is_brief for queued in batch) and self._worker.is_idle and _begin_at_once(db):
+            outcomes = _apply(jobs, db)
+            await self._worker.start(_finish)
+            return outcomes
+        return await self._worker.run(partial(_all_in_one, jobs))
 
-def _transact(jobs: list[Job], db: Connection) -> tuple[list[Outcome], list[Any], list[str]]:
-    db.announcements, db.signals = [], []
+
+def _all_in_one(jobs: list[Job], db: Connection) -> list[Outcome]:
+    db.execute("BEGIN IMMEDIATE")
+    outcomes = _apply(jobs, db)
+    _finish(db)
+    return outcomes
+
+
+def _begin_at_once(db: Connection) -> bool:
+    """The event loop must not wait for a lock that another process holds."""
+    db.execute("PRAGMA busy_timeout = 0")
     try:
         db.execute("BEGIN IMMEDIATE")
-        outcomes = [_attempt(job, db) for job in jobs]
-        db.execute("COMMIT")
+    except sqlite3.OperationalError:
+        return False
+    finally:
+        db.execute(f"PRAGMA busy_timeout = {BUSY_SECONDS * 1000}")
+    return True
+
+
+def _apply(jobs: list[Job], db: Connection) -> list[Outcome]:
+    db.announcements, db.signals, db.chores = [], [], []
+    with _all_or_nothing(db):
+        return [_attempt(job, db) for job in jobs]
+
+
+def _finish(db: Connection) -> None:
+    with _all_or_nothing(db):
+        for chore in db.chores or ():
+            if error := _attempt(chore, db)[1]:
+                log.error("a chore of the database failed", exc_info=error)
+        db.commit()
+
+
+@contextmanager
+def _all_or_nothing(db: Connection) -> Iterator[None]:
+    try:
+        yield
     except BaseException:
         db.rollback()
         raise
-    return outcomes, db.announcements, db.signals
 
 
 def _attempt(job: Job, db: Connection) -> Outcome:

@@ -10,7 +10,7 @@ GROUP = 128
 
 def keep_up(db: Connection, newest_id: int) -> None:
     if newest_id % GROUP == 0:
-        catch_up(db)
+        db.put_off(catch_up)
 
 
 def catch_up(db: Connection) -> None:
