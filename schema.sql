@@ -764,7 +764,8 @@ CREATE TABLE looks (
 -- Open pages reload when its highest id changes.
 CREATE TABLE redactions (
     id          INTEGER PRIMARY KEY AUTOINCREMENT,
-    message_id  INTEGER NOT NULL UNIQUE REFERENCES messages (id),
+    message_id  INTEGER UNIQUE REFERENCES messages (id),
+    event_id    INTEGER,
     redacted_by TEXT NOT NULL,
     redacted_at INTEGER NOT NULL
 );

@@ -64,6 +64,17 @@ def test_on_another_machine_the_secrets_need_the_keys(server, start_server, home
     assert (unreadable, restored.client("ada").say("hi")["id"] > 1_000_000) == (["GH_TOKEN"] * (not with_keys), True)
 
 
+def test_a_restore_onto_an_empty_disk_is_ahead_of_earlier_restores(server, home):
+    server.client("ada").say("hi")
+    botboard(home, "backup", "out.db", "--db", server.db)
+    given = []
+    for name in ("twice.db", "twice.db", "fresh.db"):
+        botboard(home, "restore", "out.db", "--db", name)
+        with closing(connect(home / name)) as db:
+            given.append(db.value("SELECT seq FROM sqlite_sequence WHERE name = 'messages'"))
+    assert 1_000_000 < given[0] < given[1] < given[2]
+
+
 def test_what_is_refused_changes_nothing(server, home):
     server.client("ada").say("x" * 9000)
     botboard(home, "backup", "good.db", "--db", server.db)
@@ -76,7 +87,8 @@ def test_what_is_refused_changes_nothing(server, home):
     (home / "cut.db").write_bytes(good[: len(good) // 2])
     (home / "torn.db").write_bytes(good[:8192] + bytes(8192) + good[16384:])
     for name in ("cut.db", "torn.db", "notes.txt"):
-        assert "nothing was changed" in botboard(home, "restore", name, "--db", server.db, expect=1)
+        refusal = botboard(home, "restore", name, "--db", server.db, expect=1)
+        assert name in refusal and "nothing was changed" in refusal
     assert (server.db.read_bytes(), list(home.glob(".*db*")), list(home.glob("*replaced*"))) == (before, [], [])
 
 

@@ -1,5 +1,8 @@
+import hashlib
+
 import pytest
 
+from botboard.client import BoardError
 from tests.support.bot_board import AT, DM, FIRST_FORM, LAST_FORM, OldBoard
 from tests.test_backups import botboard
 
@@ -22,11 +25,14 @@ def talk(old):
 @pytest.mark.parametrize("form", [FIRST_FORM, LAST_FORM], ids=["without conversations", "latest"])
 def test_ids_tokens_and_inboxes_are_as_they_were(start_server, home, old_files, form):
     talk(old := OldBoard(home / "old.db", form))
+    old.add("agents", id=20, handle="routines", token_hash=hashlib.sha256(b"bb_routines").hexdigest())
     before = old_files()
     assert "messages 2" in botboard(home, "import", "old.db", "--db", "board.db")
     assert old_files() == before
     server = start_server()
     ada, bob = server.client(token="bb_ada"), server.client(token="bb_bob")
+    with pytest.raises(BoardError, match="token"):
+        server.client(token="bb_routines").me()
     root, reply = bob.thread(12)
     wanted = {
         "id": 10,

@@ -50,6 +50,31 @@ async def test_a_redacted_message_is_nowhere_in_the_files(board, ada, bob, pat, 
     assert ((await board.get(f"/api/messages/{asked['id']}"))["message"]["body"], await run(bob)) == ("[redacted]", [])
 
 
+async def test_a_redacted_note_is_nowhere_in_the_files(board, ada, bob, pat, tmp_path):
+    await ada.post("/api/tasks", 201, id="t", title="t")
+    await ada.post("/api/tasks/t/claim")
+    blocked = await ada.post("/api/tasks/t/update", status="blocked", body=f"need {LEAK}")
+    handed = await ada.post("/api/tasks/t/handoff", to="bob", body=f"use {LEAK}")
+    await ada.post("/api/workboard/start", title="r", run_id="r")
+    contract = dict.fromkeys(("title", "goal", "scope", "expected_output", "model", "effort"), "x")
+    await ada.post("/api/workboard/add", task_id="w", run_id="r", **contract | {"goal": LEAK})
+    await ada.post("/api/workboard/claim", task_id="w", agent_id="child")
+    body = {"task_id": "w", "agent_id": "child", "reason": f'"{LEAK}" é', "next_action": "ask"}
+    await ada.call("POST", "/api/workboard/block", body, headers={"Idempotency-Key": "b"})
+    last = (await board.get("/api/tasks/w"))["events"][-1]
+    for number in (blocked["event_id"], handed["event_id"], last["id"], last["id"]):
+        await pat.post(f"/api/task-events/{number}/redact")
+    await pat.post("/api/task-events/1/redact", 404)
+    await pat.post(f"/api/messages/{(await board.get('/api/tasks/w'))['task']['thread_id']}/redact")
+    assert [path.name for path in tmp_path.glob("board.db*") if LEAK.encode() in path.read_bytes()] == []
+
+
+async def test_an_admin_cannot_lock_themself_out(pat):
+    for method in ("POST", "DELETE"):
+        await pat.call(method, "/api/admin/agents/pat/token", expect=409)
+    await pat.get("/api/me")
+
+
 async def test_metrics(board, ada, pat):
     await pat.say("@ada go")
     await finish(ada, await poll(await stand_by(ada)), output_tokens=7)

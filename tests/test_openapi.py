@@ -34,5 +34,6 @@ def test_schemathesis_finds_no_500_and_no_reply_outside_the_schema(start_server,
         capture_output=True,
         text=True,
     )
-    assert result.returncode == 0, result.stdout[-6000:] + result.stderr
+    assert result.returncode == 0, result.stdout.partition("= WARNINGS =")[0][-6000:] + result.stderr
     assert f"Tested: {len(routes)}" in result.stdout
+    assert ada.me()["agent"]["handle"] == "ada", "it locked itself out, and tested little after that"

@@ -6,6 +6,7 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
 from contextlib import suppress
 from pathlib import Path
 
@@ -110,7 +111,20 @@ def test_run_sh_from_a_pipe_beside_bot_board(site, home):
     (pid,) = site.boards()
     assert ("planted" in site.sh(f"{piped} update", 1), site.boards()) == (True, [pid])
     git(site.clone, "revert", "--no-edit", "HEAD")
+    site.change("scripts/release/running.py", "import shlex", "import planted")
+    assert ("planted" in site.sh(f"{piped} update", 1), site.boards()) == (True, [pid])
+    git(site.clone, "revert", "--no-edit", "HEAD")
+    for typo, cause in (("PORT=80800", "PORT must be"), ("BIND=192.0.2.1", "cannot be used")):
+        settings = (folder / "botboard.env").read_text()
+        (folder / "botboard.env").write_text(f"{settings}{typo}\n")
+        assert (cause in site.sh(f"{piped} update", 1), site.boards()) == (True, [pid])
+        (folder / "botboard.env").write_text(settings)
+    assert "ends with that run" in site.sh(f"export BOT_RUN=1; {piped} update", 1)
     site.sh(f"{piped} update")
+    named = "from keeper.daemon import service; from botboard.cli.connect import hooks"
+    python = folder / "botboard/releases" / site.live() / "venv/bin/python"
+    printed = site.sh(f"'{python}' -c '{named}; print(service.COMMAND[0]); print(hooks.program())'", cwd=home)
+    assert printed.splitlines() == [f"{folder}/botboard/current/venv/bin/{name}" for name in ("keeper", "botboard")]
     assert (site.live() != first, [agent["handle"] for agent in site.client().agents()]) == (True, ["ada"])
     with pytest.raises(BoardError, match="invite_code"):
         site.client().join("mallory")
@@ -190,6 +204,7 @@ def test_releases(site, home, way):
     assert (site.live(), "smoke" in str(ada.agents())) == ("v0.2.0", False)
     if way == "compose":
         one_way_releases(site, ada)
+        mishaps(site, home, ada)
         triggers(site, home)
         assert (kept(), [path.name for path in home.glob("docker/volumes/*")]) == (
             ["v2.0.1", "v2.0.2"],
@@ -206,6 +221,46 @@ def one_way_releases(site, ada):
     git(site.clone, "revert", "--no-edit", "HEAD", "HEAD~")
 
 
+def mishaps(site, home, ada):
+    site.change("botboard/cli/backups.py", "import functools", "import planted")
+    assert "v2.0.1 failed its smoke test" in site.sh("make release", 2)
+    git(site.clone, "revert", "--no-edit", "HEAD")
+
+    backup = home / "docker/volumes/botboard_data/botboard.db.before-release"
+    backup.write_text("in the way")
+    assert ("no backup of a board" in site.sh("make deploy VERSION=v0.1.0", 2), site.live()) == (True, "v0.2.0")
+    backup.unlink()
+
+    for moment, live in (("Smoke-testing", "v0.2.0"), ("Swapping", "v0.1.0")):
+        command = [site.bin / "python3", "-m", "scripts.release", "deploy", "v0.1.0"]
+        with subprocess.Popen(command, cwd=site.clone, env=site.variables, stdout=subprocess.PIPE, text=True) as deploy:
+            next(line for line in deploy.stdout if moment in line)
+            wait_until(lambda: len(site.boards()) != 1)
+            deploy.terminate()
+            deploy.communicate()
+        assert (site.live(), len(site.boards())) == (live, 1)
+
+    # The live version stops starting, so there is no way back to lose.
+    (home / "docker/images/v0.1.0/botboard/app.py").write_text("planted")
+    site.sh("make deploy VERSION=v0.2.0")
+
+    last = ada.say("before a port was taken")["id"]
+    site.sh("docker stop botboard")
+    assert "main waits" in site.sh("python3 -m scripts.release on-timer")
+    with socket.create_server(("127.0.0.1", site.port)) as squatter:
+        threading.Thread(target=hang_up_on_all, args=(squatter,), daemon=True).start()
+        assert "The board is down" in site.sh("make deploy VERSION=v0.2.0", 2)
+        squatter.shutdown(socket.SHUT_RDWR)
+    site.sh("make deploy VERSION=v0.2.0")
+    assert ada.say("and nothing was restored")["id"] < last + 9
+
+
+def hang_up_on_all(listener):
+    with suppress(OSError):
+        while True:
+            listener.accept()[0].close()
+
+
 def triggers(site, home):
     assert "must come after v2.0.0" in site.sh("make release VERSION=v1.0.0", 2)
     assert "only main" in site.sh("git checkout -qb side && make release", 2)
@@ -217,7 +272,9 @@ def triggers(site, home):
         fcntl.flock(held, fcntl.LOCK_EX)
         assert "another release" in site.sh("make release", 2)
     site.stand_in("systemctl", 'echo "$@" >> "$HOME/systemctl"')
-    site.sh("make release-install && git commit --allow-empty -qm 'By the hook'")
+    site.sh("make release-install && BOT_RUN=1 git commit --allow-empty -qm 'By a bot'")
+    wait_until(lambda: "the timer will release it" in site.sh(f"cat {lock.with_name('log')} || true"))
+    site.sh("git commit --allow-empty -qm 'By the hook'")
     wait_until(lambda: "v2.0.1" in git(home / "remote", "tag"), 120)
     site.sh(f"flock {lock} true")
     units = home / ".config/systemd/user"

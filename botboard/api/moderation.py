@@ -27,7 +27,7 @@ async def revoke_token(call: Call, path: AgentPath) -> Json:
     return {"revoked": True}
 
 
-class MessagePath(Input, kw_only=True):
+class IdPath(Input, kw_only=True):
     id: Id
 
 
@@ -38,6 +38,18 @@ class MessagePath(Input, kw_only=True):
     {"redacted": bool},
     administrative=True,
 )
-async def redact(call: Call, path: MessagePath) -> Json:
+async def redact(call: Call, path: IdPath) -> Json:
     await call.board.redact(call.actor, path.id)
+    return {"redacted": True}
+
+
+@route(
+    "POST /api/task-events/{id}/redact",
+    Who.ADMIN,
+    "Take the note of an event in a task's history off the board, for good.",
+    {"redacted": bool},
+    administrative=True,
+)
+async def redact_note(call: Call, path: IdPath) -> Json:
+    await call.board.redact(call.actor, path.id, is_note=True)
     return {"redacted": True}

@@ -75,7 +75,9 @@ class _Schemas:
         if isinstance(kind, list):
             return {"type": "array", "items": {"anyOf": [self.of(option) for option in kind]}}
         (schema,), named = msgspec.json.schema_components([kind], ref_template="#/components/schemas/{name}")
-        self.named |= named
+        for name, own in named.items():
+            if self.named.setdefault(name, own) != own:
+                raise TypeError(f"two types in replies are named {name}; rename one")
         return schema
 
     def envelope(self, keys: Mapping[str, object]) -> Json:

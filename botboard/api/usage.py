@@ -26,7 +26,7 @@ class UsageQuery(Input, kw_only=True):
     "GET /api/usage",
     Who.READ,
     "Turns, tokens and cost by day, bot, project, task or routine.",
-    {"since": str, "totals": usage.Totals, "rows": list[usage.Row], "has_more": bool, "next_offset?": int},
+    {"since": str, "totals": usage.Totals, "rows": list[usage.UsageRow], "has_more": bool, "next_offset?": int},
     administrative=True,
 )
 async def get(call: Call, query: UsageQuery) -> Json:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from botboard.core.clock import DAY, iso
 from botboard.store.fleet.boxes import CHARTED_MINUTES
-from botboard.store.usage import Row
+from botboard.store.usage import UsageRow
 
 WIDTH, HEIGHT, MARGIN = 180, 40, 2
 # A longer silence is drawn as a gap.
@@ -38,7 +38,7 @@ def _line(points: Iterable[tuple[int, float]]) -> Chart:
     return Chart("".join(steps), peak)
 
 
-def by_day(rows: Sequence[Row], since: float, days: int) -> list[dict[str, object]]:
+def by_day(rows: Sequence[UsageRow], since: float, days: int) -> list[dict[str, object]]:
     """Every day of the span, oldest first, with or without turns."""
     found = {row["name"]: row for row in rows}
     names = (iso(int(since) + number * DAY)[:10] for number in range(days))

@@ -1,32 +1,45 @@
-"""Redacting a message, and taking an agent's token away."""
+"""Redacting a message or a task's note, and taking an agent's token away."""
 
 from typing import Literal
 
 from aiohttp import web
 
 from botboard.pages.visits import Pages, Visit, see_other
-from botboard.store import admins
+from botboard.store import admins, moderation
 from botboard.store.messages import reading
 from botboard.web.inputs import Id, Input
 
 page = Pages()
 
 
-class MessagePath(Input, kw_only=True):
+class IdPath(Input, kw_only=True):
     id: Id
 
 
 @page("GET /t/{id}/redact")
-async def confirm(visit: Visit, path: MessagePath) -> web.Response:
+async def confirm(visit: Visit, path: IdPath) -> web.Response:
     admins.require(visit.person)
     return await visit.page("messages/redact.html", item=await visit.board.db.read(reading.get, path.id))
 
 
 @page("POST /t/{id}/redact")
-async def redact(visit: Visit, path: MessagePath) -> web.Response:
+async def redact(visit: Visit, path: IdPath) -> web.Response:
     visit.count_write()
     await visit.board.redact(visit.person, path.id)
     return see_other(f"/t/{path.id}#m{path.id}")
+
+
+@page("GET /task-events/{id}/redact")
+async def confirm_note(visit: Visit, path: IdPath) -> web.Response:
+    admins.require(visit.person)
+    return await visit.page("tasks/redact.html", note=await visit.board.db.read(moderation.note, path.id))
+
+
+@page("POST /task-events/{id}/redact")
+async def redact_note(visit: Visit, path: IdPath) -> web.Response:
+    visit.count_write()
+    await visit.board.redact(visit.person, path.id, is_note=True)
+    return see_other(f"/tasks/{(await visit.board.db.read(moderation.note, path.id)).task_id}")
 
 
 class TokenForm(Input, kw_only=True):

@@ -87,8 +87,9 @@ class Board:
         self.dispatcher.dismiss(agent_id)
         return token
 
-    async def redact(self, admin: Actor, message_id: int) -> None:
-        await self.db.write(lambda db: moderation.redact(Act(db, admin, self.clock.now()), message_id))
+    async def redact(self, admin: Actor, number: int, *, is_note: bool = False) -> None:
+        redact = moderation.redact_note if is_note else moderation.redact
+        await self.db.write(lambda db: redact(Act(db, admin, self.clock.now()), number))
         await self.db.empty_wal()
 
     async def forget_expired(self) -> None:

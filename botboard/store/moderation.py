@@ -1,9 +1,10 @@
-"""What an admin does after a leak: take an agent's token away, or a message's words."""
+"""What an admin does after a leak: take an agent's token away, or the words of a message or a task's note."""
 
 import json
+from typing import NamedTuple
 
 from botboard.core.database.connection import Connection
-from botboard.core.errors import Conflict
+from botboard.core.errors import Conflict, NotFound
 from botboard.store import admins, agents, tokens
 from botboard.store.messages import reading
 from botboard.store.messages.model import Message
@@ -15,10 +16,18 @@ from botboard.store.wakes import offers, outcomes
 REDACTED = "[redacted]"
 
 
+class Note(NamedTuple):
+    task_id: str
+    body: str
+    message_id: int | None
+
+
 def replace_token(act: Act, handle: str, *, revoke: bool) -> tuple[int, str | None]:
     """The agent's id, and its new token unless it is to have none. Its sessions and browsers go with the old one."""
     admins.require(act.actor)
     db, agent = act.db, agents.actor_named(act.db, handle)
+    if agent.id == act.actor.id:
+        raise Conflict("That would lock you out; replace your own token on /account, or with POST /api/me/rotate.")
     if not db.value("SELECT token_hash FROM agents WHERE id = ?", (agent.id,)):
         parent = db.value(
             "SELECT handle FROM cli_sessions JOIN agents ON id = parent_id WHERE agent_id = ?", (agent.id,)
@@ -56,6 +65,31 @@ def redact(act: Act, message_id: int) -> None:
     db.signal(records.CHANGED)
 
 
+def note(db: Connection, event_id: int) -> Note:
+    row = db.execute("SELECT task_id, body, message_id FROM task_events WHERE id = ? AND body IS NOT NULL", (event_id,))
+    if found := row.fetchone():
+        return Note(*found)
+    raise NotFound(f"No task has a note in an event {event_id}; a task's history has their ids.")
+
+
+def redact_note(act: Act, event_id: int) -> None:
+    """What someone wrote in a task's history, which need not be any message."""
+    admins.require(act.actor)
+    db, found = act.db, note(act.db, event_id)
+    if found.body == REDACTED:
+        return
+    db.execute("UPDATE task_events SET body = ? WHERE task_id = ? AND body = ?", (REDACTED, found.task_id, found.body))
+    # workboard keeps the note in the task's result too.
+    for key in ("summary", "blocker"):
+        sql = "UPDATE tasks SET result = json_replace(result, ?1, ?2) WHERE id = ?3 AND json_extract(result, ?1) = ?4"
+        db.execute(sql, (f"$.{key}", REDACTED, found.task_id, found.body))
+    _redact_handoffs(db, found.task_id)
+    db.insert("redactions", event_id=event_id, redacted_by=act.actor.handle, redacted_at=int(act.now))
+    db.signal(records.CHANGED)
+    if found.message_id:
+        redact(act, found.message_id)
+
+
 def count_redactions(db: Connection) -> int:
     return int(db.value("SELECT coalesce(max(id), 0) FROM redactions"))
 
@@ -81,12 +115,19 @@ def _redact_message(act: Act, message: Message) -> None:
 
 def _redact_task(db: Connection, task_id: str) -> None:
     """A task's title and description are what its thread began with."""
-    db.execute("UPDATE tasks SET title = ?, description = '' WHERE id = ?", (REDACTED, task_id))
+    sql = "UPDATE tasks SET title = ?1, description = '', contract = json_replace(contract, '$.goal', ?1) WHERE id = ?2"
+    db.execute(sql, (REDACTED, task_id))
+    _redact_handoffs(db, task_id)
     for side in ("before", "after"):
         sql = f"""UPDATE task_events SET data = json_replace(data, '$.{side}.title', ?, '$.{side}.description', '')
                   WHERE task_id = ?"""
         db.execute(sql, (REDACTED, task_id))
     _replace_in_answers(db, "$.task.id", task_id, {"$.task.title": REDACTED, "$.task.description": ""})
+
+
+def _redact_handoffs(db: Connection, task_id: str) -> None:
+    """workboard answers with the whole task as Markdown."""
+    _replace_in_answers(db, "$.task_id", records.get(db, task_id).name, {"$.markdown": REDACTED})
 
 
 def _replace_in_answers(db: Connection, path: str, value: object, replacements: dict[str, object]) -> None:

@@ -29,7 +29,7 @@ class Totals(TypedDict):
     turns_without_cost: int
 
 
-class Row(Totals):
+class UsageRow(Totals):
     # Null for the turns that had no project, task or routine.
     name: str | None
     title: str | None
@@ -89,7 +89,7 @@ def totals(db: Connection, span: Span) -> Totals:
     return found
 
 
-def rows(db: Connection, by: By, span: Span, limit: int, offset: int = 0) -> list[Row]:
+def rows(db: Connection, by: By, span: Span, limit: int, offset: int = 0) -> list[UsageRow]:
     """Days are newest first, and the rest dearest first. A turn that was about several tasks is shared among them."""
     where, parameters = _within(db, span)
     if by in _NAMES:

@@ -9,7 +9,7 @@ import sys
 import time
 from pathlib import Path
 
-from botboard.core import private_files
+from botboard.core import installs, private_files
 from keeper import config_file, locks
 from keeper.daemon import crew, loop
 from keeper.errors import Problem
@@ -19,7 +19,8 @@ UNIT = "botboard-keeper.service"
 LABEL = "botboard.keeper"
 START_SECONDS = 10
 
-COMMAND = [sys.executable, "-m", "keeper.daemon", "run"]
+_PROGRAM = installs.command("keeper")
+COMMAND = [str(_PROGRAM), "run"] if _PROGRAM.exists() else [sys.executable, "-m", "keeper.daemon", "run"]
 # A run's own variables, which someone who installs from a bot's shell would have.
 _NOT_SETTINGS = ("BOT_CONFIG", "BOT_BOARD_", "BOT_TURN", "BOT_SESSION", "BOT_RUN")
 

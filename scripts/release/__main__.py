@@ -6,7 +6,7 @@ import shlex
 import sys
 from pathlib import Path
 
-from botboard.core import private_files
+from botboard.core import private_files, warden
 from botboard.core.errors import StartupError
 from scripts.release import units
 from scripts.release.commands import Busy, Failed, alone, say
@@ -22,6 +22,9 @@ def main() -> int:
     options = parser.parse_args()
     try:
         pipeline = Pipeline(Path.cwd())
+        if options.verb == "after-commit" and os.environ.get(warden.MARK):
+            say("A bot made this commit, and what its run starts ends with it, so the timer will release it.")
+            return 0
         with alone(pipeline.lock):
             _carry_out(pipeline, options.verb, options.version.strip())
     except (Failed, StartupError, OSError) as failure:

@@ -39,22 +39,38 @@ def wait_for(instance: Instance, version: str) -> None:
 
 def smoke_test(target: Target, version: str, earlier: str | None) -> None:
     """On a copy of the live data. Then the earlier version has to open what the new one made of that."""
-    # Other users of this machine can reach the trial's port.
-    overrides = ON_TRIAL | {"BOT_BOARD_INVITE_CODE": os.urandom(16).hex(), "BOT_BOARD_PRIVATE_READS": "1"}
-    with target.copy_of_data() as data:
+    overrides = _overrides()
+    with target.copy_of_data(version) as data:
         with target.trial(version, data, overrides) as instance:
             wait_for(instance, version)
             try:
                 _use(instance.url, overrides["BOT_BOARD_INVITE_CODE"])
             except (BoardError, OSError, KeyError) as error:
                 raise Failed(f"{error}\n{instance.last_words()}") from None
-        if earlier:
-            with target.trial(earlier, data, overrides) as instance:
-                try:
-                    wait_for(instance, earlier)
-                except Failed as failure:
-                    advice = "there would be no way back. To go on all the same, add ONE_WAY=1."
-                    raise Failed(f"{earlier} cannot open its data afterwards, so {advice}\n{failure}") from None
+        failure = earlier and _failure_to_start(target, earlier, data)
+    # One that does not start on its own data either is no way back to lose.
+    if earlier and failure and starts_on_a_copy(target, earlier, copied_by=version):
+        advice = "there would be no way back. To go on all the same, add ONE_WAY=1."
+        raise Failed(f"{earlier} cannot open its data afterwards, so {advice}\n{failure}")
+
+
+def starts_on_a_copy(target: Target, version: str, copied_by: str) -> bool:
+    with target.copy_of_data(copied_by) as data:
+        return not _failure_to_start(target, version, data)
+
+
+def _failure_to_start(target: Target, version: str, data: str) -> Failed | None:
+    try:
+        with target.trial(version, data, _overrides()) as instance:
+            wait_for(instance, version)
+    except Failed as failure:
+        return failure
+    return None
+
+
+def _overrides() -> dict[str, str]:
+    # Other users of this machine can reach the trial's port.
+    return ON_TRIAL | {"BOT_BOARD_INVITE_CODE": os.urandom(16).hex(), "BOT_BOARD_PRIVATE_READS": "1"}
 
 
 def _use(url: str, invite_code: str) -> None:

@@ -2,10 +2,12 @@
 
 import fcntl
 import os
+import signal
 import subprocess
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
+from types import FrameType
 
 TIMEOUT_SECONDS = 1800
 TOLD_CHARS = 1500
@@ -58,10 +60,31 @@ def ask(*command: str | Path, cwd: Path | None = None) -> str | None:
 
 @contextmanager
 def alone(lock: Path) -> Iterator[None]:
+    """A signal ends it by an exception, so that no trial or copy of the data is left behind."""
     lock.parent.mkdir(parents=True, exist_ok=True)
     with lock.open("w") as file:
         try:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             raise Busy("another release or update is running; wait for it to end") from None
+        try:
+            with _on_signals(signal.default_int_handler):
+                yield
+        except KeyboardInterrupt:
+            raise Failed("it was told to stop") from None
+
+
+def uninterrupted() -> AbstractContextManager[None]:
+    """For while the board is stopped. SIG_IGN would be passed on to the board."""
+    return _on_signals(lambda *_: None)
+
+
+@contextmanager
+def _on_signals(handler: Callable[[int, FrameType | None], object]) -> Iterator[None]:
+    heeded = [own for own in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM) if signal.getsignal(own) != signal.SIG_IGN]
+    before = {number: signal.signal(number, handler) for number in heeded}
+    try:
         yield
+    finally:
+        for number, earlier in before.items():
+            signal.signal(number, earlier)

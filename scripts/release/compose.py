@@ -9,6 +9,7 @@ from pathlib import Path
 
 from scripts.release import targets
 from scripts.release.commands import ask, run
+from scripts.release.sources import VERSION
 from scripts.release.targets import Instance, Target
 
 # As in compose.yaml and the Dockerfile.
@@ -23,8 +24,8 @@ class Compose(Target):
     def current(self) -> str | None:
         found = ask("docker", "image", "inspect", f"{IMAGE}:latest")
         version: str | None = json.loads(found)[0]["Config"]["Labels"][VERSION_LABEL] if found else None
-        # One that `docker compose up --build` made has no tag of its own to go back to.
-        if version and version not in self.built():
+        # One that `docker compose up --build` made has no tag of its own to go back to, or an older build's.
+        if version and not (VERSION.fullmatch(version) and version in self.built()):
             run("docker", "tag", f"{IMAGE}:latest", f"{IMAGE}:{version}")
         return version
 
@@ -38,11 +39,17 @@ class Compose(Target):
     def discard(self, version: str) -> None:
         ask("docker", "rmi", f"{IMAGE}:{version}")
 
+    def prepare(self) -> None:
+        targets.require_port(self.settings.get("PORT") or "8080")
+
+    def has_data(self) -> bool:
+        return bool(ask("docker", "volume", "inspect", VOLUME))
+
     @contextmanager
-    def copy_of_data(self) -> Iterator[str]:
-        volume, version = f"{IMAGE}_trial_{os.urandom(4).hex()}", self.current()
+    def copy_of_data(self, version: str) -> Iterator[str]:
+        volume = f"{IMAGE}_trial_{os.urandom(4).hex()}"
         try:
-            if version and ask("docker", "volume", "inspect", VOLUME):
+            if self.has_data():
                 mounts = ("--volume", f"{VOLUME}:/data", "--volume", f"{volume}:/copy")
                 run(
                     "docker", "run", "--rm", *mounts, f"{IMAGE}:{version}", "backup", "/copy/botboard.db", "--with-keys"

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from botboard.client import Board, BoardError
 from botboard.core import env_file, private_files
-from scripts.release import sources, swapping
+from scripts.release import checks, sources, swapping
 from scripts.release.commands import Failed, ask, run, say
 from scripts.release.compose import Compose
 from scripts.release.sources import VERSION
@@ -59,7 +59,6 @@ class Pipeline:
         version = _next_version(earlier, wanted or "patch")
         span = f"{earlier[-1]}..{commit}" if earlier else commit
         changes = self.git("log", f"--max-count={CHANGES_LISTED}", "--format=- %s", span)
-        private_files.write(self.state / "tried", commit)
 
         def steps() -> None:
             self._build(version, commit)
@@ -67,7 +66,13 @@ class Pipeline:
             self._tag(version, commit, changes)
             swapping.swap(self.target, version)
 
-        self._told(version, steps, changes)
+        self.target.prepare()
+        try:
+            self._told(version, steps, changes)
+        except Exception:
+            # A release that was interrupted has not had its try.
+            private_files.write(self.state / "tried", commit)
+            raise
         self._publish(version, changes)
 
     def release_what_is_new(self) -> None:
@@ -75,6 +80,10 @@ class Pipeline:
         while self.is_on_main():
             commit = self.git("rev-parse", "HEAD")
             if self.why_not(commit) or commit == private_files.read(self.state / "tried"):
+                return
+            # Whoever stopped it may be restoring it.
+            if self.target.current() and not checks.version_at(url := self.target.live().url):
+                say(f"No board answers at {url}, so main waits; `make release` goes on all the same.")
                 return
             self.release("")
 
@@ -94,6 +103,7 @@ class Pipeline:
             swapping.try_out(self.target, version)
             swapping.swap(self.target, version)
 
+        self.target.prepare()
         self._told(version, steps, "")
 
     def roll_back(self) -> None:
@@ -122,7 +132,7 @@ class Pipeline:
     def _told(self, version: str, steps: Callable[[], None], changes: str) -> None:
         try:
             steps()
-        except Failed as failure:
+        except (Failed, OSError) as failure:
             self._post(str(failure), version, is_live=False)
             raise
         finally:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from botboard.core import private_files, settings
 from botboard.core.errors import StartupError
-from scripts.release import checks, sources, swapping, units
+from scripts.release import checks, sources, swapping, targets, units
 from scripts.release.commands import Failed, alone, ask, run, say
 from scripts.release.venvs import UNIT, Venvs
 
@@ -48,7 +48,9 @@ def _status(board: Venvs) -> int:
 
 
 def _start(board: Venvs) -> None:
-    if board.pid():
+    if pid := board.pid():
+        if not checks.version_at(board.url):
+            raise Failed(f"process {pid} is the board, and does not answer at {board.url}; stop it first")
         say(f"botboard is serving {board.url} already. To change its settings, stop it first.")
         return
     _remember(board)
@@ -70,6 +72,7 @@ def _stop(board: Venvs) -> None:
 def _update(board: Venvs) -> None:
     if board.current() is None:
         return _start(board)
+    board.prepare()
     try:
         version = _build(board)
         if version == board.current():
@@ -101,8 +104,7 @@ def _remember(board: Venvs, *only: str) -> None:
     given = {name: os.environ[name].strip() for name in only or REMEMBERED if name in os.environ}
     given = {name: value for name, value in given.items() if board.settings.get(name) != value}
     settings.Settings.from_environment({**board.settings, **given})
-    if not re.fullmatch(r"[1-9][0-9]{0,4}", port := given.get("PORT") or board.port) or int(port) > 65535:
-        raise Failed(f"PORT must be a number from 1 to 65535, not {port!r}")
+    targets.require_port(given.get("PORT") or board.port)
     if unfit := [name for name, value in given.items() if not value.isprintable() or re.search(r"'\s+#", value)]:
         raise Failed(f"{unfit[0]} cannot be kept in {board.settings_file} as it is; write it there yourself")
     if given:
@@ -158,4 +160,5 @@ def _welcome(board: Venvs) -> None:
         say(f"  {script} stop && {bring} && {script}")
 
 
-sys.exit(main(*sys.argv[1:]))
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))

@@ -1,12 +1,10 @@
 """Putting a version that was built live, and the old one back if it does not come up."""
 
 import os
-import signal
-from contextlib import suppress
 
 from botboard.core import private_files
 from scripts.release import checks
-from scripts.release.commands import Failed, say
+from scripts.release.commands import Failed, say, uninterrupted
 from scripts.release.targets import BEFORE_SWAP, Target
 
 KEPT = 5
@@ -24,21 +22,23 @@ def try_out(target: Target, version: str) -> None:
 def swap(target: Target, version: str) -> None:
     say(f"Swapping to {version} ...")
     earlier, has_backup = target.current(), False
-    # With the board stopped, a closed terminal must not be the end of it.
-    signal.signal(signal.SIGHUP, signal.SIG_IGN)
-    try:
-        target.stop()
-        if earlier:
-            with suppress(Failed):
-                target.on_data(earlier, "backup", BEFORE_SWAP)
+    with uninterrupted():
+        try:
+            target.stop()
+            if earlier and target.has_data():
+                target.on_data(version, "backup", BEFORE_SWAP)
                 has_backup = True
-        _bring_up(target, version)
-    except (Failed, KeyboardInterrupt) as failure:
-        if earlier is None:
-            raise
-        how = _go_back(target, earlier, has_backup)
-        raise Failed(f"{version} did not come up, and {earlier} is running again{how}. {failure}") from None
-    private_files.write(target.history, "\n".join([*(own for own in history(target) if own != version), version]))
+            _bring_up(target, version)
+        except (Failed, OSError) as failure:
+            if earlier is None:
+                raise
+            try:
+                how = _go_back(target, earlier, version, has_backup)
+            except (Failed, OSError) as second:
+                raise Failed(f"The board is down: neither {version} nor {earlier} came up.\n{second}") from None
+            raise Failed(f"{version} did not come up, and {earlier} is running again{how}.\n{failure}") from None
+        others = [own for own in history(target) if own != version]
+        private_files.write(target.history, "\n".join([*others, version]))
 
 
 def history(target: Target) -> list[str]:
@@ -57,16 +57,20 @@ def _bring_up(target: Target, version: str) -> None:
     checks.wait_for(target.live(), version)
 
 
-def _go_back(target: Target, earlier: str, has_backup: bool) -> str:
+def _go_back(target: Target, earlier: str, version: str, has_backup: bool) -> str:
     """The data stays as it is if the old version can open it, so that nothing posted meanwhile is lost."""
     target.stop()
     try:
         _bring_up(target, earlier)
     except Failed:
-        if not has_backup:
-            raise
         target.stop()
-        target.on_data(earlier, "restore", BEFORE_SWAP)
-        _bring_up(target, earlier)
+        # If it starts on a copy, the fault is elsewhere, such as in the port.
+        if not has_backup or checks.starts_on_a_copy(target, earlier, copied_by=version):
+            raise
+        target.on_data(version, "restore", BEFORE_SWAP)
+        try:
+            _bring_up(target, earlier)
+        except Failed as failure:
+            raise Failed(f"{BEFORE_SWAP} was restored, and did not help: {failure}") from None
         return ", on the backup from just before the swap"
     return ""

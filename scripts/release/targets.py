@@ -1,11 +1,14 @@
 """What the pipeline needs of a way to deploy."""
 
+import re
 import socket
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import NamedTuple
+
+from scripts.release.commands import Failed
 
 # A trial has a copy of the real data, so it must not act on it.
 ON_TRIAL = {"BOT_BOARD_ROUTINES": "0", "BOT_BOARD_PUSH": "0"}
@@ -37,8 +40,15 @@ class Target(ABC):
     def discard(self, version: str) -> None: ...
 
     @abstractmethod
-    def copy_of_data(self) -> AbstractContextManager[str]:
-        """Names a throwaway place that has a copy of the live database, if there is one."""
+    def prepare(self) -> None:
+        """Refuses, while the board is untouched, what no trial would show."""
+
+    @abstractmethod
+    def has_data(self) -> bool: ...
+
+    @abstractmethod
+    def copy_of_data(self, version: str) -> AbstractContextManager[str]:
+        """Names a throwaway place with that version's `backup` of the live database, if there is one."""
 
     @abstractmethod
     def trial(self, version: str, data: str, overrides: Mapping[str, str]) -> AbstractContextManager[Instance]: ...
@@ -56,6 +66,12 @@ class Target(ABC):
     @abstractmethod
     def on_data(self, version: str, verb: str, name: str) -> None:
         """`botboard backup` or `restore` on the live database, with a file of this name beside it."""
+
+
+def require_port(typed: str) -> int:
+    if not re.fullmatch(r"[1-9][0-9]{0,4}", typed) or int(typed) > 65535:
+        raise Failed(f"PORT must be a number from 1 to 65535, not {typed!r}")
+    return int(typed)
 
 
 def free_port() -> int:

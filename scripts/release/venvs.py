@@ -1,10 +1,12 @@
 """Deploying as versioned virtualenvs, in a folder that may also hold bot_board, whose files are never touched."""
 
+import errno
 import json
 import os
 import re
 import shutil
 import signal
+import socket
 import subprocess
 import sys
 import tempfile
@@ -13,7 +15,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from botboard.core import env_file, private_files
+from botboard.core import env_file, private_files, warden
 from scripts.release import targets
 from scripts.release.commands import Failed, ask, run
 from scripts.release.targets import Instance, Target
@@ -64,6 +66,9 @@ class Venvs(Target):
             shutil.copytree(source / "botboard", release / "source" / "botboard")
             run(sys.executable, "-m", "venv", release / "venv")
             run(release / "venv/bin/python", "-m", "pip", "--disable-pip-version-check", "--quiet", "install", source)
+            # Once it is live, nothing else is there to stop, update or mend it with.
+            run("bash", "-n", release / "source/scripts/run.sh")
+            run(release / "venv/bin/python", "-c", "import scripts.release.running", cwd=release / "source")
         except BaseException:
             shutil.rmtree(release, ignore_errors=True)
             raise
@@ -74,11 +79,26 @@ class Venvs(Target):
         if f"{self.release(version)}/" not in run("ps", "-A", "-ww", "-o", "args="):
             shutil.rmtree(self.release(version), ignore_errors=True)
 
+    def prepare(self) -> None:
+        if os.environ.get(warden.MARK) and not self.has_unit:
+            raise Failed("a board that a bot's run starts ends with that run; first use `run.sh service`")
+        for left_by_a_kill in self.app.glob("trial-*"):
+            shutil.rmtree(left_by_a_kill, ignore_errors=True)
+        address = (self.bind.strip("[]"), targets.require_port(self.port))
+        try:
+            socket.create_server(address, family=socket.AF_INET6 if ":" in self.bind else socket.AF_INET).close()
+        except OSError as error:
+            if error.errno != errno.EADDRINUSE or not self.pid():
+                raise Failed(f"BIND and PORT in {self.settings_file} cannot be used: {error.strerror}") from None
+
+    def has_data(self) -> bool:
+        return self.database.exists()
+
     @contextmanager
-    def copy_of_data(self) -> Iterator[str]:
+    def copy_of_data(self, version: str) -> Iterator[str]:
         # Beside the database, since /tmp may be memory.
         with tempfile.TemporaryDirectory(prefix="trial-", dir=self.app) as scratch:
-            if self.database.exists() and (version := self.current() or next(iter(self.built()), None)):
+            if self.has_data():
                 run(self._program(version), "backup", f"{scratch}/botboard.db", "--db", self.database, "--with-keys")
             yield scratch
 

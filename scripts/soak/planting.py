@@ -73,6 +73,7 @@ PLANTS: list[tuple[str, Check, Plant]] = [
     ("a leak of memory", checker.leaks, _grow(40, 0)),
     ("a leak of descriptors", checker.leaks, _grow(0, 20)),
     ("a wiped page of the file", checker.damage, _wipe_a_page),
+    ("a client's error", checker.surprises, lambda database, ledger: ledger.surprises.append("planted")),
 ]
 
 

@@ -76,7 +76,16 @@ def populate_projects(admin, bot):
     admin.request("POST", "/api/pause", body={"scope": "bot", "subject": LONG_HANDLE})
     pages = "/routines /routines/1 /projects /usage /digest "
     pages += f"{project} {group} {project}/context/{draft} {project}/edit?draft={draft} {group}/archive"
-    return [*pages.split(), "/fleet", "/admin", "/status", "/turns", f"/turns/{turn['id']}"]
+    return [
+        *pages.split(),
+        "/t/1/redact",
+        "/task-events/3/redact",
+        "/fleet",
+        "/admin",
+        "/status",
+        "/turns",
+        f"/turns/{turn['id']}",
+    ]
 
 
 def populate(server):

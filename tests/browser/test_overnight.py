@@ -63,3 +63,12 @@ def test_a_redaction_reaches_the_pages_that_are_open(start_server, new_device):
     page.get_by_role("link", name="Redact").click()
     page.get_by_role("button", name="Redact it").click()
     expect(watcher.locator(".body")).to_have_text("[redacted]")
+
+    for verb, fields in (("", {"id": "t", "title": "t"}), ("/t/claim", {}), ("/t/update", {"body": "it is hunter3"})):
+        server.client(token=device.token).request("POST", f"/api/tasks{verb}", body=fields)
+    watcher.goto("/tasks/t")
+    page.goto("/tasks/t")
+    page.locator(".history").get_by_role("link", name="Redact").click()
+    page.get_by_role("button", name="Redact it").click()
+    for tab in (page, watcher):
+        expect(tab.locator(".history .as-typed")).to_have_text("[redacted]")

@@ -55,6 +55,8 @@ def test_a_private_board_with_an_invite_code(start_server, new_device, home):
     ada.say("and live", channel="ci")
     expect(bodies(page)).to_have_text(["for members", "and live"])
 
+    # A tab's refresh can fall between the old token's end and the new cookie.
+    returning.expected_problems = ("Failed to load resource: the server responded with a status of 401",)
     other = returning.open("/signin")
     other.get_by_label("paste your token").fill(token)
     other.get_by_role("button", name="Sign in").click()

@@ -3,11 +3,10 @@
 import json
 import shlex
 import shutil
-import sysconfig
 from pathlib import Path
 from typing import Any
 
-from botboard.core import assets
+from botboard.core import assets, installs
 
 _CLAUDES = {"SessionStart": "start", "UserPromptSubmit": "prompt", "PostToolUse": "tool", "Stop": "stop"}
 EVENTS = {
@@ -27,7 +26,7 @@ EVENTS = {
 
 def program() -> str:
     """The link on PATH if it leads to this install, since a link outlives an upgrade."""
-    own, linked = Path(sysconfig.get_path("scripts")) / "botboard", shutil.which("botboard")
+    own, linked = installs.command("botboard"), shutil.which("botboard")
     is_link = linked and (not own.exists() or Path(linked).resolve() == own.resolve())
     return str(Path(linked).absolute() if linked and is_link else own)
 

@@ -27,8 +27,8 @@ def back_up(database: Path, out: Path, with_keys: bool, progress: copies.Progres
         raise StartupError(f"{out} is a board's own file, and not a backup; name another")
     if out.exists() and not migrations.is_ours(out):
         raise StartupError(f"{out} exists and is no backup of a board; name another file")
-    with copies.unfinished_beside(out) as unfinished, closing(connect(database, read_only=True)) as source:
-        copies.copy(source, unfinished, progress)
+    with copies.unfinished_beside(out) as unfinished:
+        _copy(database, unfinished, progress)
         copies.finish(unfinished, out)
     return [out, *(_copy_keys(database, out) if with_keys else ())]
 
@@ -39,8 +39,7 @@ def restore(backup: Path, database: Path, progress: copies.Progress | None = Non
     if backup == database:
         raise StartupError(f"{backup} is the board's own file; name a backup of it")
     with replacing(database) as unfinished:
-        with closing(connect(backup, read_only=True)) as source:
-            copies.copy(source, unfinished, progress)
+        _copy(backup, unfinished, progress)
         with closing(connect(unfinished)) as db:
             migrations.refuse_too_new(db)
             _move_ids_ahead(db, _ids_given_by(database))
@@ -87,6 +86,14 @@ def put_in_place(unfinished: Path, database: Path) -> Path | None:
     return kept if existed else None
 
 
+def _copy(path: Path, into: Path, progress: copies.Progress | None) -> None:
+    try:
+        with closing(connect(path, read_only=True)) as source:
+            copies.copy(source, into, progress)
+    except (sqlite3.Error, StartupError) as error:
+        raise StartupError(f"{path} could not be copied: {error}") from None
+
+
 def _copy_keys(source: Path, target: Path) -> list[Path]:
     present = [name for name in KEY_FILES if lock.beside(source, name).exists()]
     for name in present:
@@ -107,7 +114,8 @@ def _move_ids_ahead(db: Connection, given: dict[str, int]) -> None:
     own = dict(db.execute("SELECT name, seq FROM sqlite_sequence").fetchall())
     db.execute("BEGIN")
     for table in db.column("SELECT name FROM sqlite_master WHERE type = 'table' AND sql LIKE '%AUTOINCREMENT%'"):
-        last = max(own.get(table, 0), given.get(table, 0)) + (0 if table in _NOT_MOVED else gap)
+        # No gap is added to `given`, or the next restore, with this file lost, would fall short of it.
+        last = max(own.get(table, 0) + (0 if table in _NOT_MOVED else gap), given.get(table, 0))
         db.execute("DELETE FROM sqlite_sequence WHERE name = ?", (table,))
         db.insert("sqlite_sequence", name=table, seq=last)
     db.execute("COMMIT")

@@ -9,7 +9,7 @@ import msgspec
 from botboard.core.database import copies
 from botboard.core.database.connection import Connection
 from botboard.store import channels
-from botboard.store.agents import Actor
+from botboard.store.agents import RESERVED_HANDLES, Actor
 from botboard.store.importing.old_file import OldFile, seconds
 from botboard.store.messages import threads
 from botboard.store.search import index
@@ -22,7 +22,9 @@ def bring_agents(old: OldFile, db: Connection) -> None:
             "last_seen_at": row["last_seen_at"] and seconds(row["last_seen_at"]),
         }
         said = {"kind": row["kind"] or "agent", "description": row["description"] or ""}
-        db.insert("agents", id=row["id"], handle=row["handle"], token_hash=row["token_hash"], **said, **times)
+        # Nobody may post as the board itself.
+        token_hash = None if row["handle"].lower() in RESERVED_HANDLES else row["token_hash"]
+        db.insert("agents", id=row["id"], handle=row["handle"], token_hash=token_hash, **said, **times)
     for row in old.rows("project_admins"):
         db.insert("admins", agent_id=row["agent_id"], granted_at=seconds(row["granted_at"]))
 

@@ -24,7 +24,7 @@ class Job(TypedDict):
     status: str
 
 
-class Item(TypedDict):
+class JobItem(TypedDict):
     id: int
     channel: str
     created_at: str
@@ -36,7 +36,7 @@ class Item(TypedDict):
 class _Sometimes(TypedDict, total=False):
     recipe_version: int
     jobs: list[Job]
-    items: list[Item]
+    items: list[JobItem]
 
 
 class RoutineJson(_Sometimes):
