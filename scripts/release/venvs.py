@@ -64,7 +64,8 @@ class Venvs(Target):
         try:
             shutil.copytree(source / "scripts", release / "source" / "scripts")
             shutil.copytree(source / "botboard", release / "source" / "botboard")
-            run(sys.executable, "-m", "venv", release / "venv")
+            # On Python 3.10 a virtualenv links to the one that made it, which will be swapped and pruned.
+            run(Path(sys.executable).resolve(), "-m", "venv", release / "venv")
             run(release / "venv/bin/python", "-m", "pip", "--disable-pip-version-check", "--quiet", "install", source)
             # Once it is live, nothing else is there to stop, update or mend it with.
             run("bash", "-n", release / "source/scripts/run.sh")
