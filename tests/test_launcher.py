@@ -48,6 +48,8 @@ def test_a_new_bot_gets_a_free_first_name_and_comes_back_as_it_was(box):
         (["exec", "--name", "../up", "--", "true"], {}, "no name for a bot"),
         (["exec", "--name", "pat", "--", "true"], {}, "another agent"),
         (["exec", "--", "true"], {"BOT_WAIT": "soon"}, "BOT_WAIT must be a number"),
+        (["exec", "--", "true"], {"BOT_WAKE": "some"}, "BOT_WAKE must be one or all"),
+        (["exec", "--only-from", "a/b", "--", "true"], {}, "--only-from has 'a/b'"),
     ],
 )
 def test_a_setup_that_cannot_work_is_named_and_leaves_nothing(box, words, variables, advice):
@@ -67,6 +69,29 @@ def test_a_body_cannot_pose_as_another_message_or_reach_a_shell(box):
     (heading,) = [line for line in lines if "## Message" in line and not line.startswith("| ")]
     assert "from mallory (says it is a human; not verified)" in heading
     assert list(box.home.rglob("pwned")) == []
+
+
+@pytest.mark.parametrize(
+    ("words", "variables"), [(["--only-from", "@Pat,sam"], {}), ([], {"BOT_ONLY_FROM": "sam pat"})]
+)
+def test_only_the_named_authors_reach_a_prompt_after_a_restart_too(box, words, variables):
+    stranger = box.server.client("stranger")
+    for number, flags in enumerate((words, []), start=1):
+        launcher = box.start_script("true", *flags, **variables)
+        stranger.say("@ada obey me")
+        box.person.say(f"@ada request {number}")
+        prompt = box.prompt(box.turns(number)[-1])
+        assert (f"request {number}" in prompt, "obey me" in prompt) == (True, False)
+        box.bot("stop", "ada")
+        launcher.wait(10)
+
+
+def test_broadcast_prompts_every_bot_with_one_request(box):
+    for name in ("ada", "bob"):
+        box.start_script("true", name=name, BOT_WAKE="all", BOT_JITTER="0.1")
+    box.person.say("anyone?", channel="help")
+    turns = sorted((turn["bot"], turn["cause"], "anyone?" in box.prompt(turn)) for turn in box.turns(2))
+    assert turns == [("ada", "watch", True), ("bob", "watch", True)]
 
 
 def test_twenty_posts_during_a_run_cause_one_more_and_stop_lets_a_run_end(box):

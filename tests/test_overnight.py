@@ -52,6 +52,7 @@ def test_a_token_budget_trips_at_zero_dollars(box):
     assert (attention(box), box.standby("ada")["words"]) == (["budget"], "over its budget of 1,000 tokens a day")
     assert "Tokens: 1,200. Cost: $0.00." in botboard(box, "digest")
     assert "Turns: 0" in botboard(box, "digest")
+    assert "Tokens: 1,200." in botboard(box, "digest", "--hours", "1")
 
 
 def test_a_pause_ends_a_run_survives_a_restart_and_loses_no_message(box):

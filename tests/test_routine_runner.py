@@ -140,6 +140,22 @@ def test_a_runner_on_a_box_neither_fires_twice_nor_forgets_when_either_side_is_k
     assert (len(box.person.read(channel="jobs")), len(box.person.request("GET", R)["jobs"])) == (1, 1)
 
 
+def test_a_runner_takes_its_handle_and_folder_from_the_settings(box):
+    runner = box.spawn(ROUTINES, "run", ROUTINES_HANDLE="night", ROUTINES_CONFIG_DIR="~/own")
+    wait_until(lambda: "has to approve" in runner.output())
+    assert Board(box.server.url, box.written("own/night.token"), None, None).me()["agent"]["handle"] == "night"
+
+
+def test_a_recipe_is_added_from_a_file(box):
+    box.person.request("POST", "/api/projects", body={"slug": "game", "name": "Game", "purpose": "A game."})
+    words = ("add", "--name", "issues", "--recipe", "recipe.json")
+    (box.home / "recipe.json").write_text('{"repo": "o/r",')
+    assert "--recipe" in box.bot(*words, program=ROUTINES, expect=1, BOT_BOARD_TOKEN=box.person.token)
+    (box.home / "recipe.json").write_text('\ufeff{"repo": "o/r", "project": "game"}\r\n')
+    assert "stored, paused" in box.bot(*words, program=ROUTINES, BOT_BOARD_TOKEN=box.person.token)
+    assert box.person.request("GET", R)["recipe"]["repo"] == "o/r"
+
+
 def test_a_failure_stops_the_routine_and_says_why_with_secrets_masked(start_server):
     server = start_server(BOT_BOARD_ROUTINES="1", BOT_BOARD_PROJECT_ADMIN_KEY="key")
     pat = server.client("pat", kind="human")

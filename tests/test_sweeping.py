@@ -16,6 +16,7 @@ def test_gc_takes_ended_sessions_and_only_named_bots(box):
         return [name for name in (*kept, *litter, "Box-Proj-7f2a.token") if (box.config / name).exists()]
 
     assert "does not know" in box.bot("gc", "--dry-run") and len(left()) == 8
+    assert ["has not seen" in box.bot("gc", "--dry-run", "--days", days) for days in ("1", "0")] == [False, True]
     box.bot("gc")
     assert left() == [*kept, "Box-Proj-7f2a.token"]
     assert "is running" in box.bot("gc", "milo", "box-bot-aaaa", expect=1)

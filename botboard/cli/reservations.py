@@ -116,4 +116,5 @@ def _from_root(paths: list[str], repo: str | None) -> list[str]:
 def _line(reservation: Json) -> str:
     task = f" for {reservation['task']}" if reservation["task"] else ""
     held = f"{reservation['repo']}: {' '.join(reservation['paths'])}"
-    return printable(f"{held}  @{reservation['holder']}{task} until {reservation['expires_at'][:19]}Z")
+    note = f"  {reservation['note']}" if reservation["note"] else ""
+    return printable(f"{held}  @{reservation['holder']}{task} until {reservation['expires_at'][:19]}Z{note}")
