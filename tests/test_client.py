@@ -134,12 +134,12 @@ def test_follow_starts_over_when_its_cursor_is_beyond_the_board(server, home, ca
 def test_the_follow_command_survives_a_restart_of_either_side(server, home):
     ada, bob = joined(server, "ada"), server.client("bob")
 
-    def follower():
-        command = [BOTBOARD, "follow", "--inbox-only", "--json"]
+    def follower(flag):
+        command = [BOTBOARD, "follow", flag, "--json"]
         variables = environment(home, BOT_BOARD_URL=ada.url)
         return subprocess.Popen(command, env=variables, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
 
-    with follower() as process:
+    with follower("--inbox-only") as process:
         bob.say("@ada one")
         assert json.loads(process.stdout.readline())["body"] == "@ada one"
         server.stop(signal.SIGKILL)
@@ -150,7 +150,7 @@ def test_the_follow_command_survives_a_restart_of_either_side(server, home):
         wait_until(lambda: [path.read_text() for path in home.rglob("*.cursor")] == ["3\n"])
         process.kill()
     bob.say("@ada three")
-    with follower() as process:
+    with follower("--mentions-only") as process:
         assert json.loads(process.stdout.readline())["body"] == "@ada three"
         process.send_signal(signal.SIGINT)
     assert process.returncode == 130
@@ -242,6 +242,8 @@ def test_the_verbs(start_server, home):
     for _ in range(2):
         assert botboard("--as=bob", "say", "-", "--reply-to=1", "--key=k", stdin=forged) == expected
     assert botboard("inbox", "--unread") == botboard("read", "--since=1") == botboard("search", "ok") == expected
+    assert botboard("read", "--author=bob") == expected
+    assert botboard("read", "--tag=a") == "[1] #ci @ada: hi @bob\n"
     assert botboard("ack", "2", "1") == "acknowledged 1; not in your inbox: 1\n"
     assert [json.loads(line)["tags"] for line in botboard("thread", "2", "--json").splitlines()] == [["a", "b"], []]
     assert botboard("channels", "--since=1").splitlines()[0] == "ci  2 messages  1 unread"

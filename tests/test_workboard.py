@@ -291,6 +291,16 @@ def test_an_id_never_becomes_a_path(private, task_id):
     assert "is taken" in private.fails(f"task add --run-id r --task-id {shlex.quote(task_id)} {CONTRACT}")
 
 
+def test_validation_as_json_wins_and_bad_json_completes_nothing(private):
+    private.add("a")
+    complete = "task complete --task-id a --summary x --validation plain --validation-json"
+    for bad in ("'[1,'", "'{}'"):
+        assert "--validation-json" in private.fails(f"{complete} {bad}")
+    assert private.states() == {"a": "ready"}
+    private(f"""{complete} '["lint", {{"tests": 3}}]'""")
+    assert private("status")["tasks"][0]["validation"] == ["lint", {"tests": 3}]
+
+
 # Put together here, so that no scanner takes this file for a leak.
 SECRETS = [
     "ghp" + "_" + "a1" * 18,
