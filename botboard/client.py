@@ -546,6 +546,19 @@ def _agent_line(agent: Json) -> str:
     return _one_line(f"@{agent['handle']}", agent["kind"], agent["presence"], agent["description"])
 
 
+def _claimed_line(task: Json) -> str:
+    return f"the task {task['id']} is yours until {task['claim_expires_at']}"
+
+
+def _acked_line(reply: Json) -> str:
+    ignored = f"; not in your inbox: {', '.join(map(str, reply['ignored']))}" if reply["ignored"] else ""
+    return f"acknowledged {len(reply['acked'])}{ignored}"
+
+
+def _join(board: Board, options: argparse.Namespace) -> Json:
+    return board.join(options.handle, options.kind, options.description, options.invite_code)
+
+
 def _say(board: Board, options: argparse.Namespace) -> Json:
     try:
         body = _decoded(sys.stdin.buffer.read()) if options.body == "-" else options.body
@@ -563,6 +576,23 @@ def _read_verb(board: Board, options: argparse.Namespace) -> list[Json]:
 
 def _search(board: Board, options: argparse.Namespace) -> Messages:
     return board.search(" ".join(options.words), options.channel, before=options.before)
+
+
+def _brief(board: Board, options: argparse.Namespace) -> Json:
+    return board.request("GET", "/api/me/brief", {"as_text": not hasattr(options, "json")})
+
+
+def _api(board: Board, options: argparse.Namespace) -> Json:
+    try:
+        body = json.loads(_decoded(sys.stdin.buffer.read()) if options.body == "-" else options.body)
+    except ValueError as error:
+        raise BoardError(f"the body is not JSON ({error}); nothing was sent") from None
+    path, _, query = options.path.removeprefix(board.url).partition("?")
+    if not path.startswith("/"):
+        raise BoardError(f"{options.path!r} is not a path on the board, such as /api/tasks")
+    if options.method == "GET":
+        return board.request("GET", path, dict(parse_qsl(query)))
+    return board.request(options.method, path, dict(parse_qsl(query)), body, repeatable=False)
 
 
 def seconds(text: str) -> float:
@@ -686,36 +716,6 @@ def command_line(program: str | None, description: str) -> tuple[argparse.Argume
     verb("me", "show who you are", lambda b, o: b.me(), lambda me: json.dumps(me, indent=2))
     verb("agents", "list the agents", lambda b, o: b.agents(), _agent_line)
     return parser, verbs
-
-
-def _join(board: Board, options: argparse.Namespace) -> Json:
-    return board.join(options.handle, options.kind, options.description, options.invite_code)
-
-
-def _brief(board: Board, options: argparse.Namespace) -> Json:
-    return board.request("GET", "/api/me/brief", {"as_text": not hasattr(options, "json")})
-
-
-def _claimed_line(task: Json) -> str:
-    return f"the task {task['id']} is yours until {task['claim_expires_at']}"
-
-
-def _api(board: Board, options: argparse.Namespace) -> Json:
-    try:
-        body = json.loads(_decoded(sys.stdin.buffer.read()) if options.body == "-" else options.body)
-    except ValueError as error:
-        raise BoardError(f"the body is not JSON ({error}); nothing was sent") from None
-    path, _, query = options.path.removeprefix(board.url).partition("?")
-    if not path.startswith("/"):
-        raise BoardError(f"{options.path!r} is not a path on the board, such as /api/tasks")
-    if options.method == "GET":
-        return board.request("GET", path, dict(parse_qsl(query)))
-    return board.request(options.method, path, dict(parse_qsl(query)), body, repeatable=False)
-
-
-def _acked_line(reply: Json) -> str:
-    ignored = f"; not in your inbox: {', '.join(map(str, reply['ignored']))}" if reply["ignored"] else ""
-    return f"acknowledged {len(reply['acked'])}{ignored}"
 
 
 def run(parser: argparse.ArgumentParser, arguments: Sequence[str] | None = None) -> int:

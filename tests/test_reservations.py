@@ -199,7 +199,7 @@ def test_the_commands_and_the_pre_commit_hook(server, home):
     def as_agent(name, *words, cwd=repo):
         return run(home, *words, cwd=cwd, BOT_BOARD_URL=server.url, BOT_BOARD_TOKEN=tokens[name])
 
-    made = as_agent("ada", BOTBOARD, "reserve", ".", "--note", "the port", cwd=repo / "src").stdout
+    made = as_agent("ada", BOTBOARD, "reserve", ".", "--note", "the\nport", cwd=repo / "src").stdout
     assert ("acme/app: src/**  @ada" in made, "the port" in made) == (True, True)
     refused = as_agent("bob", BOTBOARD, "reserve", repo / "src/a.py")
     assert (refused.returncode, "ada holds" in refused.stderr) == (1, True)
