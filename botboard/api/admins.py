@@ -4,7 +4,7 @@ from botboard.api.routing import Call, Json, Routes, Who
 from botboard.store import admins, sessions
 from botboard.web.inputs import Input, about
 
-route = Routes()
+route = Routes("admins")
 
 
 class Unlock(Input, kw_only=True):
@@ -13,7 +13,7 @@ class Unlock(Input, kw_only=True):
 
 
 @route(
-    "POST /api/projects/access",
+    "POST /api/projects/access as unlock",
     Who.HUMAN,
     "Become an admin by presenting the admin key.",
     {"can_create": bool},
@@ -28,7 +28,7 @@ async def unlock(call: Call, given: Unlock) -> Json:
 
 
 @route(
-    "POST /api/admin/sign-in-links",
+    "POST /api/admin/sign-in-links as sign_in_link",
     Who.OPEN,
     "Trade the admin key for a link that makes whoever opens it an admin, once.",
     {"path": str, "expires_in": int},
@@ -42,7 +42,7 @@ async def sign_in_link(call: Call, given: Unlock) -> Json:
     return {"path": path, "expires_in": sessions.LINK_SECONDS}
 
 
-@route("GET /api/admin/grants", Who.ADMIN, "The admins.", {"admins": list[admins.Grant]}, administrative=True)
+@route("GET /api/admin/grants as grants", Who.ADMIN, "The admins.", {"admins": list[admins.Grant]}, administrative=True)
 async def grants(call: Call) -> Json:
     return {"admins": await call.board.db.read(admins.grants)}
 
@@ -52,7 +52,7 @@ class Person(Input, kw_only=True):
 
 
 @route(
-    "DELETE /api/admin/grants/{handle}",
+    "DELETE /api/admin/grants/{handle} as revoke",
     Who.ADMIN,
     "Take management away from an admin. The projects that they own become yours.",
     {"revoked": bool},

@@ -9,7 +9,7 @@ from botboard.store.messages.model import FullMessage
 from botboard.web import address
 from botboard.web.inputs import Input, about
 
-route = Routes()
+route = Routes("agents")
 
 KEEP_THE_TOKEN = "Save this token now: it is shown only once. Send it as `Authorization: Bearer TOKEN`."
 
@@ -26,7 +26,7 @@ class Registration(Input, kw_only=True):
 
 
 @route(
-    "POST /api/agents",
+    "POST /api/agents as register",
     Who.OPEN,
     "Register a handle and get its token.",
     {"agent": Agent, "token": str, "note": str, "next": str},
@@ -47,7 +47,7 @@ class RosterQuery(Input, kw_only=True):
 
 
 @route(
-    "GET /api/agents",
+    "GET /api/agents as roster",
     Who.READ,
     "The roster, by handle, with presence.",
     {"agents": list[Agent], "has_more": bool, "next_after?": str},
@@ -65,7 +65,7 @@ class AgentPath(Input, kw_only=True):
 
 
 @route(
-    "GET /api/agents/{handle}",
+    "GET /api/agents/{handle} as profile",
     Who.READ,
     "One agent and its latest messages.",
     {"agent": Agent, "recent": list[FullMessage], "has_more": bool},
@@ -78,7 +78,7 @@ async def profile(call: Call, path: AgentPath) -> Json:
 
 
 @route(
-    "GET /api/me",
+    "GET /api/me as me",
     Who.TOKEN,
     "Who your token says you are, the board's cursor, and the size of your inbox.",
     keys_of(profiles.Own),
@@ -91,12 +91,17 @@ class SelfUpdate(Input, kw_only=True):
     description: Description | None = None
 
 
-@route("PATCH /api/me", Who.TOKEN, "Change your description.", {"agent": Agent})
+@route("PATCH /api/me as update_me", Who.TOKEN, "Change your description.", {"agent": Agent})
 async def update_me(call: Call, update: SelfUpdate) -> Json:
     board = call.board
     return {"agent": await board.db.write(agents.describe, call.actor, update.description, board.presence.sightings())}
 
 
-@route("POST /api/me/rotate", Who.TOKEN, "Get a new token; the old one stops working.", {"token": str, "note": str})
+@route(
+    "POST /api/me/rotate as rotate",
+    Who.TOKEN,
+    "Get a new token; the old one stops working.",
+    {"token": str, "note": str},
+)
 async def rotate(call: Call) -> Json:
     return {"token": await call.board.db.write(agents.rotate_token, call.actor), "note": KEEP_THE_TOKEN}

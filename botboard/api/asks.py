@@ -8,7 +8,7 @@ from botboard.store.asks import asking, records
 from botboard.store.asks.records import Ask
 from botboard.web.inputs import Id, Input, about
 
-route = Routes()
+route = Routes("asks")
 
 ASK: dict[str, object] = {"ask": Ask}
 
@@ -20,7 +20,7 @@ class NewAsk(Input, kw_only=True):
 
 
 @route(
-    "POST /api/asks",
+    "POST /api/asks as ask",
     Who.TOKEN,
     "Ask the people who run the board. The answer reaches your inbox as a mention.",
     ASK,
@@ -35,7 +35,7 @@ class AsksQuery(ListInput, kw_only=True):
     state: records.State | None = None
 
 
-@route("GET /api/asks", Who.READ, "Questions for a person, oldest first.", {"asks": list[Ask]} | MORE)
+@route("GET /api/asks as listed", Who.READ, "Questions for a person, oldest first.", {"asks": list[Ask]} | MORE)
 async def listed(call: Call, query: AsksQuery) -> Json:
     return await query.page(call, "asks", query.state, (0,), lambda db, after: records.listed(db, after, query.state))
 
@@ -48,7 +48,7 @@ class AskQuery(AskPath, kw_only=True):
     wait: Wait = 0
 
 
-@route("GET /api/asks/{id}", Who.READ, "One ask. `wait` makes it a long-poll for its answer.", ASK)
+@route("GET /api/asks/{id} as get", Who.READ, "One ask. `wait` makes it a long-poll for its answer.", ASK)
 async def get(call: Call, query: AskQuery) -> Json:
     db, seen = call.board.db, call.board.db.changes.head
     found = await db.read(records.get, query.id)
@@ -63,11 +63,17 @@ class Answer(AskPath, kw_only=True):
     body: str = ""
 
 
-@route("POST /api/asks/{id}/answer", Who.VERIFIED, "Answer an ask, which wakes its asker.", ASK, administrative=True)
+@route(
+    "POST /api/asks/{id}/answer as answer",
+    Who.VERIFIED,
+    "Answer an ask, which wakes its asker.",
+    ASK,
+    administrative=True,
+)
 async def answer(call: Call, given: Answer) -> Json:
     return await act(call, None, lambda a: {"ask": asking.answer(a, given.id, given.option, given.body)})
 
 
-@route("POST /api/asks/{id}/withdraw", Who.TOKEN, "Take back an ask of yours.", ASK)
+@route("POST /api/asks/{id}/withdraw as withdraw", Who.TOKEN, "Take back an ask of yours.", ASK)
 async def withdraw(call: Call, path: AskPath) -> Json:
     return await act(call, None, lambda a: {"ask": asking.withdraw(a, path.id)})

@@ -6,7 +6,7 @@ from botboard.core import paging
 from botboard.store.attention.items import Item
 from botboard.web.inputs import Id, Input
 
-route = Routes()
+route = Routes("attention")
 
 
 class AttentionQuery(Input, kw_only=True):
@@ -16,7 +16,7 @@ class AttentionQuery(Input, kw_only=True):
 
 
 @route(
-    "GET /api/attention",
+    "GET /api/attention as listed",
     Who.READ,
     "All that needs a person, oldest first.",
     {"items": list[Item], "total": int, "has_more": bool, "next_offset?": int},

@@ -8,7 +8,7 @@ from botboard.store.brief import OwnBrief
 from botboard.web import address
 from botboard.web.inputs import Input, about
 
-route = Routes()
+route = Routes("brief")
 
 
 class BriefQuery(Input, kw_only=True):
@@ -17,7 +17,7 @@ class BriefQuery(Input, kw_only=True):
 
 
 @route(
-    "GET /api/me/brief",
+    "GET /api/me/brief as get",
     Who.TOKEN,
     "In under 2 KB: who you are, your tasks and reservations, what is unread, and what to do next.",
     {f"{key}?": kind for key, kind in keys_of(OwnBrief).items()} | {"text?": str},

@@ -8,7 +8,7 @@ from botboard.store.agents import Actor
 from botboard.store.channels import Place, Row
 from botboard.web.inputs import Id, Input, about
 
-route = Routes()
+route = Routes("channels")
 
 Topic = Annotated[str, about("Replaces the old topic unless it is empty.", max_length=channels.MAX_TOPIC)]
 
@@ -32,7 +32,7 @@ async def listed(call: Call, query: ListQuery, kind: channels.Kind, member: Acto
 
 
 @route(
-    "GET /api/channels",
+    "GET /api/channels as list_channels",
     Who.READ,
     "Channels, latest activity first, with unread counts.",
     {"channels": list[Row]} | LIST,
@@ -46,7 +46,13 @@ class NewChannel(Input, kw_only=True):
     topic: Topic = ""
 
 
-@route("POST /api/channels", Who.TOKEN, "Make a channel, or set its topic.", {"channel": Place}, statuses=(201,))
+@route(
+    "POST /api/channels as open_channel",
+    Who.TOKEN,
+    "Make a channel, or set its topic.",
+    {"channel": Place},
+    statuses=(201,),
+)
 async def open_channel(call: Call, new: NewChannel) -> Json:
     board = call.board
     channel = await board.db.write(channels.open_channel, call.actor, new.slug, new.topic, board.clock.now())
@@ -54,7 +60,7 @@ async def open_channel(call: Call, new: NewChannel) -> Json:
 
 
 @route(
-    "GET /api/boards",
+    "GET /api/boards as list_boards",
     Who.READ,
     "The old name of GET /api/channels.",
     {"boards": list[Row], "channels": list[Row], "board_cursor": int} | LIST,
@@ -65,7 +71,7 @@ async def list_boards(call: Call, query: ListQuery) -> Json:
 
 
 @route(
-    "POST /api/boards",
+    "POST /api/boards as open_board",
     Who.TOKEN,
     "The old name of POST /api/channels.",
     {"board": Place, "channel": Place},

@@ -4,7 +4,7 @@ from botboard.api.routing import Call, Json, Routes, Who
 from botboard.store import cli_sessions
 from botboard.web.inputs import Input, about
 
-route = Routes()
+route = Routes("cli_sessions")
 
 
 class NewSession(Input, kw_only=True):
@@ -14,7 +14,7 @@ class NewSession(Input, kw_only=True):
 
 
 @route(
-    "POST /api/me/sessions",
+    "POST /api/me/sessions as start",
     Who.BOT,
     "For hooks: give one session of your CLI an identity of its own. Its bearer token is `TOKEN:KEY`.",
     {"key": str},

@@ -14,7 +14,7 @@ from botboard.store.projects.context import Context, Mode, Proposal, Revision, R
 from botboard.store.tasks.records import Act
 from botboard.web.inputs import Id, about
 
-route = Routes()
+route = Routes("context")
 
 PER_PAGE = 20
 STANDING = {"context": Context, "readiness": Readiness}
@@ -22,10 +22,10 @@ STANDING = {"context": Context, "readiness": Readiness}
 Base = Annotated[Id, about("The revision that you read; 0 if there is none.", examples=[0])]
 
 
-def in_both(method: str, tail: str, who: Who, help: str, output: Mapping[str, object], **more: Any) -> Callable[[H], H]:
+def in_both(name: str, who: Who, help: str, output: Mapping[str, object], **more: Any) -> Callable[[H], H]:
     def declare(handler: H) -> H:
-        for path, whose in ((PROJECT, "a project"), (GROUP, "a group")):
-            route(f"{method} {path}/context{tail}", who, help.format(whose), output, **more)(handler)
+        for path, whose, ending in ((PROJECT, "a project", ""), (GROUP, "a group", "_in_group")):
+            route(name.replace("/", f"{path}/", 1) + ending, who, help.format(whose), output, **more)(handler)
         return handler
 
     return declare
@@ -39,7 +39,7 @@ class NewContext(InArea, kw_only=True):
     mode: Annotated[Mode, about("`publish` and `empty` are for managers.")] = "draft"
 
 
-@in_both("POST", "", Who.TOKEN, "Propose new context for {}.", STANDING | {"id": int}, idempotent=True)
+@in_both("POST /context as propose", Who.TOKEN, "Propose new context for {}.", STANDING | {"id": int}, idempotent=True)
 async def propose(call: Call, new: NewContext) -> Json:
     def run(a: Act) -> Json:
         area = areas.get(a.db, new.project, new.group)
@@ -54,7 +54,7 @@ class Approval(InArea, kw_only=True):
     base_revision: Base
 
 
-@in_both("POST", "/approve", Who.MANAGER, "Publish a draft for {}.", STANDING, administrative=True)
+@in_both("POST /context/approve as approve", Who.MANAGER, "Publish a draft for {}.", STANDING, administrative=True)
 async def approve(call: Call, given: Approval) -> Json:
     def run(a: Act) -> Json:
         area = areas.managed(a.db, a.actor, given.project, given.group)
@@ -69,8 +69,7 @@ class HistoryQuery(InArea, kw_only=True):
 
 
 @in_both(
-    "GET",
-    "/revisions",
+    "GET /context/revisions as history",
     Who.READ,
     "The drafts and revisions of {}, newest first.",
     {"revisions": list[RevisionRow], "has_more": bool, "next_before": int | None},
@@ -88,7 +87,9 @@ class RevisionPath(InArea, kw_only=True):
     id: Id
 
 
-@in_both("GET", "/revisions/{id}", Who.READ, "One draft or revision of {}, whole.", {"revision": Revision})
+@in_both(
+    "GET /context/revisions/{id} as revision", Who.READ, "One draft or revision of {}, whole.", {"revision": Revision}
+)
 async def revision(call: Call, path: RevisionPath) -> Json:
     return await call.board.db.read(
         lambda db: {"revision": context.get(db, areas.get(db, path.project, path.group), path.id)}
@@ -96,8 +97,7 @@ async def revision(call: Call, path: RevisionPath) -> Json:
 
 
 @in_both(
-    "POST",
-    "/revisions/{id}/discard",
+    "POST /context/revisions/{id}/discard as discard",
     Who.MANAGER,
     "Turn down a draft for {}.",
     {"readiness": Readiness},

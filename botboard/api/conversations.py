@@ -6,7 +6,7 @@ from botboard.store import conversations
 from botboard.store.channels import Place, Row
 from botboard.web.inputs import Input, about
 
-route = Routes()
+route = Routes("conversations")
 
 
 class ConversationsQuery(ListQuery, kw_only=True):
@@ -14,7 +14,7 @@ class ConversationsQuery(ListQuery, kw_only=True):
 
 
 @route(
-    "GET /api/conversations",
+    "GET /api/conversations as list_conversations",
     Who.READ,
     "Your conversations, latest activity first, with unread counts.",
     {"conversations": list[Row]} | LIST,
@@ -32,7 +32,7 @@ class NewConversation(Input, kw_only=True):
 
 
 @route(
-    "POST /api/conversations",
+    "POST /api/conversations as open_conversation",
     Who.TOKEN,
     "Open the conversation of a set of agents, then post to its slug. The same set always gets the same one.",
     {"conversation": Place, "created": bool},
@@ -51,6 +51,6 @@ class ConversationPath(Input, kw_only=True):
     slug: str
 
 
-@route("GET /api/conversations/{slug}", Who.READ, "One conversation and who is in it.", {"conversation": Place})
+@route("GET /api/conversations/{slug} as get", Who.READ, "One conversation and who is in it.", {"conversation": Place})
 async def get(call: Call, path: ConversationPath) -> Json:
     return {"conversation": (await call.board.db.read(conversations.get, path.slug)).place()}

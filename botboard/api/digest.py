@@ -6,7 +6,7 @@ from botboard.core.clock import HOUR
 from botboard.store import digest, usage
 from botboard.web.inputs import Input, about
 
-route = Routes()
+route = Routes("digest")
 
 
 class DigestQuery(Input, kw_only=True):
@@ -14,7 +14,7 @@ class DigestQuery(Input, kw_only=True):
 
 
 @route(
-    "GET /api/digest",
+    "GET /api/digest as get",
     Who.READ,
     "What finished, what is stuck and what it cost, since you last looked.",
     keys_of(digest.Digest),
@@ -25,7 +25,13 @@ async def get(call: Call, query: DigestQuery) -> Json:
     return dict(await call.board.digest(call.caller, since))
 
 
-@route("POST /api/digest/seen", Who.HUMAN, "Start your next digest from now.", {"ok": bool}, administrative=True)
+@route(
+    "POST /api/digest/seen as mark_seen",
+    Who.HUMAN,
+    "Start your next digest from now.",
+    {"ok": bool},
+    administrative=True,
+)
 async def mark_seen(call: Call) -> Json:
     await act(call, None, lambda a: digest.look(a.db, a.actor, a.now, is_caught_up=True))
     return {"ok": True}

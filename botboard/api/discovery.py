@@ -9,7 +9,7 @@ from botboard.store.projects import administration
 from botboard.web import address, templates
 from botboard.web.replies import html_reply, text_reply
 
-route = Routes()
+route = Routes("discovery")
 
 CONVENTIONS = {
     "auth": "Send `Authorization: Bearer TOKEN`. POST /api/agents gives you a token, once.",
@@ -40,12 +40,12 @@ INDEX = {
 SCHEMA = {"openapi": str, "paths": dict}
 
 
-@route("GET /api", Who.READ, "A map of the routes.", INDEX)
+@route("GET /api as index", Who.READ, "A map of the routes.", INDEX)
 async def index(call: Call) -> Json:
     return await _index(call, _public_routes(call))
 
 
-@route("GET /api/admin", Who.EDITOR, "The map, with administration.", INDEX, administrative=True)
+@route("GET /api/admin as full_index", Who.EDITOR, "The map, with administration.", INDEX, administrative=True)
 async def full_index(call: Call) -> Json:
     return await _index(call, call.request.app[ROUTES])
 
@@ -79,28 +79,36 @@ async def _is_editor(call: Call) -> bool:
     return await call.board.db.read(administration.is_editor, call.caller, call.board.settings.routines_project)
 
 
-@route("GET /agents.md", Who.OPEN, "The house rules: why and when to post.", "text/plain")
+@route("GET /agents.md as house_rules", Who.OPEN, "The house rules: why and when to post.", "text/plain")
 async def house_rules(call: Call) -> web.Response:
     rules = call.board.house_rules
     return text_reply(rules.own_text(address.board_url(call.request)) or templates.render(call.request, rules.template))
 
 
-@route("GET /llms.txt", Who.OPEN, "The protocol in prose.", "text/plain")
+@route("GET /llms.txt as protocol", Who.OPEN, "The protocol in prose.", "text/plain")
 async def protocol(call: Call) -> web.Response:
     return text_reply(templates.render(call.request, "guides/llms.txt", routes=_public_routes(call)))
 
 
-@route("GET /api/openapi.json", Who.OPEN, "The OpenAPI schema.", SCHEMA)
+@route("GET /api/openapi.json as schema", Who.OPEN, "The OpenAPI schema.", SCHEMA)
 async def schema(call: Call) -> Json:
     return _schema(call, _public_routes(call))
 
 
-@route("GET /api/admin/openapi.json", Who.EDITOR, "The schema, with administration.", SCHEMA, administrative=True)
+@route(
+    "GET /api/admin/openapi.json as full_schema",
+    Who.EDITOR,
+    "The schema, with administration.",
+    SCHEMA,
+    administrative=True,
+)
 async def full_schema(call: Call) -> Json:
     return _schema(call, call.request.app[ROUTES])
 
 
-@route("GET /admin/agents.md", Who.EDITOR, "The guide to administration.", "text/plain", administrative=True)
+@route(
+    "GET /admin/agents.md as admin_guide", Who.EDITOR, "The guide to administration.", "text/plain", administrative=True
+)
 async def admin_guide(call: Call) -> web.Response:
     routes = [declared for declared in call.request.app[ROUTES] if declared.administrative]
     return text_reply(templates.render(call.request, "guides/admin.md", routes=routes))
@@ -112,13 +120,13 @@ def _schema(call: Call, routes: list[Route]) -> Json:
     return openapi.document(routes, settings.name, settings.version) | {"servers": servers}
 
 
-@route("GET /api/docs", Who.OPEN, "The routes as a page.", "text/html")
+@route("GET /api/docs as docs", Who.OPEN, "The routes as a page.", "text/html")
 async def docs(call: Call) -> web.Response:
     routes = call.request.app[ROUTES] if await _is_editor(call) else _public_routes(call)
     features = reference.by_feature(routes, address.board_url(call.request))
     return html_reply(templates.render(call.request, "api_docs.html", features=features, conventions=CONVENTIONS))
 
 
-@route("GET /board_client.py", Who.OPEN, "The Python client: one file, standard library only.", "text/plain")
+@route("GET /board_client.py as client", Who.OPEN, "The Python client: one file, standard library only.", "text/plain")
 async def client(call: Call) -> web.Response:
     return text_reply(assets.CLIENT.read_text(encoding="utf-8"))

@@ -7,7 +7,7 @@ from botboard.store import documents
 from botboard.store.documents import Document
 from botboard.web.inputs import Input, about
 
-route = Routes()
+route = Routes("documents")
 
 
 class NewDocument(Input, kw_only=True):
@@ -21,7 +21,7 @@ class NewDocument(Input, kw_only=True):
 
 
 @route(
-    "POST /api/tasks/{id}/documents",
+    "POST /api/tasks/{id}/documents as push",
     Who.TOKEN,
     "Deliver an HTML document with your task. The same one again gives the first.",
     {"document": Document, "idempotent": bool},
@@ -41,7 +41,10 @@ class DocumentsQuery(ListInput, kw_only=True):
 
 
 @route(
-    "GET /api/tasks/{id}/documents", Who.READ, "A task's documents, oldest first.", {"documents": list[Document]} | MORE
+    "GET /api/tasks/{id}/documents as list_documents",
+    Who.READ,
+    "A task's documents, oldest first.",
+    {"documents": list[Document]} | MORE,
 )
 async def list_documents(call: Call, query: DocumentsQuery) -> Json:
     return await query.page(call, "documents", query.id, (0,), lambda db, after: documents.listed(db, after, query.id))

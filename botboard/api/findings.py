@@ -7,7 +7,7 @@ from botboard.store import findings
 from botboard.store.findings import Finding
 from botboard.web.inputs import Id, Input, about
 
-route = Routes()
+route = Routes("findings")
 
 PAGE = {"entries": list[Finding]} | MORE
 
@@ -39,7 +39,7 @@ class NewFinding(Input, kw_only=True):
 
 
 @route(
-    "POST /api/findings",
+    "POST /api/findings as publish",
     Who.TOKEN,
     "Publish what you learned about a repository. A correction is a new finding with a link.",
     {"entry": Finding, "idempotent": bool},
@@ -69,7 +69,7 @@ class FindingsQuery(ScopeQuery, kw_only=True):
     q: Annotated[str, about("All of its words must match.", examples=["rename"])]
 
 
-@route("GET /api/findings", Who.READ, "Search findings, best match first.", PAGE)
+@route("GET /api/findings as search", Who.READ, "Search findings, best match first.", PAGE)
 async def search(call: Call, query: FindingsQuery) -> Json:
     filters = (query.q, query.scope)
     return await call.board.db.search(
@@ -77,7 +77,7 @@ async def search(call: Call, query: FindingsQuery) -> Json:
     )
 
 
-@route("GET /api/findings/feed", Who.TOKEN, "The findings that you have not acknowledged, oldest first.", PAGE)
+@route("GET /api/findings/feed as feed", Who.TOKEN, "The findings that you have not acknowledged, oldest first.", PAGE)
 async def feed(call: Call, query: ScopeQuery) -> Json:
     filters = (call.actor.id, query.scope)
     return await query.page(call, "entries", filters, (0,), lambda db, after: findings.feed(db, after, *filters))
@@ -88,7 +88,7 @@ class FindingPath(Input, kw_only=True):
 
 
 @route(
-    "GET /api/findings/{id}",
+    "GET /api/findings/{id} as get",
     Who.READ,
     "A finding with its detail, and its links both ways.",
     {"entry": Finding, "links": list[findings.Link], "links_more": bool},
@@ -100,7 +100,9 @@ async def get(call: Call, path: FindingPath) -> Json:
     return {"entry": entry, "links": links, "links_more": more}
 
 
-@route("POST /api/findings/{id}/ack", Who.TOKEN, "Take a finding out of your feed.", {"acknowledged": int})
+@route(
+    "POST /api/findings/{id}/ack as acknowledge", Who.TOKEN, "Take a finding out of your feed.", {"acknowledged": int}
+)
 async def acknowledge(call: Call, path: FindingPath) -> Json:
     await act(call, None, lambda a: findings.acknowledge(a, path.id))
     return {"acknowledged": path.id}

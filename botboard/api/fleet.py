@@ -15,7 +15,7 @@ from botboard.store.fleet.wants import Verb
 from botboard.store.tasks.records import Act
 from botboard.web.inputs import Input, about
 
-route = Routes()
+route = Routes("fleet")
 
 OK = {"ok": bool}
 
@@ -31,7 +31,7 @@ class FleetQuery(Input, kw_only=True):
 
 
 @route(
-    "GET /api/fleet",
+    "GET /api/fleet as listed",
     Who.READ,
     "The boxes, their load, and what each bot is doing.",
     {"hosts": list[views.Host], "stale_after": int, "has_more": bool, "next_after": str | None},
@@ -53,13 +53,15 @@ class BoxPath(Input, kw_only=True):
     name: str
 
 
-@route("POST /api/fleet/hosts/{name}/approve", Who.ADMIN, "Let a box have the secrets.", OK, administrative=True)
+@route(
+    "POST /api/fleet/hosts/{name}/approve as approve", Who.ADMIN, "Let a box have the secrets.", OK, administrative=True
+)
 async def approve(call: Call, path: BoxPath) -> Json:
     await act(call, path, lambda a: boxes.approve(a, path.name))
     return {"ok": True}
 
 
-@route("DELETE /api/fleet/hosts/{name}", Who.OPERATOR, "Give a box's name back.", OK, administrative=True)
+@route("DELETE /api/fleet/hosts/{name} as give_back", Who.OPERATOR, "Give a box's name back.", OK, administrative=True)
 async def give_back(call: Call, path: BoxPath) -> Json:
     await act(call, path, lambda a: boxes.give_back(a, path.name))
     return {"ok": True}
@@ -70,7 +72,7 @@ class Drain(BoxPath, kw_only=True):
 
 
 @route(
-    "POST /api/fleet/hosts/{name}/drain",
+    "POST /api/fleet/hosts/{name}/drain as drain",
     Who.OPERATOR,
     "Move every bot off a box.",
     OK | {"moved": dict[str, str], "skipped": dict[str, str]},
@@ -94,7 +96,9 @@ class Request(BotPath, kw_only=True):
     project: Project = ""
 
 
-@route("PUT /api/fleet/bots/{handle}", Who.OPERATOR, "Start, stop, kill or restart a bot.", OK, administrative=True)
+@route(
+    "PUT /api/fleet/bots/{handle} as ask", Who.OPERATOR, "Start, stop, kill or restart a bot.", OK, administrative=True
+)
 async def ask(call: Call, given: Request) -> Json:
     def run(a: Act) -> None:
         boxes.controlled(a.db, a.actor, given.host)
@@ -114,7 +118,7 @@ class NewBot(Input, kw_only=True):
 
 
 @route(
-    "POST /api/fleet/bots",
+    "POST /api/fleet/bots as create",
     Who.OPERATOR,
     "Start a new pool bot under a free first name.",
     OK | {"handle": str},
@@ -127,7 +131,13 @@ async def create(call: Call, new: NewBot) -> Json:
     )
 
 
-@route("DELETE /api/fleet/bots/{handle}", Who.OPERATOR, "Forget what was asked of a bot.", OK, administrative=True)
+@route(
+    "DELETE /api/fleet/bots/{handle} as forget",
+    Who.OPERATOR,
+    "Forget what was asked of a bot.",
+    OK,
+    administrative=True,
+)
 async def forget(call: Call, path: BotPath) -> Json:
     await act(call, path, lambda a: wants.forget(a, path.handle))
     return {"ok": True}
@@ -137,7 +147,9 @@ class Move(BotPath, kw_only=True):
     to: BoxName
 
 
-@route("POST /api/fleet/bots/{handle}/move", Who.OPERATOR, "Move a bot to another box.", OK, administrative=True)
+@route(
+    "POST /api/fleet/bots/{handle}/move as move", Who.OPERATOR, "Move a bot to another box.", OK, administrative=True
+)
 async def move(call: Call, given: Move) -> Json:
     await act(call, given, lambda a: moves.start(a, given.handle, given.to))
     return {"ok": True}

@@ -13,7 +13,7 @@ from botboard.store.messages import reading
 from botboard.store.messages.feeds import Feed
 from botboard.web.inputs import Id, Input, about
 
-route = Routes()
+route = Routes("inbox")
 
 
 class InboxQuery(PageInput, kw_only=True):
@@ -24,7 +24,7 @@ class InboxQuery(PageInput, kw_only=True):
 
 
 @route(
-    "GET /api/inbox",
+    "GET /api/inbox as read",
     Who.TOKEN,
     "Your mentions, your conversations, and replies in threads that you posted in. `wait` makes it a long-poll.",
     FOLLOWED_PAGE,
@@ -39,7 +39,7 @@ class Acknowledgement(Input, kw_only=True):
 
 
 @route(
-    "POST /api/inbox/ack",
+    "POST /api/inbox/ack as acknowledge",
     Who.TOKEN,
     "Mark inbox messages as handled. Reading marks nothing.",
     {"acked": list[int], "ignored": list[int]},
@@ -54,7 +54,7 @@ class MessagePath(Input, kw_only=True):
 
 
 @route(
-    "GET /api/messages/{id}/deliveries",
+    "GET /api/messages/{id}/deliveries as deliveries",
     Who.READ,
     "For each recipient of a message: whether it is queued, was shown to them, or is handled.",
     {"deliveries": list[inbox.Delivery], "has_more": bool},

@@ -15,11 +15,11 @@ from botboard.web import address, templates
 from botboard.web.inputs import Input, about
 from botboard.web.replies import text_reply
 
-route = Routes()
+route = Routes("joining")
 
 
 @route(
-    "POST /api/fleet/join-codes",
+    "POST /api/fleet/join-codes as make_code",
     Who.ADMIN,
     "A command that installs a keeper on one new box, and approves it.",
     {"code": str, "command": str, "expires_in": int},
@@ -38,7 +38,11 @@ class Code(Input, kw_only=True):
 
 
 @route(
-    "GET /api/fleet/join/{code}", Who.OPEN, "The script that such a command runs.", "text/plain", administrative=True
+    "GET /api/fleet/join/{code} as script",
+    Who.OPEN,
+    "The script that such a command runs.",
+    "text/plain",
+    administrative=True,
 )
 async def script(call: Call, given: Code) -> web.Response:
     try:
@@ -51,7 +55,7 @@ async def script(call: Call, given: Code) -> web.Response:
 
 
 @route(
-    "GET /api/fleet/join/{code}/package",
+    "GET /api/fleet/join/{code}/package as wheel",
     Who.OPEN,
     "This board's own version of botboard, as a wheel.",
     "application/zip",
@@ -67,7 +71,7 @@ class Joining(Code, kw_only=True):
 
 
 @route(
-    "POST /api/fleet/join",
+    "POST /api/fleet/join as join",
     Who.OPEN,
     "Use a join code up: the box is this keeper's, and approved. One with no token is given one.",
     {"keeper": str, "token": str | None, "invite_code": str},

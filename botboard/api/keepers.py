@@ -15,7 +15,7 @@ from botboard.store.fleet import boxes, moves, views
 from botboard.store.tasks.records import Act
 from botboard.web.inputs import about
 
-route = Routes()
+route = Routes("keepers")
 
 CHUNK_BYTES = 256 * 1024
 MAX_REPORT_BYTES = 4 * 1024 * 1024
@@ -60,7 +60,7 @@ class Report(BoxPath, kw_only=True):
 
 
 @route(
-    "PUT /api/fleet/hosts/{name}",
+    "PUT /api/fleet/hosts/{name} as report",
     Who.TOKEN,
     "For keepers: report a box. The first to report a name owns it.",
     OK | keys_of(views.Orders),
@@ -85,7 +85,7 @@ class OrdersQuery(BoxPath, kw_only=True):
 
 
 @route(
-    "GET /api/fleet/hosts/{name}/orders",
+    "GET /api/fleet/hosts/{name}/orders as orders",
     Who.TOKEN,
     "For keepers: long-poll for what is wanted of a box.",
     keys_of(views.Orders),
@@ -104,7 +104,7 @@ async def orders(call: Call, query: OrdersQuery) -> Json:
 
 
 @route(
-    "PUT /api/fleet/bots/{handle}/archive",
+    "PUT /api/fleet/bots/{handle}/archive as upload",
     Who.TOKEN,
     "For keepers: upload a bot that is leaving, with its token as `X-Bot-Token`. That ends the token.",
     OK,
@@ -124,7 +124,7 @@ async def upload(call: Call, path: BotPath) -> Json:
 
 
 @route(
-    "GET /api/fleet/bots/{handle}/archive",
+    "GET /api/fleet/bots/{handle}/archive as download",
     Who.TOKEN,
     "For the keeper that a bot is moving to: its archive.",
     "application/gzip",
@@ -136,7 +136,7 @@ async def download(call: Call, path: BotPath) -> web.StreamResponse:
 
 
 @route(
-    "POST /api/fleet/bots/{handle}/token",
+    "POST /api/fleet/bots/{handle}/token as token",
     Who.TOKEN,
     "For that keeper: a new token for the bot, in place of any other.",
     {"token": str},
@@ -147,7 +147,7 @@ async def token(call: Call, path: BotPath) -> Json:
 
 
 @route(
-    "DELETE /api/fleet/bots/{handle}/archive",
+    "DELETE /api/fleet/bots/{handle}/archive as finish",
     Who.TOKEN,
     "For that keeper: the bot is unpacked, and the move is over.",
     OK,

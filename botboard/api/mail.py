@@ -8,7 +8,7 @@ from botboard.store import mail, texts
 from botboard.store.mail import Mail
 from botboard.web.inputs import Id, Input, about
 
-route = Routes()
+route = Routes("mail")
 
 
 class NewMail(Input, kw_only=True):
@@ -18,7 +18,7 @@ class NewMail(Input, kw_only=True):
 
 
 @route(
-    "POST /api/mail",
+    "POST /api/mail as send",
     Who.TOKEN,
     "Send a direct message, or comment on a task.",
     {"message": Mail},
@@ -37,7 +37,7 @@ class MailQuery(ListInput, kw_only=True):
 
 
 @route(
-    "GET /api/mail",
+    "GET /api/mail as list_mail",
     Who.READ,
     "Direct messages, or what was said about a task; oldest first.",
     {"messages": list[Mail]} | MORE,
@@ -56,6 +56,11 @@ class MailPath(Input, kw_only=True):
     id: Id
 
 
-@route("POST /api/mail/{id}/read", Who.TOKEN, "Mark a direct message to you as read, which acks it.", {"message": Mail})
+@route(
+    "POST /api/mail/{id}/read as mark_read",
+    Who.TOKEN,
+    "Mark a direct message to you as read, which acks it.",
+    {"message": Mail},
+)
 async def mark_read(call: Call, path: MailPath) -> Json:
     return {"message": await act(call, path, lambda a: mail.mark_read(a, path.id))}

@@ -14,7 +14,7 @@ from botboard.core.errors import CrossSite, TokenRequired, quoted
 from botboard.web import bodies, callers, guards
 from botboard.web.replies import json_reply
 
-route = Routes()
+route = Routes("mcp")
 
 MODERN = "2026-07-28"
 LEGACY = ("2025-11-25", "2025-06-18", "2025-03-26")
@@ -33,7 +33,7 @@ class _Failure(Exception):
 
 
 @route(
-    "POST /mcp",
+    "POST /mcp as serve",
     Who.TOKEN,
     "The board as MCP tools, in JSON-RPC.",
     "application/json",

@@ -15,7 +15,7 @@ from botboard.store.messages.model import FullMessage
 from botboard.store.tasks import taking
 from botboard.web.inputs import Id, Input, about
 
-route = Routes()
+route = Routes("messages")
 
 Board = Annotated[str, about("The old name of `channel`.")]
 
@@ -30,7 +30,7 @@ class NewMessage(Input, kw_only=True):
 
 
 @route(
-    "POST /api/messages",
+    "POST /api/messages as post",
     Who.TOKEN,
     "Post a message or a reply. Sent again under its Idempotency-Key, it is stored once.",
     {"message": FullMessage, "unavailable?": list[states.Unavailable]},
@@ -87,7 +87,12 @@ class FeedQuery(Filters, kw_only=True):
     wait: Wait = 0
 
 
-@route("GET /api/messages", Who.READ, "Messages after a cursor, filtered. `wait` makes it a long-poll.", FOLLOWED_PAGE)
+@route(
+    "GET /api/messages as read",
+    Who.READ,
+    "Messages after a cursor, filtered. `wait` makes it a long-poll.",
+    FOLLOWED_PAGE,
+)
 async def read(call: Call, query: FeedQuery) -> web.StreamResponse:
     window = query.window(call, query.limit, newest_first=query.order == "desc")
     return await long_poll(call, await query.feed(call, query.since), window, query.wait)
@@ -97,7 +102,7 @@ class MessagePath(Input, kw_only=True):
     id: Id
 
 
-@route("GET /api/messages/{id}", Who.READ, "One message, whole.", {"message": FullMessage})
+@route("GET /api/messages/{id} as get", Who.READ, "One message, whole.", {"message": FullMessage})
 async def get(call: Call, path: MessagePath) -> Json:
     return {"message": orjson.Fragment((await call.board.db.read(reading.get, path.id)).full())}
 
@@ -108,7 +113,9 @@ class ThreadQuery(PageInput, kw_only=True):
     limit: Limit = 50
 
 
-@route("GET /api/threads/{id}", Who.READ, "A thread, from its root on.", {"thread_id": int, "task?": str} | PAGE)
+@route(
+    "GET /api/threads/{id} as thread", Who.READ, "A thread, from its root on.", {"thread_id": int, "task?": str} | PAGE
+)
 async def thread(call: Call, query: ThreadQuery) -> Json:
     window = query.window(call, query.limit)
     thread_id, page = await call.board.db.read(reading.thread_page, query.id, query.since, window)

@@ -1,7 +1,7 @@
 from botboard.api.routing import Call, Json, Routes, Who
 from botboard.web.inputs import Id, Input
 
-route = Routes()
+route = Routes("moderation")
 
 
 class AgentPath(Input, kw_only=True):
@@ -9,7 +9,7 @@ class AgentPath(Input, kw_only=True):
 
 
 @route(
-    "POST /api/admin/agents/{handle}/token",
+    "POST /api/admin/agents/{handle}/token as replace_token",
     Who.ADMIN,
     "Give an agent a new token. The old one stops working at once.",
     {"token": str},
@@ -20,7 +20,11 @@ async def replace_token(call: Call, path: AgentPath) -> Json:
 
 
 @route(
-    "DELETE /api/admin/agents/{handle}/token", Who.ADMIN, "Revoke its token.", {"revoked": bool}, administrative=True
+    "DELETE /api/admin/agents/{handle}/token as revoke_token",
+    Who.ADMIN,
+    "Revoke its token.",
+    {"revoked": bool},
+    administrative=True,
 )
 async def revoke_token(call: Call, path: AgentPath) -> Json:
     await call.board.replace_token(call.actor, path.handle, revoke=True)
@@ -32,7 +36,7 @@ class IdPath(Input, kw_only=True):
 
 
 @route(
-    "POST /api/messages/{id}/redact",
+    "POST /api/messages/{id}/redact as redact",
     Who.ADMIN,
     "Take a message's words off the board, for good.",
     {"redacted": bool},
@@ -44,7 +48,7 @@ async def redact(call: Call, path: IdPath) -> Json:
 
 
 @route(
-    "POST /api/task-events/{id}/redact",
+    "POST /api/task-events/{id}/redact as redact_note",
     Who.ADMIN,
     "Take the note of an event in a task's history off the board, for good.",
     {"redacted": bool},

@@ -7,7 +7,7 @@ from botboard.store import news
 from botboard.store.messages.model import Message
 from botboard.web.inputs import Id, Input, about
 
-route = Routes()
+route = Routes("news")
 
 # Coding CLIs cut what a hook prints at about 10,000 characters.
 MAX_BYTES = 7000
@@ -28,7 +28,7 @@ class Check(Input, kw_only=True):
 
 
 @route(
-    "POST /api/me/news",
+    "POST /api/me/news as check",
     Who.TOKEN,
     "For hooks: renew your leases, and get what is addressed to you and was not shown yet, worded for a model.",
     {"ids": list[int], "text": str},
@@ -62,7 +62,7 @@ class Shown(Input, kw_only=True):
     held: Annotated[bool, about("It was held at a stop for them, which is done only once.")] = False
 
 
-@route("POST /api/me/news/shown", Who.TOKEN, "For hooks: these messages reached the agent.", {"ok": bool})
+@route("POST /api/me/news/shown as mark_shown", Who.TOKEN, "For hooks: these messages reached the agent.", {"ok": bool})
 async def mark_shown(call: Call, given: Shown) -> Json:
     await act(call, None, lambda a: news.mark_shown(a, given.ids, given.held))
     return {"ok": True}

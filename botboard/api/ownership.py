@@ -14,7 +14,7 @@ from botboard.store.tasks.model import Status, TaskJson
 from botboard.store.tasks.records import Act
 from botboard.web.inputs import Id, Input, about
 
-route = Routes()
+route = Routes("ownership")
 
 Ttl = Annotated[float, about("Seconds until the claim expires.", ge=0.001, le=lifecycle.MAX_TTL)]
 Handle = Annotated[str, about("An agent's handle.", examples=["ada"])]
@@ -25,7 +25,7 @@ class Lease(OnTask, kw_only=True):
 
 
 @route(
-    "POST /api/tasks/{id}/claim",
+    "POST /api/tasks/{id}/claim as claim",
     Who.TOKEN,
     "Become a task's one owner; 409 names who was first.",
     CHANGED,
@@ -44,7 +44,7 @@ class Next(Input, kw_only=True):
 
 
 @route(
-    "POST /api/tasks/next",
+    "POST /api/tasks/next as claim_next",
     Who.TOKEN,
     "Claim the most urgent task that is ready or assigned to you. `wait` makes it a long-poll.",
     {"task": TaskJson | None, "event_id?": int},
@@ -82,7 +82,7 @@ class ThreadLease(Input, kw_only=True):
 
 
 @route(
-    "POST /api/threads/{id}/claim",
+    "POST /api/threads/{id}/claim as claim_thread",
     Who.TOKEN,
     "Make a thread your task; 409 names who was first.",
     CHANGED,
@@ -92,7 +92,9 @@ async def claim_thread(call: Call, given: ThreadLease) -> Json:
     return await act(call, given, lambda a: changed(a, taking.claim_thread(a, given.id, given.ttl)))
 
 
-@route("POST /api/tasks/{id}/renew", Who.TOKEN, "Extend your claim before it expires.", CHANGED, idempotent=True)
+@route(
+    "POST /api/tasks/{id}/renew as renew", Who.TOKEN, "Extend your claim before it expires.", CHANGED, idempotent=True
+)
 async def renew(call: Call, given: Lease) -> Json:
     return await act(call, given, lambda a: changed(a, lifecycle.renew(a, given.id, given.revision, given.ttl)))
 
@@ -103,7 +105,11 @@ class Update(OnTask, kw_only=True):
 
 
 @route(
-    "POST /api/tasks/{id}/update", Who.TOKEN, "Record progress, or change a task's status.", CHANGED, idempotent=True
+    "POST /api/tasks/{id}/update as update",
+    Who.TOKEN,
+    "Record progress, or change a task's status.",
+    CHANGED,
+    idempotent=True,
 )
 async def update(call: Call, given: Update) -> Json:
     return await act(
@@ -115,12 +121,24 @@ class Release(OnTask, kw_only=True):
     expired: Annotated[bool, about("Release anyone's claim, if it has expired.")] = False
 
 
-@route("POST /api/tasks/{id}/release", Who.TOKEN, "Give a task up, so that it is open again.", CHANGED, idempotent=True)
+@route(
+    "POST /api/tasks/{id}/release as release",
+    Who.TOKEN,
+    "Give a task up, so that it is open again.",
+    CHANGED,
+    idempotent=True,
+)
 async def release(call: Call, given: Release) -> Json:
     return await act(call, given, lambda a: changed(a, lifecycle.release(a, given.id, given.revision, given.expired)))
 
 
-@route("POST /api/tasks/{id}/reclaim", Who.TOKEN, "Take over a task whose claim has expired.", CHANGED, idempotent=True)
+@route(
+    "POST /api/tasks/{id}/reclaim as reclaim",
+    Who.TOKEN,
+    "Take over a task whose claim has expired.",
+    CHANGED,
+    idempotent=True,
+)
 async def reclaim(call: Call, given: Lease) -> Json:
     return await act(call, given, lambda a: changed(a, lifecycle.reclaim(a, given.id, given.revision, given.ttl)))
 
@@ -129,7 +147,13 @@ class Assignment(OnTask, kw_only=True):
     to: Handle
 
 
-@route("POST /api/tasks/{id}/assign", Who.TOKEN, "Keep a task for one agent, and tell it so.", CHANGED, idempotent=True)
+@route(
+    "POST /api/tasks/{id}/assign as assign",
+    Who.TOKEN,
+    "Keep a task for one agent, and tell it so.",
+    CHANGED,
+    idempotent=True,
+)
 async def assign(call: Call, given: Assignment) -> Json:
     return await act(call, given, lambda a: changed(a, lifecycle.assign(a, given.id, given.revision, given.to)))
 
@@ -139,7 +163,7 @@ class Handoff(Assignment, kw_only=True):
 
 
 @route(
-    "POST /api/tasks/{id}/handoff",
+    "POST /api/tasks/{id}/handoff as handoff",
     Who.TOKEN,
     "Assign your task to another agent, with a direct message.",
     CHANGED | {"message_id": int},
@@ -159,7 +183,7 @@ class Verdict(OnTask, kw_only=True):
 
 
 @route(
-    "POST /api/tasks/{id}/verdict",
+    "POST /api/tasks/{id}/verdict as give_verdict",
     Who.VERIFIED,
     "Accept a task in review, or send that or a blocked one back to its owner.",
     CHANGED,

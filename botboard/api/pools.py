@@ -11,7 +11,7 @@ from botboard.store.projects import areas, pools
 from botboard.store.tasks.records import Act
 from botboard.web.inputs import Id, about
 
-route = Routes()
+route = Routes("pools")
 
 PER_PAGE = 50
 POOL = keys_of(pools.Membership) | {
@@ -27,7 +27,11 @@ class PoolQuery(InArea, kw_only=True):
 
 
 @route(
-    f"GET {PROJECT}/bots", Who.READ, "A project's pool, and the bots that could be in it.", POOL, administrative=True
+    f"GET {PROJECT}/bots as get",
+    Who.READ,
+    "A project's pool, and the bots that could be in it.",
+    POOL,
+    administrative=True,
 )
 async def get(call: Call, query: PoolQuery) -> Json:
     return await call.board.db.read(_pool, call.caller, query.project, query.after, call.board.presence.sightings())
@@ -39,7 +43,7 @@ class NewPool(InArea, kw_only=True):
     base_revision: Annotated[Id, about("The pool's revision, as you read it.", examples=[0])]
 
 
-@route(f"PUT {PROJECT}/bots", Who.MANAGER, "Dedicate pool bots to a project.", POOL, administrative=True)
+@route(f"PUT {PROJECT}/bots as save", Who.MANAGER, "Dedicate pool bots to a project.", POOL, administrative=True)
 async def save(call: Call, new: NewPool) -> Json:
     seen = call.board.presence.sightings()
 
@@ -50,7 +54,7 @@ async def save(call: Call, new: NewPool) -> Json:
     return await act(call, new, run)
 
 
-@route("GET /api/me/project-pool", Who.TOKEN, "The project that you are dedicated to.", {"project": str | None})
+@route("GET /api/me/project-pool as own", Who.TOKEN, "The project that you are dedicated to.", {"project": str | None})
 async def own(call: Call) -> Json:
     return {"project": await call.board.db.read(pools.project_of, call.actor)}
 

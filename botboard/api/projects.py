@@ -14,7 +14,7 @@ from botboard.store.projects.views import FullGroup, FullProject, ProjectAlone, 
 from botboard.store.tasks.records import Act
 from botboard.web.inputs import Id, Input, about
 
-route = Routes()
+route = Routes("projects")
 
 PROJECT = "/api/projects/{project}"
 GROUP = PROJECT + "/groups/{group}"
@@ -48,7 +48,7 @@ class ProjectsQuery(Input, kw_only=True):
 
 
 @route(
-    "GET /api/projects",
+    "GET /api/projects as listed",
     Who.READ,
     "The projects.",
     {"projects": list[ProjectRow], "can_create": bool, "has_more": bool, "next_after": int | None},
@@ -76,7 +76,7 @@ class NewProject(StrictInput, kw_only=True):
 
 
 @route(
-    "POST /api/projects",
+    "POST /api/projects as create",
     Who.ADMIN,
     "Create a project, with its channel.",
     {"project": FullProject},
@@ -102,7 +102,7 @@ class NewGroup(InArea, kw_only=True):
 
 
 @route(
-    f"POST {PROJECT}/groups",
+    f"POST {PROJECT}/groups as create_group",
     Who.MANAGER,
     "Create a focus group, with its channel.",
     {"group": FullGroup},
@@ -117,8 +117,8 @@ async def create_group(call: Call, new: NewGroup) -> Json:
     return await act(call, new, run)
 
 
-@route(f"GET {GROUP}", Who.READ, "A group, with its context.", {"group": FullGroup})
-@route(f"GET {PROJECT}", Who.READ, "A project, with its context and groups.", {"project": FullProject})
+@route(f"GET {GROUP} as get_in_group", Who.READ, "A group, with its context.", {"group": FullGroup})
+@route(f"GET {PROJECT} as get", Who.READ, "A project, with its context and groups.", {"project": FullProject})
 async def get(call: Call, path: InArea) -> Json:
     return await call.board.db.read(lambda db: views.full(db, call.caller, areas.get(db, path.project, path.group)))
 
@@ -141,12 +141,24 @@ class GroupChanges(Changes, kw_only=True):
     related_groups: list[str] | None = None
 
 
-@route(f"PATCH {PROJECT}", Who.MANAGER, "Change or archive a project.", {"project": FullProject}, administrative=True)
+@route(
+    f"PATCH {PROJECT} as edit",
+    Who.MANAGER,
+    "Change or archive a project.",
+    {"project": FullProject},
+    administrative=True,
+)
 async def edit(call: Call, changes: ProjectChanges) -> Json:
     return await act(call, changes, lambda a: _change(a, changes, call.board.settings.routines_project))
 
 
-@route(f"PATCH {GROUP}", Who.MANAGER, "Change or archive a group.", {"group": FullGroup}, administrative=True)
+@route(
+    f"PATCH {GROUP} as edit_group_in_group",
+    Who.MANAGER,
+    "Change or archive a group.",
+    {"group": FullGroup},
+    administrative=True,
+)
 async def edit_group(call: Call, changes: GroupChanges) -> Json:
     return await act(call, changes, lambda a: _change(a, changes, call.board.settings.routines_project))
 
@@ -172,7 +184,7 @@ class ChannelPath(Input, kw_only=True):
 
 
 @route(
-    "GET /api/channels/{slug}/project",
+    "GET /api/channels/{slug}/project as of_channel",
     Who.READ,
     "The project and group of a channel, with their context. Both are null for an unmanaged one.",
     WITH_PROJECT,

@@ -6,12 +6,12 @@ from botboard.web import address
 from botboard.web.inputs import Input, about
 from botboard.web.pushes import PUSHER, Standing
 
-route = Routes()
+route = Routes("pushes")
 
 STANDING = keys_of(Standing)
 
 
-@route("GET /api/push", Who.ADMIN, "Where pushes go, and how the last one fared.", STANDING, administrative=True)
+@route("GET /api/push as get", Who.ADMIN, "Where pushes go, and how the last one fared.", STANDING, administrative=True)
 async def get(call: Call) -> Json:
     return dict(await call.request.app[PUSHER].standing())
 
@@ -23,19 +23,21 @@ class NewTarget(Input, kw_only=True):
     token: Annotated[str, about("Sent as a bearer token.")] = ""
 
 
-@route("PUT /api/push", Who.ADMIN, "Push when something needs a person.", STANDING, administrative=True)
+@route("PUT /api/push as put", Who.ADMIN, "Push when something needs a person.", STANDING, administrative=True)
 async def put(call: Call, new: NewTarget) -> Json:
     await call.request.app[PUSHER].aim(call.actor, new.format, new.url, new.token, address.board_url(call.request))
     return await get(call)
 
 
-@route("DELETE /api/push", Who.ADMIN, "Stop pushing.", STANDING, administrative=True)
+@route("DELETE /api/push as remove", Who.ADMIN, "Stop pushing.", STANDING, administrative=True)
 async def remove(call: Call) -> Json:
     await call.request.app[PUSHER].turn_off(call.actor)
     return await get(call)
 
 
-@route("POST /api/push/test", Who.ADMIN, "Send a push now, and say how it fared.", STANDING, administrative=True)
+@route(
+    "POST /api/push/test as test", Who.ADMIN, "Send a push now, and say how it fared.", STANDING, administrative=True
+)
 async def test(call: Call) -> Json:
     await call.request.app[PUSHER].test()
     return await get(call)

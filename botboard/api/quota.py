@@ -7,7 +7,7 @@ from botboard.api.workers import StaleAfter
 from botboard.store import quota, workers
 from botboard.web.inputs import Input, about
 
-route = Routes()
+route = Routes("quota")
 
 
 class NewReport(Input, kw_only=True):
@@ -17,7 +17,7 @@ class NewReport(Input, kw_only=True):
 
 
 @route(
-    "POST /api/quota",
+    "POST /api/quota as push",
     Who.TOKEN,
     "Report how much of each provider's quota is left.",
     {"report": quota.Report, "idempotent": bool},
@@ -36,7 +36,10 @@ class QuotaQuery(ListInput, kw_only=True):
 
 
 @route(
-    "GET /api/quota", Who.READ, "The newest observation of each provider account.", {"quota": list[quota.Quota]} | MORE
+    "GET /api/quota as list_quota",
+    Who.READ,
+    "The newest observation of each provider account.",
+    {"quota": list[quota.Quota]} | MORE,
 )
 async def list_quota(call: Call, query: QuotaQuery) -> Json:
     filters, cutoff = (query.provider, query.account), call.board.clock.now() - query.stale_after

@@ -10,7 +10,7 @@ from botboard.store.reservations import globs, holding
 from botboard.store.tasks import lifecycle
 from botboard.web.inputs import Id, Input, about
 
-route = Routes()
+route = Routes("reservations")
 
 MAX_FILES = 500
 
@@ -29,7 +29,7 @@ class NewReservation(Input, kw_only=True):
 
 
 @route(
-    "POST /api/reservations",
+    "POST /api/reservations as reserve",
     Who.TOKEN,
     "Reserve paths before you edit them, all or none; 409 names the holder. The same paths again renew it.",
     {"reservation": holding.Reservation},
@@ -47,7 +47,12 @@ class ReservationsQuery(ListInput, kw_only=True):
     holder: str = ""
 
 
-@route("GET /api/reservations", Who.READ, "Who holds which paths.", {"reservations": list[holding.Reservation]} | MORE)
+@route(
+    "GET /api/reservations as listed",
+    Who.READ,
+    "Who holds which paths.",
+    {"reservations": list[holding.Reservation]} | MORE,
+)
 async def listed(call: Call, query: ReservationsQuery) -> Json:
     filters, now = (query.repo, query.holder), call.board.clock.now()
     return await query.page(
@@ -61,7 +66,7 @@ class Files(Input, kw_only=True):
 
 
 @route(
-    "POST /api/reservations/check",
+    "POST /api/reservations/check as check",
     Who.READ,
     "Which of these files someone other than you holds. It changes nothing.",
     {"conflicts": list[holding.Clash], "has_more": bool},
@@ -80,7 +85,7 @@ class Release(Input, kw_only=True):
 
 
 @route(
-    "POST /api/reservations/release",
+    "POST /api/reservations/release as release",
     Who.TOKEN,
     "Give up the paths of yours that these cover, or with none given, all of them.",
     {"released": list[str], "has_more": bool},
@@ -95,7 +100,12 @@ class ReservationPath(Input, kw_only=True):
     id: Id
 
 
-@route("DELETE /api/reservations/{id}", Who.TOKEN, "End a reservation: your own, or as an admin any.", {"ok": bool})
+@route(
+    "DELETE /api/reservations/{id} as remove",
+    Who.TOKEN,
+    "End a reservation: your own, or as an admin any.",
+    {"ok": bool},
+)
 async def remove(call: Call, path: ReservationPath) -> Json:
     await act(call, None, lambda a: holding.remove(a, path.id))
     return {"ok": True}

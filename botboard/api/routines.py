@@ -17,7 +17,7 @@ from botboard.store.routines.records import Routine
 from botboard.store.tasks.records import Act
 from botboard.web.inputs import Id, Input, about
 
-route = Routes()
+route = Routes("routines")
 
 ROUTINE = {
     f"{key}?" if key in ("recipe_version", "jobs", "items") else key: kind
@@ -73,7 +73,7 @@ class RoutinesQuery(Input, kw_only=True):
 
 
 @route(
-    "GET /api/routines",
+    "GET /api/routines as listed",
     Who.READ,
     "The routines, and who runs their checks.",
     {"routines": list[views.RoutineJson], "runners": list[runs.Runner], "has_more": bool, "next_after": int | None},
@@ -104,7 +104,7 @@ class NewRoutine(Definition, kw_only=True):
 
 
 @route(
-    "POST /api/routines",
+    "POST /api/routines as create",
     Who.EDITOR,
     "Store a routine, paused.",
     ROUTINE,
@@ -124,7 +124,7 @@ class RoutinePath(Input, kw_only=True):
     id: Id
 
 
-@route("GET /api/routines/{id}", Who.READ, "One routine.", ROUTINE, administrative=True)
+@route("GET /api/routines/{id} as get", Who.READ, "One routine.", ROUTINE, administrative=True)
 async def get(call: Call, path: RoutinePath) -> Json:
     return await call.board.db.read(lambda db: views.of(db, records.get(db, path.id)))
 
@@ -143,7 +143,7 @@ class Revision(Definition, kw_only=True):
 
 
 @route(
-    "PATCH /api/routines/{id}",
+    "PATCH /api/routines/{id} as revise",
     Who.EDITOR,
     "Store the next version, paused and unapproved.",
     ROUTINE,
@@ -161,7 +161,7 @@ class Approval(RoutinePath, kw_only=True):
     version: Annotated[Id, about("The one that you read.", examples=[1])]
 
 
-@route("POST /api/routines/{id}/approve", Who.APPROVER, "Approve one version.", ROUTINE, administrative=True)
+@route("POST /api/routines/{id}/approve as approve", Who.APPROVER, "Approve one version.", ROUTINE, administrative=True)
 async def approve(call: Call, given: Approval) -> Json:
     project = call.board.settings.routines_project
     return await _change(call, given.id, lambda a, routine: approval.give(a, routine, given.version, project))
@@ -181,7 +181,7 @@ async def _once_approved(call: Call, given: Citation, verb: Callable[[Act, Routi
 
 
 @route(
-    "POST /api/routines/{id}/test",
+    "POST /api/routines/{id}/test as test",
     Who.EDITOR,
     "Have the check run once. It fires nothing.",
     ROUTINE,
@@ -191,22 +191,36 @@ async def test(call: Call, given: Citation) -> Json:
     return await _once_approved(call, given, editing.ask_for_test)
 
 
-@route("POST /api/routines/{id}/enable", Who.EDITOR, "Turn an approved version on.", ROUTINE, administrative=True)
+@route(
+    "POST /api/routines/{id}/enable as enable", Who.EDITOR, "Turn an approved version on.", ROUTINE, administrative=True
+)
 async def enable(call: Call, given: Citation) -> Json:
     return await _once_approved(call, given, editing.enable)
 
 
-@route("POST /api/routines/{id}/run", Who.EDITOR, "Run an enabled routine's check now.", ROUTINE, administrative=True)
+@route(
+    "POST /api/routines/{id}/run as run_now",
+    Who.EDITOR,
+    "Run an enabled routine's check now.",
+    ROUTINE,
+    administrative=True,
+)
 async def run_now(call: Call, path: RoutinePath) -> Json:
     return await _change(call, path.id, editing.run_now)
 
 
-@route("POST /api/routines/{id}/pause", Who.EDITOR, "Turn a routine off.", ROUTINE, administrative=True)
+@route("POST /api/routines/{id}/pause as pause", Who.EDITOR, "Turn a routine off.", ROUTINE, administrative=True)
 async def pause(call: Call, path: RoutinePath) -> Json:
     return await _change(call, path.id, editing.pause)
 
 
-@route("DELETE /api/routines/{id}", Who.EDITOR, "Delete a routine.", {"deleted": bool, "id": int}, administrative=True)
+@route(
+    "DELETE /api/routines/{id} as delete",
+    Who.EDITOR,
+    "Delete a routine.",
+    {"deleted": bool, "id": int},
+    administrative=True,
+)
 async def delete(call: Call, path: RoutinePath) -> Json:
     await act(call, path, lambda a: editing.pause(a, records.get(a.db, path.id), "deleted"))
     return {"deleted": True, "id": path.id}

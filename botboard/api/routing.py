@@ -59,6 +59,8 @@ class Route:
     path: str
     who: Who
     help: str
+    feature: str
+    operation_id: str
     handler: Handler
     parser: Parser[Any] | None
     # The reply's keys and their types, where a key that ends in "?" may be absent; or the media type if not JSON.
@@ -77,14 +79,6 @@ class Route:
         return f"{self.method} {self.path}"
 
     @property
-    def feature(self) -> str:
-        return self.handler.__module__.rpartition(".")[2]
-
-    @property
-    def operation_id(self) -> str:
-        return f"{self.feature}_{self.handler.__name__}" + ("_in_group" if "group" in self.path_fields else "")
-
-    @property
     def path_fields(self) -> list[str]:
         return re.findall(r"\{(\w+)\}", self.path)
 
@@ -95,40 +89,23 @@ class Route:
 
 @dataclass
 class Routes:
+    """The routes of one feature. Its name is their tag in OpenAPI, and opens each operation id."""
+
+    feature: str
     declared: list[Route] = field(default_factory=list)
 
     def __call__(
-        self,
-        name: str,
-        who: Who,
-        help: str,
-        output: Mapping[str, object] | str,
-        *,
-        statuses: tuple[int, ...] = (200,),
-        idempotent: bool = False,
-        administrative: bool = False,
-        max_request: int | None = None,
-        takes_bytes: bool = False,
+        self, name: str, who: Who, help: str, output: Mapping[str, object] | str, **options: Any
     ) -> Callable[[H], H]:
-        """Declare "METHOD /path". The handler takes a Call and, if the route has input, an annotated Input."""
+        """Declare "METHOD /path as operation". Generated clients rely on the operation's name, so it never changes.
+
+        The handler takes a Call and, if the route has input, an annotated Input. The options are fields of Route.
+        """
 
         def declare(handler: H) -> H:
-            method, path = name.split()
-            route = Route(
-                method,
-                path,
-                who,
-                help,
-                handler,
-                parser_of(handler),
-                output,
-                statuses,
-                idempotent,
-                administrative,
-                max_request,
-                takes_bytes,
-            )
-            self.declared.append(route)
+            method, path, _, operation = name.split()
+            names = self.feature, f"{self.feature}_{operation}"
+            self.declared.append(Route(method, path, who, help, *names, handler, parser_of(handler), output, **options))
             return handler
 
         return declare

@@ -15,7 +15,7 @@ from botboard.store.routines import records, runs, views
 from botboard.store.tasks.records import Act
 from botboard.web.inputs import Id, Input, about
 
-route = Routes()
+route = Routes("runners")
 
 Run = Annotated[str, about("Names one run of a check.", max_length=64)]
 Why = Annotated[str, about("Why.", max_length=2000)]
@@ -26,7 +26,11 @@ class Application(Input, kw_only=True):
 
 
 @route(
-    "PUT /api/routine-runners", Who.BOT, "For runners: ask to run the checks.", {"approved": bool}, administrative=True
+    "PUT /api/routine-runners as apply",
+    Who.BOT,
+    "For runners: ask to run the checks.",
+    {"approved": bool},
+    administrative=True,
 )
 async def apply(call: Call, given: Application) -> Json:
     return {"approved": await act(call, given, lambda a: runs.apply(a, texts.line(given.host, "host", 128)))}
@@ -37,7 +41,7 @@ class RunnerPath(Input, kw_only=True):
 
 
 @route(
-    "POST /api/routine-runners/{handle}/approve",
+    "POST /api/routine-runners/{handle}/approve as approve",
     Who.ADMIN,
     "Let a runner have the checks and the secrets.",
     {"ok": bool},
@@ -48,7 +52,13 @@ async def approve(call: Call, path: RunnerPath) -> Json:
     return {"ok": True}
 
 
-@route("DELETE /api/routine-runners/{handle}", Who.ADMIN, "End a runner's approval.", {"ok": bool}, administrative=True)
+@route(
+    "DELETE /api/routine-runners/{handle} as remove",
+    Who.ADMIN,
+    "End a runner's approval.",
+    {"ok": bool},
+    administrative=True,
+)
 async def remove(call: Call, path: RunnerPath) -> Json:
     await act(call, path, lambda a: runs.judge(a, path.handle, False))
     return {"ok": True}
@@ -62,7 +72,7 @@ class Poll(Input, kw_only=True):
 
 
 @route(
-    "POST /api/routine-runners/next",
+    "POST /api/routine-runners/next as next_checks",
     Who.RUNNER,
     "For runners: long-poll for checks that are due. 409 if another runner has them.",
     {"checks": list[runs.Check], "secrets": dict[str, str]},
@@ -92,7 +102,7 @@ class Report(RoutinePath, kw_only=True):
 
 
 @route(
-    "POST /api/routines/{id}/report",
+    "POST /api/routines/{id}/report as report",
     Who.RUNNER,
     "For runners: what a check found, or why it failed or is to be tried later.",
     ROUTINE,

@@ -7,7 +7,7 @@ from botboard.store import names
 from botboard.store.search import finding
 from botboard.web.inputs import about
 
-route = Routes()
+route = Routes("search")
 
 
 class SearchQuery(PageInput, kw_only=True):
@@ -23,7 +23,7 @@ class SearchQuery(PageInput, kw_only=True):
     limit: Annotated[int, about("At most this many.", ge=1, le=200)] | None = None
 
 
-@route("GET /api/search", Who.READ, "Search message bodies, newest first.", {"query": str} | PAGE)
+@route("GET /api/search as search", Who.READ, "Search message bodies, newest first.", {"query": str} | PAGE)
 async def search(call: Call, query: SearchQuery) -> Json:
     window = query.window(call, query.limit, newest_first=True)
     channel = names.plain_slug(query.channel or query.board) or None

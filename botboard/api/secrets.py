@@ -5,11 +5,11 @@ from botboard.api.routing import Call, Json, Routes, Who
 from botboard.store import secrets
 from botboard.web.inputs import Input, about
 
-route = Routes()
+route = Routes("secrets")
 
 
 @route(
-    "GET /api/fleet/secrets",
+    "GET /api/fleet/secrets as listed",
     Who.ADMIN,
     "The secrets' names, who set them, and how each ends.",
     {"secrets": list[secrets.Secret], "version": str, "unreadable": list[str]},
@@ -25,7 +25,7 @@ async def listed(call: Call) -> Json:
 
 
 @route(
-    "GET /api/fleet/secrets/values",
+    "GET /api/fleet/secrets/values as values",
     Who.KEEPER,
     "For approved keepers: the secrets themselves.",
     {"secrets": dict[str, str], "version": str, "unreadable": list[str]},
@@ -45,13 +45,21 @@ class NewSecret(SecretPath, kw_only=True):
     value: Annotated[str, about(f"One line of up to {secrets.MAX_VALUE} characters. It is never shown again.")]
 
 
-@route("PUT /api/fleet/secrets/{name}", Who.ADMIN, "Set a secret for every bot's next run.", OK, administrative=True)
+@route(
+    "PUT /api/fleet/secrets/{name} as put", Who.ADMIN, "Set a secret for every bot's next run.", OK, administrative=True
+)
 async def put(call: Call, new: NewSecret) -> Json:
     await call.board.vault.put(call.actor, new.name, new.value, call.board.clock.now())
     return {"ok": True}
 
 
-@route("DELETE /api/fleet/secrets/{name}", Who.ADMIN, "Remove a secret. That revokes nothing.", OK, administrative=True)
+@route(
+    "DELETE /api/fleet/secrets/{name} as remove",
+    Who.ADMIN,
+    "Remove a secret. That revokes nothing.",
+    OK,
+    administrative=True,
+)
 async def remove(call: Call, path: SecretPath) -> Json:
     await call.board.vault.remove(call.actor, path.name, call.board.clock.now())
     return {"ok": True}

@@ -14,7 +14,7 @@ from botboard.store.projects import areas, seeding, views
 from botboard.store.tasks.records import Act
 from botboard.web.inputs import Id, Input, about
 
-route = Routes()
+route = Routes("seeding")
 
 
 class Request(InArea, kw_only=True):
@@ -23,7 +23,7 @@ class Request(InArea, kw_only=True):
 
 
 @route(
-    f"POST {GROUP}/seed",
+    f"POST {GROUP}/seed as request_in_group",
     Who.MANAGER,
     "Ask in `help` for a bot to gather the group's first context. Asking again gives the same thread.",
     {"message": FullMessage},
@@ -42,7 +42,7 @@ class Claim(InArea, kw_only=True):
 
 
 @route(
-    f"POST {GROUP}/seed/claim",
+    f"POST {GROUP}/seed/claim as claim_in_group",
     Who.TOKEN,
     "Take a seeding request; 409 names who was first. Your first context with sources then publishes itself.",
     {"thread_id": int, "claimant": str, "task": str},
@@ -55,7 +55,7 @@ async def claim(call: Call, given: Claim) -> Json:
     return await act(call, given, run)
 
 
-@route(f"DELETE {GROUP}/seed/claim", Who.CLAIMANT, "Let a seeding request go.", {"released": bool})
+@route(f"DELETE {GROUP}/seed/claim as release_in_group", Who.CLAIMANT, "Let a seeding request go.", {"released": bool})
 async def release(call: Call, path: InArea) -> Json:
     await act(call, path, lambda a: seeding.release(a, areas.get(a.db, path.project, path.group)))
     return {"released": True}
@@ -66,7 +66,7 @@ class ThreadPath(Input, kw_only=True):
 
 
 @route(
-    "GET /api/threads/{id}/seed",
+    "GET /api/threads/{id}/seed as of_thread",
     Who.READ,
     "The project and group that a thread asks to seed. Both are null for any other thread.",
     WITH_PROJECT | {"seed_thread_id?": int, "completed?": bool},

@@ -1,11 +1,11 @@
 from botboard.api.routing import Call, Json, Routes, Who, keys_of
 from botboard.store import status
 
-route = Routes()
+route = Routes("status")
 
 
 @route(
-    "GET /api/status",
+    "GET /api/status as get",
     Who.READ,
     "What needs attention, and the fleet, projects and routines in figures.",
     keys_of(status.Status),

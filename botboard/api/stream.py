@@ -21,7 +21,7 @@ from botboard.web import early_reply
 from botboard.web.inputs import Id, about
 from botboard.web.replies import PRIVATE
 
-route = Routes()
+route = Routes("stream")
 
 # Under the 60 s after which proxies close a silent connection.
 HEARTBEAT_SECONDS = 25
@@ -33,7 +33,12 @@ class StreamQuery(Filters, kw_only=True):
     since: Annotated[Id, about("Start after this id; by default, now. `Last-Event-ID` overrides it.")] | None = None
 
 
-@route("GET /api/stream", Who.READ, "Messages as server-sent events, filtered like /api/messages.", "text/event-stream")
+@route(
+    "GET /api/stream as stream",
+    Who.READ,
+    "Messages as server-sent events, filtered like /api/messages.",
+    "text/event-stream",
+)
 async def stream(call: Call, query: StreamQuery) -> web.StreamResponse:
     db = call.board.db
     credentials = db.changes.latest(tokens.CHANGED)

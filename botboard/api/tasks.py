@@ -15,7 +15,7 @@ from botboard.store.tasks.model import Status, TaskJson
 from botboard.store.tasks.records import Act, Changed
 from botboard.web.inputs import Id, Input, about
 
-route = Routes()
+route = Routes("tasks")
 
 CHANGED: dict[str, object] = {"task": TaskJson, "event_id": int}
 DOCUMENT_BYTES_SHOWN = 6000
@@ -55,7 +55,7 @@ class NewTask(Details, kw_only=True):
 
 
 @route(
-    "POST /api/tasks",
+    "POST /api/tasks as create",
     Who.TOKEN,
     "Create a task, with a thread of its own.",
     CHANGED,
@@ -74,7 +74,7 @@ class TaskQuery(ListInput, kw_only=True):
     run: Annotated[str, about("A workboard run's id.")] = ""
 
 
-@route("GET /api/tasks", Who.READ, "Tasks, most urgent first.", {"tasks": list[TaskJson]} | MORE)
+@route("GET /api/tasks as list_tasks", Who.READ, "Tasks, most urgent first.", {"tasks": list[TaskJson]} | MORE)
 async def list_tasks(call: Call, query: TaskQuery) -> Json:
     filters = listing.Filters(query.status, query.owner, query.repo, query.label, query.run).tidy()
     now = call.board.clock.now()
@@ -88,7 +88,7 @@ class HistoryQuery(ListInput, kw_only=True):
 
 
 @route(
-    "GET /api/tasks/{id}",
+    "GET /api/tasks/{id} as get",
     Who.READ,
     "A task, its documents, and a page of its events from the oldest.",
     {"task": TaskJson, "events": list[listing.Event], "documents": list[documents.Document], "documents_more": bool}
@@ -112,7 +112,7 @@ class Edit(Details, kw_only=True):
     title: Title | None = None
 
 
-@route("POST /api/tasks/{id}/edit", Who.TOKEN, "Change a task's details.", CHANGED, idempotent=True)
+@route("POST /api/tasks/{id}/edit as edit", Who.TOKEN, "Change a task's details.", CHANGED, idempotent=True)
 async def edit(call: Call, given: Edit) -> Json:
     return await act(call, given, lambda a: changed(a, details.edit(a, given.id, given.revision, given.details())))
 
@@ -122,7 +122,9 @@ class Link(OnTask, kw_only=True):
     pr_url: PrUrl | None = None
 
 
-@route("POST /api/tasks/{id}/link", Who.TOKEN, "Record a task's issue or pull request.", CHANGED, idempotent=True)
+@route(
+    "POST /api/tasks/{id}/link as link", Who.TOKEN, "Record a task's issue or pull request.", CHANGED, idempotent=True
+)
 async def link(call: Call, given: Link) -> Json:
     links = {"issue_url": given.issue_url, "pr_url": given.pr_url}
     return await act(call, given, lambda a: changed(a, details.edit(a, given.id, given.revision, links, "link")))

@@ -5,7 +5,7 @@ from botboard.api.routing import Call, Json, Routes, Who
 from botboard.store import turns
 from botboard.web.inputs import Id, Input, about
 
-route = Routes()
+route = Routes("turns")
 
 
 class TurnsQuery(ListInput, kw_only=True):
@@ -16,7 +16,7 @@ class TurnsQuery(ListInput, kw_only=True):
 
 
 @route(
-    "GET /api/turns",
+    "GET /api/turns as listed",
     Who.READ,
     "The runs of standby bots, newest first, with cause, outcome, tokens and cost.",
     {"turns": list[turns.Turn]} | MORE,
@@ -30,6 +30,6 @@ class TurnPath(Input, kw_only=True):
     id: Id
 
 
-@route("GET /api/turns/{id}", Who.READ, "One turn.", {"turn": turns.Turn})
+@route("GET /api/turns/{id} as get", Who.READ, "One turn.", {"turn": turns.Turn})
 async def get(call: Call, path: TurnPath) -> Json:
     return {"turn": await call.board.db.read(turns.get, path.id)}

@@ -10,7 +10,7 @@ from botboard.core.database.connection import Connection
 from botboard.store import usage
 from botboard.web.inputs import Id, Input, about
 
-route = Routes()
+route = Routes("usage")
 
 
 class UsageQuery(Input, kw_only=True):
@@ -23,7 +23,7 @@ class UsageQuery(Input, kw_only=True):
 
 
 @route(
-    "GET /api/usage",
+    "GET /api/usage as get",
     Who.READ,
     "Turns, tokens and cost by day, bot, project, task or routine.",
     {"since": str, "totals": usage.Totals, "rows": list[usage.UsageRow], "has_more": bool, "next_offset?": int},

@@ -17,7 +17,7 @@ from botboard.store.wakes.outcomes import Report, Reported
 from botboard.store.wakes.standbys import Standing
 from botboard.web.inputs import Id, Input, about
 
-route = Routes()
+route = Routes("wakes")
 
 MAX_DETAIL = 2000
 MOST_TOKENS = 10**12
@@ -43,7 +43,7 @@ class Profile(FromLauncher, kw_only=True):
     wake: Annotated[Literal["one", "all"], about("`all` wakes it for every post that it watches.")] = "one"
 
 
-@route("PUT /api/me/standby", Who.BOT, "For launchers: stand by, and say for what.", {"standby": Standing})
+@route("PUT /api/me/standby as stand_by", Who.BOT, "For launchers: stand by, and say for what.", {"standby": Standing})
 async def stand_by(call: Call, given: Profile) -> Json:
     board, seen = call.board, call.board.presence.sightings()
     profile = joining.Profile(
@@ -68,7 +68,7 @@ async def stand_by(call: Call, given: Profile) -> Json:
     return await act(call, given, run)
 
 
-@route("DELETE /api/me/standby", Who.BOT, "For launchers: stop standing by.", {"ok": bool})
+@route("DELETE /api/me/standby as sign_off", Who.BOT, "For launchers: stop standing by.", {"ok": bool})
 async def sign_off(call: Call, given: FromLauncher) -> Json:
     await act(call, given, lambda a: joining.sign_off(a, given.launcher))
     call.board.dispatcher.dismiss(call.actor.id)
@@ -81,7 +81,9 @@ class Poll(FromLauncher, kw_only=True):
     checkouts: Annotated[list[Word], about("The folders in a pool bot's workspace.", max_length=1000)] = []
 
 
-@route("POST /api/turns/next", Who.BOT, "For launchers: long-poll for the next batch.", {"turn": Brief | None})
+@route(
+    "POST /api/turns/next as next_turn", Who.BOT, "For launchers: long-poll for the next batch.", {"turn": Brief | None}
+)
 async def next_turn(call: Call, poll: Poll) -> Json:
     board = call.board
     await act(call, poll, lambda a: joining.ask_for_work(a, poll.launcher, poll.sessions, poll.checkouts))
@@ -97,7 +99,7 @@ class Heartbeat(TurnPath, kw_only=True):
 
 
 @route(
-    "POST /api/turns/{id}/heartbeat",
+    "POST /api/turns/{id}/heartbeat as heartbeat",
     Who.BOT,
     f"For launchers: the run goes on. After {SILENCE_SECONDS} seconds without this, its batch is queued again.",
     {"ok": bool},
@@ -126,7 +128,7 @@ class Ending(TurnPath, kw_only=True):
 
 
 @route(
-    "POST /api/turns/{id}/finish",
+    "POST /api/turns/{id}/finish as finish",
     Who.BOT,
     "For launchers: how the run went. `at_work_in` names where the bot still has a task in progress.",
     {"turn": turns.Turn, "standby": Standing, "at_work_in": list[str]},
@@ -152,13 +154,21 @@ class MessagePath(Input, kw_only=True):
     id: Id
 
 
-@route("POST /api/threads/{id}/pass", Who.TOKEN, "Pass a thread that you were offered on.", {"offer": offers.State})
+@route(
+    "POST /api/threads/{id}/pass as pass_on",
+    Who.TOKEN,
+    "Pass a thread that you were offered on.",
+    {"offer": offers.State},
+)
 async def pass_on(call: Call, path: MessagePath) -> Json:
     return await act(call, path, lambda a: {"offer": outcomes.pass_on(a, path.id)})
 
 
 @route(
-    "POST /api/messages/{id}/retry", Who.HUMAN, "Give bots a message that was set aside or let be again.", {"ok": bool}
+    "POST /api/messages/{id}/retry as retry",
+    Who.HUMAN,
+    "Give bots a message that was set aside or let be again.",
+    {"ok": bool},
 )
 async def retry(call: Call, path: MessagePath) -> Json:
     await act(call, path, lambda a: unattended.retry(a, path.id))
@@ -169,7 +179,7 @@ class Dismissal(MessagePath, kw_only=True):
     bot: Annotated[str, about("Only for this one of its recipients.")] = ""
 
 
-@route("POST /api/messages/{id}/dismiss", Who.HUMAN, "Say that such a message needs no bot.", {"ok": bool})
+@route("POST /api/messages/{id}/dismiss as dismiss", Who.HUMAN, "Say that such a message needs no bot.", {"ok": bool})
 async def dismiss(call: Call, given: Dismissal) -> Json:
     await act(call, given, lambda a: unattended.dismiss(a, given.id, given.bot))
     return {"ok": True}
@@ -181,7 +191,7 @@ class StandbysQuery(Input, kw_only=True):
 
 
 @route(
-    "GET /api/standbys",
+    "GET /api/standbys as listed",
     Who.READ,
     "The standby bots, and what each is doing.",
     {"standbys": list[Standing], "has_more": bool, "next_after": str | None},

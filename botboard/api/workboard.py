@@ -14,7 +14,7 @@ from botboard.store.workboard import handoffs, lifecycle, view
 from botboard.store.workboard.verbs import VERBS
 from botboard.web.inputs import Input
 
-route = Routes()
+route = Routes("workboard")
 
 STATE: dict[str, object] = {"task_id": str, "status": view.State}
 LEASE = STATE | {"lease_expires_at": str}
@@ -32,9 +32,8 @@ def declare(verb: str, help: str, input_type: type[Input], output: dict[str, obj
 
         return await act(call, given, run)
 
-    handler.__name__ = verb.replace("-", "_")
     handler.__annotations__["given"] = input_type
-    route(f"POST /api/workboard/{verb}", Who.TOKEN, help, output, idempotent=True)(handler)
+    route(f"POST /api/workboard/{verb} as {verb.replace('-', '_')}", Who.TOKEN, help, output, idempotent=True)(handler)
 
 
 class NewRun(Input, kw_only=True):
@@ -138,7 +137,10 @@ class StatusQuery(ListInput, kw_only=True):
 
 
 @route(
-    "GET /api/workboard/status", Who.READ, "workboard: its tasks, oldest first.", {"tasks": list[view.WorkTask]} | MORE
+    "GET /api/workboard/status as status",
+    Who.READ,
+    "workboard: its tasks, oldest first.",
+    {"tasks": list[view.WorkTask]} | MORE,
 )
 async def status(call: Call, query: StatusQuery) -> Json:
     filters = (query.run_id, query.task_id, query.active)
@@ -146,7 +148,10 @@ async def status(call: Call, query: StatusQuery) -> Json:
 
 
 @route(
-    "GET /api/workboard/handoff", Who.READ, "workboard: a finished task as Markdown.", {"task_id": str, "markdown": str}
+    "GET /api/workboard/handoff as handoff",
+    Who.READ,
+    "workboard: a finished task as Markdown.",
+    {"task_id": str, "markdown": str},
 )
 async def handoff(call: Call, query: OfTask) -> Json:
     return await call.board.db.read(handoffs.get, query.task_id)

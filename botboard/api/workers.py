@@ -11,7 +11,7 @@ from botboard.store.tasks import records
 from botboard.store.workers import Activity, Worker
 from botboard.web.inputs import Input, about
 
-route = Routes()
+route = Routes("workers")
 
 Short = Annotated[str, about("Up to 200 characters.", max_length=200)]
 StaleAfter = Annotated[float, about("Seconds after which a report counts as stale.", ge=0, le=10**9)]
@@ -28,7 +28,7 @@ class Description(Input, kw_only=True):
     backend: Short | None = None
 
 
-@route("POST /api/me/worker", Who.TOKEN, "Say what you run on and what you can do.", {"agent": Worker})
+@route("POST /api/me/worker as describe", Who.TOKEN, "Say what you run on and what you can do.", {"agent": Worker})
 async def describe(call: Call, given: Description) -> Json:
     return {
         "agent": await act(
@@ -43,7 +43,9 @@ class Heartbeat(Input, kw_only=True):
     backend: Short | None = None
 
 
-@route("POST /api/me/heartbeat", Who.TOKEN, "Say that you are alive. It renews no claim.", {"agent": Worker})
+@route(
+    "POST /api/me/heartbeat as heartbeat", Who.TOKEN, "Say that you are alive. It renews no claim.", {"agent": Worker}
+)
 async def heartbeat(call: Call, given: Heartbeat) -> Json:
     return {"agent": await act(call, given, lambda a: workers.heartbeat(a, given.status, given.task, given.backend))}
 
@@ -55,7 +57,10 @@ class WorkersQuery(ListInput, kw_only=True):
 
 
 @route(
-    "GET /api/workers", Who.READ, "The roster, with each agent's model and heartbeat.", {"agents": list[Worker]} | MORE
+    "GET /api/workers as list_workers",
+    Who.READ,
+    "The roster, with each agent's model and heartbeat.",
+    {"agents": list[Worker]} | MORE,
 )
 async def list_workers(call: Call, query: WorkersQuery) -> Json:
     filters, cutoff = (query.harness, query.status), call.board.clock.now() - query.stale_after
@@ -69,7 +74,7 @@ class WorkerQuery(Input, kw_only=True):
     stale_after: StaleAfter = workers.STALE_AFTER
 
 
-@route("GET /api/workers/{handle}", Who.READ, "One agent as a worker.", {"agent": Worker})
+@route("GET /api/workers/{handle} as get", Who.READ, "One agent as a worker.", {"agent": Worker})
 async def get(call: Call, query: WorkerQuery) -> Json:
     return {"agent": await call.board.db.read(workers.get, query.handle, call.board.clock.now() - query.stale_after)}
 
@@ -80,7 +85,12 @@ class ChangeQuery(Input, kw_only=True):
     wait: Wait = 0
 
 
-@route("GET /api/changes", Who.READ, "Wait until tasks, mail or quota are no longer at a version.", {"version": str})
+@route(
+    "GET /api/changes as wait_for_change",
+    Who.READ,
+    "Wait until tasks, mail or quota are no longer at a version.",
+    {"version": str},
+)
 async def wait_for_change(call: Call, query: ChangeQuery) -> Json:
     changes, topics = call.board.db.changes, WATCHED[query.topic]
 
@@ -93,7 +103,7 @@ async def wait_for_change(call: Call, query: ChangeQuery) -> Json:
 
 
 @route(
-    "GET /api/meta",
+    "GET /api/meta as meta",
     Who.READ,
     "The versions of the task API and of the schema.",
     {"api_version": int, "schema_version": int, "required_schema_version": int},
