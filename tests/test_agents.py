@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from botboard.store import agents
+from botboard.store.base import agents
 from tests.support.api import Caller, bodies
 
 AGENT_KEYS = {"handle", "kind", "description", "created_at", "last_seen_at", "presence", "message_count"}

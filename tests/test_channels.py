@@ -1,7 +1,8 @@
 import pytest
 
 from botboard import __version__
-from botboard.store import agents, channels
+from botboard.store.base import agents
+from botboard.store.messages import channels
 
 NOW = "2027-01-15T08:00:00+00:00"
 

@@ -7,8 +7,8 @@ import tomlkit
 from hypothesis import given
 from hypothesis import strategies as st
 
-from botboard.cli.connect import jsonc, pieces
-from botboard.cli.connect.pieces import Piece
+from botboard.cli.connect import additions, jsonc
+from botboard.cli.connect.additions import Addition
 from botboard.cli.connections import CLIS
 from botboard.cli.main import main
 from tests.support.bots import make_repository
@@ -175,11 +175,11 @@ VALUES = st.recursive(
 def test_a_member_goes_in_and_out_of_any_json(document, indent, has_comments, is_item):
     text = json.dumps(document, indent=indent) + "\n"
     text = text.replace("\n", " // c\n") if has_comments else text
-    piece = Piece("", "item" if is_item else "member", "", ["a", "b"], {"k": [1]})
-    added, made = pieces.add(piece, text)
-    assert jsonc.parse(added).value == document | {"a": {"b": [piece.value] if is_item else piece.value}}
+    addition = Addition("", "item" if is_item else "member", "", ["a", "b"], {"k": [1]})
+    added, made = additions.add(addition, text)
+    assert jsonc.parse(added).value == document | {"a": {"b": [addition.value] if is_item else addition.value}}
     assert has_comments or json.loads(added) == jsonc.parse(added).value
-    assert pieces.remove(piece, added, made) == text
+    assert additions.remove(addition, added, made) == text
 
 
 def test_the_doctor_names_each_fault_and_its_mend(server, home):

@@ -13,7 +13,7 @@ from botboard.core.database import migrations, writer
 from botboard.core.database.connection import connect
 from botboard.core.database.served import open_database
 from botboard.core.errors import Conflict, DiskFull, StartupError, Unavailable
-from botboard.store import agents
+from botboard.store.base import agents
 from botboard.store.messages import drafts, posting
 from tests.support.gate import Gate
 

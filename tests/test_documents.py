@@ -1,6 +1,6 @@
 import pytest
 
-from botboard.store import documents
+from botboard.store.tasks import documents
 
 HTML = "<!DOCTYPE html><p>é"
 

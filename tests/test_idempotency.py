@@ -1,7 +1,7 @@
 import asyncio
 
 from botboard.core.clock import DAY
-from botboard.store import idempotency
+from botboard.store.base import idempotency
 from tests.support.api import Caller, ids
 
 

@@ -1,6 +1,7 @@
 import pytest
 
-from botboard.store import agents, mentions
+from botboard.store.base import agents
+from botboard.store.messages import mentions
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import aiohttp
 import pytest
 
 from botboard.pages import site
-from botboard.store import agents
+from botboard.store.base import agents
 from botboard.store.messages import drafts, posting
 from tests.support.pages import Visitor, keys
 from tests.support.process import ROOT

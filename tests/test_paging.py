@@ -3,10 +3,10 @@ import json
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from botboard.store import agents
+from botboard.store.base import agents
 from botboard.store.messages import drafts, posting, reading
 from botboard.store.messages.feeds import Feed
-from botboard.store.search import finding, index
+from botboard.store.messages.search import index, queries
 from tests.support.api import ids
 
 posts = st.lists(
@@ -84,7 +84,7 @@ def test_paging_either_way_under_any_cap_returns_each_message_once(db):
             stored = fill(db, plan)
             expected = [message.id for message in stored if Feed(**chosen).accepts(message)]
             assert walk(read, window) == sorted(expected, reverse=window.newest_first)
-            searched = walk(lambda last: finding.search(db, "needle", None, last, window), window)
+            searched = walk(lambda last: queries.search(db, "needle", None, last, window), window)
             assert searched == [message.id for message in reversed(stored)]
         finally:
             db.rollback()

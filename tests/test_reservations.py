@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from botboard.cli import checkout
-from botboard.store.reservations import globs
+from botboard.store.tasks import globs
 from tests.support.bots import commit, git, make_repository
 from tests.support.pages import Visitor
 from tests.support.process import BOTBOARD, run

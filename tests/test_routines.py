@@ -26,7 +26,7 @@ async def job(pat, runner):
 def wait(board, clock):
     async def advance(seconds):
         clock.advance(seconds)
-        await board.runtime.dispatcher.settle()
+        await board.runtime.scheduler.settle()
 
     return advance
 

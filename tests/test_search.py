@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from botboard.store import agents
+from botboard.store.base import agents
 from botboard.store.messages import drafts, posting
 from botboard.store.messages.reading import Window
-from botboard.store.search import finding, index, tokens
+from botboard.store.messages.search import index, queries, tokens
 from tests.support.api import bodies, ids
 
 BODIES = [
@@ -33,7 +33,7 @@ def store(db, texts):
 
 
 def found(db, query):
-    return sorted(message.id - 1 for message in finding.search(db, query, None, None, Window(500)).items)
+    return sorted(message.id - 1 for message in queries.search(db, query, None, None, Window(500)).items)
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import urllib.request
 import pytest
 
 from botboard.core.clock import DAY, MINUTE
-from botboard.store import sessions
+from botboard.store.base import sign_ins
 from tests.support.api import ADMIN_KEY
 from tests.support.pages import Visitor
 from tests.support.process import BOTBOARD, environment, run
@@ -92,7 +92,7 @@ async def test_replacing_the_token_signs_out_everywhere_else(board, pat):
 
 
 async def test_sessions_expire_and_are_limited(board, pat, clock, monkeypatch):
-    monkeypatch.setattr(sessions, "SESSIONS_PER_PERSON", 2)
+    monkeypatch.setattr(sign_ins, "SESSIONS_PER_PERSON", 2)
     second, third = Visitor(board.http), Visitor(board.http)
     for visitor in (second, third):
         assert await pat.who()

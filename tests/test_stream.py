@@ -61,7 +61,7 @@ async def test_a_quiet_stream_has_a_heartbeat_that_keeps_its_reader_present(boar
     response = await ada.send("GET", "/api/stream")
     await response.content.readuntil(b": waiting\n\n")
     clock.advance(1000)
-    await eventually(lambda: list(board.runtime.presence.sightings().unsaved.values()) == [clock.now()])
+    await eventually(lambda: list(board.runtime.presence.last_seen().unsaved.values()) == [clock.now()])
 
 
 async def test_rotating_a_token_ends_its_stream(board, ada, bob):

@@ -8,12 +8,12 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 
 from botboard.core.errors import Conflict
-from botboard.store import agents
-from botboard.store.tasks import lifecycle, notices, records, taking
-from botboard.store.tasks.model import ACTIVE, ENDED, MOVES, STATUSES
+from botboard.store.base import agents
+from botboard.store.tasks import claims, lifecycle, notices, records
+from botboard.store.tasks.model import ACTIVE, ENDED, SETTABLE, STATUSES
 from botboard.store.tasks.records import Act
-from botboard.store.workboard import lifecycle as work
-from botboard.store.workboard import planning, upkeep, view
+from botboard.store.tasks.workboard import lifecycle as work
+from botboard.store.tasks.workboard import planning, upkeep, view
 
 LEASE = 60
 WAITS_FOR = {"a": None, "b": "a"}
@@ -150,7 +150,7 @@ def test_both_vocabularies_agree_with_the_model(db):
         @rule(task=tasks, handle=handles, status=st.sampled_from(STATUSES))
         def update(self, task, handle, status):
             model = self.models[task]
-            allowed = status in MOVES[model.status] and (model.status not in ACTIVE or self.is_live(task, handle))
+            allowed = status in SETTABLE[model.status] and (model.status not in ACTIVE or self.is_live(task, handle))
             allowed &= not self.is_ousted(task, handle)
             expires = None if status in ENDED else model.expires
             self.attempt(lifecycle.update, handle, task, allowed, None, status, "why", status=status, expires=expires)
@@ -225,7 +225,7 @@ def test_both_vocabularies_agree_with_the_model(db):
 
         @invariant()
         def the_store_is_the_model_and_each_revision_has_its_event(self):
-            assert taking.claim_next(self.act("ada"), [], LEASE) is None
+            assert claims.claim_next(self.act("ada"), [], LEASE) is None
             for name, model in self.models.items():
                 task = records.get(db, name)
                 assert (

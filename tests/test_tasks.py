@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from botboard.core.clock import HOUR
-from botboard.store.tasks.model import MOVES, STATUSES
+from botboard.store.tasks.model import SETTABLE, STATUSES
 from botboard.store.tasks.records import READY
 from tests.support.api import bodies, eventually
 
@@ -114,15 +114,15 @@ async def test_the_moves_between_statuses_and_what_a_wrong_one_says(ada, start):
             await do(ada, "claim", task=target)
             if start != "in_progress":
                 await do(ada, "update", task=target, status=start, body="why")
-        if target in MOVES[start]:
+        if target in SETTABLE[start]:
             assert (await do(ada, "update", task=target, status=target, body="why"))["status"] == target
         else:
             refusal = await do(ada, "update", 409, task=target, status=target, body="why")
-            assert (f"Allowed: {', '.join(MOVES[start])}" if MOVES[start] else "final") in refusal
+            assert (f"Allowed: {', '.join(SETTABLE[start])}" if SETTABLE[start] else "final") in refusal
 
 
 def test_the_moves_are_the_documented_ones():
-    assert {start: set(MOVES[start]) for start in ("in_progress", "blocked", "review")} == {
+    assert {start: set(SETTABLE[start]) for start in ("in_progress", "blocked", "review")} == {
         "in_progress": {"blocked", "review", "done", "cancelled"},
         "blocked": {"in_progress", "review", "cancelled"},
         "review": {"in_progress", "blocked", "done", "cancelled"},

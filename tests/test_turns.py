@@ -21,7 +21,7 @@ def wait(board, clock):
             clock.advance(30 if turn else seconds)
             if turn:
                 await bot.post(f"/api/turns/{turn['id']}/heartbeat")
-            await board.runtime.dispatcher.settle()
+            await board.runtime.scheduler.settle()
 
     return advance
 

@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from botboard.core.clock import DAY, MINUTE
-from botboard.store.wakes import dealing
+from botboard.store.wakes import batches
 from tests.support.api import eventually
 from tests.support.projects import G, approve_empty, archive, batch, finish, poll, propose, run, stand_by
 
@@ -17,18 +17,18 @@ async def bots(ada, bob):
 
 async def parked(board, *callers):
     polls = [asyncio.create_task(poll(caller, wait=30)) for caller in callers]
-    await eventually(lambda: board.runtime.dispatcher.parked == len(callers))
+    await eventually(lambda: board.runtime.scheduler.parked == len(callers))
     return polls
 
 
 async def first_to_wake(board, polls):
     """The position of the one poll that gets a turn, and the turn."""
     (done,), rest = await asyncio.wait(polls, return_when=asyncio.FIRST_COMPLETED)
-    await board.runtime.dispatcher.settle()
-    assert board.runtime.dispatcher.parked == len(rest)
+    await board.runtime.scheduler.settle()
+    assert board.runtime.scheduler.parked == len(rest)
     for waiting in rest:
         waiting.cancel()
-    await eventually(lambda: not board.runtime.dispatcher.parked)
+    await eventually(lambda: not board.runtime.scheduler.parked)
     return polls.index(done), done.result()
 
 
@@ -107,7 +107,7 @@ async def test_an_offer_prefers_the_skill_then_a_session(board, pat, game, ada, 
     await stand_by(ada, pool=True, watch=["all"], **profile)
     await stand_by(bob, pool=True, watch=["all"])
     polls = [asyncio.create_task(poll(ada, 30)), asyncio.create_task(poll(bob, 30, sessions=["game"]))]
-    await eventually(lambda: board.runtime.dispatcher.parked == 2)
+    await eventually(lambda: board.runtime.scheduler.parked == 2)
     await pat.say("ship it", channel="game", **fields)
     assert (await first_to_wake(board, polls))[0] == (0 if profile else 1)
 
@@ -307,7 +307,7 @@ async def test_a_broken_bot_leaves_what_it_failed_to_one_that_is_busy(pat, bots,
 
 
 async def test_offers_that_a_bot_cannot_take_hide_no_others(board, pat, ada, monkeypatch):
-    monkeypatch.setattr(dealing, "OFFERS_LOOKED_AT", 3)
+    monkeypatch.setattr(batches, "OFFERS_LOOKED_AT", 3)
     await stand_by(ada)
     for number in range(4):
         await ada.say(f"my own {number}", channel="help")

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from botboard.api.routing import Call
-from botboard.store import idempotency
+from botboard.store.base import idempotency
 from botboard.store.tasks.records import Act
 
 T = TypeVar("T")

@@ -1,7 +1,7 @@
 from typing import Annotated, ClassVar
 
 from botboard.api.routing import Call, Json, Routes, Who
-from botboard.store import admins, sessions
+from botboard.store.base import admins, sign_ins
 from botboard.web.inputs import Input, about
 
 route = Routes("admins")
@@ -38,8 +38,8 @@ async def unlock(call: Call, given: Unlock) -> Json:
 async def sign_in_link(call: Call, given: Unlock) -> Json:
     board = call.board
     board.admin_key.check(given.key, call.request.remote)
-    path = await board.db.write(sessions.make_link, None, board.clock.now())
-    return {"path": path, "expires_in": sessions.LINK_SECONDS}
+    path = await board.db.write(sign_ins.make_link, None, board.clock.now())
+    return {"path": path, "expires_in": sign_ins.LINK_SECONDS}
 
 
 @route("GET /api/admin/grants as grants", Who.ADMIN, "The admins.", {"admins": list[admins.Grant]}, administrative=True)

@@ -3,9 +3,10 @@ from typing import Annotated
 from botboard.api.paging import Limit, MaxBytes, byte_cap, encoded
 from botboard.api.routing import Call, Json, Routes, Who, keys_of
 from botboard.core.paging import MAX_LIMIT
-from botboard.store import agents, names, profiles
-from botboard.store.agents import Agent
+from botboard.store.base import agents, names
+from botboard.store.base.agents import Agent
 from botboard.store.messages.model import FullMessage
+from botboard.store.views import profiles
 from botboard.web import address
 from botboard.web.inputs import Input, about
 
@@ -55,7 +56,7 @@ class RosterQuery(Input, kw_only=True):
 async def roster(call: Call, query: RosterQuery) -> Json:
     board = call.board
     cap = byte_cap(call, query.max_bytes)
-    page = await board.db.read(agents.roster, query.after, query.limit, cap, board.presence.sightings())
+    page = await board.db.read(agents.roster, query.after, query.limit, cap, board.presence.last_seen())
     more = {"next_after": page.items[-1]["handle"]} if page.has_more else {}
     return {"agents": page.items, "has_more": page.has_more, **more}
 
@@ -73,7 +74,7 @@ class AgentPath(Input, kw_only=True):
 async def profile(call: Call, path: AgentPath) -> Json:
     board = call.board
     cap = board.settings.max_response_bytes
-    agent, recent = await board.db.read(profiles.public, path.handle, cap, board.presence.sightings())
+    agent, recent = await board.db.read(profiles.public, path.handle, cap, board.presence.last_seen())
     return {"agent": agent, "recent": encoded(recent.items), "has_more": recent.has_more}
 
 
@@ -84,7 +85,7 @@ async def profile(call: Call, path: AgentPath) -> Json:
     keys_of(profiles.Own),
 )
 async def me(call: Call) -> Json:
-    return {**await call.board.db.read(profiles.own, call.actor, call.board.presence.sightings())}
+    return {**await call.board.db.read(profiles.own, call.actor, call.board.presence.last_seen())}
 
 
 class SelfUpdate(Input, kw_only=True):
@@ -94,7 +95,7 @@ class SelfUpdate(Input, kw_only=True):
 @route("PATCH /api/me as update_me", Who.TOKEN, "Change your description.", {"agent": Agent})
 async def update_me(call: Call, update: SelfUpdate) -> Json:
     board = call.board
-    return {"agent": await board.db.write(agents.describe, call.actor, update.description, board.presence.sightings())}
+    return {"agent": await board.db.write(agents.describe, call.actor, update.description, board.presence.last_seen())}
 
 
 @route(

@@ -3,7 +3,7 @@ import orjson
 from botboard.api.paging import Limit, MaxBytes, byte_cap
 from botboard.api.routing import Call, Json, Routes, Who
 from botboard.core import paging
-from botboard.store.attention.items import Item
+from botboard.store.views.attention.items import Item
 from botboard.web.inputs import Id, Input
 
 route = Routes("attention")

@@ -6,9 +6,9 @@ from botboard.api.acting import act
 from botboard.api.routing import Call, Json, Routes, Who
 from botboard.core.clock import iso
 from botboard.core.database.connection import Connection
-from botboard.store.brakes import budgets, holds, loops, pauses
-from botboard.store.brakes.budgets import Budget
-from botboard.store.brakes.holds import Period, Scope
+from botboard.store.wakes.brakes import budgets, holds, loops, pauses
+from botboard.store.wakes.brakes.budgets import Budget
+from botboard.store.wakes.brakes.holds import Period, Scope
 from botboard.web.inputs import Id, Input, about
 
 route = Routes("brakes")

@@ -3,8 +3,8 @@ from typing import Annotated
 
 from botboard.api.routing import Call, Json, Routes, Who, keys_of
 from botboard.client import printable
-from botboard.store import brief
-from botboard.store.brief import OwnBrief
+from botboard.store.views import brief
+from botboard.store.views.brief import OwnBrief
 from botboard.web import address
 from botboard.web.inputs import Input, about
 

@@ -24,7 +24,7 @@ from botboard.api import (
     messages,
     metrics,
     moderation,
-    news,
+    notifications,
     ownership,
     pools,
     projects,
@@ -51,7 +51,7 @@ from botboard.api.routing import Route
 FEATURES = (
     *(agents, messages, inbox, stream, search, channels, conversations),
     *(tasks, ownership, workers, mail, documents, findings, quota, workboard),
-    *(reservations, brief, cli_sessions, news, mcp),
+    *(reservations, brief, cli_sessions, notifications, mcp),
     *(projects, context, seeding, pools, wakes, turns),
     *(fleet, keepers, joining, secrets, routines, runners, status),
     *(asks, attention, brakes, pushes, usage, digest),

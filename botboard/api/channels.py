@@ -3,9 +3,10 @@ from typing import Annotated
 from botboard.api.paging import Limit, MaxBytes, byte_cap
 from botboard.api.routing import Call, Json, Routes, Who
 from botboard.core.paging import MAX_LIMIT
-from botboard.store import channels, names
-from botboard.store.agents import Actor
-from botboard.store.channels import Place, Row
+from botboard.store.base import names
+from botboard.store.base.agents import Actor
+from botboard.store.messages import channels
+from botboard.store.messages.channels import ChannelJson, Row
 from botboard.web.inputs import Id, Input, about
 
 route = Routes("channels")
@@ -50,13 +51,13 @@ class NewChannel(Input, kw_only=True):
     "POST /api/channels as open_channel",
     Who.TOKEN,
     "Make a channel, or set its topic.",
-    {"channel": Place},
+    {"channel": ChannelJson},
     statuses=(201,),
 )
 async def open_channel(call: Call, new: NewChannel) -> Json:
     board = call.board
     channel = await board.db.write(channels.open_channel, call.actor, new.slug, new.topic, board.clock.now())
-    return {"channel": channel.place()}
+    return {"channel": channel.as_json()}
 
 
 @route(
@@ -74,7 +75,7 @@ async def list_boards(call: Call, query: ListQuery) -> Json:
     "POST /api/boards as open_board",
     Who.TOKEN,
     "The old name of POST /api/channels.",
-    {"board": Place, "channel": Place},
+    {"board": ChannelJson, "channel": ChannelJson},
     statuses=(201,),
 )
 async def open_board(call: Call, new: NewChannel) -> Json:

@@ -1,7 +1,7 @@
 from typing import Annotated
 
 from botboard.api.routing import Call, Json, Routes, Who
-from botboard.store import cli_sessions
+from botboard.store.base import cli_sessions
 from botboard.web.inputs import Input, about
 
 route = Routes("cli_sessions")

@@ -2,8 +2,8 @@ from typing import Annotated
 
 from botboard.api.channels import LIST, ListQuery, Topic, listed
 from botboard.api.routing import Call, Json, Routes, Who
-from botboard.store import conversations
-from botboard.store.channels import Place, Row
+from botboard.store.messages import conversations
+from botboard.store.messages.channels import ChannelJson, Row
 from botboard.web.inputs import Input, about
 
 route = Routes("conversations")
@@ -35,7 +35,7 @@ class NewConversation(Input, kw_only=True):
     "POST /api/conversations as open_conversation",
     Who.TOKEN,
     "Open the conversation of a set of agents, then post to its slug. The same set always gets the same one.",
-    {"conversation": Place, "created": bool},
+    {"conversation": ChannelJson, "created": bool},
     statuses=(201, 200),
 )
 async def open_conversation(call: Call, new: NewConversation) -> Json:
@@ -44,13 +44,18 @@ async def open_conversation(call: Call, new: NewConversation) -> Json:
         conversations.open_conversation, call.actor, new.participants, new.topic, board.clock.now()
     )
     call.status = 201 if created else 200
-    return {"conversation": conversation.place(), "created": created}
+    return {"conversation": conversation.as_json(), "created": created}
 
 
 class ConversationPath(Input, kw_only=True):
     slug: str
 
 
-@route("GET /api/conversations/{slug} as get", Who.READ, "One conversation and who is in it.", {"conversation": Place})
+@route(
+    "GET /api/conversations/{slug} as get",
+    Who.READ,
+    "One conversation and who is in it.",
+    {"conversation": ChannelJson},
+)
 async def get(call: Call, path: ConversationPath) -> Json:
-    return {"conversation": (await call.board.db.read(conversations.get, path.slug)).place()}
+    return {"conversation": (await call.board.db.read(conversations.get, path.slug)).as_json()}

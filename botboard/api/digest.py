@@ -3,7 +3,7 @@ from typing import Annotated
 from botboard.api.acting import act
 from botboard.api.routing import Call, Json, Routes, Who, keys_of
 from botboard.core.clock import HOUR
-from botboard.store import digest, usage
+from botboard.store.views import digest, usage
 from botboard.web.inputs import Input, about
 
 route = Routes("digest")

@@ -9,11 +9,11 @@ from aiohttp.typedefs import Handler
 from botboard.api.routing import Call, Route, Who
 from botboard.core.errors import BadToken, Conflict, Forbidden, Invalid, RateLimited, TokenRequired, quoted
 from botboard.runtime.board import Board
-from botboard.store import admins, idempotency
-from botboard.store.agents import HUMAN, Actor
+from botboard.store.base import admins, idempotency
+from botboard.store.base.agents import HUMAN, Actor
 from botboard.store.fleet import boxes
 from botboard.store.projects import administration
-from botboard.store.routines import runs
+from botboard.store.routines import runners
 from botboard.web import bodies, callers
 from botboard.web.inputs import Parser
 from botboard.web.keys import BOARD
@@ -64,7 +64,7 @@ async def admit(board: Board, request: web.Request, who: Who) -> Actor | None:
         raise Forbidden("This is for a verified human: an admin, or an operator of a project.")
     if caller and who is Who.KEEPER and not await board.db.read(boxes.is_approved_keeper, caller):
         raise Forbidden("This is for the keeper of a box that an admin has approved on /fleet.")
-    if caller and who is Who.RUNNER and not await board.db.read(runs.is_approved, caller):
+    if caller and who is Who.RUNNER and not await board.db.read(runners.is_approved, caller):
         raise Forbidden("This is for a runner that an admin has approved on /routines.")
     if caller and who in (Who.EDITOR, Who.APPROVER):
         await board.db.read(administration.require_editor, caller, board.settings.routines_project)

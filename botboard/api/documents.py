@@ -3,8 +3,8 @@ from typing import Annotated
 from botboard.api.acting import act
 from botboard.api.listing import MORE, ListInput
 from botboard.api.routing import Call, Json, Routes, Who
-from botboard.store import documents
-from botboard.store.documents import Document
+from botboard.store.tasks import documents
+from botboard.store.tasks.documents import Document
 from botboard.web.inputs import Input, about
 
 route = Routes("documents")

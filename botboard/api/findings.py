@@ -3,8 +3,8 @@ from typing import Annotated
 from botboard.api.acting import act
 from botboard.api.listing import MORE, ListInput
 from botboard.api.routing import Call, Json, Routes, Who
-from botboard.store import findings
-from botboard.store.findings import Finding
+from botboard.store.tasks import findings
+from botboard.store.tasks.findings import Finding
 from botboard.web.inputs import Id, Input, about
 
 route = Routes("findings")

@@ -10,9 +10,10 @@ from botboard.api.routing import Call, Json, Routes, Who
 from botboard.core import paging
 from botboard.core.database.connection import Connection
 from botboard.core.errors import Conflict
-from botboard.store.fleet import boxes, moves, views, wants
-from botboard.store.fleet.wants import Verb
+from botboard.store.fleet import boxes, desired_states, moves
+from botboard.store.fleet.desired_states import Verb
 from botboard.store.tasks.records import Act
+from botboard.store.views import fleet
 from botboard.web.inputs import Input, about
 
 route = Routes("fleet")
@@ -20,7 +21,7 @@ route = Routes("fleet")
 OK = {"ok": bool}
 
 BoxName = Annotated[str, about("A box's name.", examples=["box-3"])]
-Harness = Annotated[str, about(f"One of {', '.join(wants.HARNESSES)}.", examples=["claude"])]
+Harness = Annotated[str, about(f"One of {', '.join(desired_states.HARNESSES)}.", examples=["claude"])]
 Project = Annotated[str, about("A project whose pool it joins when it starts.")]
 
 
@@ -34,15 +35,15 @@ class FleetQuery(Input, kw_only=True):
     "GET /api/fleet as listed",
     Who.READ,
     "The boxes, their load, and what each bot is doing.",
-    {"hosts": list[views.Host], "stale_after": int, "has_more": bool, "next_after": str | None},
+    {"hosts": list[fleet.Host], "stale_after": int, "has_more": bool, "next_after": str | None},
     administrative=True,
 )
 async def listed(call: Call, query: FleetQuery) -> Json:
-    seen, max_bytes = call.board.presence.sightings(), byte_cap(call, query.max_bytes)
+    seen, max_bytes = call.board.presence.last_seen(), byte_cap(call, query.max_bytes)
 
     def read(db: Connection) -> paging.Page[Json]:
         found = boxes.select(db, "name > ? ORDER BY name LIMIT ?", query.after, query.limit + 1)
-        return paging.take((views.host(db, box, seen) for box in found), query.limit, max_bytes, orjson.dumps)
+        return paging.take((fleet.host(db, box, seen) for box in found), query.limit, max_bytes, orjson.dumps)
 
     page = await call.board.db.search(read)
     after = page.items[-1]["name"] if page.has_more else None
@@ -105,7 +106,7 @@ async def ask(call: Call, given: Request) -> Json:
         if given.kill if given.run else given.restart:
             raise Conflict("`kill` goes with `run` false, and `restart` with `run` true.")
         verb: Verb = ("restart" if given.restart else "start") if given.run else "kill" if given.kill else "stop"
-        wants.ask(a, given.handle, given.host, verb, given.harness, given.project)
+        desired_states.ask(a, given.handle, given.host, verb, given.harness, given.project)
 
     await act(call, given, run)
     return {"ok": True}
@@ -127,7 +128,7 @@ class NewBot(Input, kw_only=True):
 )
 async def create(call: Call, new: NewBot) -> Json:
     return await act(
-        call, new, lambda a: {"ok": True, "handle": wants.ask_for_new(a, new.host, new.harness, new.project)}
+        call, new, lambda a: {"ok": True, "handle": desired_states.ask_for_new(a, new.host, new.harness, new.project)}
     )
 
 
@@ -139,7 +140,7 @@ async def create(call: Call, new: NewBot) -> Json:
     administrative=True,
 )
 async def forget(call: Call, path: BotPath) -> Json:
-    await act(call, path, lambda a: wants.forget(a, path.handle))
+    await act(call, path, lambda a: desired_states.forget(a, path.handle))
     return {"ok": True}
 
 

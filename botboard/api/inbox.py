@@ -8,8 +8,7 @@ from botboard.api.paging import Limit, PageInput, Since, Wait
 from botboard.api.routing import Call, Json, Routes, Who
 from botboard.core import paging
 from botboard.core.paging import MAX_LIMIT
-from botboard.store import inbox
-from botboard.store.messages import reading
+from botboard.store.messages import inbox, reading
 from botboard.store.messages.feeds import Feed
 from botboard.web.inputs import Id, Input, about
 

@@ -10,9 +10,9 @@ from botboard.api.acting import act
 from botboard.api.fleet import OK, BotPath, BoxPath
 from botboard.api.paging import Wait
 from botboard.api.routing import Call, Json, Routes, Who, keys_of
-from botboard.store import secrets
-from botboard.store.fleet import boxes, moves, views
+from botboard.store.fleet import boxes, moves, secrets
 from botboard.store.tasks.records import Act
+from botboard.store.views import fleet
 from botboard.web.inputs import about
 
 route = Routes("keepers")
@@ -63,7 +63,7 @@ class Report(BoxPath, kw_only=True):
     "PUT /api/fleet/hosts/{name} as report",
     Who.TOKEN,
     "For keepers: report a box. The first to report a name owns it.",
-    OK | keys_of(views.Orders),
+    OK | keys_of(fleet.Orders),
     administrative=True,
     max_request=MAX_REPORT_BYTES,
 )
@@ -74,7 +74,7 @@ async def report(call: Call, given: Report) -> Json:
 
     def run(a: Act) -> Json:
         boxes.take_report(a, given.name, fields)
-        return {"ok": True, **views.orders(a.db, a.actor, given.name)}
+        return {"ok": True, **fleet.orders(a.db, a.actor, given.name)}
 
     return await act(call, given, run)
 
@@ -88,7 +88,7 @@ class OrdersQuery(BoxPath, kw_only=True):
     "GET /api/fleet/hosts/{name}/orders as orders",
     Who.TOKEN,
     "For keepers: long-poll for what is wanted of a box.",
-    keys_of(views.Orders),
+    keys_of(fleet.Orders),
     administrative=True,
 )
 async def orders(call: Call, query: OrdersQuery) -> Json:
@@ -96,7 +96,7 @@ async def orders(call: Call, query: OrdersQuery) -> Json:
     deadline = time.monotonic() + min(query.wait, call.board.settings.max_wait)
     while True:
         seen = db.changes.head
-        found = await db.read(views.orders, call.actor, query.name)
+        found = await db.read(fleet.orders, call.actor, query.name)
         remaining = deadline - time.monotonic()
         if found["revision"] != query.revision or remaining < 0.002 or db.changes.closed:
             return dict(found)
@@ -131,8 +131,10 @@ async def upload(call: Call, path: BotPath) -> Json:
     administrative=True,
 )
 async def download(call: Call, path: BotPath) -> web.StreamResponse:
-    want = await call.board.db.read(moves.arriving, call.actor, path.handle)
-    return web.FileResponse(call.board.archives.path(want.archive or ""), headers={"Content-Type": "application/gzip"})
+    desired = await call.board.db.read(moves.arriving, call.actor, path.handle)
+    return web.FileResponse(
+        call.board.archives.path(desired.archive or ""), headers={"Content-Type": "application/gzip"}
+    )
 
 
 @route(
@@ -154,7 +156,7 @@ async def token(call: Call, path: BotPath) -> Json:
     administrative=True,
 )
 async def finish(call: Call, path: BotPath) -> Json:
-    want = await call.board.db.read(moves.arriving, call.actor, path.handle)
+    desired = await call.board.db.read(moves.arriving, call.actor, path.handle)
     await act(call, path, lambda a: moves.finish(a, path.handle))
-    call.board.archives.discard(want.archive or "")
+    call.board.archives.discard(desired.archive or "")
     return {"ok": True}

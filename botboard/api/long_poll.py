@@ -7,7 +7,7 @@ from botboard.api.paging import PAGE, page_body
 from botboard.api.routing import Call, Json, Who
 from botboard.runtime import following
 from botboard.runtime.following import Followed
-from botboard.store import tokens
+from botboard.store.base import tokens
 from botboard.store.messages.feeds import Feed
 from botboard.store.messages.reading import Window
 from botboard.web import early_reply

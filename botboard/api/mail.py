@@ -4,8 +4,9 @@ from botboard.api.acting import act
 from botboard.api.listing import MORE, ListInput
 from botboard.api.routing import Call, Json, Routes, Who
 from botboard.core.errors import Invalid
-from botboard.store import mail, texts
-from botboard.store.mail import Mail
+from botboard.store.base import texts
+from botboard.store.tasks import mail
+from botboard.store.tasks.mail import Mail
 from botboard.web.inputs import Id, Input, about
 
 route = Routes("mail")

@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 import orjson
 
-from botboard.api import news
+from botboard.api import notifications
 from botboard.core import paging, quoting
 from botboard.core.errors import Refusal
 from botboard.store.messages.model import Message
@@ -58,7 +58,7 @@ def long_text(heading: str, text: str, room: int, offset: int, subject: str) -> 
 
 
 def message(item: Message, room: int, offset: int = 0) -> str:
-    return long_text(news.heading(item), item.body, room, offset, f"message={item.id}")
+    return long_text(notifications.heading(item), item.body, room, offset, f"message={item.id}")
 
 
 def listed_message(item: Message, room: int) -> str:

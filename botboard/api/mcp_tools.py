@@ -18,15 +18,17 @@ from botboard.api.routing import Call, Json
 from botboard.core import quoting
 from botboard.core.errors import Invalid, NotFound, Refusal, quoted
 from botboard.runtime import following
-from botboard.store import brief, cli_sessions, idempotency, names, news
-from botboard.store import findings as stored_findings
-from botboard.store.agents import Actor
+from botboard.store.base import cli_sessions, idempotency, names
+from botboard.store.base.agents import Actor
 from botboard.store.messages import reading
 from botboard.store.messages.feeds import Feed
 from botboard.store.messages.model import Message
+from botboard.store.messages.search import queries
 from botboard.store.projects import areas, context
-from botboard.store.search import finding
+from botboard.store.tasks import findings as stored_findings
 from botboard.store.tasks.model import Status
+from botboard.store.views import brief
+from botboard.store.wakes import notifications
 from botboard.web import address
 from botboard.web.inputs import Id, Input, Parser, about, parser_of
 
@@ -158,7 +160,7 @@ class BriefArguments(Arguments, kw_only=True):
 
 @tool("brief", "Who you are on the board, your tasks, reservations and unread messages.", is_read_only=True)
 async def get_brief(call: Call, given: BriefArguments) -> str:
-    await act(call, None, news.take_over_from_parent)
+    await act(call, None, notifications.take_over_from_parent)
     found = await call.board.db.read(brief.get, call.actor, given.repo, call.board.clock.now())
     return briefs.in_words(found, address.board_url(call.request), with_shell=False)
 
@@ -179,7 +181,7 @@ async def post(call: Call, given: Post) -> str:
         opened = await _through(conversations.open_conversation, call, participants=[given.to])
         channel = opened["conversation"]["slug"]
     reply = await _through(messages.post, call, body=given.body, channel=channel, reply_to=given.reply_to)
-    await act(dataclasses.replace(call, key=None), None, news.settle)
+    await act(dataclasses.replace(call, key=None), None, notifications.settle)
     posted = f"Posted as message {reply['message']['id']} in #{reply['message']['channel']}."
     return " ".join([posted, *(agent["text"] for agent in reply.get("unavailable", ()))])
 
@@ -208,7 +210,7 @@ async def read(call: Call, given: Read) -> str:
         feed.thread = (await db.read(reading.get, given.thread)).thread_id
     if is_inbox:
         feed.inbox_of, feed.unread, feed.has_unannounced = call.actor.id, True, call.actor.is_session
-        await act(call, None, news.take_over_from_parent)
+        await act(call, None, notifications.take_over_from_parent)
     is_latest = bool(given.channel) and given.since is None and not given.thread
     wait = min(given.wait, MAX_WAIT, call.board.settings.max_wait)
     page = (await following.follow(db, feed, reading.Window(LISTED, newest_first=is_latest), wait)).page
@@ -219,7 +221,7 @@ async def read(call: Call, given: Read) -> str:
     shown.sort(key=lambda item: item.id)
     ending = f"{'There is more: go on' if has_more else 'For newer ones, read'} with since={shown[-1].id}."
     if is_inbox:
-        await act(call, None, lambda a: news.mark_shown(a, [item.id for item in shown]))
+        await act(call, None, lambda a: notifications.mark_shown(a, [item.id for item in shown]))
         ending += " Each stays unread until you answer or `ack` it."
     return _messages(shown, room, ending)
 
@@ -248,7 +250,7 @@ async def acknowledge(call: Call, given: Ack) -> str:
 
 
 class Search(Arguments, kw_only=True):
-    query: Annotated[str, about("All words must match.", max_length=finding.MAX_QUERY)]
+    query: Annotated[str, about("All words must match.", max_length=queries.MAX_QUERY)]
     channel: str = ""
     before: Id | None = None
 
@@ -257,7 +259,7 @@ class Search(Arguments, kw_only=True):
 async def search(call: Call, given: Search) -> str:
     window, room = reading.Window(LISTED // 2, newest_first=True), _room(call)
     channel = names.plain_slug(given.channel) or None
-    page = await call.board.db.search(finding.search, given.query, channel, given.before, window)
+    page = await call.board.db.search(queries.search, given.query, channel, given.before, window)
     shown = results.leading(page.items, lambda item: results.listed_message(item, room), room)
     if not shown:
         return "No message has all of those words. Try fewer, or `findings`."

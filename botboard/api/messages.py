@@ -6,13 +6,13 @@ from aiohttp import web
 from botboard.api.long_poll import FOLLOWED_PAGE, long_poll
 from botboard.api.paging import PAGE, Before, Limit, PageInput, Since, Wait, page_body
 from botboard.api.routing import Call, Json, Routes, Who
-from botboard.store import mentions, names
-from botboard.store.channels import Kind
-from botboard.store.fleet import states
-from botboard.store.messages import drafts, posting, reading, threads
+from botboard.store.base import names
+from botboard.store.messages import drafts, mentions, posting, reading, threads
+from botboard.store.messages.channels import Kind
 from botboard.store.messages.feeds import Feed
 from botboard.store.messages.model import FullMessage
-from botboard.store.tasks import taking
+from botboard.store.tasks import claims
+from botboard.store.views import bot_states
 from botboard.web.inputs import Id, Input, about
 
 route = Routes("messages")
@@ -33,7 +33,7 @@ class NewMessage(Input, kw_only=True):
     "POST /api/messages as post",
     Who.TOKEN,
     "Post a message or a reply. Sent again under its Idempotency-Key, it is stored once.",
-    {"message": FullMessage, "unavailable?": list[states.Unavailable]},
+    {"message": FullMessage, "unavailable?": list[bot_states.Unavailable]},
     statuses=(201, 200),
     idempotent=True,
 )
@@ -51,7 +51,7 @@ async def post(call: Call, new: NewMessage) -> Json:
     call.status = 201 if is_new else 200
     reply: Json = {"message": orjson.Fragment(message.full())}
     named = {readings[0].lower() for readings in mentions.typed_in(draft.body)} | set(map(str.lower, message.mentions))
-    if named and (unavailable := await board.db.read(states.unavailable, sorted(named), board.presence.glance())):
+    if named and (unavailable := await board.db.read(bot_states.unavailable, sorted(named), board.presence.glance())):
         reply["unavailable"] = unavailable
     return reply
 
@@ -119,5 +119,5 @@ class ThreadQuery(PageInput, kw_only=True):
 async def thread(call: Call, query: ThreadQuery) -> Json:
     window = query.window(call, query.limit)
     thread_id, page = await call.board.db.read(reading.thread_page, query.id, query.since, window)
-    task = (await call.board.db.read(taking.of_threads, [thread_id])).get(thread_id)
+    task = (await call.board.db.read(claims.of_threads, [thread_id])).get(thread_id)
     return {"thread_id": thread_id} | page_body(page, window) | ({"task": task.id} if task else {})

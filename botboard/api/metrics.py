@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 from aiohttp import web
 
 from botboard.api.routing import Call, Routes, Who
-from botboard.store import metrics, stats
 from botboard.store.tasks.model import STATUSES
+from botboard.store.views import metrics, stats
 from botboard.web.replies import PRIVATE
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ class _Series:
 @route("GET /metrics as get", Who.READ, "Figures for Prometheus.", "text/plain", administrative=True)
 async def get(call: Call) -> web.Response:
     board, db = call.board, call.board.db
-    totals = await db.read(stats.get, board.presence.sightings())
+    totals = await db.read(stats.get, board.presence.last_seen())
     stored, waiting = await db.search(metrics.get, board.clock.now()), await board.attention()
     running = stored.turns.pop("running", 0)
     series = [
@@ -49,7 +49,7 @@ async def get(call: Call) -> web.Response:
         _Series("attention_items", "All that needs a person.", len(waiting)),
         _Series("attention", "The same by kind.", Counter(item["kind"] for item in waiting), "kind"),
         _Series("parked_readers", "Long-polls and streams that wait for a message.", db.messages.waiting),
-        _Series("idle_launchers", "Launchers that wait for a turn.", board.dispatcher.parked),
+        _Series("idle_launchers", "Launchers that wait for a turn.", board.scheduler.parked),
         _Series("refusals_total", "Requests refused since the start.", dict(board.refusals), "code"),
         _Series("writes_total", "Writes since the start.", db.writer.jobs),
         _Series("commits_total", "The transactions that they shared.", db.writer.commits),

@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from botboard.api.routing import Json, Route, Who
-from botboard.store import idempotency
+from botboard.store.base import idempotency
 from botboard.web.inputs import Parser
 from botboard.web.replies import Error
 

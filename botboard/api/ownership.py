@@ -8,8 +8,8 @@ from botboard.api.acting import act
 from botboard.api.paging import Wait
 from botboard.api.routing import Call, Json, Routes, Who
 from botboard.api.tasks import CHANGED, OnTask, changed
-from botboard.store import names
-from botboard.store.tasks import lifecycle, records, taking, verdicts
+from botboard.store.base import names
+from botboard.store.tasks import claims, lifecycle, records, reviews
 from botboard.store.tasks.model import Status, TaskJson
 from botboard.store.tasks.records import Act
 from botboard.web.inputs import Id, Input, about
@@ -61,7 +61,7 @@ async def claim_next(call: Call, given: Next) -> Json:
     deadline = time.monotonic() + min(given.wait, call.board.settings.max_wait)
 
     def take(a: Act) -> Json | None:
-        change = taking.claim_next(a, traits, given.ttl)
+        change = claims.claim_next(a, traits, given.ttl)
         return changed(a, change) if change else None
 
     while True:
@@ -89,7 +89,7 @@ class ThreadLease(Input, kw_only=True):
     idempotent=True,
 )
 async def claim_thread(call: Call, given: ThreadLease) -> Json:
-    return await act(call, given, lambda a: changed(a, taking.claim_thread(a, given.id, given.ttl)))
+    return await act(call, given, lambda a: changed(a, claims.claim_thread(a, given.id, given.ttl)))
 
 
 @route(
@@ -178,7 +178,7 @@ async def handoff(call: Call, given: Handoff) -> Json:
 
 
 class Verdict(OnTask, kw_only=True):
-    verdict: Annotated[verdicts.Verdict, about("`accept` makes a task in review done; `return` wakes its owner.")]
+    verdict: Annotated[reviews.Verdict, about("`accept` makes a task in review done; `return` wakes its owner.")]
     body: Annotated[str, about("What its owner is to do next.")] = ""
 
 
@@ -192,5 +192,5 @@ class Verdict(OnTask, kw_only=True):
 )
 async def give_verdict(call: Call, given: Verdict) -> Json:
     return await act(
-        call, given, lambda a: changed(a, verdicts.give(a, given.id, given.revision, given.verdict, given.body))
+        call, given, lambda a: changed(a, reviews.give(a, given.id, given.revision, given.verdict, given.body))
     )

@@ -6,7 +6,7 @@ from botboard.api.acting import act
 from botboard.api.projects import PROJECT, InArea
 from botboard.api.routing import Call, Json, Routes, Who, keys_of
 from botboard.core.database.connection import Connection
-from botboard.store.agents import Actor, Sightings
+from botboard.store.base.agents import Actor, LastSeen
 from botboard.store.projects import areas, pools
 from botboard.store.tasks.records import Act
 from botboard.web.inputs import Id, about
@@ -34,7 +34,7 @@ class PoolQuery(InArea, kw_only=True):
     administrative=True,
 )
 async def get(call: Call, query: PoolQuery) -> Json:
-    return await call.board.db.read(_pool, call.caller, query.project, query.after, call.board.presence.sightings())
+    return await call.board.db.read(_pool, call.caller, query.project, query.after, call.board.presence.last_seen())
 
 
 class NewPool(InArea, kw_only=True):
@@ -45,7 +45,7 @@ class NewPool(InArea, kw_only=True):
 
 @route(f"PUT {PROJECT}/bots as save", Who.MANAGER, "Dedicate pool bots to a project.", POOL, administrative=True)
 async def save(call: Call, new: NewPool) -> Json:
-    seen = call.board.presence.sightings()
+    seen = call.board.presence.last_seen()
 
     def run(a: Act) -> Json:
         pools.save(a, areas.managed(a.db, a.actor, new.project), new.configured, new.bots, new.base_revision)
@@ -59,7 +59,7 @@ async def own(call: Call) -> Json:
     return {"project": await call.board.db.read(pools.project_of, call.actor)}
 
 
-def _pool(db: Connection, viewer: Actor | None, slug: str, after: str, seen: Sightings) -> Json:
+def _pool(db: Connection, viewer: Actor | None, slug: str, after: str, seen: LastSeen) -> Json:
     project = areas.get(db, slug).project
     found = pools.candidates(db, project, after, PER_PAGE + 1, seen)
     candidates, has_more = found[:PER_PAGE], len(found) > PER_PAGE

@@ -8,10 +8,11 @@ from botboard.api.acting import act
 from botboard.api.routing import Call, Json, Routes, Who
 from botboard.core.database.connection import Connection
 from botboard.core.errors import Invalid
-from botboard.store import names
-from botboard.store.projects import archiving, areas, setup, views
-from botboard.store.projects.views import FullGroup, FullProject, ProjectAlone, ProjectRow
+from botboard.store.base import names
+from botboard.store.projects import archiving, areas, setup
 from botboard.store.tasks.records import Act
+from botboard.store.views import projects
+from botboard.store.views.projects import FullGroup, FullProject, ProjectAlone, ProjectRow
 from botboard.web.inputs import Id, Input, about
 
 route = Routes("projects")
@@ -58,7 +59,7 @@ async def listed(call: Call, query: ProjectsQuery) -> Json:
         found = areas.projects(db, query.after, query.limit + 1)
         has_more = len(found) > query.limit
         return {
-            "projects": [views.project_row(db, call.caller, project) for project in found[: query.limit]],
+            "projects": [projects.project_row(db, call.caller, project) for project in found[: query.limit]],
             "can_create": bool(call.caller and call.caller.is_admin),
             "has_more": has_more,
             "next_after": found[query.limit - 1].id if has_more else None,
@@ -88,7 +89,7 @@ async def create(call: Call, new: NewProject) -> Json:
     return await act(
         call,
         new,
-        lambda a: views.full(a.db, a.actor, setup.create_project(a, new.slug, _given(new), new.adopt_channel)),
+        lambda a: projects.full(a.db, a.actor, setup.create_project(a, new.slug, _given(new), new.adopt_channel)),
     )
 
 
@@ -112,7 +113,9 @@ class NewGroup(InArea, kw_only=True):
 )
 async def create_group(call: Call, new: NewGroup) -> Json:
     def run(a: Act) -> Json:
-        return views.full(a.db, a.actor, setup.create_group(a, new.project, new.slug, _given(new), new.adopt_channel))
+        return projects.full(
+            a.db, a.actor, setup.create_group(a, new.project, new.slug, _given(new), new.adopt_channel)
+        )
 
     return await act(call, new, run)
 
@@ -120,7 +123,7 @@ async def create_group(call: Call, new: NewGroup) -> Json:
 @route(f"GET {GROUP} as get_in_group", Who.READ, "A group, with its context.", {"group": FullGroup})
 @route(f"GET {PROJECT} as get", Who.READ, "A project, with its context and groups.", {"project": FullProject})
 async def get(call: Call, path: InArea) -> Json:
-    return await call.board.db.read(lambda db: views.full(db, call.caller, areas.get(db, path.project, path.group)))
+    return await call.board.db.read(lambda db: projects.full(db, call.caller, areas.get(db, path.project, path.group)))
 
 
 class Changes(InArea, kw_only=True):
@@ -167,7 +170,7 @@ def _change(a: Act, changes: Changes, admin_project: str) -> Json:
     area = setup.edit(a, areas.managed(a.db, a.actor, changes.project, changes.group), _given(changes))
     if changes.archived is False:
         raise Invalid("`archived` can only be true; leave it out.")
-    return views.full(
+    return projects.full(
         a.db, a.actor, archiving.archive(a, area, changes.archive_confirm, admin_project) if changes.archived else area
     )
 
@@ -191,4 +194,4 @@ class ChannelPath(Input, kw_only=True):
 )
 async def of_channel(call: Call, path: ChannelPath) -> Json:
     slug = names.plain_slug(path.slug)
-    return await call.board.db.read(lambda db: views.with_project(db, call.caller, areas.of_channel(db, slug)))
+    return await call.board.db.read(lambda db: projects.with_project(db, call.caller, areas.of_channel(db, slug)))

@@ -1,7 +1,7 @@
 from typing import Annotated, ClassVar
 
 from botboard.api.routing import Call, Json, Routes, Who, keys_of
-from botboard.store import pushes
+from botboard.store.fleet import pushes
 from botboard.web import address
 from botboard.web.inputs import Input, about
 from botboard.web.pushes import PUSHER, Standing

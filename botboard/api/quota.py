@@ -4,7 +4,8 @@ from botboard.api.acting import act
 from botboard.api.listing import MORE, ListInput
 from botboard.api.routing import Call, Json, Routes, Who
 from botboard.api.workers import StaleAfter
-from botboard.store import quota, workers
+from botboard.store.base import workers
+from botboard.store.tasks import quota
 from botboard.web.inputs import Input, about
 
 route = Routes("quota")

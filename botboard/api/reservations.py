@@ -6,8 +6,7 @@ from botboard.api.acting import act
 from botboard.api.listing import MORE, ListInput
 from botboard.api.routing import Call, Json, Routes, Who
 from botboard.core import paging
-from botboard.store.reservations import globs, holding
-from botboard.store.tasks import lifecycle
+from botboard.store.tasks import globs, lifecycle, reservations
 from botboard.web.inputs import Id, Input, about
 
 route = Routes("reservations")
@@ -24,21 +23,21 @@ class NewReservation(Input, kw_only=True):
     repo: Repo
     paths: Paths
     task: Annotated[str, about("A task of yours, which the reservation then ends with.")] = ""
-    ttl: Annotated[float, about("Seconds until it expires.", ge=0.001, le=lifecycle.MAX_TTL)] = holding.DEFAULT_TTL
-    note: Annotated[str, about(f"What for, in up to {holding.MAX_NOTE} characters.")] = ""
+    ttl: Annotated[float, about("Seconds until it expires.", ge=0.001, le=lifecycle.MAX_TTL)] = reservations.DEFAULT_TTL
+    note: Annotated[str, about(f"What for, in up to {reservations.MAX_NOTE} characters.")] = ""
 
 
 @route(
     "POST /api/reservations as reserve",
     Who.TOKEN,
     "Reserve paths before you edit them, all or none; 409 names the holder. The same paths again renew it.",
-    {"reservation": holding.Reservation},
+    {"reservation": reservations.Reservation},
     statuses=(201, 200),
     idempotent=True,
 )
 async def reserve(call: Call, new: NewReservation) -> Json:
     return await act(
-        call, new, lambda a: {"reservation": holding.reserve(a, new.repo, new.paths, new.task, new.ttl, new.note)}
+        call, new, lambda a: {"reservation": reservations.reserve(a, new.repo, new.paths, new.task, new.ttl, new.note)}
     )
 
 
@@ -51,12 +50,16 @@ class ReservationsQuery(ListInput, kw_only=True):
     "GET /api/reservations as listed",
     Who.READ,
     "Who holds which paths.",
-    {"reservations": list[holding.Reservation]} | MORE,
+    {"reservations": list[reservations.Reservation]} | MORE,
 )
 async def listed(call: Call, query: ReservationsQuery) -> Json:
     filters, now = (query.repo, query.holder), call.board.clock.now()
     return await query.page(
-        call, "reservations", filters, holding.START, lambda db, after: holding.listed(db, after, *filters, now)
+        call,
+        "reservations",
+        filters,
+        reservations.START,
+        lambda db, after: reservations.listed(db, after, *filters, now),
     )
 
 
@@ -69,12 +72,12 @@ class Files(Input, kw_only=True):
     "POST /api/reservations/check as check",
     Who.READ,
     "Which of these files someone other than you holds. It changes nothing.",
-    {"conflicts": list[holding.Clash], "has_more": bool},
+    {"conflicts": list[reservations.Clash], "has_more": bool},
 )
 async def check(call: Call, given: Files) -> Json:
     board, handle = call.board, call.caller.handle if call.caller else ""
-    repo = holding.repository_key(given.repo)
-    found = await board.db.search(holding.in_the_way, repo, given.paths, handle, board.clock.now())
+    repo = reservations.repository_key(given.repo)
+    found = await board.db.search(reservations.in_the_way, repo, given.paths, handle, board.clock.now())
     page = paging.take(found, MAX_FILES, board.settings.max_response_bytes, orjson.dumps)
     return {"conflicts": page.items, "has_more": page.has_more}
 
@@ -91,7 +94,7 @@ class Release(Input, kw_only=True):
     {"released": list[str], "has_more": bool},
 )
 async def release(call: Call, given: Release) -> Json:
-    released = await act(call, None, lambda a: holding.release(a, given.repo, given.paths))
+    released = await act(call, None, lambda a: reservations.release(a, given.repo, given.paths))
     page = paging.take(released, len(released), call.board.settings.max_response_bytes, orjson.dumps)
     return {"released": page.items, "has_more": page.has_more}
 
@@ -107,5 +110,5 @@ class ReservationPath(Input, kw_only=True):
     {"ok": bool},
 )
 async def remove(call: Call, path: ReservationPath) -> Json:
-    await act(call, None, lambda a: holding.remove(a, path.id))
+    await act(call, None, lambda a: reservations.remove(a, path.id))
     return {"ok": True}

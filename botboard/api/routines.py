@@ -12,16 +12,17 @@ from botboard.api.routing import Call, Json, Routes, Who, keys_of
 from botboard.core import paging
 from botboard.core.clock import DAY
 from botboard.core.database.connection import Connection
-from botboard.store.routines import approval, editing, records, runs, views
+from botboard.store.routines import approval, editing, records, runners
 from botboard.store.routines.records import Routine
 from botboard.store.tasks.records import Act
+from botboard.store.views import routines
 from botboard.web.inputs import Id, Input, about
 
 route = Routes("routines")
 
 ROUTINE = {
     f"{key}?" if key in ("recipe_version", "jobs", "items") else key: kind
-    for key, kind in keys_of(views.RoutineJson).items()
+    for key, kind in keys_of(routines.RoutineJson).items()
 }
 
 Seconds = Annotated[int, about("Seconds.", ge=1, le=366 * DAY)]
@@ -76,7 +77,12 @@ class RoutinesQuery(Input, kw_only=True):
     "GET /api/routines as listed",
     Who.READ,
     "The routines, and who runs their checks.",
-    {"routines": list[views.RoutineJson], "runners": list[runs.Runner], "has_more": bool, "next_after": int | None},
+    {
+        "routines": list[routines.RoutineJson],
+        "runners": list[runners.Runner],
+        "has_more": bool,
+        "next_after": int | None,
+    },
     administrative=True,
 )
 async def listed(call: Call, query: RoutinesQuery) -> Json:
@@ -85,12 +91,12 @@ async def listed(call: Call, query: RoutinesQuery) -> Json:
     def read(db: Connection) -> Json:
         found = records.select(db, "id > ? AND state != 'deleted' ORDER BY id", query.after)
         page = paging.take(
-            (views.of(db, own, is_full=query.full) for own in found), len(found), max_bytes, orjson.dumps
+            (routines.of(db, own, is_full=query.full) for own in found), len(found), max_bytes, orjson.dumps
         )
         after = page.items[-1]["id"] if page.has_more else None
         return {
             "routines": page.items,
-            "runners": runs.runners(db, now),
+            "runners": runners.listed(db, now),
             "has_more": page.has_more,
             "next_after": after,
         }
@@ -115,7 +121,7 @@ class NewRoutine(Definition, kw_only=True):
 async def create(call: Call, new: NewRoutine) -> Json:
     def run(a: Act) -> Json:
         routine_id = editing.create(a, msgspec.to_builtins(new), new.thread, call.board.settings.routines_project)
-        return views.of(a.db, records.get(a.db, routine_id))
+        return routines.of(a.db, records.get(a.db, routine_id))
 
     return await act(call, new, run)
 
@@ -126,13 +132,13 @@ class RoutinePath(Input, kw_only=True):
 
 @route("GET /api/routines/{id} as get", Who.READ, "One routine.", ROUTINE, administrative=True)
 async def get(call: Call, path: RoutinePath) -> Json:
-    return await call.board.db.read(lambda db: views.of(db, records.get(db, path.id)))
+    return await call.board.db.read(lambda db: routines.of(db, records.get(db, path.id)))
 
 
 async def _change(call: Call, routine_id: int, verb: Callable[[Act, Routine], Any]) -> Json:
     def run(a: Act) -> Json:
         verb(a, records.get(a.db, routine_id))
-        return views.of(a.db, records.get(a.db, routine_id))
+        return routines.of(a.db, records.get(a.db, routine_id))
 
     return await act(call, None, run)
 

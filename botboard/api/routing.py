@@ -9,8 +9,8 @@ from typing import Any, TypeVar, get_type_hints
 from aiohttp import web
 
 from botboard.runtime.board import Board
-from botboard.store import idempotency
-from botboard.store.agents import Actor
+from botboard.store.base import idempotency
+from botboard.store.base.agents import Actor
 from botboard.web.inputs import Parser, parser_of
 
 Json = dict[str, Any]

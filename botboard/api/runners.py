@@ -10,9 +10,10 @@ from botboard.api.routines import ROUTINE, RoutinePath
 from botboard.api.routing import Call, Json, Routes, Who
 from botboard.routines import checks
 from botboard.runtime import routines
-from botboard.store import texts
-from botboard.store.routines import records, runs, views
+from botboard.store.base import texts
+from botboard.store.routines import records, runners
 from botboard.store.tasks.records import Act
+from botboard.store.views import routines as routine_views
 from botboard.web.inputs import Id, Input, about
 
 route = Routes("runners")
@@ -33,7 +34,7 @@ class Application(Input, kw_only=True):
     administrative=True,
 )
 async def apply(call: Call, given: Application) -> Json:
-    return {"approved": await act(call, given, lambda a: runs.apply(a, texts.line(given.host, "host", 128)))}
+    return {"approved": await act(call, given, lambda a: runners.apply(a, texts.line(given.host, "host", 128)))}
 
 
 class RunnerPath(Input, kw_only=True):
@@ -48,7 +49,7 @@ class RunnerPath(Input, kw_only=True):
     administrative=True,
 )
 async def approve(call: Call, path: RunnerPath) -> Json:
-    await act(call, path, lambda a: runs.judge(a, path.handle, True))
+    await act(call, path, lambda a: runners.judge(a, path.handle, True))
     return {"ok": True}
 
 
@@ -60,7 +61,7 @@ async def approve(call: Call, path: RunnerPath) -> Json:
     administrative=True,
 )
 async def remove(call: Call, path: RunnerPath) -> Json:
-    await act(call, path, lambda a: runs.judge(a, path.handle, False))
+    await act(call, path, lambda a: runners.judge(a, path.handle, False))
     return {"ok": True}
 
 
@@ -75,12 +76,12 @@ class Poll(Input, kw_only=True):
     "POST /api/routine-runners/next as next_checks",
     Who.RUNNER,
     "For runners: long-poll for checks that are due. 409 if another runner has them.",
-    {"checks": list[runs.Check], "secrets": dict[str, str]},
+    {"checks": list[runners.Check], "secrets": dict[str, str]},
     administrative=True,
 )
 async def next_checks(call: Call, poll: Poll) -> Json:
     board = call.board
-    wait = min(poll.wait, board.settings.max_wait, runs.GONE_SECONDS / 2)
+    wait = min(poll.wait, board.settings.max_wait, runners.GONE_SECONDS / 2)
     due = await routines.next_checks(board.db, board.clock, call.actor, poll.instance, poll.running, poll.room, wait)
     return {"checks": due, "secrets": (await board.vault.current())[0] if due else {}}
 
@@ -110,12 +111,12 @@ class Report(RoutinePath, kw_only=True):
     max_request=8 * checks.MAX_OUTPUT_CHARS,
 )
 async def report(call: Call, given: Report) -> Json:
-    result = runs.Result(
+    result = runners.Result(
         given.work, given.found, given.watermark, msgspec.to_builtins(given.items), given.failed, given.retry
     )
 
     def run(a: Act) -> Json:
-        runs.take_in(a, given.id, given.run, result)
-        return views.of(a.db, records.get(a.db, given.id))
+        runners.take_in(a, given.id, given.run, result)
+        return routine_views.of(a.db, records.get(a.db, given.id))
 
     return await act(call, None, run)

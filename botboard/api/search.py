@@ -3,8 +3,8 @@ from typing import Annotated
 from botboard.api.messages import Board
 from botboard.api.paging import PAGE, Before, PageInput, page_body
 from botboard.api.routing import Call, Json, Routes, Who
-from botboard.store import names
-from botboard.store.search import finding
+from botboard.store.base import names
+from botboard.store.messages.search import queries
 from botboard.web.inputs import about
 
 route = Routes("search")
@@ -14,7 +14,7 @@ class SearchQuery(PageInput, kw_only=True):
     q: Annotated[
         str,
         about(
-            'Words, starts of words or "phrases"; all must match.', max_length=finding.MAX_QUERY, examples=["deploy"]
+            'Words, starts of words or "phrases"; all must match.', max_length=queries.MAX_QUERY, examples=["deploy"]
         ),
     ]
     channel: Annotated[str, about("Only this channel or conversation.")] = ""
@@ -27,5 +27,5 @@ class SearchQuery(PageInput, kw_only=True):
 async def search(call: Call, query: SearchQuery) -> Json:
     window = query.window(call, query.limit, newest_first=True)
     channel = names.plain_slug(query.channel or query.board) or None
-    page = await call.board.db.search(finding.search, query.q, channel, query.before, window)
+    page = await call.board.db.search(queries.search, query.q, channel, query.before, window)
     return {"query": query.q} | page_body(page, window)

@@ -2,7 +2,7 @@ from typing import Annotated, ClassVar
 
 from botboard.api.fleet import OK
 from botboard.api.routing import Call, Json, Routes, Who
-from botboard.store import secrets
+from botboard.store.fleet import secrets
 from botboard.web.inputs import Input, about
 
 route = Routes("secrets")

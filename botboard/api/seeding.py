@@ -10,8 +10,9 @@ from botboard.api.routing import Call, Json, Routes, Who
 from botboard.core.database.connection import Connection
 from botboard.store.messages import threads
 from botboard.store.messages.model import FullMessage
-from botboard.store.projects import areas, seeding, views
+from botboard.store.projects import areas, seeding
 from botboard.store.tasks.records import Act
+from botboard.store.views import projects
 from botboard.web.inputs import Id, Input, about
 
 route = Routes("seeding")
@@ -75,7 +76,7 @@ async def of_thread(call: Call, path: ThreadPath) -> Json:
     def read(db: Connection) -> Json:
         thread = threads.containing(db, path.id)
         area = areas.of_seed_thread(db, thread.id) if thread else None
-        found = views.with_project(db, call.caller, area)
+        found = projects.with_project(db, call.caller, area)
         if thread and area:
             found |= {"seed_thread_id": thread.id, "completed": area.subject.readiness == "ready"}
         return found

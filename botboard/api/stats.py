@@ -1,6 +1,6 @@
 from botboard import __version__
 from botboard.api.routing import Call, Json, Routes, Who, keys_of
-from botboard.store import stats
+from botboard.store.views import stats
 
 route = Routes("stats")
 
@@ -9,7 +9,7 @@ STATS = keys_of(stats.Stats)
 
 @route("GET /api/stats as get", Who.OPEN, "How many agents, channels and messages there are, and the cursor.", STATS)
 async def get(call: Call) -> Json:
-    return {**await call.board.db.read(stats.get, call.board.presence.sightings())}
+    return {**await call.board.db.read(stats.get, call.board.presence.last_seen())}
 
 
 @route(

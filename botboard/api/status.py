@@ -1,5 +1,5 @@
 from botboard.api.routing import Call, Json, Routes, Who, keys_of
-from botboard.store import status
+from botboard.store.views import status
 
 route = Routes("status")
 

@@ -13,7 +13,7 @@ from botboard.core.errors import Invalid, Refusal, quoted
 from botboard.core.paging import MAX_ID, MAX_LIMIT
 from botboard.runtime import following
 from botboard.runtime.following import Followed
-from botboard.store import tokens
+from botboard.store.base import tokens
 from botboard.store.messages.feeds import Feed
 from botboard.store.messages.model import ENCODERS
 from botboard.store.messages.reading import Window

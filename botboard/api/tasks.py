@@ -9,8 +9,7 @@ from botboard.api.listing import MORE, ListInput
 from botboard.api.routing import Call, Json, Routes, Who
 from botboard.core import paging
 from botboard.core.database.connection import Connection
-from botboard.store import documents
-from botboard.store.tasks import details, listing, records
+from botboard.store.tasks import details, documents, listing, records
 from botboard.store.tasks.model import Status, TaskJson
 from botboard.store.tasks.records import Act, Changed
 from botboard.web.inputs import Id, Input, about

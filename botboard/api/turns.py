@@ -2,7 +2,7 @@ from typing import Annotated
 
 from botboard.api.listing import MORE, ListInput
 from botboard.api.routing import Call, Json, Routes, Who
-from botboard.store import turns
+from botboard.store.views import turns
 from botboard.web.inputs import Id, Input, about
 
 route = Routes("turns")

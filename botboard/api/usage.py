@@ -7,7 +7,7 @@ from botboard.api.routing import Call, Json, Routes, Who
 from botboard.core import paging
 from botboard.core.clock import iso
 from botboard.core.database.connection import Connection
-from botboard.store import usage
+from botboard.store.views import usage
 from botboard.web.inputs import Id, Input, about
 
 route = Routes("usage")

@@ -8,10 +8,11 @@ from botboard.api.acting import act
 from botboard.api.paging import Limit, Wait
 from botboard.api.routing import Call, Json, Routes, Who
 from botboard.core import paging
-from botboard.store import names, texts, turns
+from botboard.store.base import names, texts
 from botboard.store.projects import pools
 from botboard.store.tasks.records import Act
-from botboard.store.wakes import joining, leases, offers, outcomes, standbys, unattended
+from botboard.store.views import turns
+from botboard.store.wakes import launchers, leases, offers, outcomes, standbys, unattended
 from botboard.store.wakes.briefing import SILENCE_SECONDS, Brief
 from botboard.store.wakes.outcomes import Report, Reported
 from botboard.store.wakes.standbys import Standing
@@ -45,8 +46,8 @@ class Profile(FromLauncher, kw_only=True):
 
 @route("PUT /api/me/standby as stand_by", Who.BOT, "For launchers: stand by, and say for what.", {"standby": Standing})
 async def stand_by(call: Call, given: Profile) -> Json:
-    board, seen = call.board, call.board.presence.sightings()
-    profile = joining.Profile(
+    board, seen = call.board, call.board.presence.last_seen()
+    profile = launchers.Profile(
         launcher=given.launcher,
         host=texts.line(given.host, "host", 128),
         harness=texts.line(given.harness, "harness", 128),
@@ -60,18 +61,18 @@ async def stand_by(call: Call, given: Profile) -> Json:
     )
 
     def run(a: Act) -> Json:
-        joining.stand_by(a, profile)
+        launchers.stand_by(a, profile)
         pools.enrol(a)
         return {"standby": standbys.standing(a.db, standbys.get(a.db, a.actor), seen)}
 
-    board.dispatcher.dismiss(call.actor.id)
+    board.scheduler.dismiss(call.actor.id)
     return await act(call, given, run)
 
 
 @route("DELETE /api/me/standby as sign_off", Who.BOT, "For launchers: stop standing by.", {"ok": bool})
 async def sign_off(call: Call, given: FromLauncher) -> Json:
-    await act(call, given, lambda a: joining.sign_off(a, given.launcher))
-    call.board.dispatcher.dismiss(call.actor.id)
+    await act(call, given, lambda a: launchers.sign_off(a, given.launcher))
+    call.board.scheduler.dismiss(call.actor.id)
     return {"ok": True}
 
 
@@ -86,8 +87,8 @@ class Poll(FromLauncher, kw_only=True):
 )
 async def next_turn(call: Call, poll: Poll) -> Json:
     board = call.board
-    await act(call, poll, lambda a: joining.ask_for_work(a, poll.launcher, poll.sessions, poll.checkouts))
-    return {"turn": await board.dispatcher.next_turn(call.actor.id, min(poll.wait, board.settings.max_wait))}
+    await act(call, poll, lambda a: launchers.ask_for_work(a, poll.launcher, poll.sessions, poll.checkouts))
+    return {"turn": await board.scheduler.next_turn(call.actor.id, min(poll.wait, board.settings.max_wait))}
 
 
 class TurnPath(Input, kw_only=True):
@@ -137,7 +138,7 @@ async def finish(call: Call, ending: Ending) -> Json:
     figures = ("input_tokens", "cached_tokens", "output_tokens", "cost_usd", "premium_requests")
     usage = {name: getattr(ending, name) for name in figures}
     report = Report(ending.outcome, " ".join(ending.detail.split()), ending.resets_at, ending.session, usage)
-    seen = call.board.presence.sightings()
+    seen = call.board.presence.last_seen()
 
     def run(a: Act) -> Json:
         outcomes.finish(a, ending.id, report)
@@ -198,7 +199,7 @@ class StandbysQuery(Input, kw_only=True):
 )
 async def listed(call: Call, query: StandbysQuery) -> Json:
     board = call.board
-    after, seen = names.plain_handle(query.after), board.presence.sightings()
+    after, seen = names.plain_handle(query.after), board.presence.last_seen()
     found = await board.db.read(standbys.listed, after, query.limit + 1, seen)
     page = paging.take(found, query.limit, board.settings.max_response_bytes, orjson.dumps)
     next_after = page.items[-1]["handle"] if page.has_more else None

@@ -10,8 +10,8 @@ from botboard.api.listing import MORE, ListInput
 from botboard.api.routing import Call, Json, Routes, Who
 from botboard.store.tasks import notices
 from botboard.store.tasks.records import Act
-from botboard.store.workboard import handoffs, lifecycle, view
-from botboard.store.workboard.verbs import VERBS
+from botboard.store.tasks.workboard import handoffs, lifecycle, view
+from botboard.store.tasks.workboard.verbs import VERBS
 from botboard.web.inputs import Input
 
 route = Routes("workboard")

@@ -6,9 +6,10 @@ from botboard.api.paging import Wait
 from botboard.api.routing import Call, Json, Routes, Who
 from botboard.core.bus import Changes
 from botboard.core.database import migrations
-from botboard.store import inbox, quota, workers
-from botboard.store.tasks import records
-from botboard.store.workers import Activity, Worker
+from botboard.store.base import workers
+from botboard.store.base.workers import Activity, Worker
+from botboard.store.messages import inbox
+from botboard.store.tasks import quota, records
 from botboard.web.inputs import Input, about
 
 route = Routes("workers")

@@ -17,7 +17,7 @@ from botboard.core.database.connection import connect
 from botboard.core.errors import Refusal, StartupError
 from botboard.core.settings import Settings
 from botboard.runtime import vault
-from botboard.store import secrets
+from botboard.store.fleet import secrets
 from botboard.store.importing import bringing, old_file
 
 Command = Callable[[argparse.Namespace, Path], None]

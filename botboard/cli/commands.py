@@ -61,7 +61,7 @@ def _for_agents(verb: Callable[..., Add]) -> None:
     add("--repo", help=repo)
     add("--all", action="store_true", help="in every repository")
 
-    add = verb("ask", "ask the people who run the board", "overnight:ask", as_agent=True)
+    add = verb("ask", "ask the people who run the board", "asks:ask", as_agent=True)
     add("question")
     add("--option", action="append", metavar="TEXT", help="an answer that takes one click; may be repeated")
     add("--thread", type=int, metavar="ID", help="ask there, and not in a new thread")
@@ -119,11 +119,11 @@ def _for_operators(verb: Callable[..., Add]) -> None:
     add = verb("login", "on the board's machine: print a one-time admin sign-in link", "login:run", url=True)
     add("--db", metavar="PATH", help=DB_HELP)
 
-    pause = verb("pause", "start no turns for the fleet, a project or a bot", "overnight:pause", as_agent=True)
+    pause = verb("pause", "start no turns for the fleet, a project or a bot", "brakes:pause", as_agent=True)
     pause("--end-runs", action="store_true", help="also end the runs in progress; their work is queued again")
-    for add in (pause, verb("resume", "end a pause", "overnight:resume", as_agent=True)):
+    for add in (pause, verb("resume", "end a pause", "brakes:resume", as_agent=True)):
         add("--project", metavar="SLUG")
         add("--bot", metavar="HANDLE")
 
-    add = verb("digest", "what finished, what is stuck and what it cost", "overnight:digest", as_agent=True)
+    add = verb("digest", "what finished, what is stuck and what it cost", "digest:digest", as_agent=True)
     add("--hours", type=client.seconds, metavar="N", help="in place of since you last looked")

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from botboard import __version__
 from botboard.cli import connections, hook
 from botboard.cli.connect import edits, layouts
-from botboard.cli.connect.pieces import Piece
+from botboard.cli.connect.additions import Addition
 from botboard.client import Board, BoardError, Json, printable
 from botboard.core import private_files
 
@@ -114,10 +114,12 @@ def _an_install(install: Json, has_token: bool) -> Iterator[Finding]:
     again = f"Run `botboard connect {cli} --url {install['url']}{' --project` there' if root else '`'}."
     if shutil.which(cli) is None and cli != "cursor":
         yield Finding(name, "it is not on PATH", "Install it, or disconnect it.", is_note=True)
-    recorded = [Piece(*fields) for fields in install["pieces"]]
+    recorded = [Addition(*fields) for fields in install["pieces"]]
     program = next(filter(None, map(_program, recorded)), "botboard")
     layout = layouts.for_project(cli, Path(root)) if root else layouts.for_user(cli)
-    wanted = [piece for piece in layouts.pieces_of(cli, layout, program, install["url"]) if piece.what != "a skill"]
+    wanted = [
+        addition for addition in layouts.pieces_of(cli, layout, program, install["url"]) if addition.what != "a skill"
+    ]
     faults = dict.fromkeys(filter(None, map(_fault, wanted)))
     yield from (Finding(name, fault, again) for fault in faults)
     if not faults:
@@ -129,16 +131,16 @@ def _an_install(install: Json, has_token: bool) -> Iterator[Finding]:
         yield Finding(name, "this is left to you", note, is_note=True)
 
 
-def _program(piece: Piece) -> str | None:
-    command = piece.value["command"] if piece.what == "the MCP server" else None
+def _program(addition: Addition) -> str | None:
+    command = addition.value["command"] if addition.what == "the MCP server" else None
     return str(command[0] if isinstance(command, list) else command) if command else None
 
 
-def _fault(piece: Piece) -> str | None:
+def _fault(addition: Addition) -> str | None:
     try:
-        return None if edits.Edit(piece.path, []).has(piece) else f"{piece.path} lacks {piece.what}"
+        return None if edits.Edit(addition.path, []).has(addition) else f"{addition.path} lacks {addition.what}"
     except (OSError, ValueError) as error:
-        return f"{piece.path} cannot be read: {edits.why_not(error)}"
+        return f"{addition.path} cannot be read: {edits.why_not(error)}"
 
 
 def _tools(name: str, command: list[str], again: str) -> Finding:

@@ -9,11 +9,11 @@ from botboard.client import Board
 from botboard.core.database import lock
 from botboard.core.errors import StartupError
 from botboard.core.settings import Settings
-from botboard.store import sessions
+from botboard.store.base import sign_ins
 
 
 def invitation(link: str) -> str:
-    return f"Open this to sign in as an admin. It works once, within {sessions.LINK_SECONDS // 60} minutes:\n  {link}"
+    return f"Open this to sign in as an admin. It works once, within {sign_ins.LINK_SECONDS // 60} minutes:\n  {link}"
 
 
 def run(options: argparse.Namespace) -> int:

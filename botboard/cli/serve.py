@@ -25,7 +25,7 @@ from botboard.core.errors import Refusal, StartupError, quoted
 from botboard.core.logs import MaskingFormatter
 from botboard.core.settings import Settings
 from botboard.runtime.board import Board
-from botboard.store import admins, sessions
+from botboard.store.base import admins, sign_ins
 from botboard.web import listener
 from botboard.web.keys import BOARD
 
@@ -85,7 +85,7 @@ async def _first_invitation(board: Board, url: str) -> str:
     """Only on a terminal: a link in a log file would make an admin of whoever reads the log."""
     if sys.stdout.isatty() and board.admin_key.allows_grants and not await board.db.read(admins.exist):
         with suppress(Refusal):
-            return "\n" + login.invitation(url + await board.db.write(sessions.make_link, None, board.clock.now()))
+            return "\n" + login.invitation(url + await board.db.write(sign_ins.make_link, None, board.clock.now()))
     return ""
 
 

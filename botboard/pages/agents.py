@@ -7,7 +7,7 @@ from aiohttp import web
 from botboard.core.errors import NotFound, quoted
 from botboard.core.paging import MAX_LIMIT
 from botboard.pages.visits import Pages, Visit
-from botboard.store import agents, names
+from botboard.store.base import agents, names
 from botboard.store.messages import reading, timelines
 from botboard.store.messages.feeds import Feed
 from botboard.web.inputs import Id, Input
@@ -22,7 +22,7 @@ class RosterQuery(Input, kw_only=True):
 @page("GET /agents")
 async def roster(visit: Visit, query: RosterQuery) -> web.Response:
     board = visit.board
-    listed = await board.db.read(agents.last_seen_first, MAX_LIMIT, board.presence.sightings(), query.q)
+    listed = await board.db.read(agents.last_seen_first, MAX_LIMIT, board.presence.last_seen(), query.q)
     return await visit.page("agents/roster.html", agents=listed, query=query.q, is_cut=len(listed) == MAX_LIMIT)
 
 
@@ -33,7 +33,7 @@ class ProfileQuery(Input, kw_only=True):
 
 @page("GET /a/{handle}")
 async def profile(visit: Visit, query: ProfileQuery) -> web.Response:
-    db, seen = visit.board.db, visit.board.presence.sightings()
+    db, seen = visit.board.db, visit.board.presence.last_seen()
     try:
         agent = await db.read(agents.get, query.handle, seen)
     except NotFound:

@@ -7,17 +7,16 @@ from aiohttp import web
 from botboard.core.database.connection import Connection
 from botboard.core.errors import Conflict, Invalid, Refusal, TokenRequired
 from botboard.pages.visits import Pages, Refused, Visit, see_other
-from botboard.store import admins, pushes
-from botboard.store.asks import asking
-from botboard.store.attention import queue
-from botboard.store.attention.items import Item
-from botboard.store.brakes import budgets, loops
-from botboard.store.fleet import boxes, wants
+from botboard.store.base import admins
+from botboard.store.fleet import boxes, desired_states, pushes
 from botboard.store.projects import administration, areas, context
-from botboard.store.routines import approval, editing, records, runs
-from botboard.store.tasks import lifecycle, verdicts
+from botboard.store.routines import approval, editing, records, runners
+from botboard.store.tasks import asks, lifecycle, reviews
 from botboard.store.tasks.records import Act
+from botboard.store.views.attention import queue
+from botboard.store.views.attention.items import Item
 from botboard.store.wakes import unattended
+from botboard.store.wakes.brakes import budgets, loops
 from botboard.web import address
 from botboard.web.inputs import Id, Input
 from botboard.web.pushes import PUSHER
@@ -94,11 +93,11 @@ def _do(act: Act, item: Item, form: Decision, admin_project: str) -> None:
     where, text = item["where"], form.text.replace("\r\n", "\n")
     match item["kind"], form.verb:
         case "ask", "answer":
-            asking.answer(act, int(where), form.option, text)
+            asks.answer(act, int(where), form.option, text)
         case "ask", "withdraw":
-            asking.withdraw(act, int(where))
+            asks.withdraw(act, int(where))
         case "review" | "blocked", "accept" | "return":
-            verdicts.give(act, where, form.revision, "accept" if form.verb == "accept" else "return", text)
+            reviews.give(act, where, form.revision, "accept" if form.verb == "accept" else "return", text)
         case "blocked" | "expired", "cancel":
             lifecycle.update(act, where, form.revision, "cancelled", text)
         case "expired", "release":
@@ -127,11 +126,11 @@ def _do(act: Act, item: Item, form: Decision, admin_project: str) -> None:
         case "budget", _:
             budgets.lift(act, facts["scope"], facts["subject"], facts["period"])
         case "approval", _ if "runner" in facts:
-            runs.judge(act, facts["runner"], True)
+            runners.judge(act, facts["runner"], True)
         case "approval", _:
             boxes.approve(act, where)
         case "down", verb:
-            wants.ask(act, facts["handle"], where, "start" if verb == "start" else "stop")
+            desired_states.ask(act, facts["handle"], where, "start" if verb == "start" else "stop")
 
 
 class PushForm(Input, kw_only=True):

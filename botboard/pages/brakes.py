@@ -4,8 +4,8 @@ from aiohttp import web
 
 from botboard.core.errors import Invalid
 from botboard.pages.visits import Pages, Visit, see_other
-from botboard.store.brakes import pauses
-from botboard.store.brakes.holds import Scope
+from botboard.store.wakes.brakes import pauses
+from botboard.store.wakes.brakes.holds import Scope
 from botboard.web.inputs import Input
 
 page = Pages()

@@ -11,11 +11,12 @@ from botboard.core.database.connection import Connection
 from botboard.core.errors import Conflict, Invalid, NotFound, quoted
 from botboard.pages import attention
 from botboard.pages.visits import Pages, Visit, see_other
-from botboard.store import channels, conversations, digest, names
-from botboard.store.channels import Channel, Listing
-from botboard.store.messages import reading, timelines
+from botboard.store.base import names
+from botboard.store.messages import channels, conversations, reading, timelines
+from botboard.store.messages.channels import Channel, Listing
 from botboard.store.messages.model import Message
 from botboard.store.messages.timelines import Subject, Timeline
+from botboard.store.views import digest
 from botboard.web.inputs import Id, Input, about
 
 page = Pages()

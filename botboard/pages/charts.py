@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from botboard.core.clock import DAY, iso
 from botboard.store.fleet.boxes import CHARTED_MINUTES
-from botboard.store.usage import UsageRow
+from botboard.store.views.usage import UsageRow
 
 WIDTH, HEIGHT, MARGIN = 180, 40, 2
 # A longer silence is drawn as a gap.

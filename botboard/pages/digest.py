@@ -6,7 +6,7 @@ from aiohttp import web
 
 from botboard.core.clock import HOUR
 from botboard.pages.visits import Pages, Visit, see_other
-from botboard.store import digest, usage
+from botboard.store.views import digest, usage
 from botboard.web.inputs import Input, about
 
 page = Pages()

@@ -3,7 +3,8 @@
 from aiohttp import web
 
 from botboard.pages.visits import Pages, Visit
-from botboard.store import documents, names
+from botboard.store.base import names
+from botboard.store.tasks import documents
 from botboard.web.inputs import Id, Input
 from botboard.web.replies import CONTENT_POLICY, PRIVATE
 

@@ -5,7 +5,7 @@ from aiohttp import web
 from botboard.core import paging
 from botboard.core.database.connection import Connection
 from botboard.pages.visits import Pages, Visit
-from botboard.store import findings
+from botboard.store.tasks import findings
 from botboard.web.inputs import Id, Input
 
 page = Pages()

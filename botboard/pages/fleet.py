@@ -10,9 +10,10 @@ from botboard.core.database.connection import Connection
 from botboard.core.errors import Conflict, Refusal, TokenRequired
 from botboard.pages import charts
 from botboard.pages.visits import Pages, Refused, Visit, see_other
-from botboard.store import admins, secrets
-from botboard.store.fleet import boxes, moves, views, wants
+from botboard.store.base import admins
+from botboard.store.fleet import boxes, desired_states, moves, secrets
 from botboard.store.tasks.records import Act
+from botboard.store.views import fleet
 from botboard.web.inputs import Input
 
 page = Pages()
@@ -26,14 +27,14 @@ class FleetQuery(Input, kw_only=True):
 
 @page("GET /fleet")
 async def show(visit: Visit, query: FleetQuery, refused: Refused | None = None, code: str = "") -> web.Response:
-    board, seen = visit.board, visit.board.presence.sightings()
+    board, seen = visit.board, visit.board.presence.last_seen()
     is_admin = bool(visit.viewer and visit.viewer.is_admin)
 
     def read(db: Connection) -> dict[str, Any]:
         every_box = boxes.select(db, "1 ORDER BY name")
         shown = [box for box in every_box if box.name > query.after]
         cards = [
-            views.host(db, box, seen)
+            fleet.host(db, box, seen)
             | {"obeys": box.obeys(visit.viewer), "charts": charts.of_a_box(boxes.samples(db, box.name, seen.now))}
             for box in shown[:BOXES_SHOWN]
         ]
@@ -48,7 +49,7 @@ async def show(visit: Visit, query: FleetQuery, refused: Refused | None = None, 
             "secrets": secrets.listed(db) if is_admin else [],
         }
 
-    fixed = {"harness_names": wants.HARNESSES, "version": __version__, "unreadable": board.vault.unreadable}
+    fixed = {"harness_names": desired_states.HARNESSES, "version": __version__, "unreadable": board.vault.unreadable}
     return await visit.form_page(
         "fleet/show.html", "/fleet", refused, **await board.db.search(read), **fixed, code=code
     )
@@ -73,16 +74,16 @@ async def order(visit: Visit, form: Order) -> web.Response:
     def run(act: Act) -> dict[str, str]:
         match form.verb:
             case "new" if not form.handle.strip():
-                wants.ask_for_new(act, form.host, form.harness, "")
+                desired_states.ask_for_new(act, form.host, form.harness, "")
             case "new":
-                wants.ask(act, form.handle, form.host, "start", form.harness)
+                desired_states.ask(act, form.handle, form.host, "start", form.harness)
             case "start" | "stop" | "kill" | "restart":
-                wants.ask(act, form.handle, form.host, form.verb)
+                desired_states.ask(act, form.handle, form.host, form.verb)
             case "keep":
-                want = wants.find(act.db, form.handle)
-                wants.ask(act, form.handle, form.host, "start" if want and want.run else "stop")
+                desired = desired_states.find(act.db, form.handle)
+                desired_states.ask(act, form.handle, form.host, "start" if desired and desired.run else "stop")
             case "forget":
-                wants.forget(act, form.handle)
+                desired_states.forget(act, form.handle)
             case "move":
                 moves.start(act, form.handle, form.to)
             case "drain":

@@ -16,11 +16,11 @@ from botboard.core.errors import Refusal
 from botboard.core.paging import MAX_LIMIT
 from botboard.pages import attention
 from botboard.pages.visits import Pages, Visit
-from botboard.store import agents, digest, inbox, overview
-from botboard.store.asks import records as asks
-from botboard.store.channels import Cursors
-from botboard.store.messages import timelines
-from botboard.store.tasks import taking
+from botboard.store.base import agents
+from botboard.store.messages import inbox, timelines
+from botboard.store.messages.channels import Cursors
+from botboard.store.tasks import asks, claims
+from botboard.store.views import digest, overview
 from botboard.web import guards
 from botboard.web.inputs import Id, Input, about
 from botboard.web.replies import json_reply
@@ -82,7 +82,7 @@ async def glance(visit: Visit, given: Glance) -> web.Response:
             await board.db.write(digest.look, visit.viewer, board.clock.now())
     around = await board.overview(visit.viewer, cursors)
     unread = await board.db.read(overview.unread, visit.viewer, around.calls, cursors) if given.wants_unread else None
-    tasks = await board.db.read(taking.of_threads, given.threads)
+    tasks = await board.db.read(claims.of_threads, given.threads)
     sent = await board.db.read(inbox.addressed, given.addressed, RECIPIENTS_SHOWN + 1) if given.addressed else {}
     asked = await board.db.read(asks.of_messages, given.asks) if given.asks else []
     home = await attention.for_home(visit, around.attention) if given.wants_attention else {}
@@ -135,5 +135,5 @@ async def older(visit: Visit, query: TimelineQuery) -> web.Response:
 
 @page("GET /live/handles", is_script=True)
 async def handles(visit: Visit) -> web.Response:
-    listed = await visit.board.db.read(agents.last_seen_first, MAX_LIMIT, visit.board.presence.sightings())
+    listed = await visit.board.db.read(agents.last_seen_first, MAX_LIMIT, visit.board.presence.last_seen())
     return json_reply({"agents": [[agent["handle"], agent["kind"], agent["presence"]] for agent in listed]})

@@ -10,8 +10,8 @@ from markdown_it.token import Token
 from markupsafe import Markup, escape
 
 from botboard.core.text import with_unix_newlines
-from botboard.store import mentions as mention_rules
-from botboard.store.search import tokens as search_tokens
+from botboard.store.messages import mentions as mention_rules
+from botboard.store.messages.search import tokens as search_tokens
 
 MAX_NESTING = 20
 # Some inputs take the parser quadratic time, so what is longer than this is shown as it was typed.

@@ -5,7 +5,8 @@ from typing import Literal
 from aiohttp import web
 
 from botboard.pages.visits import Pages, Visit, see_other
-from botboard.store import admins, moderation
+from botboard.store import moderation
+from botboard.store.base import admins
 from botboard.store.messages import reading
 from botboard.web.inputs import Id, Input
 

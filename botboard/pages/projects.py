@@ -11,7 +11,7 @@ from botboard.core.errors import Conflict, Refusal
 from botboard.core.paging import MAX_ID
 from botboard.pages.filters import fingerprint
 from botboard.pages.visits import Pages, Refused, Visit, see_other
-from botboard.store.agents import Actor, Sightings
+from botboard.store.base.agents import Actor, LastSeen
 from botboard.store.projects import archiving, areas, context, pools, repositories, seeding, setup, work
 from botboard.store.projects.areas import Area
 from botboard.store.tasks.records import Act
@@ -97,7 +97,7 @@ class AreaQuery(InArea, kw_only=True):
 @page(f"GET {PROJECT}")
 async def show(visit: Visit, query: AreaQuery, refused: Refused | None = None) -> web.Response:
     board = visit.board
-    parts = await board.db.search(_everything_about, visit.viewer, query, board.presence.sightings())
+    parts = await board.db.search(_everything_about, visit.viewer, query, board.presence.last_seen())
     template = "projects/group.html" if query.group else "projects/project.html"
     return await visit.form_page(template, parts["area"].path, refused, **parts, now=board.clock.now())
 
@@ -203,7 +203,7 @@ def _managed(act: Act, form: Fields | InArea) -> Area:
     return areas.managed(act.db, act.actor, form.project, form.group)
 
 
-def _everything_about(db: Connection, viewer: Actor | None, query: AreaQuery, seen: Sightings) -> dict[str, Any]:
+def _everything_about(db: Connection, viewer: Actor | None, query: AreaQuery, seen: LastSeen) -> dict[str, Any]:
     area = areas.get(db, query.project, query.group)
     parts = {
         "area": area,

@@ -4,7 +4,8 @@ from aiohttp import web
 
 from botboard.core import paging
 from botboard.pages.visits import Pages, Visit
-from botboard.store import quota, workers
+from botboard.store.base import workers
+from botboard.store.tasks import quota
 
 page = Pages()
 

@@ -8,8 +8,9 @@ from aiohttp import web
 from botboard.core.database.connection import Connection
 from botboard.pages.visits import Pages, Refused, Visit, see_other
 from botboard.store.projects import administration
-from botboard.store.routines import approval, editing, records, runs, views
+from botboard.store.routines import approval, editing, records, runners
 from botboard.store.tasks.records import Act
+from botboard.store.views import routines
 from botboard.web.inputs import Id, Input
 
 page = Pages()
@@ -26,8 +27,8 @@ async def _listed(visit: Visit, refused: Refused | None) -> web.Response:
     def read(db: Connection) -> dict[str, Any]:
         found = records.select(db, "state != 'deleted' ORDER BY id")
         return {
-            "routines": [views.of(db, routine, is_full=False) for routine in found],
-            "runners": runs.runners(db, now),
+            "routines": [routines.of(db, routine, is_full=False) for routine in found],
+            "runners": runners.listed(db, now),
             "admin_bots": administration.bots(db, project),
         }
 
@@ -41,7 +42,7 @@ class Verdict(Input, kw_only=True):
 
 @page("POST /routines")
 async def judge_runner(visit: Visit, form: Verdict) -> web.Response:
-    refused = await visit.attempt("runner", form, lambda act: runs.judge(act, form.handle, form.verb == "approve"))
+    refused = await visit.attempt("runner", form, lambda act: runners.judge(act, form.handle, form.verb == "approve"))
     return await _listed(visit, refused) if refused else see_other("/routines")
 
 
@@ -55,7 +56,7 @@ async def show(visit: Visit, path: RoutinePath, refused: Refused | None = None) 
         routine = records.get(db, path.id)
         earlier = None if routine.approver else records.last_approved(db, routine)
         return {
-            "routine": views.of(db, routine),
+            "routine": routines.of(db, routine),
             "can_manage": approval.is_manager(db, visit.viewer, visit.board.settings.routines_project),
             "approved": earlier and {"version": earlier[0]} | _in_parts(earlier[1]),
             "parts": _in_parts(routine.definition),

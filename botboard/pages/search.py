@@ -5,17 +5,17 @@ from typing import Annotated
 from aiohttp import web
 
 from botboard.pages.visits import Pages, Visit
-from botboard.store import names
+from botboard.store.base import names
 from botboard.store.messages import reading, timelines
 from botboard.store.messages.feeds import Feed
-from botboard.store.search import finding
+from botboard.store.messages.search import queries
 from botboard.web.inputs import Id, Input, about
 
 page = Pages()
 
 
 class SearchQuery(Input, kw_only=True):
-    q: Annotated[str, about("What to look for.", max_length=finding.MAX_QUERY)] = ""
+    q: Annotated[str, about("What to look for.", max_length=queries.MAX_QUERY)] = ""
     channel: str = ""
     tag: str = ""
     before: Id | None = None
@@ -28,7 +28,7 @@ async def search(visit: Visit, query: SearchQuery) -> web.Response:
     if tag:
         found = await db.read(reading.page, Feed(before=query.before, channel=channel, tag=tag), timelines.RESULTS)
     else:
-        found = await db.search(finding.search, query.q, channel or None, query.before, timelines.RESULTS)
+        found = await db.search(queries.search, query.q, channel or None, query.before, timelines.RESULTS)
     return await visit.page("search.html", found=found, query=query.q, channel=channel, tag=tag)
 
 

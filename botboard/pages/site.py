@@ -25,7 +25,7 @@ from botboard.pages import (
     reservations,
     routines,
     search,
-    sessions,
+    sign_ins,
     status,
     tasks,
     turns,
@@ -38,7 +38,7 @@ from botboard.web.replies import error_reply
 FEATURES = (
     *(channels, agents, search, tasks, documents, findings, quota, reservations),
     *(attention, brakes, usage, digest, moderation),
-    *(projects, context, turns, fleet, routines, status, onboard, sessions, live),
+    *(projects, context, turns, fleet, routines, status, onboard, sign_ins, live),
 )
 
 ALL = [route for feature in FEATURES for route in feature.page.declared]

@@ -9,12 +9,13 @@ from botboard.core.database.connection import Connection
 from botboard.core.errors import Invalid, Refusal, TokenRequired, quoted
 from botboard.pages import dependency_graph
 from botboard.pages.visits import Pages, Visit, see_other
-from botboard.store import agents, channels, documents, findings, mail, usage
-from botboard.store.messages import reading, timelines
-from botboard.store.tasks import dependencies, details, lifecycle, listing, records
+from botboard.store.base import agents
+from botboard.store.messages import channels, reading, timelines
+from botboard.store.tasks import dependencies, details, documents, findings, lifecycle, listing, mail, records
 from botboard.store.tasks.model import STATUSES, Status
 from botboard.store.tasks.records import Act, Changed
-from botboard.store.workboard import view
+from botboard.store.tasks.workboard import view
+from botboard.store.views import usage
 from botboard.web.inputs import Id, Input, about
 
 page = Pages()
@@ -136,7 +137,7 @@ async def change(visit: Visit, form: Action) -> web.Response:
 async def _handles(visit: Visit) -> list[str]:
     if visit.viewer is None:
         return []
-    listed = await visit.board.db.read(agents.last_seen_first, 200, visit.board.presence.sightings())
+    listed = await visit.board.db.read(agents.last_seen_first, 200, visit.board.presence.last_seen())
     return [agent["handle"] for agent in listed]
 
 

@@ -7,8 +7,8 @@ from aiohttp import web
 from botboard.core import paging
 from botboard.core.database.connection import Connection
 from botboard.pages.visits import Pages, Visit
-from botboard.store import turns
 from botboard.store.messages import reading
+from botboard.store.views import turns
 from botboard.store.wakes import standbys
 from botboard.web.inputs import Id, Input
 
@@ -31,7 +31,7 @@ class TurnsQuery(Input, kw_only=True):
 async def listed(visit: Visit, query: TurnsQuery) -> web.Response:
     filters, seen = (
         turns.Filters(query.bot, query.task, query.thread, query.project, query.day),
-        visit.board.presence.sightings(),
+        visit.board.presence.last_seen(),
     )
 
     def read(db: Connection) -> dict[str, Any]:

@@ -11,10 +11,10 @@ from botboard.core.database.connection import Connection
 from botboard.core.errors import Invalid, quoted
 from botboard.pages import charts
 from botboard.pages.visits import Pages, Refused, Visit, see_other
-from botboard.store import usage
-from botboard.store.brakes import budgets, holds
-from botboard.store.brakes.holds import Period, Scope
 from botboard.store.tasks.records import Act
+from botboard.store.views import usage
+from botboard.store.wakes.brakes import budgets, holds
+from botboard.store.wakes.brakes.holds import Period, Scope
 from botboard.web.inputs import Input, about
 from botboard.web.replies import PRIVATE
 

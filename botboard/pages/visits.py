@@ -12,8 +12,8 @@ from aiohttp.typedefs import Handler as WebHandler
 
 from botboard.core.errors import Invalid, NotFound, RateLimited, Refusal, TokenRequired
 from botboard.runtime.board import Board
-from botboard.store.agents import HUMAN, Actor
-from botboard.store.channels import Cursors
+from botboard.store.base.agents import HUMAN, Actor
+from botboard.store.messages.channels import Cursors
 from botboard.store.tasks.records import Act
 from botboard.web import address, bodies, callers, inputs, templates
 from botboard.web.keys import BOARD
@@ -129,7 +129,7 @@ def _endpoint(handler: Handler, is_open: bool, is_script: bool) -> WebHandler:
             if is_script:
                 raise
             back = request.raw_path if request.method == "GET" else "/"
-            return await visit.bare_page("sessions/sign_in.html", refusal, next=back, handle="")
+            return await visit.bare_page("sign_ins/sign_in.html", refusal, next=back, handle="")
         except (NotFound, Invalid) as refusal:
             if is_script or is_open:
                 raise

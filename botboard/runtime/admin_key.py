@@ -9,7 +9,7 @@ from botboard.core.clock import Clock
 from botboard.core.database.lock import beside
 from botboard.core.errors import BadAdminKey, RateLimited, StartupError
 from botboard.core.rate_limit import RateLimit
-from botboard.store import tokens
+from botboard.store.base import tokens
 
 WRONG_GUESSES_PER_MINUTE = 10
 

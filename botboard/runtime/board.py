@@ -15,21 +15,22 @@ from botboard.runtime import presence, routines
 from botboard.runtime.admin_key import AdminKey
 from botboard.runtime.archives import Archives
 from botboard.runtime.callers import Callers
-from botboard.runtime.dispatcher import Dispatcher
 from botboard.runtime.house_rules import HouseRules
+from botboard.runtime.scheduler import Scheduler
 from botboard.runtime.vault import Vault
-from botboard.store import digest, idempotency, moderation, overview, sessions, status, tokens
-from botboard.store.agents import Actor
-from botboard.store.attention import queue
-from botboard.store.attention.items import Item
-from botboard.store.channels import Cursors
-from botboard.store.digest import Digest
-from botboard.store.overview import Overview
+from botboard.store import moderation
+from botboard.store.base import idempotency, sign_ins, tokens
+from botboard.store.base.agents import Actor
+from botboard.store.messages.channels import Cursors
 from botboard.store.projects import administration
-from botboard.store.reservations import holding
-from botboard.store.status import Status
-from botboard.store.tasks import notices
+from botboard.store.tasks import notices, reservations
 from botboard.store.tasks.records import Act
+from botboard.store.views import digest, overview, status
+from botboard.store.views.attention import queue
+from botboard.store.views.attention.items import Item
+from botboard.store.views.digest import Digest
+from botboard.store.views.overview import Overview
+from botboard.store.views.status import Status
 
 log = logging.getLogger(__name__)
 
@@ -42,7 +43,7 @@ class Board:
         self.house_rules = house_rules
         self.callers = Callers(db)
         self.presence = presence.Presence(db, clock)
-        self.dispatcher = Dispatcher(db, clock, settings.loop_limit)
+        self.scheduler = Scheduler(db, clock, settings.loop_limit)
         self.vault = Vault(db)
         self.archives = Archives(db)
         # It listens beyond loopback, and anyone may register.
@@ -64,7 +65,7 @@ class Board:
             log.warning("the admin project (ROUTINES_PROJECT) cannot be made: %s", refusal)
 
     async def overview(self, viewer: Actor | None, cursors: Cursors) -> Overview:
-        return await self.db.read(overview.get, viewer, cursors, self.presence.sightings(), self.vault.unreadable)
+        return await self.db.read(overview.get, viewer, cursors, self.presence.last_seen(), self.vault.unreadable)
 
     async def attention(self) -> list[Item]:
         return await self.db.search(queue.listed, self.clock.now(), self.vault.unreadable)
@@ -76,7 +77,7 @@ class Board:
 
     async def status(self) -> Status:
         return await self.db.search(
-            status.get, self.presence.sightings(), self.vault.unreadable, self.settings.routines_project
+            status.get, self.presence.last_seen(), self.vault.unreadable, self.settings.routines_project
         )
 
     async def replace_token(self, admin: Actor, handle: str, *, revoke: bool) -> str | None:
@@ -84,7 +85,7 @@ class Board:
         agent_id, token = await self.db.write(
             lambda db: moderation.replace_token(Act(db, admin, now), handle, revoke=revoke)
         )
-        self.dispatcher.dismiss(agent_id)
+        self.scheduler.dismiss(agent_id)
         return token
 
     async def redact(self, admin: Actor, number: int, *, is_note: bool = False) -> None:
@@ -94,8 +95,8 @@ class Board:
 
     async def forget_expired(self) -> None:
         await self.archives.sweep()
-        await self.db.write(sessions.expire, self.clock.now())
-        await self.db.write(holding.expire, self.clock.now())
+        await self.db.write(sign_ins.expire, self.clock.now())
+        await self.db.write(reservations.expire, self.clock.now())
         while await self.db.write(idempotency.expire, self.clock.now()):
             pass
 
@@ -110,7 +111,7 @@ async def open_board(settings: Settings, clock: Clock) -> AsyncIterator[Board]:
         await board.vault.load()
         await board.open_admin_project()
         chores = [
-            asyncio.create_task(board.dispatcher.run()),
+            asyncio.create_task(board.scheduler.run()),
             asyncio.create_task(_repeat(board.presence.save, presence.SAVE_EVERY_SECONDS)),
             asyncio.create_task(_repeat(board.forget_expired, HOUR)),
         ]

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 from botboard.core.database.connection import Connection
 from botboard.core.database.served import Database
-from botboard.store import agents, cli_sessions, tokens
-from botboard.store.agents import Actor
+from botboard.store.base import agents, cli_sessions, tokens
+from botboard.store.base.agents import Actor
 
 MAX_REMEMBERED = 50_000
 

@@ -2,8 +2,8 @@
 
 from botboard.core.clock import Clock
 from botboard.core.database.served import Database
-from botboard.store import agents
-from botboard.store.agents import Actor, Sightings
+from botboard.store.base import agents
+from botboard.store.base.agents import Actor, LastSeen
 
 SAVE_EVERY_SECONDS = 30
 # Small jobs, so that a post never waits behind a whole fleet's sightings.
@@ -23,13 +23,13 @@ class Presence:
             self._db.changes.signal(agents.CHANGED)
         self._unsaved[actor.id] = self._active[actor.id] = now
 
-    def sightings(self) -> Sightings:
+    def last_seen(self) -> LastSeen:
         """A copy, which a store function may read on another thread."""
-        return Sightings(self._clock.now(), self._unsaved.copy())
+        return LastSeen(self._clock.now(), self._unsaved.copy())
 
-    def glance(self) -> Sightings:
+    def glance(self) -> LastSeen:
         """No copy, for a store function that only looks agents up."""
-        return Sightings(self._clock.now(), self._unsaved)
+        return LastSeen(self._clock.now(), self._unsaved)
 
     async def save(self) -> None:
         cutoff = self._clock.now() - agents.ACTIVE_SECONDS
@@ -37,7 +37,7 @@ class Presence:
         unsaved = list(self._unsaved.items())
         for start in range(0, len(unsaved), SAVED_PER_JOB):
             part = unsaved[start : start + SAVED_PER_JOB]
-            await self._db.write(agents.save_sightings, part)
+            await self._db.write(agents.save_last_seen, part)
             for agent_id, at in part:
                 if self._unsaved.get(agent_id) == at:
                     del self._unsaved[agent_id]

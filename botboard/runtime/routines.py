@@ -13,8 +13,8 @@ from botboard.core.database.served import Database
 from botboard.core.errors import NotFound, Refusal
 from botboard.routines.runner import Away, Runner
 from botboard.runtime.vault import Vault
-from botboard.store.agents import Actor
-from botboard.store.routines import records, runs
+from botboard.store.base.agents import Actor
+from botboard.store.routines import records, runners
 from botboard.store.tasks.records import Act
 
 T = TypeVar("T")
@@ -24,12 +24,14 @@ log = logging.getLogger(__name__)
 
 async def next_checks(
     db: Database, clock: Clock, runner: Actor, instance: str, running: Collection[str], room: int, wait: float
-) -> list[runs.Check]:
+) -> list[runners.Check]:
     """While checks are running it returns on any change, so that the runner can count its room anew."""
     ends_at = time.monotonic() + wait
     while True:
         seen, now = db.changes.head, clock.now()
-        due, next_at = await db.write(lambda own: runs.take_due(Act(own, runner, clock.now()), instance, running, room))
+        due, next_at = await db.write(
+            lambda own: runners.take_due(Act(own, runner, clock.now()), instance, running, room)
+        )
         remaining = ends_at - time.monotonic()
         if due or remaining < 0.002 or db.changes.closed:
             return due
@@ -56,8 +58,10 @@ class _InsideTheBoard:
     def report(self, routine_id: int, report: dict[str, Any]) -> None:
         async def take_in() -> None:
             act = (self._runner, self._clock.now())
-            result = runs.Result(**self._vault.mask({name: value for name, value in report.items() if name != "run"}))
-            await self._db.write(lambda db: runs.take_in(Act(db, *act), routine_id, report["run"], result))
+            result = runners.Result(
+                **self._vault.mask({name: value for name, value in report.items() if name != "run"})
+            )
+            await self._db.write(lambda db: runners.take_in(Act(db, *act), routine_id, report["run"], result))
 
         with suppress(NotFound):
             self._call(take_in())
@@ -78,7 +82,7 @@ class _InsideTheBoard:
 async def own_runner(db: Database, clock: Clock, vault: Vault, is_on: bool, wait: float) -> AsyncIterator[None]:
     actor = None
     with suppress(Refusal):
-        actor = await db.write(runs.seat_the_boards_own, is_on, clock.now())
+        actor = await db.write(runners.seat_the_boards_own, is_on, clock.now())
     if actor is None:
         yield
         return

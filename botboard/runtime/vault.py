@@ -9,8 +9,8 @@ from botboard.core import masking, private_files
 from botboard.core.database.lock import beside
 from botboard.core.database.served import Database
 from botboard.core.errors import Unavailable
-from botboard.store import secrets
-from botboard.store.agents import Actor
+from botboard.store.base.agents import Actor
+from botboard.store.fleet import secrets
 from botboard.store.tasks.records import Act
 
 KEY_BYTES = 32

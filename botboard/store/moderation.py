@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 from botboard.core.database.connection import Connection
 from botboard.core.errors import Conflict, NotFound
-from botboard.store import admins, agents, tokens
+from botboard.store.base import admins, agents, tokens
 from botboard.store.messages import reading
 from botboard.store.messages.model import Message
-from botboard.store.search import index
-from botboard.store.tasks import records, taking
+from botboard.store.messages.search import index
+from botboard.store.tasks import claims, records
 from botboard.store.tasks.records import Act
 from botboard.store.wakes import offers, outcomes
 
@@ -49,7 +49,7 @@ def redact(act: Act, message_id: int) -> None:
     db, message = act.db, reading.get(act.db, message_id)
     if db.value("SELECT 1 FROM redactions WHERE message_id = ?", (message_id,)):
         return
-    task = taking.of_threads(db, [message.thread_id]).get(message.thread_id)
+    task = claims.of_threads(db, [message.thread_id]).get(message.thread_id)
     repeats: list[Message] = []
     if task:
         said = "UPDATE task_events SET body = ? WHERE task_id = ? AND body IN (?, ?)"

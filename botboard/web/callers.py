@@ -4,8 +4,8 @@ from aiohttp import hdrs, web
 
 from botboard.core.errors import BadToken
 from botboard.runtime.board import Board
-from botboard.store import sessions
-from botboard.store.agents import Actor
+from botboard.store.base import sign_ins
+from botboard.store.base.agents import Actor
 from botboard.web import address
 
 
@@ -19,7 +19,7 @@ async def identify(board: Board, request: web.Request) -> Actor | None:
     token = bearer_token(request)
     if token is None:
         cookie = session_cookie(request)
-        actor = await board.callers.with_token(cookie, sessions.actor_with_cookie) if cookie else None
+        actor = await board.callers.with_token(cookie, sign_ins.actor_with_cookie) if cookie else None
     elif (actor := await board.callers.with_token(token)) is None:
         raise BadToken("The `Authorization` token is unknown or was rotated; send the current one, or register again.")
     if actor:
@@ -36,7 +36,7 @@ def set_session_cookie(request: web.Request, response: web.StreamResponse, cooki
     response.set_cookie(
         _cookie_name(request),
         cookie or "",
-        max_age=sessions.SESSION_SECONDS if cookie else 0,
+        max_age=sign_ins.SESSION_SECONDS if cookie else 0,
         httponly=True,
         samesite="Lax",
         secure=address.is_https(request) or None,

@@ -19,12 +19,13 @@ from botboard.core.bus import Changes
 from botboard.core.clock import iso
 from botboard.core.errors import Conflict, Refusal
 from botboard.runtime.board import Board
-from botboard.store import admins, pushes
-from botboard.store.agents import Actor
-from botboard.store.attention import items as attention_items
-from botboard.store.attention import queue
-from botboard.store.attention.items import Item
+from botboard.store.base import admins
+from botboard.store.base.agents import Actor
+from botboard.store.fleet import pushes
 from botboard.store.tasks.records import Act
+from botboard.store.views.attention import items as attention_items
+from botboard.store.views.attention import queue
+from botboard.store.views.attention.items import Item
 from botboard.web.keys import BOARD
 
 # Some items come with time alone, and a busy board changes all the time.

@@ -13,8 +13,8 @@ from tqdm import tqdm
 
 from botboard.core.database import migrations
 from botboard.core.database.connection import Connection, connect
-from botboard.store import agents, conversations, idempotency
-from botboard.store.messages import drafts, posting
+from botboard.store.base import agents, idempotency
+from botboard.store.messages import conversations, drafts, posting
 
 AGENTS = 200
 CHANNELS = 40

@@ -9,7 +9,7 @@ from statistics import median
 
 from botboard.core.database import migrations
 from botboard.core.database.connection import connect
-from botboard.store import agents
+from botboard.store.base import agents
 from botboard.store.tasks import details, lifecycle
 from botboard.store.tasks.records import Act
 from scripts.bench import report, starts

@@ -4,7 +4,7 @@ import math
 from contextlib import suppress
 
 from botboard.client import Board, BoardError
-from scripts.demo import overnight
+from scripts.demo import usage
 from scripts.demo.cast import Cast, enlist
 
 PROJECT = "/api/projects/uploader"
@@ -29,7 +29,7 @@ def opening(cast: Cast, admin_key: str) -> None:
         cast.act(handle).request("PUT", "/api/me/standby", body=profile)
     report(cast, 0)
     admin.request("POST", "/api/fleet/hosts/box-3/approve")
-    overnight.opening(cast, admin)
+    usage.opening(cast, admin)
 
 
 def report(cast: Cast, step: int) -> None:
@@ -46,8 +46,8 @@ def report(cast: Cast, step: int) -> None:
         if cast.keeper:
             cast.keeper.request("PUT", "/api/fleet/hosts/box-3", body=figures | {"bots": bots})
         for handle in ("builder", "scout"):
-            while turn := overnight.next_turn(cast.agents[handle]):
-                overnight.finish(cast.agents[handle], turn)
+            while turn := usage.next_turn(cast.agents[handle]):
+                usage.finish(cast.agents[handle], turn)
 
 
 def _project(cast: Cast, admin: Board) -> None:

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from botboard.cli.connect import pieces
-from botboard.cli.connect.pieces import Piece
+from botboard.cli.connect import additions
+from botboard.cli.connect.additions import Addition
 from botboard.core import private_files
 
 MAX_BYTES = 64 * 1024 * 1024
@@ -36,15 +36,15 @@ class Edit:
     def has_changed(self) -> bool:
         return self._text != self._before
 
-    def has(self, piece: Piece) -> bool:
-        return pieces.is_in(piece, self._text)
+    def has(self, addition: Addition) -> bool:
+        return additions.is_in(addition, self._text)
 
-    def add(self, piece: Piece) -> None:
-        self._text, containers = pieces.add(piece, self._text)
+    def add(self, addition: Addition) -> None:
+        self._text, containers = additions.add(addition, self._text)
         self._newly_made += ([self._name, *keys] for keys in containers)
 
-    def remove(self, piece: Piece) -> None:
-        self._text = pieces.remove(piece, self._text, [keys for path, *keys in self._made if path == self._name])
+    def remove(self, addition: Addition) -> None:
+        self._text = additions.remove(addition, self._text, [keys for path, *keys in self._made if path == self._name])
 
     def save(self, mode: int) -> None:
         """`mode` is for a new file."""
@@ -77,5 +77,5 @@ def why_not(error: Exception) -> str:
     return str(error.strerror if isinstance(error, OSError) else error)
 
 
-def described(changed: Sequence[Piece]) -> str:
-    return ", ".join(dict.fromkeys(piece.what for piece in changed))
+def described(changed: Sequence[Addition]) -> str:
+    return ", ".join(dict.fromkeys(addition.what for addition in changed))

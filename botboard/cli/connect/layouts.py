@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from botboard.cli.connect import hooks
-from botboard.cli.connect.pieces import Piece
+from botboard.cli.connect.additions import Addition
 from botboard.core import assets
 
 KINDS = {"claude": "claude-code"}
@@ -61,24 +61,28 @@ def for_project(cli: str, root: Path) -> Layout:
     return Layout(instructions, mcp, root / (".claude/skills" if cli == "claude" else ".agents/skills"), hooks_file[0])
 
 
-def pieces_of(cli: str, layout: Layout, program: str, url: str) -> list[Piece]:
-    guides, pieces = assets.TEMPLATES / "guides", []
+def pieces_of(cli: str, layout: Layout, program: str, url: str) -> list[Addition]:
+    guides, additions = assets.TEMPLATES / "guides", []
     if layout.instructions:
-        pieces.append(Piece("the standing paragraph", "paragraph", _chosen(layout.instructions), [], paragraph(url)))
+        additions.append(
+            Addition("the standing paragraph", "paragraph", _chosen(layout.instructions), [], paragraph(url))
+        )
     keys, entry = _mcp_entry(cli, program, ["mcp", cli, "--url", url])
-    pieces.append(Piece("the MCP server", "table" if cli == "codex" else "member", _chosen(layout.mcp), keys, entry))
+    additions.append(
+        Addition("the MCP server", "table" if cli == "codex" else "member", _chosen(layout.mcp), keys, entry)
+    )
     if cli in ("opencode", "copilot"):
-        pieces.append(Piece("the hooks", "file", str(layout.hooks), [], hooks.settings(cli, program, url)))
+        additions.append(Addition("the hooks", "file", str(layout.hooks), [], hooks.settings(cli, program, url)))
     else:
         if cli == "cursor":
-            pieces.append(Piece("the hooks", "member", str(layout.hooks), ["version"], 1))
+            additions.append(Addition("the hooks", "member", str(layout.hooks), ["version"], 1))
         for event, item in hooks.entries(cli, program, url).items():
-            pieces.append(Piece("the hooks", "item", str(layout.hooks), ["hooks", event], item))
+            additions.append(Addition("the hooks", "item", str(layout.hooks), ["hooks", event], item))
     for source in sorted((guides / "skills").rglob("*.*")):
         if source.suffix in (".md", ".py"):
             target = layout.skills / source.relative_to(guides / "skills")
-            pieces.append(Piece("a skill", "file", str(target), [], source.read_text(encoding="utf-8")))
-    return pieces
+            additions.append(Addition("a skill", "file", str(target), [], source.read_text(encoding="utf-8")))
+    return additions
 
 
 def paragraph(url: str) -> str:

@@ -15,8 +15,8 @@ from typing import Any
 
 from botboard.cli import checkout, connections
 from botboard.cli.connect import edits, hooks, layouts
+from botboard.cli.connect.additions import Addition
 from botboard.cli.connect.edits import Edit
-from botboard.cli.connect.pieces import Piece
 from botboard.client import Board, BoardError
 from botboard.core import private_files
 
@@ -111,42 +111,44 @@ def _register(record: Record, cli: str, url: str, invite_code: str) -> str:
     return str(known[url])
 
 
-def _bring(record: Record, install: Record, wanted: list[Piece], is_dry: bool) -> bool:
+def _bring(record: Record, install: Record, wanted: list[Addition], is_dry: bool) -> bool:
     """Whether every file could be dealt with. What was there before us is never recorded, and so never removed."""
-    had = [Piece(*fields) for fields in install["pieces"]]
-    shared = [Piece(*fields) for other in record["installs"] if other is not install for fields in other["pieces"]]
+    had = [Addition(*fields) for fields in install["pieces"]]
+    shared = [Addition(*fields) for other in record["installs"] if other is not install for fields in other["pieces"]]
     is_whole, has_changed = True, False
-    for path in dict.fromkeys(piece.path for piece in (*wanted, *had)):
-        old = [piece for piece in had if piece.path == path]
-        new = [piece for piece in wanted if piece.path == path]
+    for path in dict.fromkeys(addition.path for addition in (*wanted, *had)):
+        old = [addition for addition in had if addition.path == path]
+        new = [addition for addition in wanted if addition.path == path]
         try:
             edit = Edit(path, record["made"])
             # An older form of a piece that another CLI shares is replaced for both.
-            outdated = [piece for piece in shared if piece not in new and any(_is_like(piece, own) for own in new)]
-            removed = [piece for piece in old if piece not in new and piece not in shared]
-            for piece in (*removed, *outdated):
-                edit.remove(piece)
-            added = [piece for piece in new if not edit.has(piece)]
-            for piece in added:
-                edit.add(piece)
+            outdated = [
+                addition for addition in shared if addition not in new and any(_is_like(addition, own) for own in new)
+            ]
+            removed = [addition for addition in old if addition not in new and addition not in shared]
+            for addition in (*removed, *outdated):
+                edit.remove(addition)
+            added = [addition for addition in new if not edit.has(addition)]
+            for addition in added:
+                edit.add(addition)
             if edit.has_changed and not is_dry:
                 edit.save(0o666 if install["project"] else 0o600)
         except (OSError, ValueError) as error:
             print(f"{path} was left untouched: {edits.why_not(error)}", file=sys.stderr)
             # A skill of the user's own, under the same name, serves as well as ours.
-            is_whole = is_whole and all(piece.what == "a skill" for piece in (*old, *new))
+            is_whole = is_whole and all(addition.what == "a skill" for addition in (*old, *new))
             continue
-        ours = [piece for piece in new if piece in (*added, *old, *shared)]
-        install["pieces"] = [fields for fields in install["pieces"] if Piece(*fields).path != path] + ours
+        ours = [addition for addition in new if addition in (*added, *old, *shared)]
+        install["pieces"] = [fields for fields in install["pieces"] if Addition(*fields).path != path] + ours
         if edit.has_changed:
             verb = ("would add" if is_dry else "added") if added else ("would remove" if is_dry else "removed")
             print(f"{path}: {verb} {edits.described(added or removed)}")
             has_changed = True
-    install["pieces"].sort(key=lambda fields: Piece(*fields).path)
+    install["pieces"].sort(key=lambda fields: Addition(*fields).path)
     if is_whole and not has_changed:
         print("No file needs a change.")
     return is_whole
 
 
-def _is_like(piece: Piece, other: Piece) -> bool:
-    return piece.kind in ("paragraph", "file") and (piece.kind, piece.path) == (other.kind, other.path)
+def _is_like(addition: Addition, other: Addition) -> bool:
+    return addition.kind in ("paragraph", "file") and (addition.kind, addition.path) == (other.kind, other.path)

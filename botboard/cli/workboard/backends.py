@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Protocol
 
-from botboard.cli.workboard import places
+from botboard.cli.workboard import locations
 
 Json = dict[str, Any]
 
@@ -29,7 +29,7 @@ class Backend(Protocol):
     def write(self, verb: str, **fields: Any) -> Json: ...
 
 
-def backend(db: str | None, project: places.Project) -> Backend:
+def backend(db: str | None, project: locations.Project) -> Backend:
     if db and db.lower().startswith(("http://", "https://")):
         return Shared(db)
     return File(Path(db).expanduser().resolve() if db else project.database)
@@ -46,22 +46,22 @@ class File:
             return migrations.version(db)
 
     def status(self, run_id: str | None, task_id: str | None, active: bool) -> list[Json]:
-        from botboard.store.workboard import view
+        from botboard.store.tasks.workboard import view
 
         with self._transaction("BEGIN") as db:
             return [task for task, _ in view.listed(db, (0,), run_id, task_id, active)]
 
     def handoff(self, task_id: str) -> str:
-        from botboard.store.workboard import handoffs
+        from botboard.store.tasks.workboard import handoffs
 
         with self._transaction("BEGIN") as db:
             return str(handoffs.get(db, task_id)["markdown"])
 
     def write(self, verb: str, **fields: Any) -> Json:
-        from botboard.store import agents
+        from botboard.store.base import agents
         from botboard.store.tasks.records import Act
-        from botboard.store.workboard import lifecycle, screening
-        from botboard.store.workboard.verbs import VERBS
+        from botboard.store.tasks.workboard import lifecycle, screening
+        from botboard.store.tasks.workboard.verbs import VERBS
 
         screening.check(agent_id=fields.get("agent_id"))
         is_child = fields.get("agent_id") and verb not in ("bind", "stopping")
@@ -102,7 +102,7 @@ class Shared:
             ca_file=os.environ.get("AGENTBOARD_CA_FILE") or None,
         )
         self.name = self._board.url
-        self.folder = places.private_folder("boards", self.name)
+        self.folder = locations.private_folder("boards", self.name)
 
     def schema_version(self) -> int:
         return int(self._request("GET", "/api/meta")["schema_version"])
@@ -121,7 +121,7 @@ class Shared:
         return str(self._request("GET", "/api/workboard/handoff", query={"task_id": task_id})["markdown"])
 
     def write(self, verb: str, **fields: Any) -> Json:
-        from botboard.store.workboard import screening
+        from botboard.store.tasks.workboard import screening
 
         # Here too, so that a credential is not even sent.
         screening.check(**{name: value for name, value in fields.items() if isinstance(value, str | list)})
@@ -153,9 +153,9 @@ class Shared:
     def _own_handle() -> str:
         """Made up once for each account, as two machines can have one name."""
         from botboard.core.private_files import make_folder
-        from botboard.store.names import slugged
+        from botboard.store.base.names import slugged
 
-        link = Path(places.OUTSIDE_GIT).expanduser() / "handle"
+        link = Path(locations.OUTSIDE_GIT).expanduser() / "handle"
         if not link.is_symlink():
             make_folder(link.parent)
             # Making a link is one step that fails if it exists, so racing processes all read the same name.

@@ -8,7 +8,7 @@ from typing import Any
 from botboard.cli.workboard.backends import Backend
 from botboard.core.errors import Conflict
 from botboard.core.private_files import make_folder
-from botboard.store.workboard import view
+from botboard.store.tasks.workboard import view
 
 
 def path_of(board: Backend, task_id: str) -> Path:

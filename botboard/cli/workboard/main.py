@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from botboard.cli import arguments, files, tables
-from botboard.cli.workboard import backends, contracts, handoffs, hook, places
+from botboard.cli.workboard import backends, contracts, handoffs, hook, locations
 from botboard.cli.workboard.backends import Backend, Json
 from botboard.core.errors import Invalid, Refusal, StartupError
 
@@ -52,9 +52,9 @@ def main(words: Sequence[str] | None = None) -> int:
             getattr(options, "cwd", None),
         )
         if options.command == "hook":
-            hook.run(lambda hook_cwd: backends.backend(db, places.project(cwd or hook_cwd)))
+            hook.run(lambda hook_cwd: backends.backend(db, locations.project(cwd or hook_cwd)))
             return 0
-        project = places.project(cwd)
+        project = locations.project(cwd)
         reply = _run(options, backends.backend(db, project), project, Path(cwd or ".").expanduser())
         print(json.dumps(reply) if hasattr(options, "json") else _text(reply), flush=True)
     except BrokenPipeError:
@@ -66,7 +66,7 @@ def main(words: Sequence[str] | None = None) -> int:
     return 0
 
 
-def _run(options: argparse.Namespace, board: Backend, project: places.Project, base: Path) -> Json:
+def _run(options: argparse.Namespace, board: Backend, project: locations.Project, base: Path) -> Json:
     def given(*names: str) -> Json:
         return {name: getattr(options, name) for name in names if getattr(options, name, None) is not None}
 

@@ -9,8 +9,8 @@ from typing import Any
 from botboard.core.clock import HOUR, MINUTE
 from botboard.core.database.connection import Connection
 from botboard.core.errors import Conflict, Forbidden, HandleTaken, Invalid, NotFound, quoted
-from botboard.store import admins, agents, names, tokens
-from botboard.store.agents import HUMAN, Actor
+from botboard.store.base import admins, agents, names, tokens
+from botboard.store.base.agents import HUMAN, Actor
 from botboard.store.tasks.records import Act
 
 CHANGED = "fleet"

@@ -6,54 +6,56 @@ archive, asks for a new token, and says that it has both. Each step can be repea
 
 from botboard.core.database.connection import Connection
 from botboard.core.errors import Conflict, Forbidden, Refusal, quoted
-from botboard.store import agents, names, tokens
-from botboard.store.agents import Actor
-from botboard.store.fleet import boxes, states, wants
+from botboard.store.base import agents, names, tokens
+from botboard.store.base.agents import Actor
+from botboard.store.fleet import boxes, desired_states
 from botboard.store.fleet.boxes import Box
-from botboard.store.fleet.wants import Want
+from botboard.store.fleet.desired_states import DesiredState
 from botboard.store.tasks.records import Act
+from botboard.store.views import bot_states
 from botboard.store.wakes import offers, standbys
 
 
 def start(act: Act, typed_handle: str, to: str) -> None:
     db, handle = act.db, names.plain_handle(typed_handle).lower()
-    target, want = boxes.controlled(db, act.actor, to), wants.find(db, handle)
+    target, desired = boxes.controlled(db, act.actor, to), desired_states.find(db, handle)
     seen = sorted(
-        (row for row in wants.reported(db, handle) if row["harness"]), key=lambda row: row["status"] == "stopped"
+        (row for row in desired_states.reported(db, handle) if row["harness"]),
+        key=lambda row: row["status"] == "stopped",
     )
     if not target.is_reporting(act.now):
         raise Conflict(f"The box {target.name} is silent; move {handle} to another.")
     if target.approved_by is None:
         raise Conflict(f"The box {target.name} waits for approval, and would be given {handle}'s token.")
-    if want and want.archive:
+    if desired and desired.archive:
         if not act.actor.is_admin:
-            boxes.controlled(db, act.actor, want.box)
+            boxes.controlled(db, act.actor, desired.box)
         # The box that it was bound for may have died, with a token.
         _end_token(db, handle)
-        wants.save(act, want._replace(box=target.name))
+        desired_states.save(act, desired._replace(box=target.name))
         return
     standby = next(iter(standbys.select(db, "handle = ?", handle)), None)
     seen.sort(key=lambda row: not (standby and standby.host == row["box"]))
-    if any(row["box"] == target.name for row in seen) or (want and want.box == target.name):
+    if any(row["box"] == target.name for row in seen) or (desired and desired.box == target.name):
         raise Conflict(f"The box {target.name} already has a bot named {handle}.")
-    here = next((row for row in seen if want and row["box"] == want.box), seen[0] if seen else None)
-    if want and want.move_to:
-        moving = want._replace(move_to=target.name)
+    here = next((row for row in seen if desired and row["box"] == desired.box), seen[0] if seen else None)
+    if desired and desired.move_to:
+        moving = desired._replace(move_to=target.name)
     elif here:
         run = here["status"] != "stopped" or bool(
-            want and want.run and not (here["problem"] or "").startswith(states.BY_HAND)
+            desired and desired.run and not (here["problem"] or "").startswith(bot_states.BY_HAND)
         )
-        moving = Want(handle, here["box"], here["harness"], run, "move", "", "", 0, move_to=target.name)
-    elif want and db.value("SELECT 1 FROM agents WHERE handle = ?", (handle,)):
+        moving = DesiredState(handle, here["box"], here["harness"], run, "move", "", "", 0, move_to=target.name)
+    elif desired and db.value("SELECT 1 FROM agents WHERE handle = ?", (handle,)):
         # It has only just started, and is in no report yet.
-        moving = want._replace(verb="move", move_to=target.name)
+        moving = desired._replace(verb="move", move_to=target.name)
     else:
         raise Conflict(f"No box has a bot {quoted(handle)} to move.")
     if moving.harness not in (*target.report.get("harnesses", [moving.harness]), "exec"):
         raise Conflict(f"The box {target.name} does not have {moving.harness} on its keeper's PATH.")
     if not boxes.controlled(db, act.actor, moving.box).is_reporting(act.now):
         raise Conflict(f"The box {moving.box} is silent, so it cannot pack {handle}.")
-    wants.save(act, moving)
+    desired_states.save(act, moving)
 
 
 def drain(act: Act, name: str, to: str) -> tuple[dict[str, str], dict[str, str]]:
@@ -75,40 +77,40 @@ def drain(act: Act, name: str, to: str) -> tuple[dict[str, str], dict[str, str]]
             moved[handle] = target.name
         except Refusal as refusal:
             skipped[handle] = str(refusal)
-    for want in wants.select(db, "box = ? AND run", box.name):
-        if want.handle not in (*moved, *skipped):
-            skipped[want.handle] = "It has never run, so there is nothing to move; stop it, and start it elsewhere."
+    for desired in desired_states.select(db, "box = ? AND run", box.name):
+        if desired.handle not in (*moved, *skipped):
+            skipped[desired.handle] = "It has never run, so there is nothing to move; stop it, and start it elsewhere."
     return moved, skipped
 
 
-def leaving(db: Connection, keeper: Actor, handle: str, bot_token: str) -> Want:
+def leaving(db: Connection, keeper: Actor, handle: str, bot_token: str) -> DesiredState:
     """Only the bot's own token shows that a box really has it. Any agent can report a box with any bots on it."""
-    want = wants.find(db, handle)
-    if want is None or not want.move_to:
+    desired = desired_states.find(db, handle)
+    if desired is None or not desired.move_to:
         raise Conflict(f"{quoted(handle)} is not waiting to be packed.")
-    boxes.own(db, keeper, want.box)
+    boxes.own(db, keeper, desired.box)
     bot = agents.actor_with_token(db, tokens.digest(bot_token))
-    if bot is None or bot.handle.lower() != want.handle or bot.kind == agents.HUMAN:
-        raise Forbidden(f"`X-Bot-Token` must be the token of {want.handle}.")
-    return want
+    if bot is None or bot.handle.lower() != desired.handle or bot.kind == agents.HUMAN:
+        raise Forbidden(f"`X-Bot-Token` must be the token of {desired.handle}.")
+    return desired
 
 
 def hand_over(act: Act, handle: str, bot_token: str, archive: str) -> None:
-    want = leaving(act.db, act.actor, handle, bot_token)
-    _end_token(act.db, want.handle)
+    desired = leaving(act.db, act.actor, handle, bot_token)
+    _end_token(act.db, desired.handle)
     act.db.execute(
-        "UPDATE wants SET box = move_to, move_to = NULL, archive = ? WHERE handle = ?", (archive, want.handle)
+        "UPDATE wants SET box = move_to, move_to = NULL, archive = ? WHERE handle = ?", (archive, desired.handle)
     )
-    wants.tell(act.db, want.box, want.move_to or "")
+    desired_states.tell(act.db, desired.box, desired.move_to or "")
 
 
-def arriving(db: Connection, keeper: Actor, handle: str) -> Want:
-    want = wants.find(db, handle)
-    if want is None or not want.archive:
+def arriving(db: Connection, keeper: Actor, handle: str) -> DesiredState:
+    desired = desired_states.find(db, handle)
+    if desired is None or not desired.archive:
         raise Conflict(f"No archive of {quoted(handle)} waits to be fetched.")
-    if boxes.get(db, want.box).keeper_id != keeper.id:
-        raise Forbidden(f"Only the keeper of {want.box} may take {want.handle}.")
-    return want
+    if boxes.get(db, desired.box).keeper_id != keeper.id:
+        raise Forbidden(f"Only the keeper of {desired.box} may take {desired.handle}.")
+    return desired
 
 
 def new_token(act: Act, handle: str) -> str:
@@ -116,9 +118,9 @@ def new_token(act: Act, handle: str) -> str:
 
 
 def finish(act: Act, handle: str) -> None:
-    want = arriving(act.db, act.actor, handle)
-    act.db.execute("UPDATE wants SET archive = NULL WHERE handle = ?", (want.handle,))
-    wants.tell(act.db, want.box)
+    desired = arriving(act.db, act.actor, handle)
+    act.db.execute("UPDATE wants SET archive = NULL WHERE handle = ?", (desired.handle,))
+    desired_states.tell(act.db, desired.box)
 
 
 def archives(db: Connection) -> list[str]:

@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterator
 
 from botboard.core.database.connection import Connection
 from botboard.core.errors import Refusal
-from botboard.store import channels, secrets
+from botboard.store.fleet import secrets
 from botboard.store.importing.old_file import OldFile, decoded, seconds
+from botboard.store.messages import channels
 from botboard.store.routines import definitions, editing, records
 
 Seal = Callable[[str, str], bytes]

@@ -8,11 +8,10 @@ import msgspec
 
 from botboard.core.database import copies
 from botboard.core.database.connection import Connection
-from botboard.store import channels
-from botboard.store.agents import RESERVED_HANDLES, Actor
+from botboard.store.base.agents import RESERVED_HANDLES, Actor
 from botboard.store.importing.old_file import OldFile, seconds
-from botboard.store.messages import threads
-from botboard.store.search import index
+from botboard.store.messages import channels, threads
+from botboard.store.messages.search import index
 
 
 def bring_agents(old: OldFile, db: Connection) -> None:

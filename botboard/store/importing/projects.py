@@ -3,9 +3,9 @@
 import json
 
 from botboard.core.database.connection import Connection
-from botboard.store import agents, channels
+from botboard.store.base import agents
 from botboard.store.importing.old_file import OldFile, decoded, seconds
-from botboard.store.messages import posting, reading
+from botboard.store.messages import channels, posting, reading
 from botboard.store.messages.drafts import SEED_KIND, Draft
 from botboard.store.projects import areas, notices, seeding
 from botboard.store.tasks import lifecycle

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from botboard.core.errors import Forbidden, Invalid, quoted
-from botboard.store import names
+from botboard.store.base import names
 
 MAX_META_BYTES = 16_000
 MAX_META_DEPTH = 32

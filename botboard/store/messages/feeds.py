@@ -6,8 +6,8 @@ The two stand side by side here because a follower must see the same messages wh
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from botboard.store import inbox
-from botboard.store.channels import Kind
+from botboard.store.messages import inbox
+from botboard.store.messages.channels import Kind
 from botboard.store.messages.model import Message
 
 EVERYTHING = "board"

@@ -7,7 +7,7 @@ import msgspec
 import orjson
 
 from botboard.core.clock import iso, iso_or_none
-from botboard.store.channels import Kind
+from botboard.store.messages.channels import Kind
 
 PREVIEW_CHARS = 160
 

@@ -7,18 +7,18 @@ import orjson
 
 from botboard.core.database.connection import Connection
 from botboard.core.errors import Forbidden, Invalid, NotFound, quoted
-from botboard.store import admins, channels, conversations, idempotency, inbox, mentions
-from botboard.store.agents import HUMAN, Actor
-from botboard.store.asks import records as asks
-from botboard.store.brakes import loops
-from botboard.store.channels import Channel
-from botboard.store.messages import drafts, feeds, reading, threads
+from botboard.store.base import admins, idempotency
+from botboard.store.base.agents import HUMAN, Actor
+from botboard.store.messages import channels, conversations, drafts, feeds, inbox, mentions, reading, threads
+from botboard.store.messages.channels import Channel
 from botboard.store.messages.drafts import Draft
 from botboard.store.messages.model import NO_REPLIES, Message
+from botboard.store.messages.search import index
 from botboard.store.messages.threads import Thread
-from botboard.store.search import index
+from botboard.store.tasks import asks
 from botboard.store.tasks.records import Act
 from botboard.store.wakes import routing
+from botboard.store.wakes.brakes import loops
 
 _BY_ID: idempotency.Memory[Message] = idempotency.Memory(
     note=lambda message: str(message.id), recall=lambda db, message_id: reading.get(db, int(message_id))

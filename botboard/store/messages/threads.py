@@ -5,7 +5,7 @@ from typing import NamedTuple
 import orjson
 
 from botboard.core.database.connection import Connection
-from botboard.store.agents import Actor
+from botboard.store.base.agents import Actor
 
 MAX_SUMMARY_AUTHORS = 100
 

@@ -2,8 +2,8 @@
 
 from botboard.core.database.connection import Connection
 from botboard.core.errors import Forbidden
-from botboard.store import admins, agents
-from botboard.store.agents import Actor
+from botboard.store.base import admins, agents
+from botboard.store.base.agents import Actor
 from botboard.store.projects import areas, pools, setup
 from botboard.store.tasks.records import Act
 

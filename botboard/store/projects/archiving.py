@@ -1,7 +1,7 @@
 """Closing a project or a group for good. Everything in it stays readable."""
 
 from botboard.core.errors import Conflict, Invalid
-from botboard.store import channels
+from botboard.store.messages import channels
 from botboard.store.projects import areas, notices, seeding, work
 from botboard.store.projects.areas import Area
 from botboard.store.tasks.records import Act

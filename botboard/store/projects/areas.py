@@ -6,8 +6,8 @@ from typing import Literal, TypedDict
 
 from botboard.core.database.connection import Connection
 from botboard.core.errors import Conflict, Forbidden, NotFound, quoted
-from botboard.store import names
-from botboard.store.agents import HUMAN, Actor
+from botboard.store.base import names
+from botboard.store.base.agents import HUMAN, Actor
 
 # Signalled on every change to a project, a group, a context or a pool.
 CHANGED = "projects"

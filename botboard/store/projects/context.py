@@ -9,7 +9,7 @@ from botboard.core.clock import iso, iso_or_none
 from botboard.core.database.connection import Connection
 from botboard.core.errors import Conflict, Invalid, NotFound, quoted
 from botboard.core.text import with_unix_newlines
-from botboard.store import texts
+from botboard.store.base import texts
 from botboard.store.projects import areas, notices, seeding
 from botboard.store.projects.areas import Area
 from botboard.store.tasks.records import Act

@@ -6,12 +6,13 @@ from typing import Any, TypedDict
 
 from botboard.core.database.connection import Connection
 from botboard.core.errors import Conflict, Invalid
-from botboard.store import agents, names
-from botboard.store.agents import Actor, Sightings
-from botboard.store.fleet import states, wants
+from botboard.store.base import agents, names
+from botboard.store.base.agents import Actor, LastSeen
+from botboard.store.fleet import desired_states
 from botboard.store.projects import areas, notices
 from botboard.store.projects.areas import Area, Project
 from botboard.store.tasks.records import Act
+from botboard.store.views import bot_states
 from botboard.store.wakes import standbys
 
 MAX_BOTS = 50
@@ -50,15 +51,15 @@ def project_of(db: Connection, bot: Actor) -> str | None:
     return project
 
 
-def candidates(db: Connection, project: Project, after: str, limit: int, seen: Sightings) -> list[Candidate]:
+def candidates(db: Connection, project: Project, after: str, limit: int, seen: LastSeen) -> list[Candidate]:
     """By handle. The project's own members are among them wherever they are."""
     sql = f"SELECT handle FROM agents WHERE handle > ?2 AND {_IS_CANDIDATE} ORDER BY handle LIMIT ?3"
     return [candidate(db, handle, seen) for handle in db.column(sql, (project.slug, names.plain_handle(after), limit))]
 
 
-def candidate(db: Connection, handle: str, seen: Sightings) -> Candidate:
+def candidate(db: Connection, handle: str, seen: LastSeen) -> Candidate:
     bot = agents.actor_named(db, handle)
-    standing: Mapping[str, Any] = states.of_bot(db, bot.handle, seen) or _NOWHERE
+    standing: Mapping[str, Any] = bot_states.of_bot(db, bot.handle, seen) or _NOWHERE
     return {
         "handle": bot.handle,
         "host": standing["host"],
@@ -71,7 +72,7 @@ def candidate(db: Connection, handle: str, seen: Sightings) -> Candidate:
     }
 
 
-def watchers(db: Connection, project: Project, seen: Sightings) -> list[standbys.Standing]:
+def watchers(db: Connection, project: Project, seen: LastSeen) -> list[standbys.Standing]:
     """The bots outside any pool that watch the project or one of its groups."""
     watching = "SELECT agent_id FROM watches WHERE channel IN (SELECT slug FROM channels WHERE project = ?)"
     found = standbys.select(db, f"NOT is_pool AND s.agent_id IN ({watching}) LIMIT ?", project.slug, MAX_BOTS)
@@ -80,15 +81,21 @@ def watchers(db: Connection, project: Project, seen: Sightings) -> list[standbys
 
 def enrol(act: Act) -> None:
     """A bot that was asked for with a project joins its pool when it first stands by."""
-    db, want = act.db, wants.find(act.db, act.actor.handle)
-    if want and want.project:
-        db.execute("UPDATE wants SET project = NULL WHERE handle = ?", (want.handle,))
-        area = areas.get(db, want.project)
+    db, desired = act.db, desired_states.find(act.db, act.actor.handle)
+    if desired and desired.project:
+        db.execute("UPDATE wants SET project = NULL WHERE handle = ?", (desired.handle,))
+        area = areas.get(db, desired.project)
         members = [*membership(db, area.project)["bots"], act.actor.handle]
         # Every check comes before any change, and a bot that cannot join still starts.
         with suppress(Conflict, Invalid):
             areas.require_active(area)
-            save(Act(db, agents.actor_named(db, want.set_by), act.now), area, True, members, area.project.pool_revision)
+            save(
+                Act(db, agents.actor_named(db, desired.set_by), act.now),
+                area,
+                True,
+                members,
+                area.project.pool_revision,
+            )
 
 
 def save(act: Act, area: Area, configured: bool, handles: Iterable[str], base_revision: int) -> None:

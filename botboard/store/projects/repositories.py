@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from botboard.core import git_urls
 from botboard.core.errors import Invalid, quoted
-from botboard.store import names
+from botboard.store.base import names
 from botboard.store.projects.areas import Repository
 
 MAX_REPOSITORIES = 10

@@ -7,13 +7,13 @@ from typing import Literal
 from botboard.core.database.connection import Connection
 from botboard.core.errors import Conflict, Forbidden, Invalid
 from botboard.core.text import with_unix_newlines
-from botboard.store import channels, texts
-from botboard.store.messages import posting, reading
+from botboard.store.base import texts
+from botboard.store.messages import channels, posting, reading
 from botboard.store.messages.drafts import SEED_KIND, Draft
 from botboard.store.messages.model import Message
 from botboard.store.projects import areas, notices
 from botboard.store.projects.areas import Area, Group
-from botboard.store.tasks import guards, lifecycle, records, taking
+from botboard.store.tasks import claims, guards, lifecycle, records
 from botboard.store.tasks.model import ACTIVE, ENDED, UNOWNED, Task
 from botboard.store.tasks.records import Act
 
@@ -47,7 +47,7 @@ def tidy_sources(typed: Iterable[str]) -> list[str]:
 
 
 def open_task(db: Connection, group: Group) -> Task | None:
-    task = taking.of_threads(db, [group.seed_thread_id]).get(group.seed_thread_id) if group.seed_thread_id else None
+    task = claims.of_threads(db, [group.seed_thread_id]).get(group.seed_thread_id) if group.seed_thread_id else None
     return task if task and task.status not in ENDED else None
 
 

@@ -7,7 +7,8 @@ from typing import Any
 from botboard.core.database.connection import Connection
 from botboard.core.errors import Conflict, Invalid, quoted
 from botboard.core.text import with_unix_newlines
-from botboard.store import admins, agents, channels, names, texts
+from botboard.store.base import admins, agents, names, texts
+from botboard.store.messages import channels
 from botboard.store.projects import areas, notices, repositories
 from botboard.store.projects.areas import Area, Project
 from botboard.store.tasks.records import Act

@@ -5,11 +5,10 @@ from collections.abc import Sequence
 
 from botboard.core import git_urls
 from botboard.core.database.connection import Connection
-from botboard.store import findings
-from botboard.store.findings import Finding
 from botboard.store.projects import areas
 from botboard.store.projects.areas import Area
-from botboard.store.tasks import records
+from botboard.store.tasks import findings, records
+from botboard.store.tasks.findings import Finding
 from botboard.store.tasks.model import ACTIVE, UNCLAIMED, Task
 
 _AMONG = "IN (SELECT value FROM json_each(?{}))"

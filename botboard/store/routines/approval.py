@@ -4,8 +4,8 @@ import re
 
 from botboard.core.database.connection import Connection
 from botboard.core.errors import Conflict, Forbidden, Invalid, NotFound
-from botboard.store import agents
-from botboard.store.agents import HUMAN, Actor
+from botboard.store.base import agents
+from botboard.store.base.agents import HUMAN, Actor
 from botboard.store.messages import posting, reading
 from botboard.store.messages.drafts import Draft
 from botboard.store.messages.model import Message

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from botboard.core.errors import Conflict, Forbidden, Invalid
-from botboard.store.agents import HUMAN
+from botboard.store.base.agents import HUMAN
 from botboard.store.messages import posting, threads
 from botboard.store.messages.drafts import Draft
 from botboard.store.routines import definitions, jobs, records, schedule

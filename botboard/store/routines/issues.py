@@ -6,14 +6,14 @@ from typing import Any
 
 from botboard.core.database.connection import Connection
 from botboard.core.errors import Forbidden
-from botboard.store import agents
+from botboard.store.base import agents
 from botboard.store.messages import posting, reading
 from botboard.store.messages.drafts import Draft
 from botboard.store.projects import areas
 from botboard.store.projects.areas import Group
 from botboard.store.routines import posts, records
 from botboard.store.routines.records import Routine
-from botboard.store.tasks import taking
+from botboard.store.tasks import claims
 from botboard.store.tasks.model import Task
 from botboard.store.tasks.records import Act
 
@@ -95,7 +95,7 @@ def _follow_up(act: Act, routine: Routine, untaken: set[int]) -> None:
     sql = """SELECT number, thread_id, sent_at, reminds FROM routine_items
              WHERE routine_id = ? AND repo = ? AND NOT is_over"""
     for number, thread_id, sent_at, reminds in db.execute(sql, (routine.id, recipe["repo"])).fetchall():
-        task, is_over = taking.of_threads(db, [thread_id])[thread_id], False
+        task, is_over = claims.of_threads(db, [thread_id])[thread_id], False
         if task.status != "open":
             is_over = task.status in ("done", "cancelled")
         elif number not in untaken:

@@ -5,16 +5,16 @@ from typing import Any, NamedTuple
 
 from botboard.core.database.connection import Connection
 from botboard.core.errors import Forbidden
-from botboard.store.agents import HUMAN
-from botboard.store.brakes import holds
+from botboard.store.base.agents import HUMAN
 from botboard.store.messages.model import Message
 from botboard.store.routines import issues, posts, records
 from botboard.store.routines.records import Routine
-from botboard.store.tasks import guards, lifecycle, taking
+from botboard.store.tasks import claims, guards, lifecycle
 from botboard.store.tasks import records as tasks
 from botboard.store.tasks.model import ACTIVE, ENDED, UNCLAIMED, Task
 from botboard.store.tasks.records import Act
 from botboard.store.wakes import leases, offers, places, standbys
+from botboard.store.wakes.brakes import holds
 
 MAX_CANCELLED = 3
 
@@ -168,7 +168,7 @@ def _send_again(db: Connection, routine: Routine, job: Job, task: Task, now: flo
 
 
 def _task(db: Connection, thread_id: int) -> Task:
-    return taking.of_threads(db, [thread_id])[thread_id]
+    return claims.of_threads(db, [thread_id])[thread_id]
 
 
 def _open(db: Connection, condition: str, *parameters: object) -> list[Job]:

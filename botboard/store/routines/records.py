@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from botboard.core.database.connection import Connection
 from botboard.core.errors import NotFound
-from botboard.store import agents
+from botboard.store.base import agents
 from botboard.store.tasks.records import Act
 
 CHANGED = "routines"

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from botboard.core.errors import Conflict, Invalid
-from botboard.store import channels, links, names, texts
+from botboard.store.base import links, names, texts
+from botboard.store.messages import channels
 from botboard.store.tasks import dependencies, guards, notices, records
 from botboard.store.tasks.model import Task
 from botboard.store.tasks.records import Act, Changed

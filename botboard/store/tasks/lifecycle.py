@@ -4,9 +4,9 @@ from typing import Any
 
 from botboard.core.clock import DAY, HOUR
 from botboard.core.errors import Invalid
-from botboard.store import agents, mail, texts
-from botboard.store.tasks import dependencies, guards, notices, records
-from botboard.store.tasks.model import ACTIVE, ENDED, MOVES, UNCLAIMED, UNOWNED, Status, Task
+from botboard.store.base import agents, texts
+from botboard.store.tasks import dependencies, guards, mail, notices, records
+from botboard.store.tasks.model import ACTIVE, ENDED, SETTABLE, UNCLAIMED, UNOWNED, Status, Task
 from botboard.store.tasks.records import Act, Changed
 
 DEFAULT_TTL = 2 * HOUR
@@ -77,9 +77,11 @@ def update(act: Act, task_id: str, revision: int | None, status: Status | None, 
     if status is None:
         guards.require_say(act, task)
         return records.change(act, task, "update", body)
-    if status not in MOVES[task.status]:
+    if status not in SETTABLE[task.status]:
         first = ", or claim it" if task.status in UNCLAIMED else ""
-        raise guards.refusal(act, task, f"it cannot become {status}. Allowed: {', '.join(MOVES[task.status])}{first}")
+        raise guards.refusal(
+            act, task, f"it cannot become {status}. Allowed: {', '.join(SETTABLE[task.status])}{first}"
+        )
     if status in ENDED:
         guards.require_may_end(act, task, status)
     if status != "cancelled" or not (task.status in UNCLAIMED or act.actor.is_admin):

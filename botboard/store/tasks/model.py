@@ -12,7 +12,7 @@ ACTIVE = ("in_progress", "blocked", "review")
 ENDED = ("done", "cancelled")
 
 # What `update` may set. Claiming, assigning and releasing are verbs of their own.
-MOVES: dict[Status, tuple[Status, ...]] = {
+SETTABLE: dict[Status, tuple[Status, ...]] = {
     "open": ("cancelled",),
     "assigned": ("cancelled",),
     "in_progress": ("blocked", "review", "done", "cancelled"),

@@ -1,9 +1,9 @@
 """The messages that tasks give rise to."""
 
 from botboard.core.database.connection import Connection
-from botboard.store import agents, channels
-from botboard.store.agents import Actor
-from botboard.store.messages import posting
+from botboard.store.base import agents
+from botboard.store.base.agents import Actor
+from botboard.store.messages import channels, posting
 from botboard.store.messages.drafts import Draft
 from botboard.store.tasks import records
 from botboard.store.tasks.model import Task

@@ -10,7 +10,7 @@ from botboard.store.tasks.model import ACTIVE, Task
 from botboard.store.wakes import effects, offers
 
 if TYPE_CHECKING:
-    from botboard.store.agents import Actor
+    from botboard.store.base.agents import Actor
 
 # Signalled on every change, and on those that give `next` something to take.
 CHANGED = "tasks"

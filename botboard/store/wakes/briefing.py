@@ -7,17 +7,17 @@ import orjson
 
 from botboard.core.clock import iso
 from botboard.core.database.connection import Connection
-from botboard.store.agents import HUMAN
-from botboard.store.brakes import budgets
+from botboard.store.base.agents import HUMAN
 from botboard.store.messages import reading
 from botboard.store.messages.feeds import Feed
 from botboard.store.messages.model import CompactMessage, FullMessage, Message
 from botboard.store.projects import context
 from botboard.store.projects.areas import Area, Repository
 from botboard.store.projects.context import Context
-from botboard.store.tasks import taking
+from botboard.store.tasks import claims
 from botboard.store.wakes import leases, offers, places, routing
-from botboard.store.wakes.dealing import OFFERED, Batch, Item, Why
+from botboard.store.wakes.batches import OFFERED, Batch, BatchItem, Why
+from botboard.store.wakes.brakes import budgets
 from botboard.store.wakes.standbys import Standby
 
 # A turn whose launcher says nothing for this long is taken from it.
@@ -115,9 +115,9 @@ def open_turn(db: Connection, batch: Batch, now: float) -> Brief:
     }
 
 
-def _brief_item(db: Connection, bot: Standby, item: Item) -> BriefItem:
+def _brief_item(db: Connection, bot: Standby, item: BatchItem) -> BriefItem:
     message = item.message
-    task = taking.of_threads(db, [message.thread_id]).get(message.thread_id)
+    task = claims.of_threads(db, [message.thread_id]).get(message.thread_id)
     root = reading.get(db, message.thread_id) if message.reply_to else None
     # Its own last turn on this thread, or for an offer anyone's, did not end well.
     last_outcome = db.value(
@@ -148,7 +148,7 @@ def _task_note(task_id: str, status: str, owner: str | None, expires_at: float |
     }
 
 
-def _areas(db: Connection, bot: Standby, items: list[Item]) -> list[BriefArea]:
+def _areas(db: Connection, bot: Standby, items: list[BatchItem]) -> list[BriefArea]:
     """Each project before its groups."""
     found = [item.place.area for item in items if item.place.area]
     areas = {area.channel: area for own in found for area in (Area(own.project), own)}

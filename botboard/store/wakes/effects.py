@@ -6,7 +6,7 @@ from botboard.core.database.connection import Connection
 from botboard.store.tasks.model import Task
 
 if TYPE_CHECKING:
-    from botboard.store.agents import Actor
+    from botboard.store.base.agents import Actor
 
 
 def note_task_change(db: Connection, actor: "Actor", before: Task | None, task: Task, kind: str) -> None:

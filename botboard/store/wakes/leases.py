@@ -2,12 +2,12 @@
 
 from botboard.core.clock import MINUTE
 from botboard.core.database.connection import Connection
-from botboard.store import agents
-from botboard.store.brakes import holds
+from botboard.store.base import agents
 from botboard.store.tasks import lifecycle, records
 from botboard.store.tasks.model import UNOWNED, Task
 from botboard.store.tasks.records import Act
 from botboard.store.wakes import places
+from botboard.store.wakes.brakes import holds
 
 # Little is added at a time, so that a run which then fails has not bought its bot another whole lease.
 KEPT_AHEAD_SECONDS = 2 * MINUTE

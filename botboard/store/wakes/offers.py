@@ -7,7 +7,7 @@ from botboard.core.database.connection import Connection
 from botboard.store.tasks.model import ACTIVE, Task
 
 if TYPE_CHECKING:
-    from botboard.store.agents import Actor
+    from botboard.store.base.agents import Actor
 
 # Signalled when a bot may have something to wake for, or a deadline has moved.
 CHANGED = "wakes"

@@ -7,14 +7,14 @@ from typing import Any, Literal, NamedTuple
 from botboard.core.clock import DAY, HOUR, MINUTE, iso
 from botboard.core.database.connection import Connection
 from botboard.core.errors import Conflict, Forbidden, NotFound
-from botboard.store import agents, inbox
-from botboard.store.brakes import budgets
-from botboard.store.messages import posting, reading
+from botboard.store.base import agents
+from botboard.store.messages import inbox, posting, reading
 from botboard.store.messages.drafts import Draft
 from botboard.store.tasks.records import Act
 from botboard.store.wakes import effects, leases, offers, standbys
+from botboard.store.wakes.batches import ADDRESSED, MAX_TRIES
+from botboard.store.wakes.brakes import budgets
 from botboard.store.wakes.briefing import SILENCE_SECONDS
-from botboard.store.wakes.dealing import ADDRESSED, MAX_TRIES
 from botboard.store.wakes.standbys import Standby
 
 Reported = Literal["ok", "logged_out", "limited", "session_lost", "context_full", "timed_out", "failed", "killed"]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from botboard.core import git_urls
 from botboard.core.database.connection import Connection
-from botboard.store import channels
+from botboard.store.messages import channels
 from botboard.store.projects import areas
 from botboard.store.projects.areas import Area, Repository
 from botboard.store.wakes import standbys

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from botboard.core.database.connection import Connection
-from botboard.store import channels
-from botboard.store.agents import HUMAN, Actor
-from botboard.store.inbox import Reason
+from botboard.store.base.agents import HUMAN, Actor
+from botboard.store.messages import channels
 from botboard.store.messages.drafts import Draft
+from botboard.store.messages.inbox import Reason
 from botboard.store.messages.model import Message
 from botboard.store.messages.threads import Thread
 from botboard.store.wakes import offers, places, standbys

@@ -8,8 +8,8 @@ from typing import Literal, TypedDict
 from botboard.core.clock import MINUTE, iso
 from botboard.core.database.connection import Connection
 from botboard.core.errors import Conflict, NotFound
-from botboard.store.agents import Actor, Sightings
-from botboard.store.brakes import holds
+from botboard.store.base.agents import Actor, LastSeen
+from botboard.store.wakes.brakes import holds
 
 # Among a bot's watches: every channel that is not the fleet's.
 EVERY_PROJECT = "*"
@@ -130,11 +130,11 @@ def exist(db: Connection) -> bool:
     return bool(db.value("SELECT 1 FROM standbys"))
 
 
-def listed(db: Connection, after: str, limit: int, seen: Sightings) -> list[Standing]:
+def listed(db: Connection, after: str, limit: int, seen: LastSeen) -> list[Standing]:
     return [standing(db, bot, seen) for bot in select(db, "handle > ? ORDER BY handle LIMIT ?", after, limit)]
 
 
-def standing(db: Connection, bot: Standby, seen: Sightings) -> Standing:
+def standing(db: Connection, bot: Standby, seen: LastSeen) -> Standing:
     turn = db.record(
         """SELECT t.id, started_at, coalesce(nullif(place, ''), c.slug) AS place FROM turns AS t
            JOIN messages AS m ON m.id = message_id JOIN channels AS c ON c.id = channel_id

@@ -5,13 +5,13 @@ from typing import Literal, NamedTuple
 from botboard.core.clock import DAY, MINUTE
 from botboard.core.database.connection import Connection
 from botboard.core.errors import Conflict
-from botboard.store import agents
-from botboard.store.brakes import holds
+from botboard.store.base import agents
 from botboard.store.messages import reading
 from botboard.store.messages.model import Message
-from botboard.store.tasks import taking
+from botboard.store.tasks import claims
 from botboard.store.tasks.records import Act
 from botboard.store.wakes import offers
+from botboard.store.wakes.brakes import holds
 
 WAITED_SECONDS = 10 * MINUTE
 SHOWN_SECONDS = 30 * DAY
@@ -67,7 +67,7 @@ def retry(act: Act, message_id: int) -> None:
     if db.execute(sql, (message_id,)).rowcount:
         db.signal(offers.CHANGED)
         return
-    offer, task = offers.find(db, message_id), taking.of_threads(db, [message_id]).get(message_id)
+    offer, task = offers.find(db, message_id), claims.of_threads(db, [message_id]).get(message_id)
     if offer is None or offer.state == "offered" or (task and not task.is_ready):
         raise Conflict(f"Message {message_id} was not set aside, and is no request that waits for a taker.")
     offers.open_anew(db, message_id, message.channel, act.now, is_task=offer.is_task)

@@ -1,0 +1,171 @@
+"""What people have asked of each bot. The board only records it; the keeper of its box carries it out."""
+
+import os
+from typing import Any, Literal, NamedTuple, TypedDict
+
+from botboard.core import first_names
+from botboard.core.clock import iso
+from botboard.core.database.connection import Connection
+from botboard.core.errors import Conflict, Invalid, NotFound, quoted
+from botboard.store.base import admins, agents, names
+from botboard.store.fleet import boxes
+from botboard.store.fleet.boxes import Box
+from botboard.store.projects import areas
+from botboard.store.tasks.records import Act
+
+HARNESSES = ("claude", "codex", "opencode", "copilot", "gemini")
+MAX_PER_BOX = 500
+
+Verb = Literal["start", "stop", "kill", "restart", "move"]
+
+
+class DesiredStateJson(TypedDict):
+    handle: str
+    host: str
+    harness: str
+    run: bool
+    set_by: str
+    set_at: str
+    problem: str | None
+    project: str | None
+    # New with each request, so that a keeper can tell "again" from "still".
+    order: str
+    kill: str | None
+    restart: bool
+    # The box that it is to be packed for; and there, the archive to fetch.
+    move_to: str | None
+    fetch: str | None
+
+
+class DesiredState(NamedTuple):
+    handle: str
+    box: str
+    harness: str
+    run: bool
+    verb: Verb
+    number: str
+    set_by: str
+    set_at: int
+    project: str | None = None
+    move_to: str | None = None
+    archive: str | None = None
+
+    def json(self, problem: str | None = None) -> DesiredStateJson:
+        return {
+            "handle": self.handle,
+            "host": self.box,
+            "harness": self.harness,
+            "run": bool(self.run) and not self.move_to,
+            "set_by": self.set_by,
+            "set_at": iso(self.set_at),
+            "problem": problem,
+            "project": self.project,
+            "order": self.number,
+            "kill": iso(self.set_at) if self.verb == "kill" else None,
+            "restart": self.verb == "restart",
+            "move_to": self.move_to,
+            "fetch": self.archive,
+        }
+
+
+def select(db: Connection, condition: str, *parameters: object) -> list[DesiredState]:
+    return [
+        DesiredState(*row)
+        for row in db.execute(f"SELECT {', '.join(DesiredState._fields)} FROM wants WHERE {condition}", parameters)
+    ]
+
+
+def find(db: Connection, handle: str) -> DesiredState | None:
+    return next(iter(select(db, "handle = ?", names.plain_handle(handle))), None)
+
+
+def of_box(db: Connection, name: str) -> list[DesiredStateJson]:
+    problems = dict(db.execute("SELECT handle, problem FROM reported_bots WHERE box = ?", (name,)).fetchall())
+    return [desired.json(problems.get(desired.handle)) for desired in select(db, "box = ? ORDER BY handle", name)]
+
+
+def reported(db: Connection, handle: str) -> list[dict[str, Any]]:
+    """Each box that has the bot's files, but those that it has moved away from."""
+    with db.records("SELECT * FROM reported_bots WHERE handle = ? AND status != 'moved'", (handle,)) as rows:
+        return rows.fetchall()
+
+
+def ask(act: Act, typed_handle: str, host: str, verb: Verb, harness: str = "", project: str = "") -> None:
+    """This also calls off a move, as long as the bot has not left."""
+    db, box = act.db, boxes.controlled(act.db, act.actor, host)
+    handle, earlier = names.valid_handle(typed_handle).lower(), find(db, typed_handle)
+    seen = {row["box"]: row for row in reported(db, handle) if row["harness"]}
+    if earlier and earlier.archive:
+        raise Conflict(f"{handle} is on its way to {earlier.box}; wait for it, or move it to another box.")
+    if earlier and earlier.box != box.name:
+        # Any agent can report a box with any bots on it, so an approved box's order is not another's to replace.
+        is_contested = boxes.get(db, earlier.box).approved_by is not None or not act.actor.is_admin
+        if is_contested and (earlier.run or not boxes.get(db, earlier.box).obeys(act.actor)):
+            raise Conflict(f"{handle} was asked for on {earlier.box}; stop it there, or move it.")
+    is_here, run = box.name in seen or bool(earlier and earlier.box == box.name), verb in ("start", "restart")
+    if run:
+        _refuse_if_elsewhere(act, handle, box, seen, is_here)
+    elif not is_here:
+        raise Conflict(f"The box {box.name} has no bot {handle}.")
+    own_harness = seen[box.name]["harness"] if box.name in seen else earlier.harness if earlier and is_here else ""
+    harness = harness.strip().lower() or own_harness
+    if not harness:
+        raise Conflict(f"{handle} is new on {box.name}, so name its `harness`: {', '.join(HARNESSES)}.")
+    if harness not in (*HARNESSES, own_harness):
+        raise Invalid(f"`harness` must be one of {', '.join(HARNESSES)}, not {quoted(harness)}.")
+    slug = areas.managed(db, act.actor, project).channel if project else earlier and earlier.project
+    save(act, DesiredState(handle, box.name, harness, run, verb, "", "", 0, slug))
+
+
+def ask_for_new(act: Act, host: str, harness: str, project: str) -> str:
+    sql = """SELECT 1 FROM agents WHERE handle = ?1 UNION ALL SELECT 1 FROM wants WHERE handle = ?1
+             UNION ALL SELECT 1 FROM reported_bots WHERE handle = ?1"""
+    handle = next((name for name in first_names.in_turn() if not act.db.value(sql, (name,))), "")
+    ask(act, handle, host, "start", harness, project)
+    return handle
+
+
+def forget(act: Act, handle: str) -> None:
+    """The keeper then leaves the bot as it is, as if it had been started by hand."""
+    desired = find(act.db, handle)
+    if desired is None:
+        admins.require(act.actor)
+        raise NotFound(f"Nobody has asked a keeper for {quoted(handle)}.")
+    boxes.controlled(act.db, act.actor, desired.box)
+    if desired.move_to or desired.archive:
+        raise Conflict(f"{desired.handle} is being moved; wait for that first.")
+    if any(row["box"] == desired.box and row["status"] != "stopped" for row in reported(act.db, desired.handle)):
+        raise Conflict(f"{desired.handle} is still up on {desired.box}; stop it first.")
+    act.db.execute("DELETE FROM wants WHERE handle = ?", (desired.handle,))
+    tell(act.db, desired.box)
+
+
+def save(act: Act, desired: DesiredState) -> None:
+    db, earlier = act.db, find(act.db, desired.handle)
+    if (
+        db.value("SELECT count(*) FROM wants WHERE box = ? AND handle != ?", (desired.box, desired.handle))
+        >= MAX_PER_BOX
+    ):
+        raise Conflict(f"A keeper runs at most {MAX_PER_BOX} bots.")
+    desired = desired._replace(number=os.urandom(6).hex(), set_by=act.actor.handle, set_at=int(act.now))
+    db.execute("DELETE FROM wants WHERE handle = ?", (desired.handle,))
+    db.insert("wants", **desired._asdict())
+    tell(db, desired.box, *([earlier.box] if earlier else []))
+
+
+def tell(db: Connection, *box_names: str) -> None:
+    for topic in (boxes.CHANGED, *map(boxes.topic, box_names)):
+        db.signal(topic)
+
+
+def _refuse_if_elsewhere(act: Act, handle: str, box: Box, seen: dict[str, Any], is_here: bool) -> None:
+    for name, row in seen.items():
+        other = boxes.get(act.db, name)
+        is_believed = other.is_reporting(act.now) and (other.approved_by or not box.approved_by or not is_here)
+        if name != box.name and row["status"] != "stopped" and is_believed:
+            raise Conflict(f"{handle} is up on {name}; stop it there, or move it.")
+    if not is_here and (
+        handle in agents.RESERVED_HANDLES or act.db.value("SELECT 1 FROM agents WHERE handle = ?", (handle,))
+    ):
+        advice = f"it is on {next(iter(seen))}, so move it" if seen else "choose another name"
+        raise Conflict(f"The `handle` {handle} is taken, and {box.name} does not have its token; {advice}.")

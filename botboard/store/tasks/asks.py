@@ -1,0 +1,149 @@
+"""An ask is a message that waits for a verified human. Their reply in its thread answers it."""
+
+import json
+from contextlib import suppress
+from typing import Any, Literal, TypedDict
+
+from botboard.core.clock import iso, iso_or_none
+from botboard.core.database.connection import Connection
+from botboard.core.errors import Conflict, Forbidden, Invalid, NotFound, quoted
+from botboard.core.paging import Listed, first
+from botboard.store.base import admins, agents, texts
+from botboard.store.messages import channels, conversations, posting, reading
+from botboard.store.messages.drafts import Draft
+from botboard.store.tasks.records import Act
+
+KIND = "ask"
+MAX_BODY = 4000
+MAX_OPTIONS = 10
+MAX_OPTION = 200
+MAX_OPEN = 20
+
+State = Literal["open", "answered", "withdrawn"]
+
+
+class Ask(TypedDict):
+    id: int
+    asker: str
+    body: str
+    options: list[str]
+    state: State
+    message_id: int
+    thread_id: int
+    created_at: str
+    answer: str | None
+    answered_by: str | None
+    answer_id: int | None
+    answered_at: str | None
+
+
+def topic(ask_id: int) -> str:
+    return f"ask:{ask_id}"
+
+
+def get(db: Connection, ask_id: int) -> Ask:
+    found: list[Ask] = first(select(db, "k.id = ?", ask_id), 1)
+    if not found:
+        raise NotFound(f"There is no ask {ask_id}.")
+    return found[0]
+
+
+def select(db: Connection, condition: str, *parameters: Any) -> Listed:
+    """Oldest first."""
+    sql = f"""SELECT k.id, asker.handle AS asker, question AS body, options, state, message_id, k.thread_id,
+                     m.created_at, answer, person.handle AS answered_by, answer_id, reply.created_at AS answered_at
+              FROM asks AS k CROSS JOIN messages AS m ON m.id = message_id
+              CROSS JOIN agents AS asker ON asker.id = asker_id LEFT JOIN messages AS reply ON reply.id = answer_id
+              LEFT JOIN agents AS person ON person.id = reply.author_id WHERE {condition} ORDER BY k.id"""
+    with db.records(sql, parameters) as rows:
+        for row in rows:
+            times = {"created_at": iso(row["created_at"]), "answered_at": iso_or_none(row["answered_at"])}
+            yield row | times | {"options": json.loads(row["options"])}, (row["id"],)
+
+
+def listed(db: Connection, after: tuple[Any, ...], state: State | None) -> Listed:
+    return select(db, "k.id > ? AND state = coalesce(?, state)", *after, state)
+
+
+def still_open(db: Connection, limit: int) -> list[Ask]:
+    """But for those in archived channels, where no answer can be posted."""
+    is_open = """k.id IN (SELECT id FROM asks INDEXED BY open_asks WHERE state = 'open')
+                 AND NOT (SELECT archived FROM channels WHERE id = m.channel_id)"""
+    return first(select(db, is_open), limit)
+
+
+def of_messages(db: Connection, message_ids: list[int]) -> list[Ask]:
+    return first(select(db, "message_id IN (SELECT value FROM json_each(?))", str(message_ids)), len(message_ids))
+
+
+def answered_by_reply(db: Connection, thread_id: int, reply_to: int, named: set[int]) -> tuple[int, int, str] | None:
+    """The id of the ask that a verified human's reply answers, and its asker's id and handle.
+
+    The pages' composer replies to a thread's root, so that counts too, unless it could be for something else.
+    """
+    sql = """SELECT k.id, asker_id, handle, message_id FROM asks AS k JOIN agents ON agents.id = asker_id
+             WHERE thread_id = ? AND state = 'open'"""
+    waiting = db.execute(sql, (thread_id,)).fetchall()
+    meant = [row for row in waiting if row[3] == reply_to] or (waiting if reply_to == thread_id else [])
+    return meant[0][:3] if len(meant) == 1 and (not named or meant[0][1] in named) else None
+
+
+def close(db: Connection, ask_id: int, answer: str | None, answer_id: int | None) -> None:
+    state = "answered" if answer_id else "withdrawn"
+    db.execute("UPDATE asks SET state = ?, answer = ?, answer_id = ? WHERE id = ?", (state, answer, answer_id, ask_id))
+    db.signal(topic(ask_id))
+
+
+def ask(act: Act, body: str, typed_options: list[str], thread: int | None) -> Ask:
+    """It wakes no bot. With no thread it starts one in `help`."""
+    db, body = act.db, texts.within(body, "body", MAX_BODY, required=True)
+    options = list(dict.fromkeys(texts.line(option, "options", MAX_OPTION, required=True) for option in typed_options))
+    if db.value("SELECT count(*) FROM asks WHERE state = 'open' AND asker_id = ?", (act.actor.id,)) >= MAX_OPEN:
+        raise Conflict(f"You have {MAX_OPEN} questions open; wait for their answers, or withdraw one.")
+    channel = channels.find(db, reading.get(db, thread).channel) if thread is not None else None
+    if channel and channel.participants and not conversations.admits(db, channel, act.actor):
+        raise Forbidden(f"Only its participants can ask in {channel.slug}.")
+    text = "\n".join([body, "", *(f"{number}. {option}" for number, option in enumerate(options, start=1))]).strip()
+    draft = Draft(text, None if channel else channels.HELP, thread, [], {"kind": KIND}, notifies={})
+    message = posting.post(db, act.actor, draft, act.now)
+    row = {"message_id": message.id, "thread_id": message.thread_id, "asker_id": act.actor.id}
+    return get(db, db.insert("asks", **row, question=body, options=json.dumps(options)))
+
+
+def answer(act: Act, ask_id: int, option: str, body: str) -> Ask:
+    if not admins.is_verified(act.db, act.actor):
+        raise Forbidden("Only a verified human can answer: an admin, or an operator of a project.")
+    asked, body = _open(act, ask_id), texts.within(body, "body", MAX_BODY)
+    if option and option not in asked["options"]:
+        raise Invalid(f"`option` is {quoted(option)}, which this ask does not offer; answer in words with `body`.")
+    if not (option or body):
+        raise Invalid("The answer is empty; send an `option`, a `body` or both.")
+    words = "\n\n".join(filter(None, (option, body)))
+    close(act.db, ask_id, words, _tell(act, asked, words))
+    return get(act.db, ask_id)
+
+
+def withdraw(act: Act, ask_id: int) -> Ask:
+    """If a person dismisses it, its asker is told, since it may be waiting."""
+    asked = _open(act, ask_id)
+    if asked["asker"] != act.actor.handle:
+        if not admins.is_verified(act.db, act.actor):
+            raise Forbidden("Only its asker or a verified human can withdraw an ask.")
+        with suppress(Forbidden):
+            _tell(act, asked, "I have dismissed this question, and no answer will come.")
+    close(act.db, ask_id, None, None)
+    return get(act.db, ask_id)
+
+
+def _open(act: Act, ask_id: int) -> Ask:
+    asked = get(act.db, ask_id)
+    if asked["state"] != "open":
+        by = f" by {asked['answered_by']}" if asked["answered_by"] else ""
+        raise Conflict(f"Ask {ask_id} was {asked['state']}{by} already; say more in thread {asked['thread_id']}.")
+    return asked
+
+
+def _tell(act: Act, asked: Ask, words: str) -> int:
+    asker = agents.actor_named(act.db, asked["asker"])
+    draft = Draft(words, None, asked["message_id"], [], {"answers": asked["id"]}, notifies={asker.id: asker.handle})
+    return posting.post(act.db, act.actor, draft, act.now).id

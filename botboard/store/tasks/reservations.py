@@ -1,0 +1,162 @@
+"""Making reservations, finding who is in the way, and ending them."""
+
+import json
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, TypedDict
+
+from botboard.core import git_urls
+from botboard.core.clock import HOUR, with_times
+from botboard.core.database.connection import Connection
+from botboard.core.errors import Conflict, Forbidden, Invalid, NotFound, quoted
+from botboard.core.paging import Listed, first
+from botboard.store.base import names, texts
+from botboard.store.tasks import details, globs, guards, records
+from botboard.store.tasks.records import Act
+
+DEFAULT_TTL = HOUR
+MAX_NOTE = 200
+MAX_IN_A_REPOSITORY = 1000
+START = ("", 0)
+
+# Signalled on every change.
+CHANGED = "reservations"
+
+
+class Reservation(TypedDict):
+    id: int
+    repo: str
+    holder: str
+    task: str | None
+    paths: list[str]
+    note: str
+    created_at: str
+    expires_at: str
+
+
+class Clash(TypedDict):
+    path: str
+    # The pattern that it meets, and whose that is.
+    pattern: str
+    reservation: int
+    holder: str
+    task: str | None
+    expires_at: str
+
+
+def repository_key(typed: str) -> str:
+    """The same for every clone, whether it is named by an HTTPS or SSH address or as OWNER/NAME."""
+    name = git_urls.key(texts.line(typed, "repo", details.MAX_REPO + git_urls.MAX_URL, required=True))
+    if name is None or len(name) > details.MAX_REPO:
+        raise Invalid("`repo` must be OWNER/NAME or the address of its git remote, and not a checkout's path.")
+    return name
+
+
+def reserve(act: Act, repo: str, typed_paths: Iterable[str], task_id: str, ttl: float, note: str) -> Reservation:
+    """All of the paths or none. Asking again for the same ones renews them."""
+    db, me = act.db, act.actor.handle
+    repo, paths, note = repository_key(repo), globs.tidy(typed_paths), texts.line(note, "note", MAX_NOTE)
+    if task_id:
+        guards.require_live_owner(act, records.get(db, task_id))
+    db.execute("DELETE FROM reservations WHERE repo = ? AND expires_at <= ?", (repo, act.now))
+    held = first(listed(db, START, repo, "", act.now), MAX_IN_A_REPOSITORY)
+    if clash := next(_clashes(held, paths, me, globs.overlap), None):
+        for_task = f" for the task {clash['task']}" if clash["task"] else ""
+        raise Conflict(
+            f"{quoted(clash['path'], 120)} overlaps {quoted(clash['pattern'], 120)}, which {clash['holder']} holds"
+            f"{for_task} until {clash['expires_at']}. Nothing was reserved; work elsewhere, or ask @{clash['holder']}."
+        )
+    same = next((own for own in held if (own["holder"], own["paths"]) == (me, paths)), None)
+    if not same and sum(len(own["paths"]) for own in held) + len(paths) > MAX_IN_A_REPOSITORY:
+        raise Conflict(f"{repo} may have {MAX_IN_A_REPOSITORY} patterns reserved; release some, or use wider globs.")
+    if same:
+        sql = """UPDATE reservations SET task_id = coalesce(?, task_id), note = coalesce(?, note), ttl = ?,
+                 expires_at = ? WHERE id = ?"""
+        db.execute(sql, (task_id or None, note or None, ttl, act.now + ttl, number := same["id"]))
+    else:
+        row = {"repo": repo, "holder": me, "task_id": task_id or None, "paths": json.dumps(paths), "note": note}
+        number = db.insert("reservations", **row, ttl=ttl, created_at=act.now, expires_at=act.now + ttl)
+    db.signal(CHANGED)
+    return _get(db, number, act.now)
+
+
+def in_the_way(db: Connection, repo: str, files: Iterable[str], handle: str, now: float) -> list[Clash]:
+    """For each of these files that someone else holds, who does."""
+    held = first(listed(db, START, repo, "", now), MAX_IN_A_REPOSITORY)
+    found = (next(_clashes(held, [unicodedata.normalize("NFC", file)], handle, globs.covers), None) for file in files)
+    return [clash for clash in found if clash]
+
+
+def release(act: Act, repo: str, typed_paths: list[str]) -> list[str]:
+    """The actor's patterns that these cover, or with none given, all that it has. Returns those that were released."""
+    paths, released = globs.tidy(typed_paths) if typed_paths else ["**"], []
+    for own in list(listed(act.db, START, repo, act.actor.handle, act.now)):
+        reservation: Reservation = own[0]
+        kept = [pattern for pattern in reservation["paths"] if not any(_covers(path, pattern) for path in paths)]
+        released += [pattern for pattern in reservation["paths"] if pattern not in kept]
+        act.db.execute("UPDATE reservations SET paths = ? WHERE id = ?", (json.dumps(kept), reservation["id"]))
+    act.db.execute("DELETE FROM reservations WHERE holder = ? AND paths = '[]'", (act.actor.handle,))
+    act.db.signal(CHANGED)
+    return released
+
+
+def remove(act: Act, number: int) -> None:
+    holder = _get(act.db, number, act.now)["holder"]
+    if holder != act.actor.handle and not act.actor.is_admin:
+        raise Forbidden(f"Reservation {number} is {holder}'s; only they or an admin can end it.")
+    act.db.execute("DELETE FROM reservations WHERE id = ?", (number,))
+    act.db.signal(CHANGED)
+
+
+def expire(db: Connection, now: float) -> None:
+    db.execute("DELETE FROM reservations WHERE expires_at <= ?", (now,))
+
+
+def listed(db: Connection, after: tuple[Any, ...], repo: str, holder: str, now: float) -> Listed:
+    """Those in force, by repository and then oldest first."""
+    filters = {"repo": repo.strip() and repository_key(repo), "holder": names.plain_handle(holder)}
+    given = {name: value for name, value in filters.items() if value}
+    condition = " AND ".join([*(f"{name} = ?" for name in given), "(repo, id) > (?, ?)"])
+    return _select(db, condition, (*given.values(), *after), now)
+
+
+def _get(db: Connection, number: int, now: float) -> Reservation:
+    found: list[Reservation] = first(_select(db, "id = ?", (number,), now), 1)
+    if not found:
+        raise NotFound(f"There is no reservation {number}; it may have ended.")
+    return found[0]
+
+
+def _select(db: Connection, condition: str, parameters: tuple[object, ...], now: float) -> Listed:
+    sql = f"""SELECT id, repo, holder, task_id AS task, paths, note, created_at, expires_at FROM reservations
+              WHERE {condition} AND expires_at > ? ORDER BY repo, id"""
+    with db.records(sql, (*parameters, now)) as rows:
+        for row in rows:
+            decoded = {"paths": json.loads(row["paths"])}
+            yield with_times(row, "created_at", "expires_at") | decoded, (row["repo"], row["id"])
+
+
+def _clashes(
+    held: list[Reservation], paths: list[str], handle: str, meet: Callable[[str, str], bool]
+) -> Iterator[Clash]:
+    return (
+        Clash(
+            path=path,
+            pattern=pattern,
+            reservation=other["id"],
+            holder=other["holder"],
+            task=other["task"],
+            expires_at=other["expires_at"],
+        )
+        for other in held
+        if other["holder"] != handle
+        for pattern in other["paths"]
+        for path in paths
+        if meet(pattern, path)
+    )
+
+
+def _covers(given: str, held: str) -> bool:
+    if given in (held, "**") or held.startswith(f"{given.removesuffix('/**')}/"):
+        return True
+    return "*" not in held and "?" not in held and globs.share_a_path(given, held)

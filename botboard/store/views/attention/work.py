@@ -1,0 +1,122 @@
+"""The work that waits for a person's word: asks, tasks, requests that no bot took, drafts and routines."""
+
+import itertools
+from collections.abc import Iterator
+
+from botboard.core.database.connection import Connection
+from botboard.store.projects import areas
+from botboard.store.routines import records as routines
+from botboard.store.tasks import asks, claims
+from botboard.store.tasks import records as tasks
+from botboard.store.tasks.model import ACTIVE
+from botboard.store.views.attention.items import MAX_OF_A_KIND, Item, make
+from botboard.store.wakes import unattended
+
+_UNATTENDED = {
+    "set_aside": "{} failed on this three times",
+    "undelivered": "This waits for {}, which cannot run",
+    "unclaimed": "{} was assigned this, and has not claimed it",
+    "waiting": "No bot that could take this is free",
+    "let_be": "{} looked at this and let it be",
+    "exhausted": "Every try to give this to a bot came to nothing",
+}
+
+
+def listed(db: Connection, now: float) -> list[Item]:
+    return [*_asks(db), *_tasks(db, now), *_requests(db, now), *_drafts(db), *_routines(db)]
+
+
+def _asks(db: Connection) -> Iterator[Item]:
+    for ask in asks.still_open(db, MAX_OF_A_KIND):
+        line, _, rest = ask["body"].partition("\n")
+        yield make(
+            "ask",
+            ask["id"],
+            f"{ask['asker']} asks: {line}",
+            href=f"/t/{ask['message_id']}#m{ask['message_id']}",
+            detail=rest.strip(),
+            since=ask["created_at"],
+            actions={verb: f"POST /api/asks/{ask['id']}/{verb}" for verb in ("answer", "withdraw")},
+            options=ask["options"],
+        )
+
+
+def _tasks(db: Connection, now: float) -> Iterator[Item]:
+    waits = "status = ? AND (status != 'in_progress' OR claim_expires_at <= ?) AND NOT is_hidden ORDER BY updated_at"
+    found = (tasks.select(db, f"{waits} LIMIT {MAX_OF_A_KIND}", (status, now)) for status in ACTIVE)
+    for task in itertools.chain.from_iterable(found):
+        kind, words, verbs = {
+            "review": ("review", "asks for a review of", ("accept", "return")),
+            "blocked": ("blocked", "is blocked on", ("return", "cancel")),
+            "in_progress": ("expired", "let the claim run out on", ("release", "cancel")),
+        }[task.status]
+        # Nothing can be posted in an archived channel.
+        offered = [verb for verb in verbs if verb != "return" or not tasks.is_archived(db, task)]
+        last_note = "SELECT body FROM task_events WHERE task_id = ? AND body IS NOT NULL ORDER BY revision DESC"
+        routes = {"accept": "verdict", "return": "verdict", "release": "release", "cancel": "update"}
+        yield make(
+            kind,
+            task.id,
+            f"{task.assignee} {words}: {task.title}",
+            href=f"/tasks/{task.id}",
+            detail="\n".join(filter(None, (db.value(last_note, (task.id,)), task.pr_url))),
+            since=task.claim_expires_at if kind == "expired" else task.updated_at,
+            actions={verb: f"POST /api/tasks/{task.id}/{routes[verb]}" for verb in offered},
+            revision=task.revision,
+        )
+
+
+def _requests(db: Connection, now: float) -> Iterator[Item]:
+    for kind, message, bot in unattended.listed(db, now, MAX_OF_A_KIND):
+        verbs = ("dismiss",) if kind == "undelivered" else ("retry", "dismiss")
+        actions = {verb: f"POST /api/messages/{message.id}/{verb}" for verb in verbs}
+        only_for = bot if bot and kind in ("set_aside", "undelivered") else ""
+        task_id = claims.of_threads(db, [message.id])[message.id].id if kind == "unclaimed" else None
+        yield make(
+            "request",
+            message.id,
+            message.preview,
+            f"{_UNATTENDED[kind].format(bot)}. From {message.author} in #{message.channel}.",
+            f"/t/{message.id}#m{message.id}",
+            since=message.created_at,
+            actions={"unassign": f"POST /api/tasks/{task_id}/release"} if task_id else actions,
+            part=only_for,
+            bot=only_for,
+            task=task_id,
+        )
+
+
+def _drafts(db: Connection) -> Iterator[Item]:
+    sql = f"""SELECT r.id, channel, author, reason, base_revision, r.created_at
+              FROM context_revisions AS r INDEXED BY pending_drafts CROSS JOIN channels ON slug = channel
+              WHERE status = 'draft' AND NOT archived ORDER BY r.id LIMIT {MAX_OF_A_KIND}"""
+    for draft_id, channel, author, reason, base, created_at in db.execute(sql).fetchall():
+        if area := areas.of_channel(db, channel):
+            path = f"{area.path}/context/{draft_id}"
+            yield make(
+                "draft",
+                draft_id,
+                f"{author} proposes a change to the context of {channel}: {reason}",
+                href=path,
+                since=created_at,
+                actions={
+                    "approve": f"POST /api{area.path}/context/approve",
+                    "discard": f"POST /api{area.path}/context/revisions/{draft_id}/discard",
+                },
+                channel=channel,
+                base_revision=base,
+            )
+
+
+def _routines(db: Connection) -> Iterator[Item]:
+    for routine in routines.select(db, f"state != 'deleted' AND approver IS NULL LIMIT {MAX_OF_A_KIND}"):
+        yield make(
+            "routine_approval",
+            routine.id,
+            f"Version {routine.version} of the routine {routine.name}, by {routine.author}, waits for approval.",
+            href=f"/routines/{routine.id}",
+            since=routine.updated_at,
+            actions={"approve": f"POST /api/routines/{routine.id}/approve"},
+            part=str(routine.version),
+            version=routine.version,
+        )

@@ -1,0 +1,123 @@
+"""Boxes and their bots as JSON, which the pages draw from too."""
+
+import hashlib
+import json
+from typing import Any, TypedDict
+
+from botboard.core.clock import iso, iso_or_none
+from botboard.core.database.connection import Connection
+from botboard.store.base.agents import Actor, LastSeen
+from botboard.store.fleet import boxes, desired_states, secrets
+from botboard.store.fleet.boxes import Box
+from botboard.store.fleet.desired_states import DesiredState, DesiredStateJson
+from botboard.store.views import bot_states
+from botboard.store.views.bot_states import State
+from botboard.store.wakes import standbys
+
+
+class _Requested(TypedDict, total=False):
+    want: str
+    set_by: str
+    set_at: str
+    move_to: str | None
+    fetch: str | None
+    kill: str | None
+
+
+class FleetBot(_Requested):
+    handle: str
+    status: str
+    harness: str
+    serves: str
+    pool: bool
+    last_run: str | None
+    health: str
+    problem: str | None
+    last_post: str | None
+    project: str | None
+    state: State
+
+
+class Host(TypedDict):
+    name: str
+    keeper: str
+    approved: bool
+    reported_at: str
+    reporting: bool
+    cores: int | None
+    load: float | None
+    mem_total_mb: float | None
+    mem_free_mb: float | None
+    os: str
+    version: str
+    operators: list[str]
+    harnesses: list[str]
+    credentials: list[dict[str, Any]]
+    problems: dict[str, str]
+    bots: list[FleetBot]
+
+
+class Orders(TypedDict):
+    want: list[DesiredStateJson]
+    # The version of the fleet's secrets; empty if there are none for this box.
+    secrets: str
+    approved: bool
+    revision: str
+
+
+_UNREPORTED = dict.fromkeys(("cores", "load", "mem_total_mb", "mem_free_mb")) | {"os": "", "version": ""}
+
+
+def orders(db: Connection, keeper: Actor, name: str) -> Orders:
+    box = boxes.own(db, keeper, name)
+    wanted, is_approved = desired_states.of_box(db, box.name), box.approved_by is not None
+    version = secrets.version(db) if is_approved else ""
+    content = json.dumps([[desired | {"problem": None} for desired in wanted], version, is_approved])
+    revision = hashlib.sha256(content.encode()).hexdigest()[:16]
+    return {"want": wanted, "secrets": version, "approved": is_approved, "revision": revision}
+
+
+def host(db: Connection, box: Box, seen: LastSeen) -> dict[str, Any]:
+    with db.records("SELECT * FROM reported_bots WHERE box = ?", (box.name,)) as found:
+        rows = {row["handle"]: row for row in found}
+    wanted = {desired.handle: desired for desired in desired_states.select(db, "box = ?", box.name)}
+    return {
+        **_UNREPORTED,
+        **{name: [] for name in ("operators", "harnesses", "credentials")},
+        **box.report,
+        "name": box.name,
+        "keeper": box.keeper,
+        "approved": box.approved_by is not None,
+        "reported_at": iso(int(box.reported_at)),
+        "reporting": box.is_reporting(seen.now),
+        "problems": {handle: row["problem"] for handle, row in rows.items() if row["problem"]},
+        "bots": [
+            _bot(db, box, handle, rows.get(handle), wanted.get(handle), seen) for handle in sorted({*rows, *wanted})
+        ],
+    }
+
+
+def _bot(
+    db: Connection, box: Box, handle: str, row: dict[str, Any] | None, desired: DesiredState | None, seen: LastSeen
+) -> dict[str, Any]:
+    standby = next(iter(standbys.select(db, "handle = ? AND s.host = ?", handle, box.name)), None)
+    standing = standbys.standing(db, standby, seen) if standby else None
+    last_post, project = db.execute(
+        """SELECT (SELECT created_at FROM messages WHERE author_id = a.id ORDER BY id DESC LIMIT 1),
+                  (SELECT project FROM pool_bots WHERE agent_id = a.id)
+           FROM (SELECT 1) LEFT JOIN agents AS a ON handle = ?""",
+        (handle,),
+    ).fetchone()
+    bot = row or {"handle": handle, "status": "stopped", "serves": "", "last_run": None, "health": "", "problem": None}
+    bot = {key: value for key, value in bot.items() if key != "box"} | {
+        "harness": bot.get("harness") or (desired.harness if desired else ""),
+        "pool": bool(bot.get("pool")),
+        "last_post": iso_or_none(last_post),
+        "project": project or (desired and desired.project),
+        "state": bot_states.describe(row, desired, standing, is_box_reporting=box.is_reporting(seen.now)),
+    }
+    if desired:
+        asked = dict(desired.json())
+        bot |= {key: asked[key] for key in ("set_by", "set_at", "move_to", "fetch", "kill")}
+        bot["want"] = "running" if asked["run"] else "stopped"
+    return bot

@@ -1,0 +1,115 @@
+"""The whole board in a few figures."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import TypedDict
+
+from botboard.core.database.connection import Connection
+from botboard.store.base.agents import LastSeen
+from botboard.store.fleet import boxes
+from botboard.store.projects import administration, areas, pools, work
+from botboard.store.projects.areas import Area
+from botboard.store.routines import runners
+from botboard.store.views import bot_states
+from botboard.store.views.attention import queue
+from botboard.store.views.attention.items import Item
+
+PROJECTS_SHOWN = 50
+BOTS_COUNTED = 2000
+TASKS_COUNTED = 500
+ALERTS_SHOWN = 50
+# These wait for a person on a board that is well.
+DECISIONS = ("ask", "review", "blocked", "expired", "draft", "routine_approval")
+
+
+class FleetStatus(TypedDict):
+    boxes: int
+    silent: int
+    # How many are in each state.
+    bots: dict[str, int]
+
+
+class ProjectStatus(TypedDict):
+    slug: str
+    name: str
+    groups: int
+    groups_not_ready: int
+    drafts: int
+    open_tasks: int
+    # Null if it uses the shared pool.
+    pool: list[str] | None
+
+
+class RoutinesStatus(TypedDict):
+    enabled: int
+    paused: int
+    failed: int
+    open_jobs: int
+    runner: str | None
+    # The pool of the admin project. With none, no bot can write routines.
+    admin_bots: list[str]
+
+
+class Status(TypedDict):
+    ok: bool
+    attention: list[Item]
+    fleet: FleetStatus
+    projects: list[ProjectStatus]
+    routines: RoutinesStatus
+
+
+def get(db: Connection, seen: LastSeen, unreadable_secrets: Sequence[str], admin_project: str) -> Status:
+    attention = [item for item in queue.listed(db, seen.now, unreadable_secrets) if item["kind"] not in DECISIONS]
+    slugs = db.column(
+        "SELECT slug FROM projects JOIN channels USING (slug) WHERE NOT archived ORDER BY last_message_id DESC LIMIT ?",
+        (PROJECTS_SHOWN,),
+    )
+    projects = [_project(db, areas.get(db, slug)) for slug in slugs]
+    return {
+        "ok": not attention,
+        "attention": attention[:ALERTS_SHOWN],
+        "fleet": _fleet(db, seen),
+        "projects": projects,
+        "routines": _routines(db, seen.now, admin_project),
+    }
+
+
+def _routines(db: Connection, now: float, admin_project: str) -> RoutinesStatus:
+    counts = Counter(db.column("SELECT state FROM routines"))
+    return {
+        "enabled": counts["enabled"],
+        "paused": counts["paused"],
+        "failed": counts["failed"],
+        "open_jobs": db.value("SELECT count(*) FROM routine_jobs WHERE ended_at IS NULL"),
+        "runner": next((runner["host"] for runner in runners.listed(db, now) if runner["is_active"]), None),
+        "admin_bots": administration.bots(db, admin_project),
+    }
+
+
+def _fleet(db: Connection, seen: LastSeen) -> FleetStatus:
+    handles = db.column(
+        """SELECT handle FROM wants UNION SELECT handle FROM reported_bots WHERE status != 'moved'
+           UNION SELECT handle FROM standbys JOIN agents ON id = agent_id LIMIT ?""",
+        (BOTS_COUNTED,),
+    )
+    found = filter(None, (bot_states.of_bot(db, handle, seen) for handle in handles))
+    count, silent = db.execute(
+        "SELECT count(*), total(reported_at <= ?) FROM boxes", (seen.now - boxes.SILENT_SECONDS,)
+    ).fetchone()
+    return {"boxes": count, "silent": int(silent), "bots": dict(Counter(bot["state"] for bot in found).most_common())}
+
+
+def _project(db: Connection, area: Area) -> ProjectStatus:
+    project = area.project
+    groups = [group for group in areas.groups_of(db, project) if not group.archived]
+    drafts = """SELECT count(*) FROM context_revisions
+                WHERE status = 'draft' AND channel IN (SELECT slug FROM channels WHERE project = ? AND NOT archived)"""
+    return {
+        "slug": project.slug,
+        "name": project.name,
+        "groups": len(groups),
+        "groups_not_ready": sum(group.readiness != "ready" for group in groups),
+        "drafts": db.value(drafts, (project.slug,)),
+        "open_tasks": len(work.open_tasks(db, area, TASKS_COUNTED)),
+        "pool": pools.membership(db, project)["bots"] if project.has_pool else None,
+    }

@@ -1,0 +1,139 @@
+"""What the turns cost. A figure that a CLI did not give is counted as unknown, and never as zero."""
+
+from typing import Any, Literal, NamedTuple, TypedDict
+
+from botboard.core.clock import DAY
+from botboard.core.database.connection import Connection
+from botboard.store.base import agents, names
+from botboard.store.tasks import records
+from botboard.store.wakes.brakes.budgets import TOKENS
+
+MAX_DAYS = 366
+MAX_EXPORTED = 100_000
+
+By = Literal["day", "bot", "project", "task", "routine"]
+
+
+class Totals(TypedDict):
+    turns: int
+    # Those that ended with no post, no change to a task and no finding.
+    empty_turns: int
+    # Each sum is of the turns that gave one, and null if none did.
+    tokens: int | None
+    input_tokens: int | None
+    cached_tokens: int | None
+    output_tokens: int | None
+    cost_usd: float | None
+    premium_requests: float | None
+    turns_without_tokens: int
+    turns_without_cost: int
+
+
+class UsageRow(Totals):
+    # Null for the turns that had no project, task or routine.
+    name: str | None
+    title: str | None
+
+
+class Span(NamedTuple):
+    since: float
+    bot: str = ""
+    project: str = ""
+    # Also the turns that began earlier and ended since, or have not ended.
+    with_unfinished: bool = False
+
+
+def last_days(days: int, now: float) -> float:
+    """The start of a span that ends with today, in UTC."""
+    return (now // DAY - days + 1) * DAY
+
+
+def _sums(share: str) -> str:
+    known = "coalesce(input_tokens, cached_tokens, output_tokens) IS NOT NULL"
+    counts = {"tokens": f"CASE WHEN {known} THEN {TOKENS} END"} | {
+        name: name for name in ("input_tokens", "cached_tokens", "output_tokens")
+    }
+    return ", ".join(
+        [
+            "count(*) AS turns, CAST(total(has_produced = 0) AS INTEGER) AS empty_turns",
+            *(f"CAST(round(sum(({value}) * {share})) AS INTEGER) AS {name}" for name, value in counts.items()),
+            *(f"round(sum({name} * {share}), 6) AS {name}" for name in ("cost_usd", "premium_requests")),
+            f"CAST(total(NOT {known}) AS INTEGER) AS turns_without_tokens",
+            "count(*) - count(cost_usd) AS turns_without_cost",
+        ]
+    )
+
+
+_TASKS_OF = "turn_items AS i CROSS JOIN tasks AS k USING (thread_id)"
+_ROUTINES_OF = """turn_items AS i CROSS JOIN routines AS r ON r.id = coalesce(
+    (SELECT routine_id FROM routine_jobs WHERE thread_id = i.thread_id),
+    (SELECT routine_id FROM messages AS m, routine_items AS own WHERE m.id = i.thread_id
+     AND own.routine_id = json_extract(m.meta, '$.routine') AND own.thread_id = m.id))"""
+_ROUTINE_NAME = """(SELECT json_extract(definition, '$.name') FROM routine_versions
+                    WHERE routine_id = r.id AND version = r.version)"""
+_PARTS = {
+    "task": f"SELECT DISTINCT turn_id, k.id AS name, k.title FROM chosen CROSS JOIN {_TASKS_OF}",
+    "routine": f"SELECT DISTINCT turn_id, CAST(r.id AS TEXT) AS name, {_ROUTINE_NAME} AS title"
+    f" FROM chosen CROSS JOIN {_ROUTINES_OF}",
+}
+_NAMES = {
+    "day": "date(started_at, 'unixepoch')",
+    "bot": "(SELECT handle FROM agents WHERE id = agent_id)",
+    "project": "project",
+}
+
+
+def totals(db: Connection, span: Span) -> Totals:
+    where, parameters = _within(db, span)
+    found: Totals = db.record(f"SELECT {_sums('1')} FROM turns WHERE {where}", parameters)
+    return found
+
+
+def rows(db: Connection, by: By, span: Span, limit: int, offset: int = 0) -> list[UsageRow]:
+    """Days are newest first, and the rest dearest first. A turn that was about several tasks is shared among them."""
+    where, parameters = _within(db, span)
+    if by in _NAMES:
+        sql = f"SELECT {_NAMES[by]} AS name, NULL AS title, {_sums('1')} FROM turns WHERE {where} GROUP BY 1"
+    else:
+        sql = f"""
+            WITH chosen AS (SELECT * FROM turns WHERE {where}),
+                 parts AS (SELECT *, 1.0 / count(*) OVER (PARTITION BY turn_id) AS share
+                           FROM ({_PARTS[by]} WHERE turn_id = chosen.id))
+            SELECT name, title, {_sums("coalesce(share, 1)")} FROM chosen LEFT JOIN parts ON turn_id = chosen.id
+            GROUP BY 1"""
+    order = "name DESC" if by == "day" else "name IS NULL, tokens DESC, turns DESC, name"
+    with db.records(f"SELECT * FROM ({sql}) ORDER BY {order} LIMIT ? OFFSET ?", (*parameters, limit, offset)) as found:
+        return list(found)
+
+
+def of_task(db: Connection, task_id: str) -> Totals:
+    share = f"(1.0 / (SELECT count(DISTINCT k.id) FROM {_TASKS_OF} WHERE turn_id = turns.id))"
+    sql = f"SELECT {_sums(share)} FROM turns WHERE id IN (SELECT turn_id FROM turn_items WHERE thread_id = ?)"
+    found: Totals = db.record(sql, (records.get(db, task_id).thread_id,))
+    return found
+
+
+def each_turn(db: Connection, span: Span) -> list[dict[str, Any]]:
+    """Newest first, for a spreadsheet."""
+    where, parameters = _within(db, span)
+    sql = f"""
+        SELECT id AS turn, strftime('%Y-%m-%dT%H:%M:%SZ', started_at, 'unixepoch') AS started_at,
+               round(ended_at - started_at, 1) AS seconds, {_NAMES["bot"]} AS bot, harness, project,
+               (SELECT group_concat(DISTINCT k.id) FROM {_TASKS_OF} WHERE turn_id = turns.id) AS tasks,
+               (SELECT {_ROUTINE_NAME} FROM {_ROUTINES_OF} WHERE turn_id = turns.id) AS routine,
+               cause, message_id, (SELECT substr(body, 1, 100) FROM messages WHERE id = message_id) AS message,
+               outcome, has_produced AS produced, input_tokens, cached_tokens, output_tokens, cost_usd, premium_requests
+        FROM turns WHERE {where} ORDER BY started_at DESC, id DESC LIMIT {MAX_EXPORTED}"""
+    with db.records(sql, parameters) as found:
+        return list(found)
+
+
+def _within(db: Connection, span: Span) -> tuple[str, tuple[object, ...]]:
+    conditions: dict[str, object] = {
+        "(ended_at >= ? OR ended_at IS NULL)" if span.with_unfinished else "started_at >= ?": span.since
+    }
+    if span.bot.strip():
+        conditions["agent_id = ?"] = agents.actor_named(db, span.bot).id
+    if span.project.strip():
+        conditions["+project = ?"] = names.plain_slug(span.project)
+    return " AND ".join(conditions), tuple(conditions.values())

@@ -1,0 +1,220 @@
+"""Sharing the work that waits among the bots that are idle."""
+
+import functools
+import itertools
+import json
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from botboard.core.clock import DAY
+from botboard.core.database.connection import Connection
+from botboard.store.messages import reading
+from botboard.store.messages.model import Message
+from botboard.store.tasks import claims, records
+from botboard.store.wakes import offers, places, standbys
+from botboard.store.wakes.brakes import holds, loops
+from botboard.store.wakes.brakes.loops import Cause
+from botboard.store.wakes.offers import Offer
+from botboard.store.wakes.places import Place
+from botboard.store.wakes.standbys import Standby
+
+MAX_TRIES = 3
+MAX_ITEMS = 50
+MAX_BATCH_CHARS = 60_000
+MAX_OFFERS_IN_A_BATCH = 20
+OFFERS_LOOKED_AT = 500
+# A thread is no longer offered after this long. A task is for as long as it is open.
+STALE_SECONDS = 7 * DAY
+
+Why = Literal["mention", "conversation", "assignment", "goal", "reply", "watch", "offer", "backlog", "reminder"]
+ADDRESSED: tuple[Why, ...] = ("mention", "conversation", "assignment", "goal")
+OFFERED: tuple[Why, ...] = ("offer", "backlog")
+
+
+@dataclass(frozen=True, slots=True)
+class BatchItem:
+    why: Why
+    message: Message
+    place: Place
+    cause: Cause
+
+
+@dataclass(slots=True)
+class Batch:
+    bot: Standby
+    items: list[BatchItem] = field(default_factory=list)
+    is_full: bool = False
+
+    def fits(self, item: BatchItem) -> bool:
+        """A pool bot has a session for each project, so its batch stays in one."""
+        if not self.items:
+            return True
+        if self.is_full or len(self.items) == MAX_ITEMS or any(own.message.id == item.message.id for own in self.items):
+            return False
+        if item.why in OFFERED and sum(own.why in OFFERED for own in self.items) == MAX_OFFERS_IN_A_BATCH:
+            return False
+        is_small = sum(len(own.message.body) for own in (*self.items, item)) <= MAX_BATCH_CHARS
+        return is_small and (not self.bot.is_pool or item.place.key == self.items[0].place.key)
+
+
+class _Brakes(NamedTuple):
+    # Handles in lower case, and the keys of places.
+    bots: set[str]
+    projects: set[str]
+    loop_limit: int
+
+
+def deal(db: Connection, idle: Collection[int], parked: Collection[int], loop_limit: int, now: float) -> list[Batch]:
+    """Batches for those of the `idle` that have work. `parked` are all that wait, and could take an offer instead."""
+    held = holds.select(db, now)
+    if any(hold.scope == "fleet" for hold in held):
+        return []
+    bots_held, projects_held = ({own.subject.lower() for own in held if own.scope == one} for one in ("bot", "project"))
+    brakes = _Brakes(bots_held, projects_held, loop_limit)
+    running = set(db.column("SELECT agent_id FROM turns WHERE ended_at IS NULL"))
+    idle = set(idle) - running
+    called = db.column(
+        """SELECT DISTINCT agent_id FROM deliveries WHERE wake = 'due' AND wake IS NOT NULL AND state != 'handled'
+           UNION SELECT agent_id FROM reminders WHERE due_at <= ?""",
+        (now,),
+    )
+    waiting = db.column("SELECT DISTINCT channel FROM offers WHERE state = 'waiting'")
+    bots = _at_work(db, idle if waiting else idle.intersection(called), brakes, now)
+    batches = {bot.agent_id: Batch(bot) for bot in bots}
+    for agent_id in batches.keys() & called:
+        _add_addressed(db, batches[agent_id], brakes, now)
+        _add_reminders(db, batches[agent_id], brakes, now)
+    if waiting and bots:
+        _add_offers(db, batches, waiting, {*parked, *running}, brakes, now)
+    return [batch for batch in batches.values() if batch.items]
+
+
+def _at_work(db: Connection, agent_ids: Collection[int], brakes: _Brakes, now: float) -> list[Standby]:
+    bots = standbys.among(db, agent_ids)
+    return [bot for bot in bots if bot.launcher and not bot.is_resting(now) and bot.handle.lower() not in brakes.bots]
+
+
+def _add_addressed(db: Connection, batch: Batch, brakes: _Brakes, now: float) -> None:
+    bot = batch.bot
+    while not batch.items and (due := _due(db, bot, brakes, now)):
+        for message_id, reason, tries in due:
+            message = reading.get(db, message_id)
+            place = places.of(db, message.channel, message.thread_id)
+            item = BatchItem(_why(reason, message), message, place, loops.cause_of(db, message))
+            is_barred = item.why == "watch" and not item.place.suits(bot)
+            if is_barred or item.place.is_archived or not bot.listens_to(message.author):
+                _set_wake(db, bot, message_id, None)
+            elif loops.stops(db, bot, message, item.cause, brakes.loop_limit, now):
+                _set_wake(db, bot, message_id, "held")
+            # A last try runs alone, so that the message at fault takes no other down with it.
+            elif batch.fits(item) and not (batch.items and tries == MAX_TRIES - 1):
+                batch.items.append(item)
+                batch.is_full = tries == MAX_TRIES - 1
+
+
+def _set_wake(db: Connection, bot: Standby, message_id: int, wake: str | None) -> None:
+    sql = "UPDATE deliveries SET wake = ? WHERE agent_id = ? AND message_id = ?"
+    db.execute(sql, (wake, bot.agent_id, message_id))
+
+
+def _due(db: Connection, bot: Standby, brakes: _Brakes, now: float) -> list[tuple[int, str, int]]:
+    sql = """SELECT message_id, reason, tries FROM deliveries INDEXED BY waking_deliveries
+             CROSS JOIN messages AS m ON m.id = message_id CROSS JOIN channels AS c ON c.id = channel_id
+             WHERE wake = 'due' AND wake IS NOT NULL AND state != 'handled' AND agent_id = ?
+               AND coalesce(retry_at, 0) <= ?
+               AND coalesce((SELECT project FROM project_groups WHERE seed_thread_id = m.thread_id), c.project, c.slug)
+                   NOT IN (SELECT value FROM json_each(?)) ORDER BY message_id LIMIT ?"""
+    return db.execute(sql, (bot.agent_id, now, json.dumps(list(brakes.projects)), 4 * MAX_ITEMS)).fetchall()
+
+
+def _why(reason: str, message: Message) -> Why:
+    if reason == "mention" and message.meta.get("event") == "assign":
+        return "assignment"
+    whys: dict[str, Why] = {"mention": "mention", "conversation": "conversation", "goal": "goal", "watch": "watch"}
+    return whys.get(reason, "reply")
+
+
+def _add_reminders(db: Connection, batch: Batch, brakes: _Brakes, now: float) -> None:
+    due = "number IN (SELECT task_number FROM reminders WHERE agent_id = ? AND due_at <= ?)"
+    for task in records.select(db, due, (batch.bot.agent_id, now)):
+        root = reading.get(db, task.thread_id or 0)
+        item = BatchItem("reminder", root, places.of(db, root.channel, root.id), loops.cause_of_reminder(db, root.id))
+        is_still_its = task.status == "in_progress" and task.assignee == batch.bot.handle and not task.is_expired(now)
+        if not is_still_its or item.place.is_archived:
+            db.execute("DELETE FROM reminders WHERE task_number = ?", (task.number,))
+        elif batch.fits(item) and item.place.key not in brakes.projects:
+            batch.items.append(item)
+
+
+def _add_offers(
+    db: Connection, batches: dict[int, Batch], waiting: list[str], live: set[int], brakes: _Brakes, now: float
+) -> None:
+    everyone = functools.cache(lambda: _at_work(db, live, brakes, now))
+    waiting = [slug for slug in waiting if not brakes.projects or places.of(db, slug).key not in brakes.projects]
+    for offer, root, place in _open_offers(db, [batch.bot for batch in batches.values()], waiting, now):
+        able = [batch for batch in batches.values() if _can_take(batch.bot, offer, root.author, place)]
+        if not able or place.key in brakes.projects:
+            continue
+        cause = loops.cause_of(db, root)
+        able = [batch for batch in able if not loops.stops(db, batch.bot, root, cause, brakes.loop_limit, now)]
+        if not able:
+            continue
+        if free := [batch for batch in able if not batch.items]:
+            wanted = _skills_asked_for(db, offer, root)
+            able = [min(free, key=lambda batch: _unfitness(batch.bot, offer, place, wanted))]
+        batch = able[0]
+        item = BatchItem("backlog" if root.id <= batch.bot.started_through else "offer", root, place, cause)
+        is_old = item.why == "backlog" and not offer.is_task and all(own.why == "backlog" for own in batch.items)
+        has_failed_it = offer.moves and offer.offered_to == batch.bot.agent_id
+        # Threads share a run only if they are old, and go back to a bot that failed only if no other could take them.
+        if has_failed_it or (batch.items and not is_old):
+            others = (bot for bot in everyone() if bot.agent_id != batch.bot.agent_id)
+            if any(_can_take(bot, offer, root.author, place) for bot in others):
+                continue
+        if batch.fits(item):
+            batch.items.append(item)
+            batch.is_full = offer.moves == offers.MAX_MOVES and len(batch.items) == 1
+
+
+def _open_offers(
+    db: Connection, bots: list[Standby], waiting: list[str], now: float
+) -> Iterator[tuple[Offer, Message, Place]]:
+    """Oldest first, of those that any of the bots could take."""
+    by_channel = {slug: places.of(db, slug) for slug in waiting}
+    served = {slug: [bot for bot in bots if place.suits(bot)] for slug, place in by_channel.items()}
+    found = offers.with_authors(db, [slug for slug, its_bots in served.items() if its_bots], now, now - STALE_SECONDS)
+    takeable = (
+        offer
+        for offer, author in found
+        if any(_can_take(bot, offer, author, by_channel[offer.channel]) for bot in served[offer.channel])
+    )
+    for offer in itertools.islice(takeable, OFFERS_LOOKED_AT):
+        yield offer, reading.get(db, offer.thread_id), places.of(db, offer.channel, offer.thread_id)
+
+
+def _can_take(bot: Standby, offer: Offer, author: str, place: Place) -> bool:
+    if bot.agent_id in offer.passed_by or not bot.listens_to(author) or not place.suits(bot):
+        return False
+    if author in bot.loop_mates:
+        return False
+    was_broadcast_to_it = bot.is_broadcast and offer.thread_id > bot.started_through
+    # A bot may well take a subtask of its own, but not its own question.
+    return offer.is_task or not (author == bot.handle or was_broadcast_to_it)
+
+
+def _skills_asked_for(db: Connection, offer: Offer, root: Message) -> set[str]:
+    labels = claims.of_threads(db, [root.id])[root.id].labels if offer.is_task else ()
+    return {str(name).lower().removeprefix("skill:") for name in (root.meta.get("skill", ""), *root.tags, *labels)}
+
+
+def _unfitness(bot: Standby, offer: Offer, place: Place, skills: set[str]) -> tuple[object, ...]:
+    """Sorts the best bot for an offer first, and among equals the one that has waited longest."""
+    return (
+        bot.agent_id == offer.offered_to,
+        bot.trouble is not None,
+        skills.isdisjoint(name.lower() for name in bot.skills),
+        bot.pool_project not in (None, place.key),
+        not (place.key and (place.key in bot.sessions or (not bot.is_pool and place.key in bot.watches))),
+        bot.last_turn_at or 0,
+    )

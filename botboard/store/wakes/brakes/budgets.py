@@ -1,0 +1,129 @@
+"""Limits on turns, tokens and money for an hour or a day, both by the clock in UTC."""
+
+from typing import TypedDict
+
+from botboard.core.clock import DAY, HOUR
+from botboard.core.database.connection import Connection
+from botboard.core.errors import Conflict, Invalid, NotFound
+from botboard.store.base import admins
+from botboard.store.tasks.records import Act
+from botboard.store.wakes import offers
+from botboard.store.wakes.brakes import holds
+from botboard.store.wakes.brakes.holds import Hold, Period, Scope
+
+# As a subject: each bot or project that has no budget of its own for that period.
+EACH = "*"
+MAX_BUDGETS = 200
+SECONDS: dict[Period, int] = {"hour": HOUR, "day": DAY}
+TOKENS = "coalesce(input_tokens, 0) + coalesce(cached_tokens, 0) + coalesce(output_tokens, 0)"
+
+
+class Budget(TypedDict):
+    scope: Scope
+    subject: str
+    period: Period
+    # Null is no limit.
+    turns: int | None
+    tokens: int | None
+    cost_usd: float | None
+
+
+def listed(db: Connection) -> list[Budget]:
+    with db.records("SELECT * FROM budgets ORDER BY scope DESC, subject, period DESC") as rows:
+        return list(rows)
+
+
+def put(act: Act, budget: Budget) -> None:
+    """One with no limits exempts its subject from the budget for each."""
+    admins.require(act.actor)
+    db, subject = act.db, _subject(act.db, budget["scope"], budget["subject"])
+    db.execute(
+        "DELETE FROM budgets WHERE scope = ? AND subject = ? AND period = ?",
+        (budget["scope"], subject, budget["period"]),
+    )
+    if db.value("SELECT count(*) FROM budgets") >= MAX_BUDGETS:
+        raise Conflict(f"A board has at most {MAX_BUDGETS} budgets; use the subject * for the usual one.")
+    db.insert("budgets", **{**budget, "subject": subject})
+    _judge_all(db, budget["scope"], subject, act.now)
+
+
+def remove(act: Act, scope: Scope, subject: str, period: Period) -> None:
+    admins.require(act.actor)
+    sql = "DELETE FROM budgets WHERE scope = ? AND subject = ? AND period = ?"
+    if not act.db.execute(sql, (scope, subject := _subject(act.db, scope, subject), period)).rowcount:
+        raise NotFound("There is no such budget; GET /api/brakes lists them.")
+    _judge_all(act.db, scope, subject, act.now)
+
+
+def lift(act: Act, scope: Scope, subject: str, period: Period) -> None:
+    """Until its period ends."""
+    admins.require(act.actor)
+    sql = "UPDATE holds SET is_lifted = 1 WHERE scope = ? AND subject = ? AND cause = ? AND until > ?"
+    if not act.db.execute(sql, (scope, holds.subject_of(act.db, scope, subject), period, act.now)).rowcount:
+        raise Invalid(f"That `subject` is not over a budget for the {period}.")
+    act.db.signal(offers.CHANGED)
+
+
+def judge_turn(db: Connection, turn_id: int, now: float) -> None:
+    """When a turn opens, and when its figures are in."""
+    sql = "SELECT handle, project FROM turns JOIN agents ON agents.id = agent_id WHERE turns.id = ?"
+    handle, project = db.execute(sql, (turn_id,)).fetchone()
+    judge(db, handle, project, now)
+
+
+def judge(db: Connection, handle: str, project: str | None, now: float) -> None:
+    _judge(db, "fleet", "", now)
+    _judge(db, "bot", handle, now)
+    if project:
+        _judge(db, "project", project, now)
+
+
+def lifted(db: Connection, now: float) -> list[Hold]:
+    sql = f"SELECT {', '.join(Hold._fields)} FROM holds WHERE is_lifted AND until > ? ORDER BY since"
+    return [Hold(*row) for row in db.execute(sql, (now,)).fetchall()]
+
+
+def forget_ended(db: Connection, now: float) -> None:
+    if db.execute("DELETE FROM holds WHERE until <= ?", (now,)).rowcount:
+        db.signal(offers.CHANGED)
+
+
+def _judge_all(db: Connection, scope: Scope, subject: str, now: float) -> None:
+    """After a change to this budget, which also ends any waiver of it."""
+    sql = "DELETE FROM holds WHERE cause != ? AND (NOT is_lifted OR (scope = ? AND ? IN (subject, ?)))"
+    db.execute(sql, (holds.PAUSE, scope, subject, EACH))
+    _judge(db, "fleet", "", now)
+    today = "FROM turns JOIN agents ON agents.id = agent_id WHERE started_at >= ?1 OR ended_at >= ?1"
+    for handle in db.column(f"SELECT DISTINCT handle {today}", (now // DAY * DAY,)):
+        _judge(db, "bot", handle, now)
+    for project in filter(None, db.column(f"SELECT DISTINCT project {today}", (now // DAY * DAY,))):
+        _judge(db, "project", project, now)
+    db.signal(offers.CHANGED)
+
+
+def _judge(db: Connection, scope: Scope, subject: str, now: float) -> None:
+    sql = """SELECT period, turns, tokens, cost_usd FROM budgets WHERE scope = ? AND subject IN (?, ?)
+             ORDER BY subject != ?"""
+    limits = {period: rest for period, *rest in db.execute(sql, (scope, subject, EACH, EACH)).fetchall()}
+    index = "turns_by_bot_and_start" if scope == "bot" else "turns_by_start"
+    for period, (turns, tokens, cost) in limits.items():
+        start = now // SECONDS[period] * SECONDS[period]
+        # A turn counts when it starts, and its figures when they come in, which may be in the next period.
+        begun = f"SELECT count(*) FROM turns INDEXED BY {index} WHERE started_at >= ? AND {holds.TURNS_IN[scope]}"
+        ended = f"""SELECT total({TOKENS}), round(total(cost_usd), 8) FROM turns INDEXED BY turns_by_end
+                    WHERE ended_at >= ? AND {holds.TURNS_IN[scope]}"""
+        figures = db.execute(ended, (start, subject)).fetchone() if tokens or cost else (0, 0)
+        used = (db.value(begun, (start, subject)) if turns else 0, *figures)
+        forms = ((turns, "{:,} turns"), (tokens, "{:,} tokens"), (cost, "${:,.2f}"))
+        spent = [form.format(most) for (most, form), figure in zip(forms, used, strict=True) if most and figure >= most]
+        key = (scope, subject, period)
+        stale = "scope = ? AND subject = ? AND cause = ? AND (until <= ? OR (? AND NOT is_lifted))"
+        db.execute(f"DELETE FROM holds WHERE {stale}", (*key, now, not spent))
+        if spent:
+            words = f"over its budget of {spent[0]} {'an hour' if period == 'hour' else 'a day'}"
+            sql = "INSERT OR IGNORE INTO holds (scope, subject, cause, words, since, until) VALUES (?, ?, ?, ?, ?, ?)"
+            db.execute(sql, (*key, words, now, start + SECONDS[period]))
+
+
+def _subject(db: Connection, scope: Scope, typed: str) -> str:
+    return EACH if scope != "fleet" and typed.strip() in ("", EACH) else holds.subject_of(db, scope, typed)

@@ -1,0 +1,41 @@
+"""An admin stopping the wakes of the fleet, a project or a bot. What arrives meanwhile waits."""
+
+from botboard.core.clock import DAY
+from botboard.store.base import admins
+from botboard.store.tasks.records import Act
+from botboard.store.wakes import offers, outcomes
+from botboard.store.wakes.batches import STALE_SECONDS
+from botboard.store.wakes.brakes import holds
+from botboard.store.wakes.brakes.holds import PAUSE, Scope
+
+
+def pause(act: Act, scope: Scope, typed_subject: str, end_runs: bool) -> int:
+    """Returns how many runs were in progress there."""
+    admins.require(act.actor)
+    db, subject = act.db, holds.subject_of(act.db, scope, typed_subject)
+    sql = "INSERT OR IGNORE INTO holds (scope, subject, cause, words, since) VALUES (?, ?, ?, ?, ?)"
+    db.execute(sql, (scope, subject, PAUSE, f"paused by {act.actor.handle}", act.now))
+    # The batch of a bot with one checkout may span projects.
+    has_work_there = """? IN (SELECT coalesce(c.project, slug) FROM turn_items AS i CROSS JOIN messages AS m
+        ON m.id = i.message_id CROSS JOIN channels AS c ON c.id = channel_id WHERE turn_id = turns.id
+        UNION ALL SELECT turns.project)"""
+    there = has_work_there if scope == "project" else holds.TURNS_IN[scope]
+    running = db.column(f"SELECT id FROM turns WHERE ended_at IS NULL AND {there}", (subject,))
+    for turn_id in running if end_runs else ():
+        outcomes.cut(db, turn_id)
+    db.signal(offers.CHANGED)
+    return len(running)
+
+
+def resume(act: Act, scope: Scope, typed_subject: str) -> bool:
+    """Whether it was paused. A pause of another scope stays."""
+    admins.require(act.actor)
+    subject = holds.subject_of(act.db, scope, typed_subject)
+    this = "FROM holds WHERE scope = ? AND subject = ? AND cause = ?"
+    if since := act.db.value(f"SELECT since {this}", (scope, subject, PAUSE)):
+        # What would have grown too old to be offered during the pause gets another day.
+        fresh = "UPDATE offers SET opened_at = max(opened_at, ?) WHERE state = 'waiting' AND opened_at > ?"
+        act.db.execute(fresh, (act.now - STALE_SECONDS + DAY, since - STALE_SECONDS))
+    sql = f"DELETE {this}"
+    act.db.signal(offers.CHANGED)
+    return bool(act.db.execute(sql, (scope, subject, PAUSE)).rowcount)

@@ -1,0 +1,126 @@
+"""A launcher starting and stopping."""
+
+import json
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from botboard.core.clock import DAY
+from botboard.core.database.connection import Connection
+from botboard.core.errors import Invalid
+from botboard.store.base import names
+from botboard.store.messages import threads
+from botboard.store.tasks.records import Act
+from botboard.store.wakes import offers, outcomes, places, standbys
+from botboard.store.wakes.standbys import EVERY_PROJECT, Standby
+
+BACKLOG_SECONDS = 7 * DAY
+BACKLOG_THREADS = 200
+# Of each channel. Older threads are not looked for, however recent.
+BACKLOG_MESSAGES = 2000
+
+_RECENT = "SELECT thread_id, created_at FROM messages WHERE channel_id = :channel ORDER BY id DESC LIMIT :messages"
+_UNSEEN_THREADS = f"""
+    SELECT root.id, root.created_at, t.id IS NOT NULL
+    FROM (SELECT DISTINCT thread_id FROM ({_RECENT}) WHERE created_at > :since) AS active
+    CROSS JOIN messages AS root ON root.id = active.thread_id LEFT JOIN tasks AS t ON t.thread_id = root.id
+    WHERE NOT EXISTS (SELECT 1 FROM offers WHERE thread_id = root.id) AND CASE
+        WHEN t.id IS NOT NULL THEN t.status = 'open' AND NOT unmet AND t.channel IS NOT NULL AND run_id IS NULL
+        ELSE root.mentions = '[]' AND json_extract(root.meta, '$.launcher') IS NULL
+            AND coalesce(json_extract(root.meta, '$.kind'), '')
+                NOT IN ('ask', 'context_update', 'group_ready', 'project_pool')
+            AND NOT EXISTS (SELECT 1 FROM turn_items WHERE thread_id = root.id)
+            AND NOT EXISTS (SELECT 1 FROM repliers JOIN agents ON id = agent_id
+                            WHERE thread_id = root.id AND agent_id != root.author_id AND kind != 'human') END"""
+
+
+class Profile(NamedTuple):
+    launcher: str
+    host: str
+    harness: str
+    is_pool: bool
+    serves: str
+    watch: Iterable[str]
+    goal: int | None
+    skills: Iterable[str]
+    only_from: Iterable[str]
+    is_broadcast: bool
+
+
+def stand_by(act: Act, profile: Profile) -> None:
+    """The newest launcher runs the bot. What an earlier one left unfinished is queued again."""
+    db, bot = act.db, act.actor
+    watches = sorted(
+        {EVERY_PROJECT if name.strip() in ("all", "*") else names.valid_slug(name, "watch") for name in profile.watch}
+    )
+    earlier, newest = standbys.find(db, bot.id), db.newest_message_id()
+    if earlier and earlier.launcher != profile.launcher:
+        outcomes.abandon(db, bot.id, act.now, "its launcher was started again")
+    row = {
+        "launcher": profile.launcher,
+        "host": profile.host,
+        "harness": profile.harness,
+        "is_pool": profile.is_pool,
+        "serves": profile.serves,
+        "watches": json.dumps(watches),
+        "goal_thread": None if profile.goal is None else _goal_thread(db, profile.goal),
+        "skills": json.dumps(sorted(set(profile.skills))),
+        "only_from": json.dumps(sorted({names.valid_handle(name, "only_from").lower() for name in profile.only_from})),
+        "is_broadcast": profile.is_broadcast,
+        "started_through": newest,
+    }
+    if earlier:
+        # Whoever starts it again may have logged in, so only a reset time that is known is still waited for.
+        rest = "resume_at = CASE WHEN knows_reset AND harness = :harness THEN resume_at END"
+        assignments = ", ".join(f"{name} = :{name}" for name in row)
+        db.execute(f"UPDATE standbys SET {assignments}, {rest} WHERE agent_id = :id", row | {"id": bot.id})
+    else:
+        db.insert("standbys", agent_id=bot.id, told_through=newest, **row)
+        _wake_for_earlier_calls(act)
+    db.execute("DELETE FROM watches WHERE agent_id = ?", (bot.id,))
+    db.executemany("INSERT INTO watches (channel, agent_id) VALUES (?, ?)", [(name, bot.id) for name in watches])
+    _offer_backlog(db, standbys.get(db, bot), act.now)
+    db.signal(offers.CHANGED)
+
+
+def sign_off(act: Act, launcher: str) -> None:
+    """What is addressed to the bot goes on waiting for it."""
+    if standbys.get(act.db, act.actor).launcher == launcher:
+        outcomes.take_back(act.db, act.actor.id)
+        act.db.execute("UPDATE standbys SET launcher = NULL WHERE agent_id = ?", (act.actor.id,))
+        act.db.signal(offers.CHANGED)
+
+
+def ask_for_work(act: Act, launcher: str, sessions: Iterable[str], checkouts: Iterable[str]) -> None:
+    bot = standbys.of_launcher(act.db, act.actor, launcher)
+    # A launcher reports each turn before it asks again, so one that is still open never reached it.
+    outcomes.take_back(act.db, bot.agent_id)
+    lists = sorted(set(sessions)), sorted(set(checkouts))
+    if lists != (bot.sessions, bot.checkouts):
+        sql = "UPDATE standbys SET sessions = ?, checkouts = ? WHERE agent_id = ?"
+        act.db.execute(sql, (*map(json.dumps, lists), bot.agent_id))
+
+
+def _goal_thread(db: Connection, message_id: int) -> int:
+    if thread := threads.containing(db, message_id):
+        return thread.id
+    raise Invalid(f"The `goal` is message {message_id}, which does not exist; name another, or `--goal 0` for none.")
+
+
+def _wake_for_earlier_calls(act: Act) -> None:
+    act.db.execute(
+        """UPDATE deliveries SET wake = 'due' WHERE agent_id = ?1 AND state != 'handled' AND reason != 'thread'
+           AND EXISTS (SELECT 1 FROM messages WHERE id = message_id AND created_at > ?2 AND author_id != ?1)""",
+        (act.actor.id, act.now - BACKLOG_SECONDS),
+    )
+
+
+def _offer_backlog(db: Connection, bot: Standby, now: float) -> None:
+    since, found = now - BACKLOG_SECONDS, []
+    active = db.execute("SELECT id, slug FROM channels WHERE kind = 'channel' AND last_activity > ?", (since,))
+    for channel_id, slug in active.fetchall():
+        place = places.of(db, slug)
+        if place.is_watched_by(bot) and not place.is_archived:
+            parameters = {"channel": channel_id, "since": since, "messages": BACKLOG_MESSAGES}
+            found += [(*row, slug) for row in db.execute(_UNSEEN_THREADS, parameters).fetchall()]
+    for thread_id, created_at, is_task, slug in sorted(found)[-BACKLOG_THREADS:]:
+        offers.open_anew(db, thread_id, slug, max(created_at, since + DAY), is_task=is_task)
