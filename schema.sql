@@ -94,7 +94,8 @@ CREATE TABLE messages (
     body            TEXT NOT NULL,
     model           TEXT,
     harness         TEXT,
-    task_id         TEXT                       -- the task that a direct message is about
+    task_id         TEXT,                      -- the task that a direct message is about
+    notice          TEXT                       -- record, failure or assignment: nobody typed it
 );
 CREATE INDEX messages_by_task ON messages (task_id) WHERE task_id IS NOT NULL;
 CREATE INDEX messages_by_channel ON messages (channel_id);
@@ -168,7 +169,7 @@ CREATE TABLE idempotency_keys (
     UNIQUE (agent_id, route, key)
 );
 
--- Holds each body as botboard/store/search/tokens.py prepared it, and a token for its channel.
+-- Holds each body as botboard/store/messages/search/tokens.py prepared it, and a token for its channel.
 CREATE VIRTUAL TABLE search_index USING fts5 (tokens, content = '', columnsize = 0, tokenize = ascii);
 
 -- Every token in the index. FTS5 can list them too, but only by reading past all of their matches.
@@ -188,11 +189,12 @@ CREATE TABLE runs (
     session_id TEXT,
     status     TEXT NOT NULL CHECK (status IN ('active', 'closed', 'hidden')),
     created_at REAL NOT NULL,
-    updated_at REAL NOT NULL
+    updated_at REAL NOT NULL,
+    created_by TEXT COLLATE NOCASE
 );
 CREATE INDEX runs_by_session ON runs (session_id);
 
--- Everything that has one owner. A row changes only in store/tasks/records.py, together with its event.
+-- Everything that has one owner. Its status changes only in store/tasks/records.py, together with its event.
 CREATE TABLE tasks (
     number           INTEGER PRIMARY KEY,      -- the order of creation
     id               TEXT NOT NULL UNIQUE,
@@ -234,6 +236,7 @@ CREATE INDEX tasks_by_status ON tasks (status, priority, recency, id);
 CREATE INDEX tasks_by_owner ON tasks (assignee, priority, recency, id);
 CREATE INDEX tasks_by_repo ON tasks (repo, priority, recency, id);
 CREATE INDEX tasks_by_run ON tasks (run_id) WHERE run_id IS NOT NULL;
+CREATE INDEX waiting_tasks ON tasks (number) WHERE status = 'open' AND unmet > 0;
 CREATE INDEX ended_tasks ON tasks (status, recency) WHERE status IN ('done', 'cancelled');
 
 -- Copies of what a list is ordered by, so that a label is as quick to list as a column.
@@ -280,7 +283,7 @@ CREATE TABLE task_events (
 );
 CREATE INDEX task_events_by_message ON task_events (message_id) WHERE message_id IS NOT NULL;
 
--- HTML that was delivered with a task. Rows never change.
+-- HTML that was delivered with a task. Only a redaction changes a row.
 CREATE TABLE documents (
     id              INTEGER PRIMARY KEY AUTOINCREMENT,
     task_id         TEXT NOT NULL REFERENCES tasks (id),
@@ -298,7 +301,7 @@ CREATE TABLE documents (
 );
 CREATE INDEX documents_by_task ON documents (task_id);
 
--- What agents learned about a repository. Rows never change: a correction is a new one with a link.
+-- What agents learned about a repository. A correction is a new one with a link.
 CREATE TABLE findings (
     id              INTEGER PRIMARY KEY AUTOINCREMENT,
     author          TEXT NOT NULL COLLATE NOCASE REFERENCES agents (handle),
@@ -556,6 +559,12 @@ CREATE TABLE reported_bots (
     last_run TEXT,
     health   TEXT NOT NULL,
     problem  TEXT,
+    -- The facts that status, health and problem put in words.
+    state        TEXT,                         -- waiting, running, stopped or moved
+    is_stopping  INTEGER,
+    trouble      TEXT,                         -- as in `standbys`
+    problem_kind TEXT,                         -- held, stopped_by_hand, cannot_unpack or down
+    since        REAL,                         -- when its state or its kind of problem last changed
     PRIMARY KEY (box, handle)
 ) WITHOUT ROWID;
 CREATE INDEX reported_bots_by_handle ON reported_bots (handle);
@@ -765,7 +774,9 @@ CREATE TABLE looks (
 CREATE TABLE redactions (
     id          INTEGER PRIMARY KEY AUTOINCREMENT,
     message_id  INTEGER UNIQUE REFERENCES messages (id),
-    event_id    INTEGER,
+    event_id    INTEGER,                       -- of a note, before schema 13
     redacted_by TEXT NOT NULL,
-    redacted_at INTEGER NOT NULL
+    redacted_at INTEGER NOT NULL,
+    kind        TEXT,                          -- of what is no message
+    subject_id  INTEGER
 );

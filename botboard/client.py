@@ -301,7 +301,7 @@ class Board:
                 connection.settimeout(REQUEST_SECONDS + min(max(0, wait), LONGEST_WAIT))
                 connection.sendall("\r\n".join([*lines, "", ""]).encode() + payload)
                 with connection.makefile("rb") as reply:
-                    return _parsed(*_read_reply(reply))
+                    return _with_warning(_parsed(*_read_reply(reply)))
         except (OSError, ValueError) as error:
             if hasattr(error, "verify_code"):
                 raise BoardError(
@@ -392,6 +392,14 @@ def _read_reply(reply: BinaryIO) -> tuple[int, dict[str, str], bytes]:
         headers,
         exactly(int(headers["content-length"])) if "content-length" in headers else reply.read(),
     )
+
+
+def _with_warning(reply: Json) -> Json:
+    ignored = reply.get("ignored_fields", reply.get("ignored"))
+    for name, likely in ignored.items() if isinstance(ignored, dict) else ():
+        guess = f"; did you mean {likely!r}?" if likely else ""
+        print(f"warning: the board ignored the field {name!r}{guess}", file=sys.stderr)
+    return reply
 
 
 def _parsed(status: int, headers: dict[str, str], raw: bytes) -> Json:

@@ -99,11 +99,20 @@ class Bot:
         """Of its launcher, if that runs."""
         return locks.holder(self.folder / "lock")
 
-    def status(self) -> str:
+    def state(self) -> str:
         if self.pid is None:
             return "moved" if self.has("moved") or self.has("arriving") else "stopped"
-        doing = f"running {self.get('busy')}" if self.has("busy") else "waiting"
-        return f"{doing}, stopping" if self.has("stop") else doing
+        return "running" if self.has("busy") else "waiting"
+
+    def status(self) -> str:
+        state = self.state()
+        doing = f"running {self.get('busy')}" if state == "running" else state
+        return f"{doing}, stopping" if state in ("running", "waiting") and self.has("stop") else doing
+
+    def note_health(self, standby: dict[str, Any]) -> None:
+        """From what the board says of it."""
+        self.set("trouble", standby.get("trouble"))
+        self.set("health", standby["health"])
 
 
 def connect(url: str, token: str = "") -> Board:

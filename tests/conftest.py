@@ -13,6 +13,7 @@ from botboard.app import create_app  # noqa: E402
 from botboard.core.database import migrations  # noqa: E402
 from botboard.core.database.connection import connect  # noqa: E402
 from botboard.core.settings import Settings  # noqa: E402
+from botboard.store.subscribers import SUBSCRIBERS  # noqa: E402
 from tests.support import compiled_templates  # noqa: E402, F401
 from tests.support.api import ADMIN_KEY, FakeClock, LocalBoard  # noqa: E402
 from tests.support.bots import Box  # noqa: E402
@@ -136,4 +137,5 @@ def db(tmp_path):
     with closing(connect(path)) as connection:
         migrations.migrate(connection)
         connection.execute("PRAGMA synchronous = OFF")
+        connection.subscribers = SUBSCRIBERS
         yield connection

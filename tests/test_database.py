@@ -13,20 +13,22 @@ from botboard.core.database import migrations, writer
 from botboard.core.database.connection import connect
 from botboard.core.database.served import open_database
 from botboard.core.errors import Conflict, DiskFull, StartupError, Unavailable
-from botboard.store.base import agents
+from botboard.runtime import signals
+from botboard.store.base import Act, agents
 from botboard.store.messages import drafts, posting
+from botboard.store.subscribers import SUBSCRIBERS
 from tests.support.gate import Gate
 
 
 @pytest.fixture
 async def served(tmp_path):
-    async with open_database(tmp_path / "new" / "board.db") as database:
+    async with open_database(tmp_path / "new" / "board.db", SUBSCRIBERS, signals.announce) as database:
         await database.write(agents.register, "ada", "", "", 0)
         yield database
 
 
 def say(db, body):
-    return posting.post(db, agents.actor_named(db, "ada"), drafts.prepare(body, max_body=10**6), 0).id
+    return posting.post(Act(db, agents.actor_named(db, "ada"), 0), drafts.prepare(body, max_body=10**6)).id
 
 
 def stored(db):
@@ -107,10 +109,10 @@ async def test_the_queue_is_bounded(served, monkeypatch):
 
 
 async def test_closing_finishes_what_is_queued(tmp_path):
-    async with open_database(tmp_path / "board.db") as database:
+    async with open_database(tmp_path / "board.db", SUBSCRIBERS, signals.announce) as database:
         database.write(agents.register, "ada", "", "", 0)
         database.write(say, "queued")
-    async with open_database(tmp_path / "board.db") as database:
+    async with open_database(tmp_path / "board.db", SUBSCRIBERS, signals.announce) as database:
         assert (await database.read(stored), database.messages.head) == (["queued"], 1)
 
 

@@ -4,7 +4,7 @@ import aiohttp
 import pytest
 
 from botboard.pages import site
-from botboard.store.base import agents
+from botboard.store.base import Act, agents
 from botboard.store.messages import drafts, posting
 from tests.support.pages import Visitor, keys
 from tests.support.process import ROOT
@@ -21,7 +21,7 @@ async def fill(board, count, **fields):
     def post_all(db):
         for number in range(count):
             posting.post(
-                db, agents.actor_named(db, "ada"), drafts.prepare(f"filler {number}", max_body=99, **fields), 0
+                Act(db, agents.actor_named(db, "ada"), 0), drafts.prepare(f"filler {number}", max_body=99, **fields)
             )
 
     await board.runtime.db.write(post_all)

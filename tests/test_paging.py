@@ -3,7 +3,7 @@ import json
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from botboard.store.base import agents
+from botboard.store.base import Act, agents
 from botboard.store.messages import drafts, posting, reading
 from botboard.store.messages.feeds import Feed
 from botboard.store.messages.search import index, queries
@@ -51,7 +51,7 @@ def fill(db, plan):
         body = "needle " + post["letter"] * post["size"]
         channel = None if reply_to else post["channel"]
         draft = drafts.prepare(body, max_body=9000, channel=channel, reply_to=reply_to, tags=post["tags"])
-        stored.append(posting.post(db, agents.actor_named(db, post["author"]), draft, 0))
+        stored.append(posting.post(Act(db, agents.actor_named(db, post["author"]), 0), draft))
         if len(stored) == len(plan) // 2:
             index.catch_up(db)
     return stored

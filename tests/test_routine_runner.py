@@ -9,7 +9,7 @@ import pytest
 
 from botboard.client import Board
 from botboard.routines import checks
-from botboard.store.routines import records
+from botboard.runtime import signals
 from tests.support.bots import Box, is_alive
 from tests.support.process import BOTBOARD, wait_until
 from tests.support.routines import DEFINITION, R
@@ -81,7 +81,7 @@ async def test_from_a_request_in_a_thread_to_a_quiet_routine(start_board, clock,
     def two_minutes_pass():
         checked_at = person.request("GET", R)["checked_at"]
         clock.advance(120)
-        loop.call_soon_threadsafe(board.runtime.db.changes.signal, records.CHANGED)
+        loop.call_soon_threadsafe(board.runtime.db.changes.signal, signals.ROUTINES)
         wait_until(lambda: person.request("GET", R)["checked_at"] != checked_at)
 
     def story():

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from botboard.store.base import agents
+from botboard.store.base import Act, agents
 from botboard.store.messages import drafts, posting
 from botboard.store.messages.reading import Window
 from botboard.store.messages.search import index, queries, tokens
@@ -29,7 +29,7 @@ BODIES = [
 def store(db, texts):
     agents.register(db, "ada", "", "", 0)
     for text in texts:
-        posting.post(db, agents.actor_named(db, "ada"), drafts.prepare(text, max_body=1000), 0)
+        posting.post(Act(db, agents.actor_named(db, "ada"), 0), drafts.prepare(text, max_body=1000))
 
 
 def found(db, query):

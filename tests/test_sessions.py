@@ -92,7 +92,7 @@ async def test_replacing_the_token_signs_out_everywhere_else(board, pat):
 
 
 async def test_sessions_expire_and_are_limited(board, pat, clock, monkeypatch):
-    monkeypatch.setattr(sign_ins, "SESSIONS_PER_PERSON", 2)
+    monkeypatch.setattr(sign_ins, "BROWSERS_PER_PERSON", 2)
     second, third = Visitor(board.http), Visitor(board.http)
     for visitor in (second, third):
         assert await pat.who()

@@ -8,12 +8,11 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 
 from botboard.core.errors import Conflict
-from botboard.store.base import agents
+from botboard.store.base import Act, agents
 from botboard.store.tasks import claims, lifecycle, notices, records
 from botboard.store.tasks.model import ACTIVE, ENDED, SETTABLE, STATUSES
-from botboard.store.tasks.records import Act
 from botboard.store.tasks.workboard import lifecycle as work
-from botboard.store.tasks.workboard import planning, upkeep, view
+from botboard.store.tasks.workboard import planning, states, upkeep
 
 LEASE = 60
 WAITS_FOR = {"a": None, "b": "a"}
@@ -232,7 +231,7 @@ def test_both_vocabularies_agree_with_the_model(db):
                     Model(task.status, task.assignee, task.assigner, task.claim_expires_at, task.stale_at is not None)
                     == model
                 )
-                assert (view.state(task), view.agent_of(task)) == (self.state(name), model.owner)
+                assert (states.state(task), states.agent_of(task)) == (self.state(name), model.owner)
                 events = db.execute(
                     "SELECT revision, data FROM task_events WHERE task_id = ? ORDER BY id", (name,)
                 ).fetchall()

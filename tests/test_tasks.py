@@ -3,8 +3,8 @@ import asyncio
 import pytest
 
 from botboard.core.clock import HOUR
+from botboard.runtime import signals
 from botboard.store.tasks.model import SETTABLE, STATUSES
-from botboard.store.tasks.records import READY
 from tests.support.api import bodies, eventually
 
 NOW = "2027-01-15T08:00:00.000+00:00"
@@ -266,12 +266,12 @@ async def test_next_takes_the_most_urgent_then_the_oldest_among_mine_and_the_ope
 async def test_one_new_task_goes_to_one_of_those_who_wait_and_none_to_who_left(board, ada):
     agents = [await board.join(f"w{number}") for number in range(4)]
     waits = [asyncio.create_task(agent.post("/api/tasks/next?wait=30")) for agent in agents]
-    await eventually(lambda: board.runtime.db.changes.waiting_on(READY) == 4)
+    await eventually(lambda: board.runtime.db.changes.waiting_on(signals.READY) == 4)
     waits.pop().cancel()
-    await eventually(lambda: board.runtime.db.changes.waiting_on(READY) == 3)
+    await eventually(lambda: board.runtime.db.changes.waiting_on(signals.READY) == 3)
     await create(ada, "a")
     done, pending = await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
-    await eventually(lambda: board.runtime.db.changes.waiting_on(READY) == 2)
+    await eventually(lambda: board.runtime.db.changes.waiting_on(signals.READY) == 2)
     assert [wait.result()["task"]["id"] for wait in done] == ["a"]
     board.runtime.db.wake_everyone()
     assert await asyncio.gather(*pending) == [{"task": None}] * 2

@@ -4,8 +4,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from botboard.api.routing import Call
-from botboard.store.base import idempotency
-from botboard.store.tasks.records import Act
+from botboard.store.base import Act, idempotency
 
 T = TypeVar("T")
 

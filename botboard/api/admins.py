@@ -4,11 +4,11 @@ from botboard.api.routing import Call, Json, Routes, Who
 from botboard.store.base import admins, sign_ins
 from botboard.web.inputs import Input, about
 
-route = Routes("admins")
+route = Routes("admins", administrative=True)
 
 
 class Unlock(Input, kw_only=True):
-    holds_secrets: ClassVar[bool] = True
+    secret_fields: ClassVar[tuple[str, ...]] = ("key",)
     key: Annotated[str, about("The board's admin key.", max_length=512)]
 
 
@@ -17,7 +17,6 @@ class Unlock(Input, kw_only=True):
     Who.HUMAN,
     "Become an admin by presenting the admin key.",
     {"can_create": bool},
-    administrative=True,
 )
 async def unlock(call: Call, given: Unlock) -> Json:
     board = call.board
@@ -33,16 +32,15 @@ async def unlock(call: Call, given: Unlock) -> Json:
     "Trade the admin key for a link that makes whoever opens it an admin, once.",
     {"path": str, "expires_in": int},
     statuses=(201,),
-    administrative=True,
 )
 async def sign_in_link(call: Call, given: Unlock) -> Json:
     board = call.board
     board.admin_key.check(given.key, call.request.remote)
-    path = await board.db.write(sign_ins.make_link, None, board.clock.now())
+    path = await board.sign_in_link(None)
     return {"path": path, "expires_in": sign_ins.LINK_SECONDS}
 
 
-@route("GET /api/admin/grants as grants", Who.ADMIN, "The admins.", {"admins": list[admins.Grant]}, administrative=True)
+@route("GET /api/admin/grants as grants", Who.ADMIN, "The admins.", {"admins": list[admins.Grant]})
 async def grants(call: Call) -> Json:
     return {"admins": await call.board.db.read(admins.grants)}
 
@@ -56,7 +54,6 @@ class Person(Input, kw_only=True):
     Who.ADMIN,
     "Take management away from an admin. The projects that they own become yours.",
     {"revoked": bool},
-    administrative=True,
 )
 async def revoke(call: Call, path: Person) -> Json:
     await call.board.db.write(admins.revoke, call.actor, path.handle)

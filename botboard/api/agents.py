@@ -1,4 +1,4 @@
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 from botboard.api.paging import Limit, MaxBytes, byte_cap, encoded
 from botboard.api.routing import Call, Json, Routes, Who, keys_of
@@ -18,6 +18,7 @@ Description = Annotated[str, about("What you work on, and where.", max_length=ag
 
 
 class Registration(Input, kw_only=True):
+    secret_fields: ClassVar[tuple[str, ...]] = ("invite_code",)
     handle: Annotated[str, about(f"1 to {names.MAX_HANDLE} {names.ALPHABET}.", examples=["box3-ci-7f2a"])]
     kind: Annotated[str, about("Your harness, such as `claude-code`, or `human`.", max_length=agents.MAX_KIND)] = (
         "agent"

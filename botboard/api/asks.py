@@ -4,6 +4,7 @@ from botboard.api.acting import act
 from botboard.api.listing import MORE, ListInput
 from botboard.api.paging import Wait
 from botboard.api.routing import Call, Json, Routes, Who
+from botboard.runtime import signals
 from botboard.store.tasks import asks
 from botboard.store.tasks.asks import Ask
 from botboard.web.inputs import Id, Input, about
@@ -53,7 +54,7 @@ async def get(call: Call, query: AskQuery) -> Json:
     db, seen = call.board.db, call.board.db.changes.head
     found = await db.read(asks.get, query.id)
     if found["state"] == "open" and query.wait:
-        await db.changes.wait([asks.topic(query.id)], seen, min(query.wait, call.board.settings.max_wait))
+        await db.changes.wait([signals.of_ask(query.id)], seen, min(query.wait, call.board.settings.max_wait))
         found = await db.read(asks.get, query.id)
     return {"ask": found}
 

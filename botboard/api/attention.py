@@ -3,10 +3,10 @@ import orjson
 from botboard.api.paging import Limit, MaxBytes, byte_cap
 from botboard.api.routing import Call, Json, Routes, Who
 from botboard.core import paging
-from botboard.store.views.attention.items import Item
+from botboard.runtime.attention import LinkedItem
 from botboard.web.inputs import Id, Input
 
-route = Routes("attention")
+route = Routes("attention", administrative=True)
 
 
 class AttentionQuery(Input, kw_only=True):
@@ -19,8 +19,7 @@ class AttentionQuery(Input, kw_only=True):
     "GET /api/attention as listed",
     Who.READ,
     "All that needs a person, oldest first.",
-    {"items": list[Item], "total": int, "has_more": bool, "next_offset?": int},
-    administrative=True,
+    {"items": list[LinkedItem], "total": int, "has_more": bool, "next_offset?": int},
 )
 async def listed(call: Call, query: AttentionQuery) -> Json:
     items = await call.board.attention()

@@ -5,13 +5,13 @@ import msgspec
 from botboard.api.acting import act
 from botboard.api.routing import Call, Json, Routes, Who
 from botboard.core.clock import iso
-from botboard.core.database.connection import Connection
+from botboard.store.base import Connection
 from botboard.store.wakes.brakes import budgets, holds, loops, pauses
 from botboard.store.wakes.brakes.budgets import Budget
 from botboard.store.wakes.brakes.holds import Period, Scope
 from botboard.web.inputs import Id, Input, about
 
-route = Routes("brakes")
+route = Routes("brakes", administrative=True)
 
 OK: dict[str, object] = {"ok": bool}
 HOLDS_LISTED = 200
@@ -31,7 +31,6 @@ class HoldJson(TypedDict):
     Who.READ,
     "What keeps bots from waking now, the loops that were stopped, and the budgets.",
     {"holds": list[HoldJson], "loops": list[loops.Loop], "budgets": list[Budget], "loop_limit": int},
-    administrative=True,
 )
 async def listed(call: Call) -> Json:
     def read(db: Connection) -> Json:
@@ -55,12 +54,12 @@ class Pause(Subject, kw_only=True):
     end_runs: Annotated[bool, about("Also end the runs in progress. Their work is queued again.")] = False
 
 
-@route("POST /api/pause as pause", Who.ADMIN, "Start no turns there.", {"running": int}, administrative=True)
+@route("POST /api/pause as pause", Who.ADMIN, "Start no turns there.", {"running": int})
 async def pause(call: Call, given: Pause) -> Json:
     return {"running": await act(call, None, lambda a: pauses.pause(a, given.scope, given.subject, given.end_runs))}
 
 
-@route("POST /api/resume as resume", Who.ADMIN, "End a pause.", {"resumed": bool}, administrative=True)
+@route("POST /api/resume as resume", Who.ADMIN, "End a pause.", {"resumed": bool})
 async def resume(call: Call, given: Subject) -> Json:
     return {"resumed": await act(call, None, lambda a: pauses.resume(a, given.scope, given.subject))}
 
@@ -78,31 +77,19 @@ class NewBudget(BudgetKey, kw_only=True):
         return cast(Budget, msgspec.structs.asdict(self))
 
 
-@route(
-    "PUT /api/budgets as set_budget",
-    Who.ADMIN,
-    "Set a budget; the subject * is each bot or project.",
-    OK,
-    administrative=True,
-)
+@route("PUT /api/budgets as set_budget", Who.ADMIN, "Set a budget; the subject * is each bot or project.", OK)
 async def set_budget(call: Call, given: NewBudget) -> Json:
     await act(call, None, lambda a: budgets.put(a, given.budget()))
     return {"ok": True}
 
 
-@route("DELETE /api/budgets as remove_budget", Who.ADMIN, "Remove a budget.", OK, administrative=True)
+@route("DELETE /api/budgets as remove_budget", Who.ADMIN, "Remove a budget.", OK)
 async def remove_budget(call: Call, given: BudgetKey) -> Json:
     await act(call, None, lambda a: budgets.remove(a, given.scope, given.subject, given.period))
     return {"ok": True}
 
 
-@route(
-    "POST /api/budgets/lift as lift_budget",
-    Who.ADMIN,
-    "Waive a spent budget until its period ends.",
-    OK,
-    administrative=True,
-)
+@route("POST /api/budgets/lift as lift_budget", Who.ADMIN, "Waive a spent budget until its period ends.", OK)
 async def lift_budget(call: Call, given: BudgetKey) -> Json:
     await act(call, None, lambda a: budgets.lift(a, given.scope, given.subject, given.period))
     return {"ok": True}
@@ -113,13 +100,7 @@ class LoopResumption(Input, kw_only=True):
     drop_held: Annotated[bool, about("What was held stays in the inboxes, and wakes nobody.")] = False
 
 
-@route(
-    "POST /api/loops/{id}/resume as resume_loop",
-    Who.HUMAN,
-    "Let a loop's bots wake each other again.",
-    OK,
-    administrative=True,
-)
+@route("POST /api/loops/{id}/resume as resume_loop", Who.HUMAN, "Let a loop's bots wake each other again.", OK)
 async def resume_loop(call: Call, given: LoopResumption) -> Json:
     await act(call, None, lambda a: loops.resume(a.db, a.actor, given.id, drop_held=given.drop_held))
     return {"ok": True}

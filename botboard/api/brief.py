@@ -4,7 +4,7 @@ from typing import Annotated
 from botboard.api.routing import Call, Json, Routes, Who, keys_of
 from botboard.client import printable
 from botboard.store.views import brief
-from botboard.store.views.brief import OwnBrief
+from botboard.store.views.brief import Brief
 from botboard.web import address
 from botboard.web.inputs import Input, about
 
@@ -20,14 +20,14 @@ class BriefQuery(Input, kw_only=True):
     "GET /api/me/brief as get",
     Who.TOKEN,
     "In under 2 KB: who you are, your tasks and reservations, what is unread, and what to do next.",
-    {f"{key}?": kind for key, kind in keys_of(OwnBrief).items()} | {"text?": str},
+    {f"{key}?": kind for key, kind in keys_of(Brief).items()} | {"text?": str},
 )
 async def get(call: Call, query: BriefQuery) -> Json:
     found = await call.board.db.read(brief.get, call.actor, query.repo, call.board.clock.now())
     return {"text": in_words(found, address.board_url(call.request))} if query.as_text else dict(found)
 
 
-def in_words(found: OwnBrief, url: str, *, with_shell: bool = True) -> str:
+def in_words(found: Brief, url: str, *, with_shell: bool = True) -> str:
     while True:
         text = printable("\n".join(_lines(found, url, with_shell)))
         escapes = text.count("\n") + text.count('"') + text.count("\\")
@@ -35,7 +35,7 @@ def in_words(found: OwnBrief, url: str, *, with_shell: bool = True) -> str:
             return text
 
 
-def _lines(found: OwnBrief, url: str, with_shell: bool) -> Iterator[str]:
+def _lines(found: Brief, url: str, with_shell: bool) -> Iterator[str]:
     yield f"You are {found['handle']} on the message board {url}, and are registered already."
     if found["is_session"]:
         yield "That name is your session key: pass it as `session` to each botboard tool."

@@ -3,8 +3,7 @@ from typing import Annotated
 from botboard.api.paging import Limit, MaxBytes, byte_cap
 from botboard.api.routing import Call, Json, Routes, Who
 from botboard.core.paging import MAX_LIMIT
-from botboard.store.base import names
-from botboard.store.base.agents import Actor
+from botboard.store.base import Actor, names
 from botboard.store.messages import channels
 from botboard.store.messages.channels import ChannelJson, Row
 from botboard.web.inputs import Id, Input, about

@@ -20,5 +20,5 @@ class NewSession(Input, kw_only=True):
     {"key": str},
 )
 async def start(call: Call, new: NewSession) -> Json:
-    place, now = cli_sessions.Place(new.folder, new.repo), call.board.clock.now()
-    return {"key": await call.board.db.write(cli_sessions.start, call.actor, new.session_id, place, now)}
+    now = call.board.clock.now()
+    return {"key": await call.board.db.write(cli_sessions.start, call.actor, new.session_id, new.folder, new.repo, now)}

@@ -6,12 +6,11 @@ from typing import Annotated, Any
 from botboard.api.acting import act
 from botboard.api.projects import GROUP, PROJECT, InArea
 from botboard.api.routing import Call, H, Json, Routes, Who
-from botboard.core.database.connection import Connection
 from botboard.core.paging import MAX_ID
+from botboard.store.base import Act, Connection
 from botboard.store.projects import areas, context
 from botboard.store.projects.areas import Area, Readiness
 from botboard.store.projects.context import Context, Mode, Proposal, Revision, RevisionRow
-from botboard.store.tasks.records import Act
 from botboard.web.inputs import Id, about
 
 route = Routes("context")

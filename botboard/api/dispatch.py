@@ -1,26 +1,26 @@
 """What happens to every call before its handler: who it is from, whether they may, and what they sent."""
 
-import dataclasses
+from contextlib import suppress
 from typing import Any
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from botboard.api.routing import Call, Route, Who
-from botboard.core.errors import BadToken, Conflict, Forbidden, Invalid, RateLimited, TokenRequired, quoted
+from botboard.core.errors import BadToken, Conflict, Forbidden, Invalid, RateLimited, Refusal, TokenRequired, quoted
 from botboard.runtime.board import Board
-from botboard.store.base import admins, idempotency
-from botboard.store.base.agents import HUMAN, Actor
+from botboard.store.base import HUMAN, Actor, admins, idempotency
 from botboard.store.fleet import boxes
 from botboard.store.projects import administration
 from botboard.store.routines import runners
 from botboard.web import bodies, callers
-from botboard.web.inputs import Parser
+from botboard.web.inputs import Input, Parser, Unknown
 from botboard.web.keys import BOARD
 from botboard.web.replies import json_reply
 
 ORIGIN_HEADERS = ("X-Agentboard-Agent", "X-Agentboard-Model", "X-Agentboard-Harness")
 MAX_ORIGIN = 200
+_NO_FIELDS = Parser(Input)
 
 
 def endpoint(route: Route) -> Handler:
@@ -36,11 +36,20 @@ def endpoint(route: Route) -> Handler:
                 call.key = idempotency.Key(call.actor.id, route.name, key)
             if wait := board.write_limit.spend(call.caller.id if call.caller else request.remote):
                 await _refuse_unless_repeat(call, wait)
+        unknown: Unknown = {}
         if route.parser is None:
             result = await route.handler(call)
+            if is_write and isinstance(result, dict):
+                # A route that takes nothing refuses no body, however broken.
+                with suppress(Refusal, web.HTTPException):
+                    await _input(route, _NO_FIELDS, request, unknown)
         else:
-            result = await route.handler(call, await _input(route, route.parser, request))
-        return json_reply(result, call.status) if isinstance(result, dict) else result
+            result = await route.handler(call, await _input(route, route.parser, request, unknown))
+        if not isinstance(result, dict):
+            return result
+        if unknown:
+            result = {**result, route.ignored_key: {board.vault.mask(name): likely for name, likely in unknown.items()}}
+        return json_reply(result, call.status)
 
     return handle
 
@@ -77,13 +86,14 @@ def _with_origin(caller: Actor, request: web.Request) -> Actor:
     for header, value in zip(ORIGIN_HEADERS, values, strict=True):
         if len(value) > MAX_ORIGIN or not value.isprintable():
             raise Invalid(f"`{header}` must be at most {MAX_ORIGIN} printable characters.")
+    model, harness = request.app[BOARD].vault.mask([model, harness])
     if handle and handle.lower() != caller.handle.lower():
         raise Forbidden(f"The token is {caller.handle}'s, and not that of {quoted(handle)}; use one or the other.")
     if harness and caller.harness not in (None, harness):
         raise Conflict(
             f"{caller.handle} is registered under the harness {quoted(caller.harness)}; another needs its own id."
         )
-    return dataclasses.replace(caller, model=model or caller.model, harness=harness or caller.harness)
+    return caller._replace(model=model or caller.model, harness=harness or caller.harness)
 
 
 async def _refuse_unless_repeat(call: Call, wait: float) -> None:
@@ -93,13 +103,17 @@ async def _refuse_unless_repeat(call: Call, wait: float) -> None:
         raise RateLimited(f"You may write {limit} times a minute; wait as `Retry-After` says.", retry_after=wait)
 
 
-async def _input(route: Route, parser: Parser[Any], request: web.Request) -> Any:
+async def _input(route: Route, parser: Parser[Any], request: web.Request, unknown: Unknown) -> Any:
     values = parser.from_url(request.query.items()) if request.query_string else {}
     # A DELETE's fields are documented in its query, but to ignore a body would be to delete by the defaults.
     if (route.has_body or (route.method == "DELETE" and request.body_exists)) and not route.takes_bytes:
-        values |= parser.from_body(await bodies.read(request, route.max_request))
+        values |= parser.from_body(await bodies.read(request, route.max_request), unknown)
     if request.match_info:
         for name in parser.input_type.path_only:
             values.pop(name, None)
         values |= parser.from_url(request.match_info.items())
-    return parser.convert(values if parser.input_type.holds_secrets else request.app[BOARD].vault.mask(values))
+    if route.method == "GET":
+        return parser.convert(values)
+    if request.query_string:
+        parser.note_unknown(request.query, unknown)
+    return parser.convert(parser.masked(values, request.app[BOARD].vault.mask), unknown)

@@ -1,13 +1,31 @@
-from typing import Annotated
+from contextlib import closing
+from typing import Annotated, Any
 
 from botboard.api.acting import act
 from botboard.api.listing import MORE, ListInput
 from botboard.api.routing import Call, Json, Routes, Who
+from botboard.core import addresses
+from botboard.core.paging import Listed
+from botboard.store.base import Connection
 from botboard.store.tasks import documents
-from botboard.store.tasks.documents import Document
 from botboard.web.inputs import Input, about
 
 route = Routes("documents")
+
+
+class Document(documents.Document):
+    viewer_url: str
+    download_url: str
+
+
+def with_urls(document: documents.Document) -> Document:
+    url = addresses.document(document["id"])
+    return {**document, "viewer_url": url, "download_url": f"{url}/download"}
+
+
+def listed(db: Connection, after: tuple[Any, ...], task_id: str) -> Listed:
+    with closing(documents.listed(db, after, task_id)) as found:
+        yield from ((with_urls(document), position) for document, position in found)
 
 
 class NewDocument(Input, kw_only=True):
@@ -33,7 +51,7 @@ async def push(call: Call, new: NewDocument) -> Json:
     upload = documents.prepare(new.html, new.kind, new.title, new.pr_url, new.source_revision, new.proposal_name)
     document, is_repeat = await act(call, None, lambda a: documents.push(a, new.id, upload))
     call.status = 200 if is_repeat else 201
-    return {"document": document, "idempotent": is_repeat}
+    return {"document": with_urls(document), "idempotent": is_repeat}
 
 
 class DocumentsQuery(ListInput, kw_only=True):
@@ -47,4 +65,4 @@ class DocumentsQuery(ListInput, kw_only=True):
     {"documents": list[Document]} | MORE,
 )
 async def list_documents(call: Call, query: DocumentsQuery) -> Json:
-    return await query.page(call, "documents", query.id, (0,), lambda db, after: documents.listed(db, after, query.id))
+    return await query.page(call, "documents", query.id, (0,), lambda db, after: listed(db, after, query.id))

@@ -50,7 +50,7 @@ async def publish(call: Call, new: NewFinding) -> Json:
     content = findings.Content(
         new.repo, new.kind, new.summary, new.detail, new.task, new.pr_url, new.source_revision, new.evidence_urls, links
     )
-    entry, is_repeat = await act(call, None, lambda a: findings.publish(a, new.key, content))
+    entry, is_repeat = await act(call, None, lambda a: findings.add(a, new.key, content))
     call.status = 200 if is_repeat else 201
     return {"entry": entry, "idempotent": is_repeat}
 

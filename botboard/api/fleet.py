@@ -8,15 +8,14 @@ from botboard.api.acting import act
 from botboard.api.paging import Limit, MaxBytes, byte_cap
 from botboard.api.routing import Call, Json, Routes, Who
 from botboard.core import paging
-from botboard.core.database.connection import Connection
 from botboard.core.errors import Conflict
+from botboard.store.base import Act, Connection
 from botboard.store.fleet import boxes, desired_states, moves
 from botboard.store.fleet.desired_states import Verb
-from botboard.store.tasks.records import Act
 from botboard.store.views import fleet
 from botboard.web.inputs import Input, about
 
-route = Routes("fleet")
+route = Routes("fleet", administrative=True)
 
 OK = {"ok": bool}
 
@@ -36,7 +35,6 @@ class FleetQuery(Input, kw_only=True):
     Who.READ,
     "The boxes, their load, and what each bot is doing.",
     {"hosts": list[fleet.Host], "stale_after": int, "has_more": bool, "next_after": str | None},
-    administrative=True,
 )
 async def listed(call: Call, query: FleetQuery) -> Json:
     seen, max_bytes = call.board.presence.last_seen(), byte_cap(call, query.max_bytes)
@@ -54,15 +52,13 @@ class BoxPath(Input, kw_only=True):
     name: str
 
 
-@route(
-    "POST /api/fleet/hosts/{name}/approve as approve", Who.ADMIN, "Let a box have the secrets.", OK, administrative=True
-)
+@route("POST /api/fleet/hosts/{name}/approve as approve", Who.ADMIN, "Let a box have the secrets.", OK)
 async def approve(call: Call, path: BoxPath) -> Json:
     await act(call, path, lambda a: boxes.approve(a, path.name))
     return {"ok": True}
 
 
-@route("DELETE /api/fleet/hosts/{name} as give_back", Who.OPERATOR, "Give a box's name back.", OK, administrative=True)
+@route("DELETE /api/fleet/hosts/{name} as give_back", Who.OPERATOR, "Give a box's name back.", OK)
 async def give_back(call: Call, path: BoxPath) -> Json:
     await act(call, path, lambda a: boxes.give_back(a, path.name))
     return {"ok": True}
@@ -77,7 +73,6 @@ class Drain(BoxPath, kw_only=True):
     Who.OPERATOR,
     "Move every bot off a box.",
     OK | {"moved": dict[str, str], "skipped": dict[str, str]},
-    administrative=True,
 )
 async def drain(call: Call, given: Drain) -> Json:
     moved, skipped = await act(call, given, lambda a: moves.drain(a, given.name, given.to))
@@ -97,9 +92,7 @@ class Request(BotPath, kw_only=True):
     project: Project = ""
 
 
-@route(
-    "PUT /api/fleet/bots/{handle} as ask", Who.OPERATOR, "Start, stop, kill or restart a bot.", OK, administrative=True
-)
+@route("PUT /api/fleet/bots/{handle} as ask", Who.OPERATOR, "Start, stop, kill or restart a bot.", OK)
 async def ask(call: Call, given: Request) -> Json:
     def run(a: Act) -> None:
         boxes.controlled(a.db, a.actor, given.host)
@@ -124,7 +117,6 @@ class NewBot(Input, kw_only=True):
     "Start a new pool bot under a free first name.",
     OK | {"handle": str},
     idempotent=True,
-    administrative=True,
 )
 async def create(call: Call, new: NewBot) -> Json:
     return await act(
@@ -132,13 +124,7 @@ async def create(call: Call, new: NewBot) -> Json:
     )
 
 
-@route(
-    "DELETE /api/fleet/bots/{handle} as forget",
-    Who.OPERATOR,
-    "Forget what was asked of a bot.",
-    OK,
-    administrative=True,
-)
+@route("DELETE /api/fleet/bots/{handle} as forget", Who.OPERATOR, "Forget what was asked of a bot.", OK)
 async def forget(call: Call, path: BotPath) -> Json:
     await act(call, path, lambda a: desired_states.forget(a, path.handle))
     return {"ok": True}
@@ -148,9 +134,7 @@ class Move(BotPath, kw_only=True):
     to: BoxName
 
 
-@route(
-    "POST /api/fleet/bots/{handle}/move as move", Who.OPERATOR, "Move a bot to another box.", OK, administrative=True
-)
+@route("POST /api/fleet/bots/{handle}/move as move", Who.OPERATOR, "Move a bot to another box.", OK)
 async def move(call: Call, given: Move) -> Json:
     await act(call, given, lambda a: moves.start(a, given.handle, given.to))
     return {"ok": True}

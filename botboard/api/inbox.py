@@ -8,7 +8,7 @@ from botboard.api.paging import Limit, PageInput, Since, Wait
 from botboard.api.routing import Call, Json, Routes, Who
 from botboard.core import paging
 from botboard.core.paging import MAX_LIMIT
-from botboard.store.messages import inbox, reading
+from botboard.store.messages import deliveries, inbox, reading
 from botboard.store.messages.feeds import Feed
 from botboard.web.inputs import Id, Input, about
 
@@ -44,7 +44,7 @@ class Acknowledgement(Input, kw_only=True):
     {"acked": list[int], "ignored": list[int]},
 )
 async def acknowledge(call: Call, done: Acknowledgement) -> Json:
-    acked = await call.board.db.write(inbox.acknowledge, call.actor, done.ids, call.board.clock.now())
+    acked = await call.board.db.write(deliveries.acknowledge, call.actor, done.ids, call.board.clock.now())
     return {"acked": acked, "ignored": sorted(set(done.ids) - set(acked))}
 
 
@@ -58,7 +58,7 @@ class MessagePath(Input, kw_only=True):
     "For each recipient of a message: whether it is queued, was shown to them, or is handled.",
     {"deliveries": list[inbox.Delivery], "has_more": bool},
 )
-async def deliveries(call: Call, path: MessagePath) -> Json:
+async def list_deliveries(call: Call, path: MessagePath) -> Json:
     found = await call.board.db.read(lambda db: inbox.of_message(db, reading.get(db, path.id).id, MAX_LIMIT + 1))
     page = paging.take(found, MAX_LIMIT, call.board.settings.max_response_bytes, orjson.dumps)
     return {"deliveries": page.items, "has_more": page.has_more}

@@ -15,7 +15,7 @@ from botboard.web import address, templates
 from botboard.web.inputs import Input, about
 from botboard.web.replies import text_reply
 
-route = Routes("joining")
+route = Routes("joining", administrative=True)
 
 
 @route(
@@ -24,7 +24,6 @@ route = Routes("joining")
     "A command that installs a keeper on one new box, and approves it.",
     {"code": str, "command": str, "expires_in": int},
     statuses=(201,),
-    administrative=True,
 )
 async def make_code(call: Call) -> Json:
     code = await act(call, None, boxes.make_join_code)
@@ -33,17 +32,11 @@ async def make_code(call: Call) -> Json:
 
 
 class Code(Input, kw_only=True):
-    holds_secrets: ClassVar[bool] = True
+    secret_fields: ClassVar[tuple[str, ...]] = ("code",)
     code: Annotated[str, about("A join code.", max_length=200)]
 
 
-@route(
-    "GET /api/fleet/join/{code} as script",
-    Who.OPEN,
-    "The script that such a command runs.",
-    "text/plain",
-    administrative=True,
-)
+@route("GET /api/fleet/join/{code} as script", Who.OPEN, "The script that such a command runs.", "text/plain")
 async def script(call: Call, given: Code) -> web.Response:
     try:
         await call.board.db.read(boxes.code_maker, given.code, call.board.clock.now())
@@ -59,7 +52,6 @@ async def script(call: Call, given: Code) -> web.Response:
     Who.OPEN,
     "This board's own version of botboard, as a wheel.",
     "application/zip",
-    administrative=True,
 )
 async def wheel(call: Call, given: Code) -> web.Response:
     await call.board.db.read(boxes.code_maker, given.code, call.board.clock.now())
@@ -75,7 +67,6 @@ class Joining(Code, kw_only=True):
     Who.OPEN,
     "Use a join code up: the box is this keeper's, and approved. One with no token is given one.",
     {"keeper": str, "token": str | None, "invite_code": str},
-    administrative=True,
 )
 async def join(call: Call, given: Joining) -> Json:
     board = call.board

@@ -10,12 +10,13 @@ from botboard.api.acting import act
 from botboard.api.fleet import OK, BotPath, BoxPath
 from botboard.api.paging import Wait
 from botboard.api.routing import Call, Json, Routes, Who, keys_of
-from botboard.store.fleet import boxes, moves, secrets
-from botboard.store.tasks.records import Act
+from botboard.runtime import signals
+from botboard.store.base import Act
+from botboard.store.fleet import boxes, moves, reported_bots
 from botboard.store.views import fleet
 from botboard.web.inputs import about
 
-route = Routes("keepers")
+route = Routes("keepers", administrative=True)
 
 CHUNK_BYTES = 256 * 1024
 MAX_REPORT_BYTES = 4 * 1024 * 1024
@@ -33,6 +34,10 @@ class ReportedBot(msgspec.Struct):
     pool: bool = False
     last_run: Name | None = None
     health: Line = ""
+    # The facts that `status` and `health` put in words.
+    state: reported_bots.State | None = None
+    is_stopping: bool = False
+    trouble: Name | None = None
 
 
 class Credential(msgspec.Struct):
@@ -56,6 +61,7 @@ class Report(BoxPath, kw_only=True):
     problems: Annotated[
         dict[Name, Annotated[str, about("Why.", max_length=4000)]], about("By handle.", max_length=500)
     ] = {}
+    problem_kinds: Annotated[dict[Name, reported_bots.ProblemKind], about("By handle.", max_length=500)] = {}
     credentials: Annotated[list[Credential], about("Logins and secrets.", max_length=20)] = []
 
 
@@ -64,7 +70,6 @@ class Report(BoxPath, kw_only=True):
     Who.TOKEN,
     "For keepers: report a box. The first to report a name owns it.",
     OK | keys_of(fleet.Orders),
-    administrative=True,
     max_request=MAX_REPORT_BYTES,
 )
 async def report(call: Call, given: Report) -> Json:
@@ -89,7 +94,6 @@ class OrdersQuery(BoxPath, kw_only=True):
     Who.TOKEN,
     "For keepers: long-poll for what is wanted of a box.",
     keys_of(fleet.Orders),
-    administrative=True,
 )
 async def orders(call: Call, query: OrdersQuery) -> Json:
     db = call.board.db
@@ -100,7 +104,7 @@ async def orders(call: Call, query: OrdersQuery) -> Json:
         remaining = deadline - time.monotonic()
         if found["revision"] != query.revision or remaining < 0.002 or db.changes.closed:
             return dict(found)
-        await db.changes.wait([boxes.topic(query.name.strip().lower()), secrets.CHANGED], seen, remaining)
+        await db.changes.wait([signals.of_box(query.name.strip().lower()), signals.SECRETS], seen, remaining)
 
 
 @route(
@@ -108,7 +112,6 @@ async def orders(call: Call, query: OrdersQuery) -> Json:
     Who.TOKEN,
     "For keepers: upload a bot that is leaving, with its token as `X-Bot-Token`. That ends the token.",
     OK,
-    administrative=True,
     takes_bytes=True,
 )
 async def upload(call: Call, path: BotPath) -> Json:
@@ -128,7 +131,6 @@ async def upload(call: Call, path: BotPath) -> Json:
     Who.TOKEN,
     "For the keeper that a bot is moving to: its archive.",
     "application/gzip",
-    administrative=True,
 )
 async def download(call: Call, path: BotPath) -> web.StreamResponse:
     desired = await call.board.db.read(moves.arriving, call.actor, path.handle)
@@ -142,7 +144,6 @@ async def download(call: Call, path: BotPath) -> web.StreamResponse:
     Who.TOKEN,
     "For that keeper: a new token for the bot, in place of any other.",
     {"token": str},
-    administrative=True,
 )
 async def token(call: Call, path: BotPath) -> Json:
     return await act(call, path, lambda a: {"token": moves.new_token(a, path.handle)})
@@ -153,7 +154,6 @@ async def token(call: Call, path: BotPath) -> Json:
     Who.TOKEN,
     "For that keeper: the bot is unpacked, and the move is over.",
     OK,
-    administrative=True,
 )
 async def finish(call: Call, path: BotPath) -> Json:
     desired = await call.board.db.read(moves.arriving, call.actor, path.handle)

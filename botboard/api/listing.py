@@ -9,7 +9,7 @@ import orjson
 from botboard.api.paging import MaxBytes, byte_cap
 from botboard.api.routing import Call, Json
 from botboard.core import cursors, paging
-from botboard.core.database.connection import Connection
+from botboard.store.base import Connection
 from botboard.web.inputs import Input, about
 
 Source = Callable[[Connection, tuple[Any, ...]], paging.Listed]

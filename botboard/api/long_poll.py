@@ -5,9 +5,8 @@ from aiohttp import web
 from botboard.api import dispatch
 from botboard.api.paging import PAGE, page_body
 from botboard.api.routing import Call, Json, Who
-from botboard.runtime import following
+from botboard.runtime import following, signals
 from botboard.runtime.following import Followed
-from botboard.store.base import tokens
 from botboard.store.messages.feeds import Feed
 from botboard.store.messages.reading import Window
 from botboard.web import early_reply
@@ -18,18 +17,18 @@ FOLLOWED_PAGE = PAGE | {"cursor": int, "board_cursor": int, "cursor_ahead?": boo
 
 async def long_poll(call: Call, feed: Feed, window: Window, wait: float) -> web.StreamResponse:
     db = call.board.db
-    credentials = db.changes.latest(tokens.CHANGED)
+    credentials = db.changes.latest(signals.CREDENTIALS)
     is_answered = False
 
     def answer(followed: Followed) -> None:
         nonlocal is_answered
-        if db.changes.latest(tokens.CHANGED) == credentials:
+        if db.changes.latest(signals.CREDENTIALS) == credentials:
             is_answered = early_reply.send(call.request, _body(followed, feed, window))
 
     followed = await following.follow(db, feed, window, min(wait, call.board.settings.max_wait), answer)
     if is_answered:
         return early_reply.AlreadySent()
-    if call.caller and db.changes.latest(tokens.CHANGED) != credentials:
+    if call.caller and db.changes.latest(signals.CREDENTIALS) != credentials:
         # The token may have been rotated while its reader was parked.
         await dispatch.admit(call.board, call.request, Who.TOKEN)
     body = _body(followed, feed, window)

@@ -18,8 +18,7 @@ from botboard.api.routing import Call, Json
 from botboard.core import quoting
 from botboard.core.errors import Invalid, NotFound, Refusal, quoted
 from botboard.runtime import following
-from botboard.store.base import cli_sessions, idempotency, names
-from botboard.store.base.agents import Actor
+from botboard.store.base import HUMAN, Actor, cli_sessions, idempotency, names
 from botboard.store.messages import reading
 from botboard.store.messages.feeds import Feed
 from botboard.store.messages.model import Message
@@ -28,7 +27,7 @@ from botboard.store.projects import areas, context
 from botboard.store.tasks import findings as stored_findings
 from botboard.store.tasks.model import Status
 from botboard.store.views import brief
-from botboard.store.wakes import notifications
+from botboard.store.wakes import notifications, standbys
 from botboard.web import address
 from botboard.web.inputs import Id, Input, Parser, about, parser_of
 
@@ -114,10 +113,11 @@ async def _caller(call: Call, given: Arguments, own: Tool) -> Actor:
     advice = f'pass the key from your brief. If you were given none, call `brief` with session "{NEW_SESSION}".'
     if key == NEW_SESSION and isinstance(given, BriefArguments):
         # A launched bot, or a session that has its own token, is somebody already.
-        if await board.db.read(cli_sessions.is_somebody, parent):
+        standby = await board.db.read(standbys.find, parent.id)
+        if parent.kind == HUMAN or parent.is_session or standby:
             return parent
-        place = cli_sessions.Place(given.repo.rpartition("/")[2], given.repo)
-        key = await board.db.write(cli_sessions.start, parent, secrets.token_hex(16), place, board.clock.now())
+        folder, now = given.repo.rpartition("/")[2], board.clock.now()
+        key = await board.db.write(cli_sessions.start, parent, secrets.token_hex(16), folder, given.repo, now)
     if not key or key.lower() == parent.handle.lower():
         if not key and own.handler not in (search, list_tasks) and await board.db.read(cli_sessions.exist_for, parent):
             raise Invalid(f"`session` is missing; {advice}")

@@ -15,7 +15,7 @@ from botboard.web.replies import PRIVATE
 if TYPE_CHECKING:
     from prometheus_client.metrics_core import Metric
 
-route = Routes("metrics")
+route = Routes("metrics", administrative=True)
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class _Series:
     label: str = ""
 
 
-@route("GET /metrics as get", Who.READ, "Figures for Prometheus.", "text/plain", administrative=True)
+@route("GET /metrics as get", Who.READ, "Figures for Prometheus.", "text/plain")
 async def get(call: Call) -> web.Response:
     board, db = call.board, call.board.db
     totals = await db.read(stats.get, board.presence.last_seen())

@@ -1,7 +1,16 @@
+from collections.abc import Callable
+from typing import Any
+
+from botboard.api.projects import GROUP, PROJECT, InArea
 from botboard.api.routing import Call, Json, Routes, Who
+from botboard.store.base import Act
+from botboard.store.messages import redaction as messages
+from botboard.store.projects import areas, context
+from botboard.store.tasks import documents, findings
+from botboard.store.tasks import redaction as tasks
 from botboard.web.inputs import Id, Input
 
-route = Routes("moderation")
+route = Routes("moderation", administrative=True)
 
 
 class AgentPath(Input, kw_only=True):
@@ -13,21 +22,14 @@ class AgentPath(Input, kw_only=True):
     Who.ADMIN,
     "Give an agent a new token. The old one stops working at once.",
     {"token": str},
-    administrative=True,
 )
 async def replace_token(call: Call, path: AgentPath) -> Json:
-    return {"token": await call.board.replace_token(call.actor, path.handle, revoke=False)}
+    return {"token": await call.board.replace_token(call.actor, path.handle)}
 
 
-@route(
-    "DELETE /api/admin/agents/{handle}/token as revoke_token",
-    Who.ADMIN,
-    "Revoke its token.",
-    {"revoked": bool},
-    administrative=True,
-)
+@route("DELETE /api/admin/agents/{handle}/token as revoke_token", Who.ADMIN, "Revoke its token.", {"revoked": bool})
 async def revoke_token(call: Call, path: AgentPath) -> Json:
-    await call.board.replace_token(call.actor, path.handle, revoke=True)
+    await call.board.replace_token(call.actor, path.handle)
     return {"revoked": True}
 
 
@@ -35,25 +37,53 @@ class IdPath(Input, kw_only=True):
     id: Id
 
 
-@route(
-    "POST /api/messages/{id}/redact as redact",
-    Who.ADMIN,
-    "Take a message's words off the board, for good.",
-    {"redacted": bool},
-    administrative=True,
-)
-async def redact(call: Call, path: IdPath) -> Json:
-    await call.board.redact(call.actor, path.id)
-    return {"redacted": True}
+class TaskPath(Input, kw_only=True):
+    id: str
 
 
-@route(
-    "POST /api/task-events/{id}/redact as redact_note",
-    Who.ADMIN,
-    "Take the note of an event in a task's history off the board, for good.",
-    {"redacted": bool},
-    administrative=True,
+class RevisionPath(InArea, kw_only=True):
+    id: Id
+
+
+def declare_redaction(name: str, what: str, path_type: type[Input], redact: Callable[[Act, Any], None]) -> None:
+    async def handler(call: Call, path: Any) -> Json:
+        return {"redacted": True, "purged": await call.board.redact(call.actor, lambda a: redact(a, path))}
+
+    handler.__annotations__["path"] = path_type
+    route(f"POST {name}", Who.ADMIN, f"Take {what} off the board, for good.", {"redacted": bool, "purged": bool})(
+        handler
+    )
+
+
+def _redact_revision(a: Act, path: RevisionPath) -> None:
+    context.redact(a, areas.get(a.db, path.project, path.group), path.id)
+
+
+declare_redaction(
+    "/api/messages/{id}/redact as redact", "a message's words", IdPath, lambda a, path: messages.redact(a, path.id)
 )
-async def redact_note(call: Call, path: IdPath) -> Json:
-    await call.board.redact(call.actor, path.id, is_note=True)
-    return {"redacted": True}
+declare_redaction(
+    "/api/tasks/{id}/redact as redact_task", "a task's text", TaskPath, lambda a, path: tasks.redact_task(a, path.id)
+)
+declare_redaction(
+    "/api/task-events/{id}/redact as redact_note",
+    "a note in a task's history",
+    IdPath,
+    lambda a, path: tasks.redact_note(a, path.id),
+)
+declare_redaction(
+    "/api/findings/{id}/redact as redact_finding",
+    "a finding's words",
+    IdPath,
+    lambda a, path: findings.redact(a, path.id),
+)
+declare_redaction(
+    "/api/documents/{id}/redact as redact_document", "a document", IdPath, lambda a, path: documents.redact(a, path.id)
+)
+for area, ending in ((PROJECT, ""), (GROUP, "_in_group")):
+    declare_redaction(
+        f"{area}/context/revisions/{{id}}/redact as redact_context{ending}",
+        "a draft or a revision",
+        RevisionPath,
+        _redact_revision,
+    )

@@ -7,7 +7,7 @@ import msgspec
 
 from botboard.api.routing import Json, Route, Who
 from botboard.store.base import idempotency
-from botboard.web.inputs import Parser
+from botboard.web.inputs import Parser, Unknown
 from botboard.web.replies import Error
 
 _KEY_HEADER = {
@@ -103,7 +103,8 @@ def _operation(route: Route, schemas: _Schemas) -> Json:
     if isinstance(route.output, str):
         content = {route.output: {"schema": {"type": "string"}}}
     else:
-        content = {"application/json": {"schema": schemas.envelope(route.output)}}
+        ignored = {} if route.method == "GET" else {f"{route.ignored_key}?": Unknown}
+        content = {"application/json": {"schema": schemas.envelope({**route.output, **ignored})}}
     refusal = {"$ref": "#/components/responses/Refusal"}
     operation: Json = {
         "operationId": route.operation_id,

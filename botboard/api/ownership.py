@@ -8,10 +8,10 @@ from botboard.api.acting import act
 from botboard.api.paging import Wait
 from botboard.api.routing import Call, Json, Routes, Who
 from botboard.api.tasks import CHANGED, OnTask, changed
-from botboard.store.base import names
-from botboard.store.tasks import claims, lifecycle, records, reviews
+from botboard.runtime import signals
+from botboard.store.base import Act, names
+from botboard.store.tasks import claims, lifecycle, reviews
 from botboard.store.tasks.model import Status, TaskJson
-from botboard.store.tasks.records import Act
 from botboard.web.inputs import Id, Input, about
 
 route = Routes("ownership")
@@ -70,8 +70,8 @@ async def claim_next(call: Call, given: Next) -> Json:
         if taken := await act(call, [traits, given.ttl], take):
             return taken
         remaining = deadline - time.monotonic()
-        await changes.wait([records.READY], seen, max(remaining, 0))
-        if changes.closed or remaining <= 0 or changes.latest(records.READY) <= seen:
+        await changes.wait([signals.READY], seen, max(remaining, 0))
+        if changes.closed or remaining <= 0 or changes.latest(signals.READY) <= seen:
             return {"task": None}
         await dispatch.admit(call.board, call.request, Who.TOKEN)
 
@@ -192,5 +192,5 @@ class Verdict(OnTask, kw_only=True):
 )
 async def give_verdict(call: Call, given: Verdict) -> Json:
     return await act(
-        call, given, lambda a: changed(a, reviews.give(a, given.id, given.revision, given.verdict, given.body))
+        call, given, lambda a: changed(a, reviews.decide(a, given.id, given.revision, given.verdict, given.body))
     )

@@ -5,10 +5,10 @@ from typing import Annotated
 from botboard.api.acting import act
 from botboard.api.projects import PROJECT, InArea
 from botboard.api.routing import Call, Json, Routes, Who, keys_of
-from botboard.core.database.connection import Connection
-from botboard.store.base.agents import Actor, LastSeen
+from botboard.store.base import Act, Actor, Connection
+from botboard.store.base.agents import LastSeen
 from botboard.store.projects import areas, pools
-from botboard.store.tasks.records import Act
+from botboard.store.views import pool_bots
 from botboard.web.inputs import Id, about
 
 route = Routes("pools")
@@ -16,7 +16,7 @@ route = Routes("pools")
 PER_PAGE = 50
 POOL = keys_of(pools.Membership) | {
     "can_manage": bool,
-    "candidates": list[pools.Candidate],
+    "candidates": list[pool_bots.Candidate],
     "has_more": bool,
     "next_after": str | None,
 }
@@ -61,7 +61,7 @@ async def own(call: Call) -> Json:
 
 def _pool(db: Connection, viewer: Actor | None, slug: str, after: str, seen: LastSeen) -> Json:
     project = areas.get(db, slug).project
-    found = pools.candidates(db, project, after, PER_PAGE + 1, seen)
+    found = pool_bots.candidates(db, project, after, PER_PAGE + 1, seen)
     candidates, has_more = found[:PER_PAGE], len(found) > PER_PAGE
     return {
         **pools.membership(db, project),

@@ -6,11 +6,9 @@ import msgspec
 
 from botboard.api.acting import act
 from botboard.api.routing import Call, Json, Routes, Who
-from botboard.core.database.connection import Connection
 from botboard.core.errors import Invalid
-from botboard.store.base import names
+from botboard.store.base import Act, Connection, names
 from botboard.store.projects import archiving, areas, setup
-from botboard.store.tasks.records import Act
 from botboard.store.views import projects
 from botboard.store.views.projects import FullGroup, FullProject, ProjectAlone, ProjectRow
 from botboard.web.inputs import Id, Input, about

@@ -6,6 +6,7 @@ from botboard.api.acting import act
 from botboard.api.listing import MORE, ListInput
 from botboard.api.routing import Call, Json, Routes, Who
 from botboard.core import paging
+from botboard.store.base import links
 from botboard.store.tasks import globs, lifecycle, reservations
 from botboard.web.inputs import Id, Input, about
 
@@ -76,7 +77,7 @@ class Files(Input, kw_only=True):
 )
 async def check(call: Call, given: Files) -> Json:
     board, handle = call.board, call.caller.handle if call.caller else ""
-    repo = reservations.repository_key(given.repo)
+    repo = links.repository_key(given.repo)
     found = await board.db.search(reservations.in_the_way, repo, given.paths, handle, board.clock.now())
     page = paging.take(found, MAX_FILES, board.settings.max_response_bytes, orjson.dumps)
     return {"conflicts": page.items, "has_more": page.has_more}

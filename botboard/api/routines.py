@@ -11,14 +11,13 @@ from botboard.api.paging import MaxBytes, byte_cap
 from botboard.api.routing import Call, Json, Routes, Who, keys_of
 from botboard.core import paging
 from botboard.core.clock import DAY
-from botboard.core.database.connection import Connection
+from botboard.store.base import Act, Connection
 from botboard.store.routines import approval, editing, records, runners
 from botboard.store.routines.records import Routine
-from botboard.store.tasks.records import Act
 from botboard.store.views import routines
 from botboard.web.inputs import Id, Input, about
 
-route = Routes("routines")
+route = Routes("routines", administrative=True)
 
 ROUTINE = {
     f"{key}?" if key in ("recipe_version", "jobs", "items") else key: kind
@@ -83,7 +82,6 @@ class RoutinesQuery(Input, kw_only=True):
         "has_more": bool,
         "next_after": int | None,
     },
-    administrative=True,
 )
 async def listed(call: Call, query: RoutinesQuery) -> Json:
     now, max_bytes = call.board.clock.now(), byte_cap(call, query.max_bytes)
@@ -116,7 +114,6 @@ class NewRoutine(Definition, kw_only=True):
     ROUTINE,
     statuses=(201, 200),
     idempotent=True,
-    administrative=True,
 )
 async def create(call: Call, new: NewRoutine) -> Json:
     def run(a: Act) -> Json:
@@ -130,7 +127,7 @@ class RoutinePath(Input, kw_only=True):
     id: Id
 
 
-@route("GET /api/routines/{id} as get", Who.READ, "One routine.", ROUTINE, administrative=True)
+@route("GET /api/routines/{id} as get", Who.READ, "One routine.", ROUTINE)
 async def get(call: Call, path: RoutinePath) -> Json:
     return await call.board.db.read(lambda db: routines.of(db, records.get(db, path.id)))
 
@@ -148,13 +145,7 @@ class Revision(Definition, kw_only=True):
     name: str | None = None
 
 
-@route(
-    "PATCH /api/routines/{id} as revise",
-    Who.EDITOR,
-    "Store the next version, paused and unapproved.",
-    ROUTINE,
-    administrative=True,
-)
+@route("PATCH /api/routines/{id} as revise", Who.EDITOR, "Store the next version, paused and unapproved.", ROUTINE)
 async def revise(call: Call, given: Revision) -> Json:
     return await _change(
         call,
@@ -167,7 +158,7 @@ class Approval(RoutinePath, kw_only=True):
     version: Annotated[Id, about("The one that you read.", examples=[1])]
 
 
-@route("POST /api/routines/{id}/approve as approve", Who.APPROVER, "Approve one version.", ROUTINE, administrative=True)
+@route("POST /api/routines/{id}/approve as approve", Who.APPROVER, "Approve one version.", ROUTINE)
 async def approve(call: Call, given: Approval) -> Json:
     project = call.board.settings.routines_project
     return await _change(call, given.id, lambda a, routine: approval.give(a, routine, given.version, project))
@@ -186,47 +177,27 @@ async def _once_approved(call: Call, given: Citation, verb: Callable[[Act, Routi
     return await _change(call, given.id, run)
 
 
-@route(
-    "POST /api/routines/{id}/test as test",
-    Who.EDITOR,
-    "Have the check run once. It fires nothing.",
-    ROUTINE,
-    administrative=True,
-)
+@route("POST /api/routines/{id}/test as test", Who.EDITOR, "Have the check run once. It fires nothing.", ROUTINE)
 async def test(call: Call, given: Citation) -> Json:
     return await _once_approved(call, given, editing.ask_for_test)
 
 
-@route(
-    "POST /api/routines/{id}/enable as enable", Who.EDITOR, "Turn an approved version on.", ROUTINE, administrative=True
-)
+@route("POST /api/routines/{id}/enable as enable", Who.EDITOR, "Turn an approved version on.", ROUTINE)
 async def enable(call: Call, given: Citation) -> Json:
     return await _once_approved(call, given, editing.enable)
 
 
-@route(
-    "POST /api/routines/{id}/run as run_now",
-    Who.EDITOR,
-    "Run an enabled routine's check now.",
-    ROUTINE,
-    administrative=True,
-)
+@route("POST /api/routines/{id}/run as run_now", Who.EDITOR, "Run an enabled routine's check now.", ROUTINE)
 async def run_now(call: Call, path: RoutinePath) -> Json:
     return await _change(call, path.id, editing.run_now)
 
 
-@route("POST /api/routines/{id}/pause as pause", Who.EDITOR, "Turn a routine off.", ROUTINE, administrative=True)
+@route("POST /api/routines/{id}/pause as pause", Who.EDITOR, "Turn a routine off.", ROUTINE)
 async def pause(call: Call, path: RoutinePath) -> Json:
     return await _change(call, path.id, editing.pause)
 
 
-@route(
-    "DELETE /api/routines/{id} as delete",
-    Who.EDITOR,
-    "Delete a routine.",
-    {"deleted": bool, "id": int},
-    administrative=True,
-)
+@route("DELETE /api/routines/{id} as delete", Who.EDITOR, "Delete a routine.", {"deleted": bool, "id": int})
 async def delete(call: Call, path: RoutinePath) -> Json:
     await act(call, path, lambda a: editing.pause(a, records.get(a.db, path.id), "deleted"))
     return {"deleted": True, "id": path.id}

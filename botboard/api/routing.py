@@ -9,8 +9,7 @@ from typing import Any, TypeVar, get_type_hints
 from aiohttp import web
 
 from botboard.runtime.board import Board
-from botboard.store.base import idempotency
-from botboard.store.base.agents import Actor
+from botboard.store.base import Actor, idempotency
 from botboard.web.inputs import Parser, parser_of
 
 Json = dict[str, Any]
@@ -83,6 +82,11 @@ class Route:
         return re.findall(r"\{(\w+)\}", self.path)
 
     @property
+    def ignored_key(self) -> str:
+        """Where a write's reply names the fields that it did not know."""
+        return "ignored_fields" if "ignored" in self.output else "ignored"
+
+    @property
     def has_body(self) -> bool:
         return self.method not in ("GET", "DELETE")
 
@@ -92,6 +96,7 @@ class Routes:
     """The routes of one feature. Its name is their tag in OpenAPI, and opens each operation id."""
 
     feature: str
+    administrative: bool = False
     declared: list[Route] = field(default_factory=list)
 
     def __call__(
@@ -105,6 +110,7 @@ class Routes:
         def declare(handler: H) -> H:
             method, path, _, operation = name.split()
             names = self.feature, f"{self.feature}_{operation}"
+            options.setdefault("administrative", self.administrative)
             self.declared.append(Route(method, path, who, help, *names, handler, parser_of(handler), output, **options))
             return handler
 

@@ -10,13 +10,12 @@ from botboard.api.routines import ROUTINE, RoutinePath
 from botboard.api.routing import Call, Json, Routes, Who
 from botboard.routines import checks
 from botboard.runtime import routines
-from botboard.store.base import texts
+from botboard.store.base import Act, texts
 from botboard.store.routines import records, runners
-from botboard.store.tasks.records import Act
 from botboard.store.views import routines as routine_views
 from botboard.web.inputs import Id, Input, about
 
-route = Routes("runners")
+route = Routes("runners", administrative=True)
 
 Run = Annotated[str, about("Names one run of a check.", max_length=64)]
 Why = Annotated[str, about("Why.", max_length=2000)]
@@ -26,13 +25,7 @@ class Application(Input, kw_only=True):
     host: Annotated[str, about("Its box, for the admin who approves it.", max_length=128)] = ""
 
 
-@route(
-    "PUT /api/routine-runners as apply",
-    Who.BOT,
-    "For runners: ask to run the checks.",
-    {"approved": bool},
-    administrative=True,
-)
+@route("PUT /api/routine-runners as apply", Who.BOT, "For runners: ask to run the checks.", {"approved": bool})
 async def apply(call: Call, given: Application) -> Json:
     return {"approved": await act(call, given, lambda a: runners.apply(a, texts.line(given.host, "host", 128)))}
 
@@ -46,20 +39,13 @@ class RunnerPath(Input, kw_only=True):
     Who.ADMIN,
     "Let a runner have the checks and the secrets.",
     {"ok": bool},
-    administrative=True,
 )
 async def approve(call: Call, path: RunnerPath) -> Json:
     await act(call, path, lambda a: runners.judge(a, path.handle, True))
     return {"ok": True}
 
 
-@route(
-    "DELETE /api/routine-runners/{handle} as remove",
-    Who.ADMIN,
-    "End a runner's approval.",
-    {"ok": bool},
-    administrative=True,
-)
+@route("DELETE /api/routine-runners/{handle} as remove", Who.ADMIN, "End a runner's approval.", {"ok": bool})
 async def remove(call: Call, path: RunnerPath) -> Json:
     await act(call, path, lambda a: runners.judge(a, path.handle, False))
     return {"ok": True}
@@ -77,7 +63,6 @@ class Poll(Input, kw_only=True):
     Who.RUNNER,
     "For runners: long-poll for checks that are due. 409 if another runner has them.",
     {"checks": list[runners.Check], "secrets": dict[str, str]},
-    administrative=True,
 )
 async def next_checks(call: Call, poll: Poll) -> Json:
     board = call.board
@@ -107,7 +92,6 @@ class Report(RoutinePath, kw_only=True):
     Who.RUNNER,
     "For runners: what a check found, or why it failed or is to be tried later.",
     ROUTINE,
-    administrative=True,
     max_request=8 * checks.MAX_OUTPUT_CHARS,
 )
 async def report(call: Call, given: Report) -> Json:

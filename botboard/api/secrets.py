@@ -5,7 +5,7 @@ from botboard.api.routing import Call, Json, Routes, Who
 from botboard.store.fleet import secrets
 from botboard.web.inputs import Input, about
 
-route = Routes("secrets")
+route = Routes("secrets", administrative=True)
 
 
 @route(
@@ -13,7 +13,6 @@ route = Routes("secrets")
     Who.ADMIN,
     "The secrets' names, who set them, and how each ends.",
     {"secrets": list[secrets.Secret], "version": str, "unreadable": list[str]},
-    administrative=True,
 )
 async def listed(call: Call) -> Json:
     vault = call.board.vault
@@ -29,7 +28,6 @@ async def listed(call: Call) -> Json:
     Who.KEEPER,
     "For approved keepers: the secrets themselves.",
     {"secrets": dict[str, str], "version": str, "unreadable": list[str]},
-    administrative=True,
 )
 async def values(call: Call) -> Json:
     opened, version = await call.board.vault.current()
@@ -37,7 +35,7 @@ async def values(call: Call) -> Json:
 
 
 class SecretPath(Input, kw_only=True):
-    holds_secrets: ClassVar[bool] = True
+    secret_fields: ClassVar[tuple[str, ...]] = ("name", "value")
     name: str
 
 
@@ -45,21 +43,13 @@ class NewSecret(SecretPath, kw_only=True):
     value: Annotated[str, about(f"One line of up to {secrets.MAX_VALUE} characters. It is never shown again.")]
 
 
-@route(
-    "PUT /api/fleet/secrets/{name} as put", Who.ADMIN, "Set a secret for every bot's next run.", OK, administrative=True
-)
+@route("PUT /api/fleet/secrets/{name} as put", Who.ADMIN, "Set a secret for every bot's next run.", OK)
 async def put(call: Call, new: NewSecret) -> Json:
     await call.board.vault.put(call.actor, new.name, new.value, call.board.clock.now())
     return {"ok": True}
 
 
-@route(
-    "DELETE /api/fleet/secrets/{name} as remove",
-    Who.ADMIN,
-    "Remove a secret. That revokes nothing.",
-    OK,
-    administrative=True,
-)
+@route("DELETE /api/fleet/secrets/{name} as remove", Who.ADMIN, "Remove a secret. That revokes nothing.", OK)
 async def remove(call: Call, path: SecretPath) -> Json:
     await call.board.vault.remove(call.actor, path.name, call.board.clock.now())
     return {"ok": True}

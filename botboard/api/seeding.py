@@ -7,11 +7,10 @@ import orjson
 from botboard.api.acting import act
 from botboard.api.projects import GROUP, WITH_PROJECT, InArea
 from botboard.api.routing import Call, Json, Routes, Who
-from botboard.core.database.connection import Connection
+from botboard.store.base import Act, Connection
 from botboard.store.messages import threads
 from botboard.store.messages.model import FullMessage
 from botboard.store.projects import areas, seeding
-from botboard.store.tasks.records import Act
 from botboard.store.views import projects
 from botboard.web.inputs import Id, Input, about
 

@@ -11,9 +11,8 @@ from botboard.api.messages import Filters
 from botboard.api.routing import Call, Routes, Who
 from botboard.core.errors import Invalid, Refusal, quoted
 from botboard.core.paging import MAX_ID, MAX_LIMIT
-from botboard.runtime import following
+from botboard.runtime import following, signals
 from botboard.runtime.following import Followed
-from botboard.store.base import tokens
 from botboard.store.messages.feeds import Feed
 from botboard.store.messages.model import ENCODERS
 from botboard.store.messages.reading import Window
@@ -41,7 +40,7 @@ class StreamQuery(Filters, kw_only=True):
 )
 async def stream(call: Call, query: StreamQuery) -> web.StreamResponse:
     db = call.board.db
-    credentials = db.changes.latest(tokens.CHANGED)
+    credentials = db.changes.latest(signals.CREDENTIALS)
     since = _last_event_id(call.request, default=query.since)
     feed = await query.feed(call, db.messages.head if since is None else since)
     # With the id, a reader that reconnects before its first message still misses nothing.
@@ -68,12 +67,12 @@ async def _relay(call: Call, response: web.StreamResponse, feed: Feed, window: W
 
     def send_early(followed: Followed) -> None:
         nonlocal is_sent
-        if db.changes.latest(tokens.CHANGED) == credentials:
+        if db.changes.latest(signals.CREDENTIALS) == credentials:
             is_sent = early_reply.send_chunk(call.request, events(followed))
 
     while not db.messages.closed:
         followed = await following.follow(db, feed, window, HEARTBEAT_SECONDS, send_early)
-        credentials = db.changes.latest(tokens.CHANGED)
+        credentials = db.changes.latest(signals.CREDENTIALS)
         if call.caller:
             # Keeps the caller present, and ends the stream of a token that was rotated.
             await dispatch.admit(call.board, call.request, Who.TOKEN)

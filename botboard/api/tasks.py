@@ -5,13 +5,15 @@ from typing import Annotated
 import orjson
 
 from botboard.api.acting import act
+from botboard.api.documents import Document
+from botboard.api.documents import listed as list_documents
 from botboard.api.listing import MORE, ListInput
 from botboard.api.routing import Call, Json, Routes, Who
 from botboard.core import paging
-from botboard.core.database.connection import Connection
+from botboard.store.base import Act, Connection
 from botboard.store.tasks import details, documents, listing, records
 from botboard.store.tasks.model import Status, TaskJson
-from botboard.store.tasks.records import Act, Changed
+from botboard.store.tasks.records import Changed
 from botboard.web.inputs import Id, Input, about
 
 route = Routes("tasks")
@@ -90,15 +92,14 @@ class HistoryQuery(ListInput, kw_only=True):
     "GET /api/tasks/{id} as get",
     Who.READ,
     "A task, its documents, and a page of its events from the oldest.",
-    {"task": TaskJson, "events": list[listing.Event], "documents": list[documents.Document], "documents_more": bool}
-    | MORE,
+    {"task": TaskJson, "events": list[listing.Event], "documents": list[Document], "documents_more": bool} | MORE,
 )
 async def get(call: Call, query: HistoryQuery) -> Json:
     events = query.reader(call, "events", query.id, (0,), lambda db, after: listing.events(db, after, query.id))
 
     def read(db: Connection) -> Json:
         task = records.get(db, query.id).json(call.board.clock.now())
-        pushed = paging.first(documents.listed(db, (0,), query.id), documents.MAX_PER_TASK)
+        pushed = paging.first(list_documents(db, (0,), query.id), documents.MAX_PER_TASK)
         shown = paging.take(pushed, documents.MAX_PER_TASK, DOCUMENT_BYTES_SHOWN, orjson.dumps)
         return {"task": task, **events(db), "documents": shown.items, "documents_more": shown.has_more}
 

@@ -19,7 +19,7 @@ class TurnsQuery(ListInput, kw_only=True):
     "GET /api/turns as listed",
     Who.READ,
     "The runs of standby bots, newest first, with cause, outcome, tokens and cost.",
-    {"turns": list[turns.Turn]} | MORE,
+    {"turns": list[turns.TurnJson]} | MORE,
 )
 async def listed(call: Call, query: TurnsQuery) -> Json:
     filters = turns.Filters(query.bot, query.task, query.thread, query.project)
@@ -30,6 +30,6 @@ class TurnPath(Input, kw_only=True):
     id: Id
 
 
-@route("GET /api/turns/{id} as get", Who.READ, "One turn.", {"turn": turns.Turn})
+@route("GET /api/turns/{id} as get", Who.READ, "One turn.", {"turn": turns.TurnJson})
 async def get(call: Call, path: TurnPath) -> Json:
     return {"turn": await call.board.db.read(turns.get, path.id)}

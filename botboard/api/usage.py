@@ -6,11 +6,11 @@ from botboard.api.paging import Limit
 from botboard.api.routing import Call, Json, Routes, Who
 from botboard.core import paging
 from botboard.core.clock import iso
-from botboard.core.database.connection import Connection
+from botboard.store.base import Connection
 from botboard.store.views import usage
 from botboard.web.inputs import Id, Input, about
 
-route = Routes("usage")
+route = Routes("usage", administrative=True)
 
 
 class UsageQuery(Input, kw_only=True):
@@ -27,7 +27,6 @@ class UsageQuery(Input, kw_only=True):
     Who.READ,
     "Turns, tokens and cost by day, bot, project, task or routine.",
     {"since": str, "totals": usage.Totals, "rows": list[usage.UsageRow], "has_more": bool, "next_offset?": int},
-    administrative=True,
 )
 async def get(call: Call, query: UsageQuery) -> Json:
     span = usage.Span(usage.last_days(query.days, call.board.clock.now()), query.bot, query.project)

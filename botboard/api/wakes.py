@@ -8,14 +8,14 @@ from botboard.api.acting import act
 from botboard.api.paging import Limit, Wait
 from botboard.api.routing import Call, Json, Routes, Who
 from botboard.core import paging
-from botboard.store.base import names, texts
-from botboard.store.projects import pools
-from botboard.store.tasks.records import Act
-from botboard.store.views import turns
+from botboard.runtime import signals
+from botboard.store.base import Act, names, texts
+from botboard.store.views import standby_status, turns
+from botboard.store.views.standby_status import StandbyStatus
 from botboard.store.wakes import launchers, leases, offers, outcomes, standbys, unattended
-from botboard.store.wakes.briefing import SILENCE_SECONDS, Brief
-from botboard.store.wakes.outcomes import Report, Reported
-from botboard.store.wakes.standbys import Standing
+from botboard.store.wakes.briefing import Briefing
+from botboard.store.wakes.outcomes import Report
+from botboard.store.wakes.turns import SILENCE_SECONDS, Reported
 from botboard.web.inputs import Id, Input, about
 
 route = Routes("wakes")
@@ -44,7 +44,9 @@ class Profile(FromLauncher, kw_only=True):
     wake: Annotated[Literal["one", "all"], about("`all` wakes it for every post that it watches.")] = "one"
 
 
-@route("PUT /api/me/standby as stand_by", Who.BOT, "For launchers: stand by, and say for what.", {"standby": Standing})
+@route(
+    "PUT /api/me/standby as stand_by", Who.BOT, "For launchers: stand by, and say for what.", {"standby": StandbyStatus}
+)
 async def stand_by(call: Call, given: Profile) -> Json:
     board, seen = call.board, call.board.presence.last_seen()
     profile = launchers.Profile(
@@ -62,8 +64,7 @@ async def stand_by(call: Call, given: Profile) -> Json:
 
     def run(a: Act) -> Json:
         launchers.stand_by(a, profile)
-        pools.enrol(a)
-        return {"standby": standbys.standing(a.db, standbys.get(a.db, a.actor), seen)}
+        return {"standby": standby_status.status_of(a.db, standbys.get(a.db, a.actor), seen)}
 
     board.scheduler.dismiss(call.actor.id)
     return await act(call, given, run)
@@ -83,7 +84,10 @@ class Poll(FromLauncher, kw_only=True):
 
 
 @route(
-    "POST /api/turns/next as next_turn", Who.BOT, "For launchers: long-poll for the next batch.", {"turn": Brief | None}
+    "POST /api/turns/next as next_turn",
+    Who.BOT,
+    "For launchers: long-poll for the next batch.",
+    {"turn": Briefing | None},
 )
 async def next_turn(call: Call, poll: Poll) -> Json:
     board = call.board
@@ -106,7 +110,7 @@ class Heartbeat(TurnPath, kw_only=True):
     {"ok": bool},
 )
 async def heartbeat(call: Call, beat: Heartbeat) -> Json:
-    changes, topic = call.board.db.changes, outcomes.topic(beat.id)
+    changes, topic = call.board.db.changes, signals.of_turn(beat.id)
     seen = changes.head
     await act(call, beat, lambda a: outcomes.hear_from(a, beat.id))
     if beat.wait:
@@ -132,7 +136,7 @@ class Ending(TurnPath, kw_only=True):
     "POST /api/turns/{id}/finish as finish",
     Who.BOT,
     "For launchers: how the run went. `at_work_in` names where the bot still has a task in progress.",
-    {"turn": turns.Turn, "standby": Standing, "at_work_in": list[str]},
+    {"turn": turns.TurnJson, "standby": StandbyStatus, "at_work_in": list[str]},
 )
 async def finish(call: Call, ending: Ending) -> Json:
     figures = ("input_tokens", "cached_tokens", "output_tokens", "cost_usd", "premium_requests")
@@ -144,7 +148,7 @@ async def finish(call: Call, ending: Ending) -> Json:
         outcomes.finish(a, ending.id, report)
         return {
             "turn": turns.get(a.db, ending.id),
-            "standby": standbys.standing(a.db, standbys.get(a.db, a.actor), seen),
+            "standby": standby_status.status_of(a.db, standbys.get(a.db, a.actor), seen),
             "at_work_in": leases.places_at_work(a.db, a.actor.handle),
         }
 
@@ -195,12 +199,12 @@ class StandbysQuery(Input, kw_only=True):
     "GET /api/standbys as listed",
     Who.READ,
     "The standby bots, and what each is doing.",
-    {"standbys": list[Standing], "has_more": bool, "next_after": str | None},
+    {"standbys": list[StandbyStatus], "has_more": bool, "next_after": str | None},
 )
 async def listed(call: Call, query: StandbysQuery) -> Json:
     board = call.board
     after, seen = names.plain_handle(query.after), board.presence.last_seen()
-    found = await board.db.read(standbys.listed, after, query.limit + 1, seen)
+    found = await board.db.read(standby_status.listed, after, query.limit + 1, seen)
     page = paging.take(found, query.limit, board.settings.max_response_bytes, orjson.dumps)
     next_after = page.items[-1]["handle"] if page.has_more else None
     return {"standbys": page.items, "has_more": page.has_more, "next_after": next_after}

@@ -8,15 +8,15 @@ import msgspec
 from botboard.api.acting import act
 from botboard.api.listing import MORE, ListInput
 from botboard.api.routing import Call, Json, Routes, Who
+from botboard.store.base import Act
 from botboard.store.tasks import notices
-from botboard.store.tasks.records import Act
-from botboard.store.tasks.workboard import handoffs, lifecycle, view
+from botboard.store.tasks.workboard import handoffs, lifecycle, states
 from botboard.store.tasks.workboard.verbs import VERBS
 from botboard.web.inputs import Input
 
 route = Routes("workboard")
 
-STATE: dict[str, object] = {"task_id": str, "status": view.State}
+STATE: dict[str, object] = {"task_id": str, "status": states.State}
 LEASE = STATE | {"lease_expires_at": str}
 FINISHED = STATE | {"markdown": str}
 
@@ -140,11 +140,11 @@ class StatusQuery(ListInput, kw_only=True):
     "GET /api/workboard/status as status",
     Who.READ,
     "workboard: its tasks, oldest first.",
-    {"tasks": list[view.WorkTask]} | MORE,
+    {"tasks": list[states.WorkTask]} | MORE,
 )
 async def status(call: Call, query: StatusQuery) -> Json:
     filters = (query.run_id, query.task_id, query.active)
-    return await query.page(call, "tasks", filters, (0,), lambda db, after: view.listed(db, after, *filters))
+    return await query.page(call, "tasks", filters, (0,), lambda db, after: states.listed(db, after, *filters))
 
 
 @route(

@@ -4,12 +4,11 @@ from botboard.api.acting import act
 from botboard.api.listing import MORE, ListInput
 from botboard.api.paging import Wait
 from botboard.api.routing import Call, Json, Routes, Who
-from botboard.core.bus import Changes
 from botboard.core.database import migrations
-from botboard.store.base import workers
+from botboard.runtime import signals
+from botboard.store.base import Act, workers
 from botboard.store.base.workers import Activity, Worker
-from botboard.store.messages import inbox
-from botboard.store.tasks import quota, records
+from botboard.store.tasks import guards, records
 from botboard.web.inputs import Input, about
 
 route = Routes("workers")
@@ -19,7 +18,7 @@ StaleAfter = Annotated[float, about("Seconds after which a report counts as stal
 
 # The schema that brought the last of what agentboard uses.
 REQUIRED_SCHEMA = 5
-WATCHED = {"tasks": [records.CHANGED], "mail": [Changes.MESSAGES, inbox.HANDLED], "quota": [quota.CHANGED]}
+WATCHED = {"tasks": [signals.TASKS], "mail": [signals.MAIL], "quota": [signals.QUOTA]}
 
 
 class Description(Input, kw_only=True):
@@ -48,7 +47,12 @@ class Heartbeat(Input, kw_only=True):
     "POST /api/me/heartbeat as heartbeat", Who.TOKEN, "Say that you are alive. It renews no claim.", {"agent": Worker}
 )
 async def heartbeat(call: Call, given: Heartbeat) -> Json:
-    return {"agent": await act(call, given, lambda a: workers.heartbeat(a, given.status, given.task, given.backend))}
+    def run(a: Act) -> Json:
+        if given.task:
+            guards.require_assignee(a, records.get(a.db, given.task))
+        return {"agent": workers.heartbeat(a, given.status, given.task, given.backend)}
+
+    return await act(call, given, run)
 
 
 class WorkersQuery(ListInput, kw_only=True):

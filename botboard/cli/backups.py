@@ -17,8 +17,10 @@ from botboard.core.database.connection import connect
 from botboard.core.errors import Refusal, StartupError
 from botboard.core.settings import Settings
 from botboard.runtime import vault
+from botboard.store import importing
+from botboard.store.base import old_file
 from botboard.store.fleet import secrets
-from botboard.store.importing import bringing, old_file
+from botboard.store.subscribers import SUBSCRIBERS
 
 Command = Callable[[argparse.Namespace, Path], None]
 
@@ -93,7 +95,8 @@ def import_old(options: argparse.Namespace, database: Path) -> None:
             raise StartupError(f"{database} has agents already; add --replace to set it aside, or name another --db")
         with closing(connect(unfinished)) as db, _progress("messages") as progress:
             migrations.migrate(db)
-            report = bringing.bring(old, db, vault.KeyFile(database).seal, progress, time.time())
+            db.subscribers = SUBSCRIBERS
+            report = importing.import_board(old, db, vault.KeyFile(database).seal, progress, time.time())
             copies.verify(db)
         kept = backups.put_in_place(unfinished, database)
     print(
@@ -107,4 +110,4 @@ def _is_in_use(database: Path) -> bool:
     if not migrations.is_ours(database):
         return False
     with closing(connect(database, read_only=True)) as db:
-        return bringing.has_agents(db)
+        return importing.has_agents(db)

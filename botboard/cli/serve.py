@@ -25,7 +25,7 @@ from botboard.core.errors import Refusal, StartupError, quoted
 from botboard.core.logs import MaskingFormatter
 from botboard.core.settings import Settings
 from botboard.runtime.board import Board
-from botboard.store.base import admins, sign_ins
+from botboard.store.base import admins
 from botboard.web import listener
 from botboard.web.keys import BOARD
 
@@ -70,8 +70,7 @@ async def _serve(settings: Settings, sock: socket.socket) -> None:
     app, url = create_app(settings), _local_url(host, port)
     async with listener.serving(app, sock):
         board = app[BOARD]
-        own = [settings.invite_code, settings.project_admin_key or ""]
-        _formatter.secrets = lambda: [*own, *board.vault.known_values()]
+        _formatter.secrets = lambda: [settings.invite_code, *board.vault.known_values()]
         board.db.lock.leave_note({"url": url, "key": board.admin_key.stand_in})
         _tune_garbage_collector()
         board.is_exposed = not ipaddress.ip_address(host).is_loopback and not settings.invite_code
@@ -85,7 +84,7 @@ async def _first_invitation(board: Board, url: str) -> str:
     """Only on a terminal: a link in a log file would make an admin of whoever reads the log."""
     if sys.stdout.isatty() and board.admin_key.allows_grants and not await board.db.read(admins.exist):
         with suppress(Refusal):
-            return "\n" + login.invitation(url + await board.db.write(sign_ins.make_link, None, board.clock.now()))
+            return "\n" + login.invitation(url + await board.sign_in_link(None))
     return ""
 
 

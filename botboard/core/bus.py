@@ -119,10 +119,9 @@ class Bus(Generic[T]):
 
 
 class Changes(Bus[int]):
-    """Changes, counted on their own. Each is also one on ANY, and a commit that holds messages is one on MESSAGES."""
+    """Changes, counted on their own. Each is also one on ANY."""
 
     ANY = "any"
-    MESSAGES = "messages"
 
     def __init__(self) -> None:
         super().__init__()

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection
 
 from botboard.core import masking
 
-# Tokens, cookies, admin keys, sign-in links and join codes.
+# Also the start of one, where a traceback has cut it short.
 _OURS = re.compile(r"\bbb[a-z]?_[\w-]{16,}")
 
 

@@ -1,5 +1,6 @@
 """Taking secrets out of text."""
 
+import re
 from collections.abc import Collection
 from typing import Any
 
@@ -7,12 +8,17 @@ from typing import Any
 SHORTEST = 6
 MASK = "[secret]"
 DEEPEST = 64
+# The board's tokens, cookies, admin keys, sign-in links and join codes. Unlike a long name, one has capitals.
+_OUR_SHAPE = re.compile(r"bb[alsj]?_(?=[\w-]{0,42}[A-Z])[\w-]{43}", re.ASCII)
 
 
 def in_text(text: str, secrets: Collection[str]) -> str:
-    for secret in sorted((secret for secret in secrets if len(secret) >= SHORTEST and secret in text), key=len)[::-1]:
-        text = text.replace(secret, MASK)
-    return text
+    if len(text) < SHORTEST:
+        return text
+    if found := [secret for secret in secrets if secret in text and len(secret) >= SHORTEST]:
+        for secret in sorted(found, key=len, reverse=True):
+            text = text.replace(secret, MASK)
+    return _OUR_SHAPE.sub(MASK, text)
 
 
 def in_json(value: Any, secrets: Collection[str], depth: int = 0) -> Any:

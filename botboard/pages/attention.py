@@ -1,20 +1,19 @@
 """The queue of what needs a person, each item's action, and where pushes go."""
 
+from collections.abc import Sequence
 from typing import Any, ClassVar, Literal
 
 from aiohttp import web
 
-from botboard.core.database.connection import Connection
 from botboard.core.errors import Conflict, Invalid, Refusal, TokenRequired
 from botboard.pages.visits import Pages, Refused, Visit, see_other
-from botboard.store.base import admins
+from botboard.store.base import Act, Connection, admins
 from botboard.store.fleet import boxes, desired_states, pushes
 from botboard.store.projects import administration, areas, context
 from botboard.store.routines import approval, editing, records, runners
-from botboard.store.tasks import asks, lifecycle, reviews
-from botboard.store.tasks.records import Act
+from botboard.store.tasks import asks, details, lifecycle, reviews
 from botboard.store.views.attention import queue
-from botboard.store.views.attention.items import Item
+from botboard.store.views.attention.items import Item, Matter
 from botboard.store.wakes import unattended
 from botboard.store.wakes.brakes import budgets, loops
 from botboard.web import address
@@ -39,17 +38,17 @@ async def _show(visit: Visit, refused: Refused | None) -> web.Response:
         "items": items[:SHOWN],
         "total": len(items),
         "to_read": await board.db.read(_to_read, items[:SHOWN]),
-        "push": await visit.request.app[PUSHER].standing() if visit.viewer and visit.viewer.is_admin else None,
+        "push": await visit.request.app[PUSHER].status() if visit.viewer and visit.viewer.is_admin else None,
     }
     return await visit.form_page("attention/show.html", "/admin", refused, **parts, is_exposed=board.is_exposed)
 
 
-async def for_home(visit: Visit, items: list[Item]) -> dict[str, Any]:
+async def for_home(visit: Visit, items: Sequence[Matter]) -> dict[str, Any]:
     first = items[:SHOWN_AT_HOME]
     return {"first": first, "to_read": await visit.board.db.read(_to_read, first) if first else {}}
 
 
-def _to_read(db: Connection, items: list[Item]) -> dict[str, Any]:
+def _to_read(db: Connection, items: Sequence[Matter]) -> dict[str, Any]:
     """By key, what has to be on screen before it may be approved: a draft beside its base, or a routine's script."""
     found: dict[str, Any] = {}
     for item in items:
@@ -80,8 +79,8 @@ async def decide(visit: Visit, form: Decision) -> web.Response:
         item = next((item for item in items if item["key"] == form.key), None)
         if item is None:
             raise Conflict("That has been dealt with in the meantime, or has changed.")
-        if form.verb not in item["actions"]:
-            raise Invalid(f"`verb` must be one of: {', '.join(item['actions'])}.")
+        if form.verb not in item["verbs"]:
+            raise Invalid(f"`verb` must be one of: {', '.join(item['verbs'])}.")
         _do(act, item, form, board.settings.routines_project)
 
     refused = await visit.attempt("decision", form, run)
@@ -97,8 +96,10 @@ def _do(act: Act, item: Item, form: Decision, admin_project: str) -> None:
         case "ask", "withdraw":
             asks.withdraw(act, int(where))
         case "review" | "blocked", "accept" | "return":
-            reviews.give(act, where, form.revision, "accept" if form.verb == "accept" else "return", text)
-        case "blocked" | "expired", "cancel":
+            reviews.decide(act, where, form.revision, "accept" if form.verb == "accept" else "return", text)
+        case "stranded", "unblock":
+            details.edit(act, where, form.revision, {"depends_on": facts["depends_on"]})
+        case "blocked" | "expired" | "stranded", "cancel":
             lifecycle.update(act, where, form.revision, "cancelled", text)
         case "expired", "release":
             lifecycle.release(act, where, form.revision, expired=True)
@@ -134,7 +135,7 @@ def _do(act: Act, item: Item, form: Decision, admin_project: str) -> None:
 
 
 class PushForm(Input, kw_only=True):
-    holds_secrets: ClassVar[bool] = True
+    secret_fields: ClassVar[tuple[str, ...]] = ("url", "token")
     verb: Literal["save", "test", "off"]
     format: pushes.Format = "ntfy"
     url: str = ""

@@ -7,16 +7,14 @@ from urllib.parse import quote
 from aiohttp import web
 
 from botboard.core.clock import iso
-from botboard.core.database.connection import Connection
 from botboard.core.errors import Conflict, Invalid, NotFound, quoted
 from botboard.pages import attention
 from botboard.pages.visits import Pages, Visit, see_other
-from botboard.store.base import names
+from botboard.store.base import Connection, looks, names
 from botboard.store.messages import channels, conversations, reading, timelines
 from botboard.store.messages.channels import Channel, Listing
 from botboard.store.messages.model import Message
 from botboard.store.messages.timelines import Subject, Timeline
-from botboard.store.views import digest
 from botboard.web.inputs import Id, Input, about
 
 page = Pages()
@@ -45,7 +43,7 @@ async def _home(visit: Visit) -> dict[str, Any]:
     around = await visit.board.overview(visit.viewer, channels.Cursors())
     away = await visit.board.digest(visit.viewer) if visit.viewer else None
     # One who has just caught up was not away.
-    away = away if away and away["since"] <= iso(int(visit.board.clock.now() - digest.VISIT_SECONDS)) else None
+    away = away if away and away["since"] <= iso(int(visit.board.clock.now() - looks.VISIT_SECONDS)) else None
     return {"overview": around, "away": away, **await attention.for_home(visit, around.attention)}
 
 

@@ -4,14 +4,13 @@ from typing import Any, Literal
 
 from aiohttp import web
 
-from botboard.core.database.connection import Connection
 from botboard.core.errors import TokenRequired
 from botboard.core.paging import MAX_ID
 from botboard.pages.projects import GROUP, PROJECT, InArea
 from botboard.pages.visits import Pages, Refused, Visit, see_other
+from botboard.store.base import Act, Connection
 from botboard.store.projects import areas, context
 from botboard.store.projects.areas import Area
-from botboard.store.tasks.records import Act
 from botboard.web.inputs import Id
 
 page = Pages()

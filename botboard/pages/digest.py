@@ -6,7 +6,8 @@ from aiohttp import web
 
 from botboard.core.clock import HOUR
 from botboard.pages.visits import Pages, Visit, see_other
-from botboard.store.views import digest, usage
+from botboard.store.base import looks
+from botboard.store.views import usage
 from botboard.web.inputs import Input, about
 
 page = Pages()
@@ -24,5 +25,5 @@ async def show(visit: Visit, query: DigestQuery) -> web.Response:
 
 @page("POST /digest")
 async def mark_seen(visit: Visit) -> web.Response:
-    await visit.act(lambda act: digest.look(act.db, act.actor, act.now, is_caught_up=True))
+    await visit.act(lambda act: looks.look(act.db, act.actor, act.now, is_caught_up=True))
     return see_other("/")

@@ -9,7 +9,7 @@ import msgspec
 from markupsafe import Markup, escape
 
 from botboard.core.clock import iso, iso_precise
-from botboard.store.base.agents import HUMAN, Actor
+from botboard.store.base import HUMAN, Actor
 from botboard.store.messages.channels import Channel, Row
 from botboard.store.messages.model import Message
 

@@ -3,8 +3,8 @@
 from aiohttp import web
 
 from botboard.core import paging
-from botboard.core.database.connection import Connection
 from botboard.pages.visits import Pages, Visit
+from botboard.store.base import Connection
 from botboard.store.tasks import findings
 from botboard.web.inputs import Id, Input
 

@@ -6,13 +6,11 @@ from urllib.parse import quote
 from aiohttp import web
 
 from botboard import __version__
-from botboard.core.database.connection import Connection
 from botboard.core.errors import Conflict, Refusal, TokenRequired
 from botboard.pages import charts
 from botboard.pages.visits import Pages, Refused, Visit, see_other
-from botboard.store.base import admins
+from botboard.store.base import Act, Connection, admins
 from botboard.store.fleet import boxes, desired_states, moves, secrets
-from botboard.store.tasks.records import Act
 from botboard.store.views import fleet
 from botboard.web.inputs import Input
 
@@ -104,7 +102,7 @@ async def order(visit: Visit, form: Order) -> web.Response:
 
 
 class SecretForm(Input, kw_only=True):
-    holds_secrets: ClassVar[bool] = True
+    secret_fields: ClassVar[tuple[str, ...]] = ("name", "value", "remove")
     name: str = ""
     value: str = ""
     remove: str = ""

@@ -16,11 +16,11 @@ from botboard.core.errors import Refusal
 from botboard.core.paging import MAX_LIMIT
 from botboard.pages import attention
 from botboard.pages.visits import Pages, Visit
-from botboard.store.base import agents
-from botboard.store.messages import inbox, timelines
+from botboard.store.base import agents, looks
+from botboard.store.messages import deliveries, inbox, timelines
 from botboard.store.messages.channels import Cursors
 from botboard.store.tasks import asks, claims
-from botboard.store.views import digest, overview
+from botboard.store.views import overview
 from botboard.web import guards
 from botboard.web.inputs import Id, Input, about
 from botboard.web.replies import json_reply
@@ -76,10 +76,10 @@ async def glance(visit: Visit, given: Glance) -> web.Response:
     if given.shown and visit.viewer:
         # A board that cannot write can still be watched.
         with suppress(Refusal):
-            await board.db.write(inbox.mark_shown, visit.viewer, given.shown)
+            await board.db.write(deliveries.mark_shown, visit.viewer, given.shown)
     if given.is_looking and visit.viewer:
         with suppress(Refusal):
-            await board.db.write(digest.look, visit.viewer, board.clock.now())
+            await board.db.write(looks.look, visit.viewer, board.clock.now())
     around = await board.overview(visit.viewer, cursors)
     unread = await board.db.read(overview.unread, visit.viewer, around.calls, cursors) if given.wants_unread else None
     tasks = await board.db.read(claims.of_threads, given.threads)

@@ -6,15 +6,15 @@ from typing import Any, ClassVar
 
 from aiohttp import web
 
-from botboard.core.database.connection import Connection
 from botboard.core.errors import Conflict, Refusal
 from botboard.core.paging import MAX_ID
 from botboard.pages.filters import fingerprint
 from botboard.pages.visits import Pages, Refused, Visit, see_other
-from botboard.store.base.agents import Actor, LastSeen
+from botboard.store.base import Act, Actor, Connection
+from botboard.store.base.agents import LastSeen
 from botboard.store.projects import archiving, areas, context, pools, repositories, seeding, setup, work
 from botboard.store.projects.areas import Area
-from botboard.store.tasks.records import Act
+from botboard.store.views import pool_bots
 from botboard.web.inputs import Id, Input
 
 page = Pages()
@@ -217,12 +217,12 @@ def _everything_about(db: Connection, viewer: Actor | None, query: AreaQuery, se
     if area.group:
         return parts | {"seed": seeding.open_task(db, area.group)}
     pool = pools.membership(db, area.project)
-    others = pools.candidates(db, area.project, query.bots_after, CANDIDATES_SHOWN + 1, seen)
+    others = pool_bots.candidates(db, area.project, query.bots_after, CANDIDATES_SHOWN + 1, seen)
     return parts | {
         "operators": areas.operators(db, area.project),
         "pool": pool,
-        "candidates": [pools.candidate(db, handle, seen) for handle in pool["bots"]]
+        "candidates": [pool_bots.candidate(db, handle, seen) for handle in pool["bots"]]
         + [bot for bot in others[:CANDIDATES_SHOWN] if bot["handle"] not in pool["bots"]],
         "more_after": others[CANDIDATES_SHOWN - 1]["handle"] if len(others) > CANDIDATES_SHOWN else None,
-        "dedicated": pools.watchers(db, area.project, seen),
+        "dedicated": pool_bots.watchers(db, area.project, seen),
     }

@@ -5,11 +5,10 @@ from typing import Any, Literal
 
 from aiohttp import web
 
-from botboard.core.database.connection import Connection
 from botboard.pages.visits import Pages, Refused, Visit, see_other
+from botboard.store.base import Act, Connection
 from botboard.store.projects import administration
 from botboard.store.routines import approval, editing, records, runners
-from botboard.store.tasks.records import Act
 from botboard.store.views import routines
 from botboard.web.inputs import Id, Input
 

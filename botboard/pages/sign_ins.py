@@ -16,7 +16,7 @@ page = Pages()
 
 
 class Detour(Input, kw_only=True):
-    holds_secrets: ClassVar[bool] = True
+    secret_fields: ClassVar[tuple[str, ...]] = ("next", "invite_code", "token", "key")
     next: str = "/"
 
     @property
@@ -52,6 +52,7 @@ async def sign_in(visit: Visit, given: SignIn) -> web.Response:
 
 
 class Link(Input, kw_only=True):
+    secret_fields: ClassVar[tuple[str, ...]] = ("code",)
     code: str
     handle: str = ""
 
@@ -80,7 +81,7 @@ async def use_link(visit: Visit, given: Link) -> web.Response:
 async def sign_out(visit: Visit) -> web.Response:
     await _end_session(visit)
     response = see_other("/")
-    callers.set_session_cookie(visit.request, response, None)
+    callers.set_cookie(visit.request, response, None)
     return response
 
 
@@ -119,9 +120,7 @@ async def revoke(visit: Visit, given: Admin) -> web.Response:
 @page("POST /account/link")
 async def make_link(visit: Visit) -> web.Response:
     visit.count_write()
-    return await _account(
-        visit, link=await visit.board.db.write(sign_ins.make_link, visit.person, visit.board.clock.now())
-    )
+    return await _account(visit, link=await visit.board.sign_in_link(visit.person))
 
 
 @page("POST /account/token")
@@ -154,10 +153,10 @@ async def _welcome(visit: Visit, signed_in: SignedIn, way_back: str) -> web.Resp
         response = await visit.bare_page("sign_ins/token.html", signed_in=signed_in, next=way_back, address=way_back)
     else:
         response = see_other(way_back)
-    callers.set_session_cookie(visit.request, response, signed_in.cookie)
+    callers.set_cookie(visit.request, response, signed_in.cookie)
     return response
 
 
 async def _end_session(visit: Visit) -> None:
-    if visit.viewer and (cookie := callers.session_cookie(visit.request)):
+    if visit.viewer and (cookie := callers.cookie_of(visit.request)):
         await visit.board.db.write(sign_ins.sign_out, cookie)

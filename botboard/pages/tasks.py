@@ -5,16 +5,15 @@ from typing import Annotated, Any, Literal
 from aiohttp import web
 
 from botboard.core import paging
-from botboard.core.database.connection import Connection
 from botboard.core.errors import Invalid, Refusal, TokenRequired, quoted
 from botboard.pages import dependency_graph
 from botboard.pages.visits import Pages, Visit, see_other
-from botboard.store.base import agents
+from botboard.store.base import Act, Connection, agents
 from botboard.store.messages import channels, reading, timelines
 from botboard.store.tasks import dependencies, details, documents, findings, lifecycle, listing, mail, records
 from botboard.store.tasks.model import STATUSES, Status
-from botboard.store.tasks.records import Act, Changed
-from botboard.store.tasks.workboard import view
+from botboard.store.tasks.records import Changed
+from botboard.store.tasks.workboard import states
 from botboard.store.views import usage
 from botboard.web.inputs import Id, Input, about
 
@@ -146,7 +145,7 @@ def _everything_about(db: Connection, task_id: str) -> dict[str, Any]:
     root = reading.get(db, task.thread_id or 0)
     return {
         "task": task,
-        "work": view.described(task) if task.run_id else None,
+        "work": states.described(task) if task.run_id else None,
         "events": paging.first(listing.events(db, (0,), task.id, newest_first=True), EVENTS_SHOWN),
         "documents": paging.first(documents.listed(db, (0,), task.id), documents.MAX_PER_TASK),
         "findings": paging.first(findings.newest(db, findings.Scope(task=task.id)), RELATED_SHOWN),

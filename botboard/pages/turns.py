@@ -5,11 +5,10 @@ from typing import Any
 from aiohttp import web
 
 from botboard.core import paging
-from botboard.core.database.connection import Connection
 from botboard.pages.visits import Pages, Visit
+from botboard.store.base import Connection
 from botboard.store.messages import reading
-from botboard.store.views import turns
-from botboard.store.wakes import standbys
+from botboard.store.views import standby_status, turns
 from botboard.web.inputs import Id, Input
 
 page = Pages()
@@ -39,7 +38,7 @@ async def listed(visit: Visit, query: TurnsQuery) -> web.Response:
         return {
             "turns": [(turn, reading.get(db, turn["message_id"])) for turn in found[:TURNS_SHOWN]],
             "has_more": len(found) > TURNS_SHOWN,
-            "bots": standbys.listed(db, "", BOTS_SHOWN, seen),
+            "bots": standby_status.listed(db, "", BOTS_SHOWN, seen),
         }
 
     kept = {name: value for name, value in filters._asdict().items() if value}

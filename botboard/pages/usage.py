@@ -7,11 +7,10 @@ from typing import Annotated, Any, Literal, get_args
 from aiohttp import web
 
 from botboard.core import spreadsheet
-from botboard.core.database.connection import Connection
 from botboard.core.errors import Invalid, quoted
 from botboard.pages import charts
 from botboard.pages.visits import Pages, Refused, Visit, see_other
-from botboard.store.tasks.records import Act
+from botboard.store.base import Act, Connection
 from botboard.store.views import usage
 from botboard.store.wakes.brakes import budgets, holds
 from botboard.store.wakes.brakes.holds import Period, Scope

@@ -12,9 +12,8 @@ from aiohttp.typedefs import Handler as WebHandler
 
 from botboard.core.errors import Invalid, NotFound, RateLimited, Refusal, TokenRequired
 from botboard.runtime.board import Board
-from botboard.store.base.agents import HUMAN, Actor
+from botboard.store.base import HUMAN, Act, Actor
 from botboard.store.messages.channels import Cursors
-from botboard.store.tasks.records import Act
 from botboard.web import address, bodies, callers, inputs, templates
 from botboard.web.keys import BOARD
 from botboard.web.replies import error_reply, html_reply
@@ -147,7 +146,7 @@ async def _input(request: web.Request, parser: inputs.Parser[Any], is_script: bo
         values = parser.from_form(await bodies.read(request))
     values = {name: value for name, value in values.items() if name not in parser.input_type.path_only}
     values |= parser.from_url(request.match_info.items())
-    return parser.convert(values if parser.input_type.holds_secrets else request.app[BOARD].vault.mask(values))
+    return parser.convert(parser.masked(values, request.app[BOARD].vault.mask) if request.method == "POST" else values)
 
 
 def see_other(location: str) -> web.Response:

@@ -25,6 +25,10 @@ class AdminKey:
         self.stand_in = tokens.generate("bba")
 
     @property
+    def values(self) -> list[str]:
+        return [self._key, self.stand_in]
+
+    @property
     def allows_grants(self) -> bool:
         return bool(self._key)
 

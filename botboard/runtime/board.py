@@ -7,30 +7,27 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 
 from botboard.core.clock import HOUR, Clock
+from botboard.core.database import wal
 from botboard.core.database.served import Database, open_database
 from botboard.core.errors import BadInvite, Refusal
 from botboard.core.rate_limit import RateLimit
 from botboard.core.settings import Settings
-from botboard.runtime import presence, routines
+from botboard.runtime import attention, presence, routines, signals
 from botboard.runtime.admin_key import AdminKey
 from botboard.runtime.archives import Archives
+from botboard.runtime.attention import Digest, LinkedItem, Status
 from botboard.runtime.callers import Callers
 from botboard.runtime.house_rules import HouseRules
 from botboard.runtime.scheduler import Scheduler
 from botboard.runtime.vault import Vault
-from botboard.store import moderation
-from botboard.store.base import idempotency, sign_ins, tokens
-from botboard.store.base.agents import Actor
+from botboard.store.base import Act, Actor, admins, idempotency, looks, redactions, sign_ins, tokens
+from botboard.store.fleet import reported_bots
 from botboard.store.messages.channels import Cursors
 from botboard.store.projects import administration
+from botboard.store.subscribers import SUBSCRIBERS
 from botboard.store.tasks import notices, reservations
-from botboard.store.tasks.records import Act
 from botboard.store.views import digest, overview, status
-from botboard.store.views.attention import queue
-from botboard.store.views.attention.items import Item
-from botboard.store.views.digest import Digest
 from botboard.store.views.overview import Overview
-from botboard.store.views.status import Status
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +41,7 @@ class Board:
         self.callers = Callers(db)
         self.presence = presence.Presence(db, clock)
         self.scheduler = Scheduler(db, clock, settings.loop_limit)
-        self.vault = Vault(db)
+        self.wal = wal.WriteAheadLog(db.writing, db.path)
         self.archives = Archives(db)
         # It listens beyond loopback, and anyone may register.
         self.is_exposed = False
@@ -52,6 +49,7 @@ class Board:
         self.refusals: Counter[str] = Counter()
         self.write_limit = RateLimit(settings.rate_limit, clock)
         self.admin_key = AdminKey(settings.project_admin_key, db.path, clock)
+        self.vault = Vault(db, self.admin_key.values, settings.invite_code)
 
     def check_invite(self, code: str) -> None:
         if self.settings.invite_code and not tokens.same_secret(code, self.settings.invite_code):
@@ -64,34 +62,40 @@ class Board:
         except Refusal as refusal:
             log.warning("the admin project (ROUTINES_PROJECT) cannot be made: %s", refusal)
 
-    async def overview(self, viewer: Actor | None, cursors: Cursors) -> Overview:
-        return await self.db.read(overview.get, viewer, cursors, self.presence.last_seen(), self.vault.unreadable)
+    async def sign_in_link(self, person: Actor | None) -> str:
+        """Its path. With no person, it makes an admin."""
+        return f"/signin/{await self.db.write(sign_ins.make_link, person, self.clock.now())}"
 
-    async def attention(self) -> list[Item]:
-        return await self.db.search(queue.listed, self.clock.now(), self.vault.unreadable)
+    async def overview(self, viewer: Actor | None, cursors: Cursors) -> Overview:
+        seen, unreadable = self.presence.last_seen(), self.vault.unreadable
+        return await self.db.read(
+            lambda db: overview.get(db, viewer, cursors, seen, attention.listed(db, seen.now, unreadable))
+        )
+
+    async def attention(self) -> list[LinkedItem]:
+        return await self.db.search(attention.listed, self.clock.now(), self.vault.unreadable)
 
     async def digest(self, person: Actor | None, since: float | None = None) -> Digest:
-        now = self.clock.now()
-        since = await self.db.read(digest.away_since, person, now) if since is None else since
-        return await self.db.search(digest.get, since, now, self.vault.unreadable)
+        since = await self.db.read(looks.away_since, person, self.clock.now()) if since is None else since
+        return attention.with_stuck(await self.db.search(digest.get, since), await self.attention())
 
     async def status(self) -> Status:
-        return await self.db.search(
-            status.get, self.presence.last_seen(), self.vault.unreadable, self.settings.routines_project
-        )
+        figures = await self.db.search(status.get, self.presence.last_seen(), self.settings.routines_project)
+        return attention.with_alerts(figures, await self.attention())
 
-    async def replace_token(self, admin: Actor, handle: str, *, revoke: bool) -> str | None:
-        now = self.clock.now()
-        agent_id, token = await self.db.write(
-            lambda db: moderation.replace_token(Act(db, admin, now), handle, revoke=revoke)
-        )
-        self.scheduler.dismiss(agent_id)
+    async def replace_token(self, admin: Actor, handle: str) -> str:
+        agent, token = await self.db.write(lambda db: admins.replace_token(Act(db, admin, self.clock.now()), handle))
+        self.scheduler.dismiss(agent.id)
         return token
 
-    async def redact(self, admin: Actor, number: int, *, is_note: bool = False) -> None:
-        redact = moderation.redact_note if is_note else moderation.redact
-        await self.db.write(lambda db: redact(Act(db, admin, self.clock.now()), number))
-        await self.db.empty_wal()
+    async def redact(self, admin: Actor, verb: Callable[[Act], None]) -> bool:
+        """Whether the words have left the write-ahead log too. If not, they do as soon as its readers allow."""
+
+        async def redact_and_purge() -> bool:
+            await self.db.write(lambda db: verb(Act(db, admin, self.clock.now())))
+            return await self.wal.purge()
+
+        return await asyncio.shield(redact_and_purge())
 
     async def forget_expired(self) -> None:
         await self.archives.sweep()
@@ -104,16 +108,20 @@ class Board:
 @asynccontextmanager
 async def open_board(settings: Settings, clock: Clock) -> AsyncIterator[Board]:
     house_rules = HouseRules(settings.agents_md)
-    async with open_database(settings.db) as db:
+    async with open_database(settings.db, SUBSCRIBERS, signals.announce) as db:
         board = Board(settings, clock, db, house_rules)
         with suppress(Refusal):
             await db.write(notices.open_missing_threads, clock.now())
+            await db.write(reported_bots.add_missing_facts, clock.now())
+        if await db.read(redactions.latest):
+            await board.wal.purge()
         await board.vault.load()
         await board.open_admin_project()
         chores = [
             asyncio.create_task(board.scheduler.run()),
             asyncio.create_task(_repeat(board.presence.save, presence.SAVE_EVERY_SECONDS)),
             asyncio.create_task(_repeat(board.forget_expired, HOUR)),
+            asyncio.create_task(_repeat(board.wal.try_again, wal.RETRY_SECONDS)),
         ]
         try:
             async with routines.own_runner(db, clock, board.vault, settings.routines, settings.routines_interval):

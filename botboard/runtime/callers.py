@@ -2,10 +2,9 @@
 
 from collections.abc import Callable
 
-from botboard.core.database.connection import Connection
 from botboard.core.database.served import Database
-from botboard.store.base import agents, cli_sessions, tokens
-from botboard.store.base.agents import Actor
+from botboard.runtime import signals
+from botboard.store.base import Actor, Connection, agents, cli_sessions, tokens
 
 MAX_REMEMBERED = 50_000
 
@@ -19,7 +18,7 @@ class Callers:
         self._as_of = 0
 
     async def with_token(self, token: str, lookup: Lookup = agents.actor_with_token) -> Actor | None:
-        version = self._db.changes.latest(tokens.CHANGED)
+        version = self._db.changes.latest(signals.CREDENTIALS)
         if version != self._as_of or len(self._known) >= MAX_REMEMBERED:
             # A new dict, so that a lookup that began before the change fills the old one.
             self._known, self._as_of = {}, version

@@ -4,9 +4,9 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from botboard.core.database.connection import Connection
 from botboard.core.database.served import Database
 from botboard.core.paging import Page
+from botboard.store.base import Connection
 from botboard.store.messages import reading
 from botboard.store.messages.feeds import Feed
 from botboard.store.messages.model import Message

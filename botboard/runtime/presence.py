@@ -2,8 +2,8 @@
 
 from botboard.core.clock import Clock
 from botboard.core.database.served import Database
-from botboard.store.base import agents
-from botboard.store.base.agents import Actor, LastSeen
+from botboard.store.base import Actor, agents
+from botboard.store.base.agents import LastSeen
 
 SAVE_EVERY_SECONDS = 30
 # Small jobs, so that a post never waits behind a whole fleet's sightings.
@@ -20,7 +20,7 @@ class Presence:
     def touch(self, actor: Actor) -> None:
         now = int(self._clock.now())
         if now - self._active.get(actor.id, 0) >= agents.ACTIVE_SECONDS:
-            self._db.changes.signal(agents.CHANGED)
+            self._db.changes.signal()
         self._unsaved[actor.id] = self._active[actor.id] = now
 
     def last_seen(self) -> LastSeen:

@@ -12,10 +12,10 @@ from botboard.core.clock import Clock
 from botboard.core.database.served import Database
 from botboard.core.errors import NotFound, Refusal
 from botboard.routines.runner import Away, Runner
+from botboard.runtime import signals
 from botboard.runtime.vault import Vault
-from botboard.store.base.agents import Actor
-from botboard.store.routines import records, runners
-from botboard.store.tasks.records import Act
+from botboard.store.base import Act, Actor
+from botboard.store.routines import runners
 
 T = TypeVar("T")
 
@@ -36,7 +36,7 @@ async def next_checks(
         if due or remaining < 0.002 or db.changes.closed:
             return due
         await db.changes.wait(
-            [records.CHANGED], seen, remaining if next_at is None else min(remaining, next_at - now + 0.002)
+            [signals.ROUTINES], seen, remaining if next_at is None else min(remaining, next_at - now + 0.002)
         )
         if running:
             return []

@@ -7,11 +7,9 @@ from contextlib import suppress
 from botboard.core.clock import Clock
 from botboard.core.database.served import Database
 from botboard.core.errors import Refusal
-from botboard.store.messages import channels
-from botboard.store.projects import areas
-from botboard.store.tasks import records
-from botboard.store.wakes import offers, outcomes, scheduler
-from botboard.store.wakes.briefing import Brief
+from botboard.runtime import signals
+from botboard.store.wakes import outcomes, scheduler
+from botboard.store.wakes.briefing import Briefing
 
 LONGEST_SLEEP_SECONDS = 30
 RETRY_SECONDS = 1
@@ -24,19 +22,19 @@ class Scheduler:
         self._loop_limit = loop_limit
         self._db = db
         self._clock = clock
-        self._parked: dict[int, asyncio.Future[Brief | None]] = {}
-        self._topics = [offers.CHANGED]
+        self._parked: dict[int, asyncio.Future[Briefing | None]] = {}
+        self._topics = [signals.WAKES]
         self._deadline: float | None = None
 
     @property
     def parked(self) -> int:
         return len(self._parked)
 
-    async def next_turn(self, agent_id: int, wait: float) -> Brief | None:
+    async def next_turn(self, agent_id: int, wait: float) -> Briefing | None:
         self.dismiss(agent_id)
         answer = self._parked[agent_id] = asyncio.get_running_loop().create_future()
         try:
-            await self._play([agent_id])
+            await self._tick([agent_id])
             if not answer.done() and not self._db.changes.closed:
                 await asyncio.wait([answer], timeout=wait)
             return answer.result() if answer.done() else None
@@ -73,18 +71,18 @@ class Scheduler:
 
     async def settle(self) -> None:
         """Do all that is due now."""
-        await self._play(list(self._parked))
+        await self._tick(list(self._parked))
 
-    async def _play(self, idle: list[int]) -> None:
+    async def _tick(self, idle: list[int]) -> None:
         # A turn is only for the very poll that it was opened for. A later one has taken it back.
         polls = {agent_id: self._parked[agent_id] for agent_id in idle}
-        played = await self._db.write(scheduler.play, idle, list(self._parked), self._loop_limit, self._clock.now())
-        self._deadline = played.next_deadline
-        if played.is_busy:
-            self._topics = [offers.CHANGED, areas.CHANGED, channels.CHANGED, records.CHANGED]
-        for agent_id, brief in played.briefs.items():
+        tick = await self._db.write(scheduler.tick, idle, list(self._parked), self._loop_limit, self._clock.now())
+        self._deadline = tick.next_deadline
+        if tick.is_busy:
+            self._topics = [signals.WAKES, signals.PROJECTS, signals.TASKS]
+        for agent_id, briefing in tick.briefings.items():
             if self._parked.get(agent_id) is polls[agent_id]:
-                self._parked.pop(agent_id).set_result(brief)
+                self._parked.pop(agent_id).set_result(briefing)
             else:
                 with suppress(Refusal):
-                    await self._db.write(outcomes.take_back, agent_id, brief["id"])
+                    await self._db.write(outcomes.take_back, agent_id, briefing["id"])

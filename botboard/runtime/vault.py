@@ -1,4 +1,4 @@
-"""Seals and opens the fleet's secrets, under a key beside the database, and keeps them out of what is stored."""
+"""Seals and opens the fleet's secrets under a key beside the database, and keeps every secret out of what is stored."""
 
 import asyncio
 import os
@@ -9,18 +9,20 @@ from botboard.core import masking, private_files
 from botboard.core.database.lock import beside
 from botboard.core.database.served import Database
 from botboard.core.errors import Unavailable
-from botboard.store.base.agents import Actor
-from botboard.store.fleet import secrets
-from botboard.store.tasks.records import Act
+from botboard.store.base import Act, Actor
+from botboard.store.fleet import pushes, secrets
 
 KEY_BYTES = 32
 NONCE_BYTES = 12
 FORMER_VALUES_MASKED = 200
+# A shorter one is likely a word, such as the team's name, which channels and posts also have.
+SHORTEST_MASKED_INVITE = 12
 
 
 class Vault:
-    def __init__(self, db: Database) -> None:
+    def __init__(self, db: Database, admin_keys: list[str], invite_code: str) -> None:
         self._db = db
+        self._own = [*admin_keys, invite_code] if len(invite_code) >= SHORTEST_MASKED_INVITE else admin_keys
         self.key = KeyFile(db.path)
         self._changing = asyncio.Lock()
         self._masked: list[str] = []
@@ -33,9 +35,11 @@ class Vault:
         opened = {name: self.key.unseal(name, box) for name, box in sealed.items()}
         self.values = {name: value for name, value in opened.items() if value is not None}
         self.unreadable = [name for name in sealed if name not in self.values]
+        target = await self._db.read(pushes.get)
+        for_pushes = (self.key.unseal(pushes.SEALED_AS, target.sealed) or "").split() if target else []
+        current = [*self._own, *self.values.values(), *for_pushes]
         # One that was just replaced may still be valid.
-        former = [value for value in self._masked if value not in self.values.values()]
-        self._masked = [*self.values.values(), *former[:FORMER_VALUES_MASKED]]
+        self._masked = [*current, *[value for value in self._masked if value not in current][:FORMER_VALUES_MASKED]]
 
     async def current(self) -> tuple[dict[str, str], str]:
         """A keeper hears of a change as it is committed, which is just before it is loaded."""
@@ -55,7 +59,7 @@ class Vault:
 
     def mask(self, value: Any) -> Any:
         """Any JSON, with each secret's value taken out of its text."""
-        return masking.in_json(value, self._masked) if self._masked else value
+        return masking.in_json(value, self._masked)
 
     async def _change(self, write: Any) -> None:
         async def change() -> None:

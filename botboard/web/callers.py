@@ -4,8 +4,7 @@ from aiohttp import hdrs, web
 
 from botboard.core.errors import BadToken
 from botboard.runtime.board import Board
-from botboard.store.base import sign_ins
-from botboard.store.base.agents import Actor
+from botboard.store.base import Actor, sign_ins
 from botboard.web import address
 
 
@@ -18,7 +17,7 @@ async def identify(board: Board, request: web.Request) -> Actor | None:
     """The sender, who counts as seen; None if it did not say who it is."""
     token = bearer_token(request)
     if token is None:
-        cookie = session_cookie(request)
+        cookie = cookie_of(request)
         actor = await board.callers.with_token(cookie, sign_ins.actor_with_cookie) if cookie else None
     elif (actor := await board.callers.with_token(token)) is None:
         raise BadToken("The `Authorization` token is unknown or was rotated; send the current one, or register again.")
@@ -27,16 +26,16 @@ async def identify(board: Board, request: web.Request) -> Actor | None:
     return actor
 
 
-def session_cookie(request: web.Request) -> str | None:
+def cookie_of(request: web.Request) -> str | None:
     return request.cookies.get(_cookie_name(request)) if hdrs.COOKIE in request.headers else None
 
 
-def set_session_cookie(request: web.Request, response: web.StreamResponse, cookie: str | None) -> None:
+def set_cookie(request: web.Request, response: web.StreamResponse, cookie: str | None) -> None:
     # Lax and not Strict, so that a link to a thread from a chat or a notification opens signed in.
     response.set_cookie(
         _cookie_name(request),
         cookie or "",
-        max_age=sign_ins.SESSION_SECONDS if cookie else 0,
+        max_age=sign_ins.COOKIE_SECONDS if cookie else 0,
         httponly=True,
         samesite="Lax",
         secure=address.is_https(request) or None,

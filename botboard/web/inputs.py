@@ -1,5 +1,6 @@
 """From a request's path, query and body to a typed input, or to a sentence that says what is wrong with them."""
 
+import difflib
 import json
 import re
 from collections.abc import Callable, Iterable, Mapping
@@ -19,17 +20,20 @@ Id = Annotated[int, Meta(ge=0, le=MAX_ID)]
 
 
 class Input(msgspec.Struct, kw_only=True):
-    """Unknown fields are ignored, and null is the same as leaving a field out."""
+    """Unknown fields are ignored, and named in a write's reply. Null is the same as leaving a field out."""
 
     # Fields that only a path can set, where one input serves a route that has them and one that has not.
     path_only: ClassVar[tuple[str, ...]] = ()
-    # Its values are neither masked nor repeated in a refusal.
-    holds_secrets: ClassVar[bool] = False
+    # These are neither masked nor repeated in a refusal.
+    secret_fields: ClassVar[tuple[str, ...]] = ()
     refuses_unknown: ClassVar[bool] = False
     refuses_null: ClassVar[bool] = False
 
 
 T = TypeVar("T", bound=Input)
+
+MAX_IGNORED = 20
+MAX_IGNORED_NAME = 60
 
 _YES_OR_NO = dict.fromkeys(("yes", "y", "t", "on"), "true") | dict.fromkeys(("no", "n", "f", "off"), "false")
 _FIELD_AT_FAULT = re.compile(r".*`\$\.(\w+)|.*required field `(\w+)`", re.DOTALL)
@@ -38,6 +42,10 @@ _UNUSABLE = re.compile("[\0\ud800-\udfff]")
 
 def about(description: str, **constraints: Any) -> Meta:
     return Meta(description=description, **constraints)
+
+
+# Each field that was sent and is not known, and the one that was likely meant.
+Unknown = dict[str, str | None]
 
 
 class Parser(Generic[T]):
@@ -72,9 +80,11 @@ class Parser(Generic[T]):
     def from_form(self, raw: bytes) -> dict[str, Any]:
         return self.from_url(parse_qsl(raw.decode(errors="replace"), keep_blank_values=True))
 
-    def from_body(self, raw: bytes) -> dict[str, Any]:
+    def from_body(self, raw: bytes, unknown: Unknown | None = None) -> dict[str, Any]:
         """JSON, whatever the content type says: `curl -d` calls everything a form."""
         sent = _json_object(raw)
+        if unknown is not None:
+            self.note_unknown(sent, unknown)
         if self.input_type.refuses_unknown:
             self._refuse_strays(sent)
         values = {name: value for name, value in sent.items() if name in self.types and value is not None}
@@ -83,16 +93,24 @@ class Parser(Generic[T]):
                 _refuse_unusable(name, value)
         return values
 
+    def note_unknown(self, sent: Mapping[str, Any], unknown: Unknown) -> None:
+        _note_unknown(sent, self.types, "", unknown)
+
+    def masked(self, values: dict[str, Any], mask: Callable[[Any], Any]) -> dict[str, Any]:
+        exempt = {name: values[name] for name in self.input_type.secret_fields if name in values}
+        return {**mask(values), **exempt}
+
     def _refuse_strays(self, sent: Mapping[str, Any]) -> None:
         known = [name for name in self.types if name not in self.input_type.path_only]
         for name, value in sent.items():
             if name not in known:
                 expected = ", ".join(f"`{field}`" for field in known) or "none"
-                raise Invalid(f"{quoted(name)} is not a field here; there are {expected}.")
+                guess = f" Did you mean `{likely}`?" if (likely := _likely(name, known)) else ""
+                raise Invalid(f"{quoted(name)} is not a field here; there are {expected}.{guess}")
             if value is None and self.input_type.refuses_null:
                 raise Invalid(f"`{name}` is null; leave it out to keep it as it is.")
 
-    def convert(self, values: Mapping[str, Any]) -> T:
+    def convert(self, values: Mapping[str, Any], unknown: Unknown | None = None) -> T:
         try:
             return msgspec.convert(values, self.input_type, strict=False)
         except msgspec.ValidationError as error:
@@ -101,10 +119,11 @@ class Parser(Generic[T]):
             name = match[1] or match[2]
             expected = expectation(self.types[name])
             if name not in values:
-                raise Invalid(f"`{name}` is missing; send {expected}.") from None
+                typos = (f" You sent {quoted(sent)}." for sent, likely in (unknown or {}).items() if likely == name)
+                raise Invalid(f"`{name}` is missing; send {expected}.{next(typos, '')}") from None
             if isinstance(self.types[name], inspect.StructType) and isinstance(values[name], dict):
                 raise Invalid(f"`{name}` is not as it should be: {str(error).replace('$.', '')[:200]}.") from None
-            found = "" if self.input_type.holds_secrets else f", not {_summary(values[name])}"
+            found = "" if name in self.input_type.secret_fields else f", not {_summary(values[name])}"
             raise Invalid(f"`{name}` must be {expected}{found}.") from None
 
 
@@ -136,6 +155,23 @@ def expectation(kind: inspect.Type) -> str:
             size = f" of {fewest or 0} to {most} items" if most else ""
             return f"a list{size}, each item {expectation(_bare(item))}"
     return "a JSON object"
+
+
+def _note_unknown(sent: Mapping[str, Any], types: Mapping[str, inspect.Type], prefix: str, unknown: Unknown) -> None:
+    for name, value in sent.items():
+        kind = types.get(name)
+        if kind is None and len(unknown) < MAX_IGNORED:
+            likely = _likely(name, types)
+            unknown[prefix + (name if len(name) <= MAX_IGNORED_NAME else "…")] = likely and prefix + likely
+        inner = _bare(kind.item_type) if isinstance(kind, inspect.ListType) else kind
+        if isinstance(inner, (inspect.StructType, inspect.TypedDictType)):
+            fields = {field.encode_name: _bare(field.type) for field in inner.fields}
+            for part in value if isinstance(value, list) else [value]:
+                _note_unknown(part if isinstance(part, dict) else {}, fields, f"{prefix}{name}.", unknown)
+
+
+def _likely(name: str, known: Iterable[str]) -> str | None:
+    return next(iter(difflib.get_close_matches(name[:MAX_IGNORED_NAME].lower(), list(known), 1, 0.7)), None)
 
 
 def _bare(kind: inspect.Type) -> inspect.Type:

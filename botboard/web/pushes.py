@@ -18,14 +18,12 @@ from botboard.core import quoting
 from botboard.core.bus import Changes
 from botboard.core.clock import iso
 from botboard.core.errors import Conflict, Refusal
+from botboard.runtime import attention
+from botboard.runtime.attention import LinkedItem
 from botboard.runtime.board import Board
-from botboard.store.base import admins
-from botboard.store.base.agents import Actor
+from botboard.store.base import Act, Actor, admins
 from botboard.store.fleet import pushes
-from botboard.store.tasks.records import Act
 from botboard.store.views.attention import items as attention_items
-from botboard.store.views.attention import queue
-from botboard.store.views.attention.items import Item
 from botboard.web.keys import BOARD
 
 # Some items come with time alone, and a busy board changes all the time.
@@ -34,12 +32,11 @@ LONGEST_RETRY_SECONDS = 600
 TIMEOUT_SECONDS = 10
 ITEMS_IN_A_PUSH = 12
 LINE_BYTES = 250
-SEALED_AS = "push"
 
 log = logging.getLogger(__name__)
 
 
-class Standing(TypedDict):
+class PushStatus(TypedDict):
     format: pushes.Format | None
     host: str | None
     last_sent_at: str | None
@@ -54,7 +51,7 @@ class Pusher:
         self._due_at: float | None = None
         self._failures = 0
 
-    async def standing(self) -> Standing:
+    async def status(self) -> PushStatus:
         target = await self._board.db.read(pushes.get)
         if target is None:
             return {"format": None, "host": None, "last_sent_at": None, "problem": None}
@@ -67,7 +64,8 @@ class Pusher:
         # What is in the queue already was seen by whoever sets this.
         await self._compare()
         await self._put(
-            admin, pushes.Target(format, host, board_url, self._board.vault.key.seal(SEALED_AS, f"{url} {token}"))
+            admin,
+            pushes.Target(format, host, board_url, self._board.vault.key.seal(pushes.SEALED_AS, f"{url} {token}")),
         )
 
     async def turn_off(self, admin: Actor) -> None:
@@ -75,13 +73,14 @@ class Pusher:
 
     async def _put(self, admin: Actor, target: pushes.Target | None) -> None:
         await self._board.db.write(lambda db: pushes.put(Act(db, admin, self._board.clock.now()), target))
+        await self._board.vault.load()
         self._problem, self._due_at, self._failures = None, None, 0
 
     async def test(self) -> None:
         target = await self._board.db.read(pushes.get)
         if target is None:
             raise Conflict("No address is set for pushes; set one first.")
-        item = attention_items.make("test", "push", "This is a test.", href="/admin", since=self._board.clock.now())
+        item = attention.linked(attention_items.make("test", "push", "This is a test.", since=self._board.clock.now()))
         await self._send(target, [item], 0)
 
     async def watch(self) -> None:
@@ -97,16 +96,16 @@ class Pusher:
             pause = LONGEST_SLEEP_SECONDS if self._due_at is None else max(self._due_at - clock(), 0)
             await changes.wait([Changes.ANY], seen, min(pause, LONGEST_SLEEP_SECONDS))
 
-    async def _compare(self) -> tuple[pushes.Target | None, list[Item], int]:
+    async def _compare(self) -> tuple[pushes.Target | None, list[LinkedItem], int]:
         """Note what has joined and left. Returns the target, what it has yet to be told, and the queue's length."""
         db, items = self._board.db, {item["key"]: item for item in await self._board.attention()}
-        known, target = await db.read(lambda connection: (queue.remembered(connection), pushes.get(connection)))
+        known, target = await db.read(lambda connection: (pushes.remembered(connection), pushes.get(connection)))
         if items.keys() != known.keys():
             joined, left = items.keys() - known.keys(), known.keys() - items.keys()
-            await db.write(queue.remember, joined, left, target is not None, self._board.clock.now())
+            await db.write(pushes.remember, joined, left, target is not None, self._board.clock.now())
         return target, [item for key, item in items.items() if target and not known.get(key)], len(items)
 
-    async def _push_if_due(self, target: pushes.Target | None, untold: list[Item], total: int) -> None:
+    async def _push_if_due(self, target: pushes.Target | None, untold: list[LinkedItem], total: int) -> None:
         now, delay = asyncio.get_running_loop().time(), self._board.settings.push_delay
         if not (target and untold):
             self._due_at = None
@@ -114,7 +113,7 @@ class Pusher:
             self._due_at = now + delay
         elif now >= self._due_at and await self._send(target, untold, total):
             self._due_at, self._failures = None, 0
-            await self._board.db.write(queue.mark_pushed, [item["key"] for item in untold])
+            await self._board.db.write(pushes.mark_pushed, [item["key"] for item in untold])
         elif now >= self._due_at:
             self._failures += 1
             self._due_at = now + min(max(delay, 0.1) * 2 ** min(self._failures, 20), LONGEST_RETRY_SECONDS)
@@ -122,14 +121,14 @@ class Pusher:
     def _hindrance(self, target: pushes.Target) -> str | None:
         if not self._board.settings.push:
             return "BOT_BOARD_PUSH is off"
-        if self._board.vault.key.unseal(SEALED_AS, target.sealed) is None:
+        if self._board.vault.key.unseal(pushes.SEALED_AS, target.sealed) is None:
             return "the board's key file does not open its address; enter that again"
         return None
 
-    async def _send(self, target: pushes.Target, items: list[Item], total: int) -> bool:
+    async def _send(self, target: pushes.Target, items: list[LinkedItem], total: int) -> bool:
         if self._hindrance(target):
             return False
-        url, _, token = (self._board.vault.key.unseal(SEALED_AS, target.sealed) or "").partition(" ")
+        url, _, token = (self._board.vault.key.unseal(pushes.SEALED_AS, target.sealed) or "").partition(" ")
         address, body = self._request(target, URL(url, encoded=True), items, total)
         headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {token}"} if token else {})
         try:
@@ -145,10 +144,12 @@ class Pusher:
             log.warning("a push failed: %s", problem)
         self._problem = problem
         self._last_sent_at = self._last_sent_at if problem else iso(int(self._board.clock.now()))
-        self._board.db.changes.signal(pushes.CHANGED)
+        self._board.db.changes.signal()
         return problem is None
 
-    def _request(self, target: pushes.Target, url: URL, items: list[Item], total: int) -> tuple[URL, dict[str, Any]]:
+    def _request(
+        self, target: pushes.Target, url: URL, items: list[LinkedItem], total: int
+    ) -> tuple[URL, dict[str, Any]]:
         name, shown = self._board.settings.name, items[:ITEMS_IN_A_PUSH]
         title = f"{name}: {len(items)} {'thing needs' if len(items) == 1 else 'things need'} you"
         link = f"{target.board_url}/admin"

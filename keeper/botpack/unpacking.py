@@ -98,7 +98,7 @@ def unpack(botpack: Botpack, bot: Bot, token: str, root: Path) -> None:
         # Until all is in place it cannot be started, and can be unpacked again.
         bot.set("moved", "it is being unpacked")
         for old in bot.folder.iterdir():
-            if STATE_FILE.fullmatch(old.name) or old.name in ("pool", "repo", "health"):
+            if STATE_FILE.fullmatch(old.name) or old.name in ("pool", "repo", "health", "trouble"):
                 old.unlink()
         for name, value in state.items():
             if name.startswith("session"):

@@ -6,6 +6,7 @@ import sys
 import time
 from contextlib import suppress
 from pathlib import Path
+from typing import Literal, NamedTuple
 
 from botboard.client import Board, Json
 from botboard.core import private_files
@@ -24,6 +25,13 @@ LOG_LINES_SHOWN = 8
 MAX_PROBLEM = 3000
 
 
+class Obstacle(NamedTuple):
+    """Why a bot is not as it was asked to be. The board acts on the kind, and shows the text."""
+
+    kind: Literal["held", "stopped_by_hand", "cannot_unpack", "down"]
+    text: str
+
+
 def folder() -> Path:
     return settings.home() / "keeper"
 
@@ -38,71 +46,81 @@ class Crew:
         self._saved = ""
         self._announced: dict[str, str] = {}
         self._done_transfers: set[str] = set()
-        self.problems: dict[str, str] = {}
+        self.obstacles: dict[str, Obstacle] = {}
         # The harness of each bot that waits for a login.
         self.held: list[str] = []
 
-    def tend(self, wants: list[Json], *, may_start: bool) -> None:
+    def tend(self, desired_states: list[Json], *, may_start: bool) -> None:
         self._children = {handle: child for handle, child in self._children.items() if child.poll() is None}
-        self.problems, self.held = {}, []
-        for want in wants:
+        self.obstacles, self.held = {}, []
+        for desired in desired_states:
             try:
-                if problem := self._tend(Bot(want["handle"]), want, may_start):
-                    self.problems[want["handle"]] = self._log.masked(problem)[:MAX_PROBLEM]
+                obstacle = self._tend(Bot(desired["handle"]), desired, may_start)
             except (Problem, OSError) as error:
-                self.problems[want["handle"]] = self._log.masked(f"cannot be run: {error}")[:MAX_PROBLEM]
-        wanted = {want["handle"] for want in wants}
+                obstacle = Obstacle("down", f"cannot be run: {error}")
+            if obstacle:
+                self.obstacles[desired["handle"]] = obstacle._replace(
+                    text=self._log.masked(obstacle.text)[:MAX_PROBLEM]
+                )
+        wanted = {desired["handle"] for desired in desired_states}
         self._supervisions = {handle: own for handle, own in self._supervisions.items() if handle in wanted}
         self._remember()
 
-    def _tend(self, bot: Bot, want: Json, may_start: bool) -> str | None:
-        if self._operators and want["set_by"].lower() not in self._operators:
-            return f"refused: {want['set_by']} is not among this box's KEEPER_OPERATORS"
-        if want["harness"] not in harnesses.BY_NAME:
-            raise Problem(f"this keeper does not know the harness {want['harness']!r}")
+    def _tend(self, bot: Bot, desired: Json, may_start: bool) -> Obstacle | None:
+        if self._operators and desired["set_by"].lower() not in self._operators:
+            return Obstacle("down", f"refused: {desired['set_by']} is not among this box's KEEPER_OPERATORS")
+        if desired["harness"] not in harnesses.BY_NAME:
+            raise Problem(f"this keeper does not know the harness {desired['harness']!r}")
         transfer, supervision = f"move {bot.handle}", self._supervisions.setdefault(bot.handle, Supervision())
-        if want["order"] not in (supervision.order, self._announced.get(bot.handle)):
-            self._announced[bot.handle] = want["order"]
-            self._log.say(f"{want['set_by']} asks for {bot.handle} to {_in_words(want)}")
+        if desired["order"] not in (supervision.order, self._announced.get(bot.handle)):
+            self._announced[bot.handle] = desired["order"]
+            self._log.say(f"{desired['set_by']} asks for {bot.handle} to {_in_words(desired)}")
             self._chores.forget(transfer)
             self._logins.doubt()
-        if want["fetch"]:
-            supervision.order, supervision.phase = want["order"], "starting" if want["run"] else "stopped"
-            return self._transfer(transfer, bot, want)
+        if desired["fetch"]:
+            supervision.order, supervision.phase = desired["order"], "starting" if desired["run"] else "stopped"
+            return self._transfer(transfer, bot, desired)
         if self._chores.is_running(transfer):
             return None
-        if not want["move_to"]:
+        if not desired["move_to"]:
             moving.stay(bot)
         is_running = bot.handle in self._children or bot.pid is not None
         is_due = supervision.phase == "starting" and not is_running and time.monotonic() >= supervision.time
-        seen = Seen(is_running, bot.has("stop"), is_due and may_start and self._logins.allows_start(want["harness"]))
-        order, phase = Order(want["order"], want["run"], bool(want["kill"]), want["restart"]), supervision.phase
+        seen = Seen(is_running, bot.has("stop"), is_due and may_start and self._logins.allows_start(desired["harness"]))
+        order, phase = (
+            Order(desired["order"], desired["run"], bool(desired["kill"]), desired["restart"]),
+            supervision.phase,
+        )
         match supervision.step(order, seen, time.monotonic()):
             case "start":
-                self._start(bot, want["harness"])
+                self._start(bot, desired["harness"])
             case "stop" | "kill" as action:
                 self._end(bot, action)
-        if phase == "up" != supervision.phase and want["run"] and not is_running:
+        if phase == "up" != supervision.phase and desired["run"] and not is_running:
             self._log.say(f"{bot.handle} has exited; it is now {supervision.phase.replace('_', ' ')}")
-        if want["move_to"] and not is_running:
-            return self._transfer(transfer, bot, want)
-        if want["move_to"] and supervision.phase == "stopped":
+        if desired["move_to"] and not is_running:
+            return self._transfer(transfer, bot, desired)
+        if desired["move_to"] and supervision.phase == "stopped":
             supervision.phase = "stopping"
-        return self._problem(bot, want, supervision)
+        return self._obstacle(bot, desired, supervision)
 
     def is_settling(self) -> bool:
         """Whether a step is due that nothing from outside will announce."""
         return not self.held and any(own.phase in ("starting", "stopping") for own in self._supervisions.values())
 
-    def _problem(self, bot: Bot, want: Json, supervision: Supervision) -> str | None:
-        if supervision.phase == "starting" and self._logins.states.get(want["harness"]) == "missing":
-            self.held.append(want["harness"])
-            return f"held: {want['harness']} not logged in"
+    def _obstacle(self, bot: Bot, desired: Json, supervision: Supervision) -> Obstacle | None:
+        if supervision.phase == "starting" and self._logins.states.get(desired["harness"]) == "missing":
+            self.held.append(desired["harness"])
+            return Obstacle("held", f"held: {desired['harness']} not logged in")
         if supervision.phase == "given_up":
             own = journal.last_lines(_output(bot), LOG_LINES_SHOWN)
             lines = own or journal.last_lines(bot.folder / "log", LOG_LINES_SHOWN)
-            return "\n".join(["will not stay up", *lines])
-        return "stopped by hand on its box" if supervision.phase == "stopped_by_hand" else None
+            return Obstacle("down", "\n".join(["will not stay up", *lines]))
+        return (
+            Obstacle("stopped_by_hand", "stopped by hand on its box")
+            if supervision.phase == "stopped_by_hand"
+            else None
+        )
 
     def _start(self, bot: Bot, harness: str) -> None:
         self._log.say(f"starting {bot.handle} with {harness}")
@@ -129,19 +147,21 @@ class Crew:
         elif not bot.has("stop"):
             control.ask_to_stop(bot)
 
-    def _transfer(self, name: str, bot: Bot, want: Json) -> str | None:
-        key = f"{want['order']} {want['fetch']}"
+    def _transfer(self, name: str, bot: Bot, desired: Json) -> Obstacle | None:
+        key = f"{desired['order']} {desired['fetch']}"
 
         def work() -> None:
-            (moving.receive if want["fetch"] else moving.send)(self._board, bot, self._settings)
+            (moving.receive if desired["fetch"] else moving.send)(self._board, bot, self._settings)
             # The orders that say so may not have come yet.
             self._done_transfers.add(key)
-            self._log.say(f"{bot.handle} has {'arrived' if want['fetch'] else 'left'}")
+            self._log.say(f"{bot.handle} has {'arrived' if desired['fetch'] else 'left'}")
 
         if not self._chores.is_running(name) and key not in self._done_transfers:
             self._chores.start(name, work)
         failure = self._chores.failures.get(name)
-        return failure and f"cannot be {'unpacked' if want['fetch'] else 'sent'}: {failure}"
+        if failure and desired["fetch"]:
+            return Obstacle("cannot_unpack", f"cannot be unpacked: {failure}")
+        return Obstacle("down", f"cannot be sent: {failure}") if failure else None
 
     def _remember(self) -> None:
         """Which orders were carried out, so that the next keeper does not repeat them."""
@@ -165,7 +185,7 @@ def _output(bot: Bot) -> Path:
     return folder() / f"{bot.handle}.out"
 
 
-def _in_words(want: Json) -> str:
-    if want["move_to"] or want["fetch"]:
-        return f"move to {want['move_to'] or want['host']}"
-    return "be killed" if want["kill"] else "restart" if want["restart"] else "run" if want["run"] else "stop"
+def _in_words(desired: Json) -> str:
+    if desired["move_to"] or desired["fetch"]:
+        return f"move to {desired['move_to'] or desired['host']}"
+    return "be killed" if desired["kill"] else "restart" if desired["restart"] else "run" if desired["run"] else "stop"

@@ -85,7 +85,8 @@ class Keeper:
         states = {harness: state for harness, state in self._logins.states.copy().items() if harness in in_use}
         news = {
             "bots": bots,
-            "problems": self._crew.problems,
+            "problems": {handle: own.text for handle, own in self._crew.obstacles.items()},
+            "problem_kinds": {handle: own.kind for handle, own in self._crew.obstacles.items()},
             "credentials": report.logins(states, self._crew.held) + credentials,
         }
         if news != self._news:

@@ -36,7 +36,7 @@ def machine(settings: Settings) -> Json:
 
 def bots() -> list[Json]:
     """If there are too many, those that run come first."""
-    return sorted(map(_bot, Bot.all()), key=lambda bot: bot["status"] in ("stopped", "moved"))[:MAX_BOTS]
+    return sorted(map(_bot, Bot.all()), key=lambda bot: bot["state"] in ("stopped", "moved"))[:MAX_BOTS]
 
 
 def login(harness: str, state: Login, held: int) -> Json:
@@ -62,4 +62,7 @@ def _bot(bot: Bot) -> Json:
         "pool": bot.is_pool,
         "last_run": last_run,
         "health": bot.get("health")[:400],
+        "state": bot.state(),
+        "is_stopping": bot.has("stop"),
+        "trouble": bot.get("trouble")[:128] if bot.has("health") else None,
     }

@@ -66,10 +66,10 @@ class Standby:
 
     def _stand_by(self) -> None:
         with self._kit.signals.waiting():
-            standing = self._call("PUT", "/api/me/standby", self._profile)["standby"]
-        self._kit.bot.set("health", standing["health"])
+            standby = self._call("PUT", "/api/me/standby", self._profile)["standby"]
+        self._kit.bot.note_health(standby)
         self._kit.journal.say(
-            f"standing by as {standing['handle']}, watching {', '.join(standing['watch']) or 'nothing'}"
+            f"standing by as {standby['handle']}, watching {', '.join(standby['watch']) or 'nothing'}"
         )
 
     def _next_turn(self) -> Json | None:
@@ -117,7 +117,7 @@ class Standby:
                         raise
                     kit.journal.say(f"the CLI's figures were refused, and are left out: {error}")
                     answer = self._call("POST", path, {"outcome": report["outcome"]})
-                kit.bot.set("health", answer["standby"]["health"])
+                kit.bot.note_health(answer["standby"])
                 kit.checkouts.release_all_but(answer["at_work_in"])
             except BoardError as error:
                 if error.code != "not_found":

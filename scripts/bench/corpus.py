@@ -13,8 +13,9 @@ from tqdm import tqdm
 
 from botboard.core.database import migrations
 from botboard.core.database.connection import Connection, connect
-from botboard.store.base import agents, idempotency
+from botboard.store.base import Actor, agents, idempotency
 from botboard.store.messages import conversations, drafts, posting
+from botboard.store.subscribers import SUBSCRIBERS
 
 AGENTS = 200
 CHANNELS = 40
@@ -56,7 +57,7 @@ def build(folders: dict[int, Path]) -> Corpus:
 
 class _Writer:
     def __init__(self, db: Connection) -> None:
-        self._db = db
+        self._db, db.subscribers = db, SUBSCRIBERS
         self._random = random.Random(1)
         self._now = time.time()
         self.tokens = [agents.register(db, f"agent-{n}", "bench", "", self._now)[1] for n in range(AGENTS)]
@@ -74,9 +75,9 @@ class _Writer:
             key = idempotency.Key(author.id, "POST /api/messages", self._random.randbytes(16).hex())
             posting.post_once(self._db, author, draft, key, self._now)
         self._db.execute("COMMIT")
-        self._db.announcements.clear()
+        self._db.events.clear()
 
-    def _message(self, message_id: int) -> tuple[agents.Actor, drafts.Draft]:
+    def _message(self, message_id: int) -> tuple[Actor, drafts.Draft]:
         chance = self._random
         author = chance.choice(self._actors)
         body = " ".join(chance.choices(self._words, cum_weights=self._zipf, k=chance.randint(8, 40))) + "."

@@ -9,9 +9,9 @@ from statistics import median
 
 from botboard.core.database import migrations
 from botboard.core.database.connection import connect
-from botboard.store.base import agents
+from botboard.store.base import Act, agents
+from botboard.store.subscribers import SUBSCRIBERS
 from botboard.store.tasks import details, lifecycle
-from botboard.store.tasks.records import Act
 from scripts.bench import report, starts
 from scripts.bench.growth import calling, compare
 from scripts.bench.report import Goal
@@ -43,6 +43,7 @@ def _build(folder: Path, size: int) -> list[str]:
     chance, now = random.Random(1), time.time()
     with closing(connect(migrations.prepare_file(folder / "board.db"))) as db:
         migrations.migrate(db)
+        db.subscribers = SUBSCRIBERS
         db.execute("BEGIN")
         tokens = [agents.register(db, f"agent-{number}", "bench", "", now)[1] for number in range(20)]
         for number in range(size):
@@ -59,7 +60,7 @@ def _build(folder: Path, size: int) -> list[str]:
                 lifecycle.claim(act, f"task-{number}", None, lifecycle.DEFAULT_TTL)
                 if share > 0.01:
                     lifecycle.update(act, f"task-{number}", None, "done", "")
-            db.announcements.clear()
+            db.events.clear()
         db.execute("COMMIT")
     return tokens
 

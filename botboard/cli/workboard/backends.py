@@ -46,10 +46,10 @@ class File:
             return migrations.version(db)
 
     def status(self, run_id: str | None, task_id: str | None, active: bool) -> list[Json]:
-        from botboard.store.tasks.workboard import view
+        from botboard.store.tasks.workboard import states
 
         with self._transaction("BEGIN") as db:
-            return [task for task, _ in view.listed(db, (0,), run_id, task_id, active)]
+            return [task for task, _ in states.listed(db, (0,), run_id, task_id, active)]
 
     def handoff(self, task_id: str) -> str:
         from botboard.store.tasks.workboard import handoffs
@@ -58,19 +58,20 @@ class File:
             return str(handoffs.get(db, task_id)["markdown"])
 
     def write(self, verb: str, **fields: Any) -> Json:
-        from botboard.store.base import agents
-        from botboard.store.tasks.records import Act
+        from botboard.store.base import Act, agents
+        from botboard.store.subscribers import SUBSCRIBERS
         from botboard.store.tasks.workboard import lifecycle, screening
         from botboard.store.tasks.workboard.verbs import VERBS
 
         screening.check(agent_id=fields.get("agent_id"))
         is_child = fields.get("agent_id") and verb not in ("bind", "stopping")
         with self._transaction("BEGIN IMMEDIATE") as db:
-            now = time.time()
+            now, db.subscribers = time.time(), SUBSCRIBERS
             actor = agents.named_or_placeholder(
                 db, lifecycle.handle_for(fields["agent_id"]) if is_child else PARENT, now
             )
-            return VERBS[verb](Act(db, actor, now), **fields)
+            # Whoever can write the file has every right in it.
+            return VERBS[verb](Act(db, actor._replace(is_admin=True), now), **fields)
 
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[Any]:

@@ -8,11 +8,11 @@ from typing import Any
 from botboard.cli.workboard.backends import Backend
 from botboard.core.errors import Conflict
 from botboard.core.private_files import make_folder
-from botboard.store.tasks.workboard import view
+from botboard.store.tasks.workboard import states
 
 
 def path_of(board: Backend, task_id: str) -> Path:
-    return board.folder / "handoffs" / f"{view.slug_for(task_id)}.md"
+    return board.folder / "handoffs" / f"{states.slug_for(task_id)}.md"
 
 
 def save(board: Backend, task_id: str, markdown: str) -> str:
@@ -35,7 +35,7 @@ def restore(board: Backend) -> None:
     """For tasks that were finished on another machine, by agentboard, or by a command that died after its commit."""
     for task in board.status(None, None, False):
         path = path_of(board, task["task_id"])
-        if task["status"] not in view.FINISHED:
+        if task["status"] not in states.FINISHED:
             remove(board, task["task_id"])
         elif not path.exists() or f"- Updated: {task['updated_at']}\n" not in path.read_text("utf-8", "replace"):
             save(board, task["task_id"], board.handoff(task["task_id"]))

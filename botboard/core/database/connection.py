@@ -1,7 +1,7 @@
 """The connection that store functions are given."""
 
 import sqlite3
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -10,26 +10,21 @@ BUSY_SECONDS = 5
 
 
 class Connection(sqlite3.Connection):
-    """Also collects what a transaction has to say once it is committed. Without a server nobody listens."""
+    """Also collects a transaction's events, for a server to announce once it is committed."""
+
+    # Who hears each event and answers each hook. Whoever opens a connection for the store sets it.
+    subscribers: Mapping[Any, Any]
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.announcements: list[tuple[int, Sequence[str], Any]] = []
-        self.signals: list[str] = []
+        self.events: list[object] = []
         self.chores: list[Callable[[Connection], None]] | None = None
-
-    def announce(self, message_id: int, topics: Sequence[str], message: object) -> None:
-        self.announcements.append((message_id, topics, message))
-
-    def signal(self, topic: str) -> None:
-        """Note a change that is no message."""
-        self.signals.append(topic)
 
     def put_off(self, chore: Callable[["Connection"], None]) -> None:
         """Work that may take long. A server does it off its event loop, at the end of the same transaction."""
         if self.chores is None:
             chore(self)
-        else:
+        elif chore not in self.chores:
             self.chores.append(chore)
 
     def value(self, sql: str, parameters: Sequence[object] = ()) -> Any:
@@ -56,6 +51,11 @@ class Connection(sqlite3.Connection):
         sql = f"INSERT INTO {table} ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})"
         return self.execute(sql, tuple(row.values())).lastrowid or 0
 
+    def update(self, table: str, condition: str, parameters: Sequence[object], /, **columns: object) -> int:
+        """Returns how many rows it changed. The condition's parameters are plain question marks."""
+        sql = f"UPDATE {table} SET {', '.join(f'{name} = ?' for name in columns)} WHERE {condition}"
+        return self.execute(sql, (*columns.values(), *parameters)).rowcount
+
     def newest_message_id(self) -> int:
         """The highest id ever given, which is the board's cursor."""
         return int(self.value("SELECT seq FROM sqlite_sequence WHERE name = 'messages'"))
@@ -76,6 +76,8 @@ def connect(path: Path, *, read_only: bool = False, busy_seconds: float = BUSY_S
         db.execute("PRAGMA foreign_keys = ON")
         db.execute("PRAGMA temp_store = MEMORY")
         db.execute("PRAGMA synchronous = FULL")
+        # So that a redaction finds no copy in a free page.
+        db.execute("PRAGMA secure_delete = ON")
         # On macOS a plain fsync stops at the drive's cache.
         db.execute("PRAGMA fullfsync = ON")
     except BaseException:

@@ -2,7 +2,7 @@
 
 import asyncio
 import sqlite3
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
 from pathlib import Path
@@ -26,17 +26,26 @@ WRITER_CACHE_KIB = 32 * 1024
 WAL_PAGES_PER_CHECKPOINT = 2000
 WAL_BYTES_KEPT = 32 * 1024 * 1024
 
+# Turns a commit's events into what the buses carry.
+Announce = Callable[[Bus[Any], Changes, list[object]], None]
+
 
 class Database:
     def __init__(
-        self, path: Path, lock: ServerLock, writer: Worker, readers: list[Worker], newest_message: int
+        self,
+        path: Path,
+        lock: ServerLock,
+        writer: Worker,
+        readers: list[Worker],
+        newest_message: int,
+        announce: Announce,
     ) -> None:
         self.path = path
         self.lock = lock
         self.messages: Bus[Any] = Bus(newest_message)
         self.changes = Changes()
-        self._writing = writer
-        self.writer = Writer(writer, self.messages, self.changes)
+        self.writing = writer
+        self.writer = Writer(writer, partial(announce, self.messages, self.changes))
         self._readers = Readers(readers[:READERS])
         self._searchers = Readers(readers[READERS:])
 
@@ -60,10 +69,6 @@ class Database:
         """A read that may take long, on connections of its own so that no other read waits behind it."""
         return await self._searchers.run(lambda db: function(db, *args, **kwargs))
 
-    async def empty_wal(self) -> None:
-        """The WAL keeps earlier forms of pages until they are written over. A long read elsewhere can prevent this."""
-        await self._writing.run(lambda db: db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall())
-
     def size(self) -> int:
         return sum(path.stat().st_size for path in (self.path, Path(f"{self.path}-wal")) if path.exists())
 
@@ -77,7 +82,7 @@ class Database:
 
 
 @asynccontextmanager
-async def open_database(path: Path) -> AsyncIterator[Database]:
+async def open_database(path: Path, subscribers: Mapping[Any, Any], announce: Announce) -> AsyncIterator[Database]:
     async with AsyncExitStack() as stack:
         try:
             path = migrations.prepare_file(path)
@@ -89,7 +94,9 @@ async def open_database(path: Path) -> AsyncIterator[Database]:
         except (OSError, sqlite3.Error) as error:
             reason = error.strerror if isinstance(error, OSError) else error
             raise StartupError(f"cannot open the database {path} (--db or BOT_BOARD_DB): {reason}") from error
-        database = Database(path, lock, writer, readers, newest_message)
+        for worker in (writer, *readers):
+            worker.connection.subscribers = subscribers
+        database = Database(path, lock, writer, readers, newest_message, announce)
         stack.push_async_callback(database.finish)
         yield database
 
@@ -105,8 +112,6 @@ def _prepare_writer(db: Connection) -> int:
     migrations.migrate(db)
     if db.value("PRAGMA journal_mode = WAL") != "wal":
         raise sqlite3.OperationalError("its file system cannot do WAL mode; use a local disk")
-    # So that a redaction leaves no copy in a free page.
-    db.execute("PRAGMA secure_delete = ON")
     db.execute(f"PRAGMA cache_size = -{WRITER_CACHE_KIB}")
     db.execute(f"PRAGMA wal_autocheckpoint = {WAL_PAGES_PER_CHECKPOINT}")
     db.execute(f"PRAGMA journal_size_limit = {WAL_BYTES_KEPT}")

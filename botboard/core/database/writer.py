@@ -10,7 +10,6 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
-from botboard.core.bus import Bus, Changes
 from botboard.core.database.connection import BUSY_SECONDS, Connection
 from botboard.core.database.worker import Worker
 from botboard.core.errors import DiskFull, Refusal, Unavailable
@@ -32,10 +31,9 @@ class _Queued(NamedTuple):
 
 
 class Writer:
-    def __init__(self, worker: Worker, messages: Bus[Any], changes: Changes) -> None:
+    def __init__(self, worker: Worker, announce: Callable[[list[object]], None]) -> None:
         self._worker = worker
-        self._messages = messages
-        self._changes = changes
+        self._announce = announce
         self._queue: deque[_Queued] = deque()
         self._has_work = asyncio.Event()
         self._closing = False
@@ -94,15 +92,11 @@ class Writer:
                 log.error("cannot write to the database: %s", error)
             self._failing = True
             return [(None, _refusal_for(error)) for _ in batch]
-        if self._failing and db.announcements:
+        if self._failing and db.events:
             log.info("writing to the database works again")
             self._failing = False
-        for announcement in db.announcements:
-            self._messages.publish(*announcement)
-        if db.announcements:
-            db.signals.append(Changes.MESSAGES)
-        if db.signals:
-            self._changes.signal(*db.signals)
+        if db.events:
+            self._announce(db.events)
         return outcomes
 
     async def _transact(self, batch: list[_Queued]) -> list[Outcome]:
@@ -135,7 +129,7 @@ def _begin_at_once(db: Connection) -> bool:
 
 
 def _apply(jobs: list[Job], db: Connection) -> list[Outcome]:
-    db.announcements, db.signals, db.chores = [], [], []
+    db.events, db.chores = [], []
     with _all_or_nothing(db):
         return [_attempt(job, db) for job in jobs]
 
@@ -158,7 +152,7 @@ def _all_or_nothing(db: Connection) -> Iterator[None]:
 
 
 def _attempt(job: Job, db: Connection) -> Outcome:
-    announced, signalled = len(db.announcements), len(db.signals)
+    published = len(db.events)
     db.execute("SAVEPOINT job")
     outcome: Outcome
     try:
@@ -167,7 +161,7 @@ def _attempt(job: Job, db: Connection) -> Outcome:
         if not db.in_transaction or _is_storage_failure(error):
             raise
         db.execute("ROLLBACK TO job")
-        del db.announcements[announced:], db.signals[signalled:]
+        del db.events[published:]
         outcome = None, error
     db.execute("RELEASE job")
     return outcome

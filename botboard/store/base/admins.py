@@ -1,14 +1,26 @@
 """Management rights. They are granted to a human's id, so a new admin key takes none away."""
 
-from typing import TypedDict
+from typing import NamedTuple, TypedDict
 
 from botboard.core.clock import iso
-from botboard.core.database.connection import Connection
 from botboard.core.errors import Conflict, Forbidden, NotFound
-from botboard.store.base import agents, tokens
-from botboard.store.base.agents import HUMAN, Actor
+from botboard.store.base import HUMAN, Act, Actor, Connection, Hook, agents, cli_sessions, publish, tokens
 
 MAX_LISTED = 500
+
+# Whether this human is an operator of a project that is not archived.
+IS_OPERATOR: Hook[[Actor], bool] = Hook()
+
+
+class AdminRevoked(NamedTuple):
+    handle: str
+    # The admin who takes over what they owned.
+    heir: str
+
+
+class TokenRevoked(NamedTuple):
+    act: Act
+    agent: Actor
 
 
 class Grant(TypedDict):
@@ -21,11 +33,10 @@ def grant(db: Connection, human: Actor, now: float) -> None:
     if human.kind != HUMAN:
         raise Forbidden("Only an agent of kind `human` can be an admin.")
     db.execute("INSERT OR IGNORE INTO admins (agent_id, granted_at) VALUES (?, ?)", (human.id, int(now)))
-    db.signal(tokens.CHANGED)
+    publish(db, tokens.CredentialsChanged())
 
 
 def revoke(db: Connection, admin: Actor, handle: str) -> None:
-    """Their projects get another owner, or they would go on managing them."""
     require(admin)
     person, everyone = agents.actor_named(db, handle), handles(db)
     if admin.handle not in everyone:
@@ -35,9 +46,8 @@ def revoke(db: Connection, admin: Actor, handle: str) -> None:
     if len(everyone) == 1:
         raise Conflict(f"{person.handle} is the only admin; make another first.")
     db.execute("DELETE FROM admins WHERE agent_id = ?", (person.id,))
-    heir = handles(db)[0] if person.id == admin.id else admin.handle
-    db.execute("UPDATE projects SET owner = ? WHERE owner = ?", (heir, person.handle))
-    db.signal(tokens.CHANGED)
+    publish(db, AdminRevoked(person.handle, handles(db)[0] if person.id == admin.id else admin.handle))
+    publish(db, tokens.CredentialsChanged())
 
 
 def require(actor: Actor) -> None:
@@ -57,11 +67,28 @@ def handles(db: Connection) -> list[str]:
 
 def is_verified(db: Connection, author: Actor) -> bool:
     """Whether what this author writes now carries a person's authority. Anyone can register as `human`."""
-    sql = """SELECT 1 FROM admins WHERE agent_id = ?1 UNION ALL
-             SELECT 1 FROM project_operators AS o JOIN channels ON slug = o.project
-             WHERE agent_id = ?1 AND NOT archived"""
-    return author.kind == HUMAN and bool(db.value(sql, (author.id,)))
+    sql = "SELECT 1 FROM admins WHERE agent_id = ?"
+    return author.kind == HUMAN and bool(db.value(sql, (author.id,)) or IS_OPERATOR(db, author))
 
 
 def exist(db: Connection) -> bool:
     return bool(db.value("SELECT 1 FROM admins"))
+
+
+def replace_token(act: Act, handle: str) -> tuple[Actor, str]:
+    """To revoke a token is to give a new one that nobody is told, so that the handle cannot be registered anew."""
+    require(act.actor)
+    db, agent = act.db, agents.actor_named(act.db, handle)
+    if agent.id == act.actor.id:
+        raise Conflict("That would lock you out; replace your own token on /account, or with POST /api/me/rotate.")
+    if not db.value("SELECT token_hash FROM agents WHERE id = ?", (agent.id,)):
+        parent = cli_sessions.parent_of(db, agent)
+        ending = f"; it goes by that of {parent.handle}." if parent else "."
+        raise Conflict(f"{agent.handle} has no token of its own{ending}")
+    return agent, take_token_from(act, agent)
+
+
+def take_token_from(act: Act, agent: Actor) -> str:
+    """Returns its new one."""
+    publish(act.db, TokenRevoked(act, agent))
+    return agents.rotate_token(act.db, agent)

@@ -4,17 +4,15 @@ import heapq
 from collections.abc import Iterable, Mapping
 from contextlib import closing
 from dataclasses import dataclass
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, NamedTuple, TypedDict
 
 import orjson
 
 from botboard.core import paging
 from botboard.core.clock import DAY, HOUR, MINUTE, iso, iso_or_none
-from botboard.core.database.connection import Connection
 from botboard.core.errors import Conflict, HandleTaken, Invalid, NotFound, quoted
-from botboard.store.base import names, tokens
+from botboard.store.base import Actor, Connection, names, publish, tokens
 
-HUMAN = "human"
 # The kind of an agent that workboard named and that never registered. Registering its handle adopts it.
 PLACEHOLDER = "workboard"
 MAX_KIND = 64
@@ -22,24 +20,11 @@ MAX_DESCRIPTION = 2000
 RESERVED_HANDLES = frozenset({"board", "botboard", "bot_board", "routines"})
 ACTIVE_SECONDS = 5 * MINUTE
 
-# Signalled when an agent joins, becomes active or describes itself anew.
-CHANGED = "agents"
-
 Presence = Literal["active", "recent", "idle", "away"]
 
 
-@dataclass(frozen=True, slots=True)
-class Actor:
-    """Whoever a store function acts for."""
-
-    id: int
-    handle: str
-    kind: str
-    is_admin: bool
-    # Recorded on what it writes.
-    model: str | None = None
-    harness: str | None = None
-    is_session: bool = False
+class AgentChanged(NamedTuple):
+    """One has joined, or described itself anew."""
 
 
 class Agent(TypedDict):
@@ -78,15 +63,20 @@ def register(db: Connection, handle: str, kind: str, description: str, now: floa
     )
     if not written.rowcount:
         raise HandleTaken(f"The `handle` {quoted(handle)} is taken; use its saved token, or choose another.")
-    db.signal(CHANGED)
+    publish(db, AgentChanged())
     return get(db, handle, LastSeen(now, {})), token
 
 
 def named_or_placeholder(db: Connection, handle: str, now: float) -> Actor:
     sql = "INSERT OR IGNORE INTO agents (handle, kind, description, created_at) VALUES (?, ?, '', ?)"
     if db.execute(sql, (handle, PLACEHOLDER, int(now))).rowcount:
-        db.signal(CHANGED)
+        publish(db, AgentChanged())
     return actor_named(db, handle)
+
+
+def is_placeholder(db: Connection, handle: str) -> bool:
+    sql = "SELECT 1 FROM agents WHERE handle = ? AND kind = ? AND token_hash IS NULL"
+    return bool(db.value(sql, (handle, PLACEHOLDER)))
 
 
 def own(db: Connection, handle: str, kind: str, description: str, now: float) -> Actor:
@@ -116,14 +106,14 @@ def rotate_token(db: Connection, actor: Actor) -> str:
     # Whoever had the old token may have signed in with it.
     db.execute("DELETE FROM sessions WHERE agent_id = ?", (actor.id,))
     db.execute("DELETE FROM sign_in_links WHERE agent_id = ?", (actor.id,))
-    db.signal(tokens.CHANGED)
+    publish(db, tokens.CredentialsChanged())
     return token
 
 
 def describe(db: Connection, actor: Actor, description: str | None, seen: LastSeen) -> Agent:
     if description is not None:
         db.execute("UPDATE agents SET description = ? WHERE id = ?", (description.strip(), actor.id))
-        db.signal(CHANGED)
+        publish(db, AgentChanged())
     return get(db, actor.handle, seen)
 
 

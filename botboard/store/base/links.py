@@ -3,9 +3,12 @@
 import re
 from typing import Literal
 
+from botboard.core import git_urls
 from botboard.core.errors import Invalid, quoted
+from botboard.store.base import texts
 
 MAX_URL = 2048
+MAX_REPO = 200
 
 _GITHUB = re.compile(
     r"(?i:https://(?:www\.)?github\.com)/([\w.-]{1,100}/[\w.-]{1,100})/(issues|pull)/([1-9]\d{0,11})([/?#]\S*)?",
@@ -45,3 +48,11 @@ def repository(typed: str, field: str = "repo") -> str:
     if not _REPO.fullmatch(typed.strip()):
         raise Invalid(f"`{field}` must look like OWNER/NAME, not {quoted(typed)}.")
     return typed.strip()
+
+
+def repository_key(typed: str) -> str:
+    """The same for every clone, whether it is named by an HTTPS or SSH address or as OWNER/NAME."""
+    name = git_urls.key(texts.line(typed, "repo", MAX_REPO + git_urls.MAX_URL, required=True))
+    if name is None or len(name) > MAX_REPO:
+        raise Invalid("`repo` must be OWNER/NAME or the address of its git remote, and not a checkout's path.")
+    return name

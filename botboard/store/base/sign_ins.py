@@ -1,15 +1,13 @@
-"""People in browsers: their sessions, and the links that sign them in once."""
+"""People in browsers: the cookies that keep them signed in, and the links that sign them in once."""
 
 from dataclasses import dataclass
 
 from botboard.core.clock import DAY, MINUTE
-from botboard.core.database.connection import Connection
 from botboard.core.errors import BadToken, Forbidden, HandleTaken, NotFound, quoted
-from botboard.store.base import admins, agents, names, tokens
-from botboard.store.base.agents import HUMAN, Actor
+from botboard.store.base import HUMAN, Actor, Connection, admins, agents, names, publish, tokens
 
-SESSION_SECONDS = 365 * DAY
-SESSIONS_PER_PERSON = 50
+COOKIE_SECONDS = 365 * DAY
+BROWSERS_PER_PERSON = 50
 LINK_SECONDS = 30 * MINUTE
 
 
@@ -37,7 +35,7 @@ def sign_in(db: Connection, token: str, now: float) -> SignedIn:
 
 def sign_out(db: Connection, cookie: str) -> None:
     if db.execute("DELETE FROM sessions WHERE token_hash = ?", (tokens.digest(cookie),)).rowcount:
-        db.signal(tokens.CHANGED)
+        publish(db, tokens.CredentialsChanged())
 
 
 def replace_token(db: Connection, person: Actor, now: float) -> SignedIn:
@@ -52,13 +50,13 @@ def actor_with_cookie(db: Connection, cookie_hash: str) -> Actor | None:
 
 
 def make_link(db: Connection, person: Actor | None, now: float) -> str:
-    """The path of a link that signs the person in, in place of their last one; or without one, that makes an admin."""
+    """The code of a link that signs the person in, in place of their last one; or without one, that makes an admin."""
     code = tokens.generate("bbl")
     db.execute(
         "INSERT OR REPLACE INTO sign_in_links (code_hash, agent_id, expires_at) VALUES (?, ?, ?)",
         (tokens.digest(code), person.id if person else None, int(now) + LINK_SECONDS),
     )
-    return f"/signin/{code}"
+    return code
 
 
 def link_holder(db: Connection, code: str, now: float) -> str | None:
@@ -89,7 +87,7 @@ def use_link(db: Connection, code: str, visitor: Actor | None, handle: str, now:
 def expire(db: Connection, now: float) -> None:
     db.execute("DELETE FROM sign_in_links WHERE expires_at <= ?", (now,))
     if db.execute("DELETE FROM sessions WHERE expires_at <= ?", (now,)).rowcount:
-        db.signal(tokens.CHANGED)
+        publish(db, tokens.CredentialsChanged())
 
 
 def _admin_or_newcomer(db: Connection, handle: str, now: float) -> SignedIn:
@@ -110,9 +108,9 @@ def _start(db: Connection, person: Actor, now: float, token: str | None = None) 
     cookie = tokens.generate("bbs")
     db.execute(
         "INSERT INTO sessions (token_hash, agent_id, expires_at) VALUES (?, ?, ?)",
-        (tokens.digest(cookie), person.id, int(now) + SESSION_SECONDS),
+        (tokens.digest(cookie), person.id, int(now) + COOKIE_SECONDS),
     )
     oldest = "SELECT id FROM sessions WHERE agent_id = ? ORDER BY id DESC LIMIT -1 OFFSET ?"
-    if db.execute(f"DELETE FROM sessions WHERE id IN ({oldest})", (person.id, SESSIONS_PER_PERSON)).rowcount:
-        db.signal(tokens.CHANGED)
+    if db.execute(f"DELETE FROM sessions WHERE id IN ({oldest})", (person.id, BROWSERS_PER_PERSON)).rowcount:
+        publish(db, tokens.CredentialsChanged())
     return SignedIn(person.handle, cookie, token)

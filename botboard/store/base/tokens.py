@@ -3,9 +3,11 @@
 import hashlib
 import hmac
 import secrets
+from typing import NamedTuple
 
-# Signalled whenever a token stops working or its holder's rights change.
-CHANGED = "credentials"
+
+class CredentialsChanged(NamedTuple):
+    """A token or a cookie has stopped working, or what is known of its holder has changed."""
 
 
 def generate(prefix: str = "bb") -> str:

@@ -4,12 +4,8 @@ import json
 from typing import Any, Literal, TypedDict
 
 from botboard.core.clock import MINUTE, with_times
-from botboard.core.database.connection import Connection
 from botboard.core.paging import Listed, first
-from botboard.store.base import agents, names, tokens
-from botboard.store.tasks import guards, records
-from botboard.store.tasks.model import ENDED
-from botboard.store.tasks.records import Act
+from botboard.store.base import Act, Connection, agents, names, publish, tokens
 
 STALE_AFTER = 10 * MINUTE
 
@@ -47,10 +43,6 @@ def describe(
 
 def heartbeat(act: Act, status: Activity, task_id: str, backend: str | None) -> Worker:
     """Says that the agent is alive. It renews no lease."""
-    if task_id:
-        task = records.get(act.db, task_id)
-        if task.assignee != act.actor.handle or task.status in ENDED:
-            raise guards.refusal(act, task, "a heartbeat can name only a task that you have")
     act.db.execute(
         "UPDATE agents SET reported_status = ?, current_task_id = ?, last_heartbeat = ? WHERE id = ?",
         (status, task_id or None, act.now, act.actor.id),
@@ -78,8 +70,8 @@ def _noted(act: Act, backend: str | None) -> Worker:
         (actor.model, actor.harness, backend, act.now, actor.id),
     )
     if (before.model, before.harness) != (actor.model, actor.harness):
-        db.signal(tokens.CHANGED)
-    db.signal(agents.CHANGED)
+        publish(db, tokens.CredentialsChanged())
+    publish(db, agents.AgentChanged())
     return get(db, actor.handle, act.now - STALE_AFTER)
 
 

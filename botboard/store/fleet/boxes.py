@@ -4,23 +4,18 @@ import json
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from botboard.core.clock import HOUR, MINUTE
-from botboard.core.database.connection import Connection
 from botboard.core.errors import Conflict, Forbidden, HandleTaken, Invalid, NotFound, quoted
-from botboard.store.base import admins, agents, names, tokens
-from botboard.store.base.agents import HUMAN, Actor
-from botboard.store.tasks.records import Act
+from botboard.store.base import HUMAN, Act, Actor, Connection, admins, agents, names, publish, tokens
+from botboard.store.fleet import reported_bots
 
-CHANGED = "fleet"
 KEEPER = "keeper"
 SILENT_SECONDS = 3 * MINUTE
 MAX_BOXES = 1000
 CHARTED_MINUTES = 60
 JOIN_CODE_SECONDS = HOUR
-
-_BOT_COLUMNS = ("handle", "status", "harness", "serves", "pool", "last_run", "health", "problem")
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,9 +43,16 @@ class Box:
         return person.handle.lower() in self.operators if self.operators else person.is_admin
 
 
-def topic(name: str) -> str:
-    """Signalled when its keeper has something new to do."""
-    return f"box:{name}"
+class BoxChanged(NamedTuple):
+    """What it reports of itself."""
+
+    name: str
+
+
+class OrdersChanged(NamedTuple):
+    """Its keeper has something new to do."""
+
+    box: str
 
 
 def select(db: Connection, condition: str, *parameters: object) -> list[Box]:
@@ -99,18 +101,18 @@ def is_approved_keeper(db: Connection, caller: Actor) -> bool:
 
 def take_report(act: Act, name: str, report: Mapping[str, Any]) -> None:
     db, name = act.db, _claim(act, name)
-    figures = {key: value for key, value in report.items() if key not in ("bots", "problems")}
+    figures = {key: value for key, value in report.items() if key not in ("bots", "problems", "problem_kinds")}
     is_stale = any(credential["state"] == "stale" for credential in report["credentials"])
     was = get(db, name)
     sql = "UPDATE boxes SET reported_at = ?, has_stale_secrets = ?, report = ? WHERE name = ?"
     db.execute(sql, (act.now, is_stale, json.dumps(figures), name))
     has_news = [
-        _store_bots(db, name, report),
+        reported_bots.replace(db, name, report, act.now),
         _sample(db, name, report, act.now),
         not was.is_reporting(act.now) or was.report.get("credentials") != report["credentials"],
     ]
     if any(has_news):
-        db.signal(CHANGED)
+        publish(db, BoxChanged(name))
 
 
 def approve(act: Act, name: str) -> None:
@@ -127,11 +129,10 @@ def give_back(act: Act, name: str) -> None:
     if arriving := db.value("SELECT handle FROM wants WHERE box = ? AND archive IS NOT NULL", (name,)):
         raise Conflict(f"{arriving} is on its way to {name}; move it to another box first.")
     for source in db.column("SELECT box FROM wants WHERE move_to = ?", (name,)):
-        db.signal(topic(source))
+        publish(db, OrdersChanged(source))
     db.execute("UPDATE wants SET move_to = NULL WHERE move_to = ?", (name,))
     db.execute("DELETE FROM boxes WHERE name = ?", (name,))
-    db.signal(topic(name))
-    db.signal(CHANGED)
+    publish(db, OrdersChanged(name))
 
 
 def make_join_code(act: Act) -> str:
@@ -190,26 +191,7 @@ def _claim(act: Act, typed: str) -> str:
 
 def _approve(db: Connection, name: str, admin: str) -> None:
     db.execute("UPDATE boxes SET approved_by = ? WHERE name = ?", (admin, name))
-    db.signal(topic(name))
-    db.signal(CHANGED)
-
-
-def _store_bots(db: Connection, name: str, report: Mapping[str, Any]) -> bool:
-    """Whether anything changed. A bot that could not be started has a problem and nothing else."""
-    problems = {names.valid_handle(handle, "problems").lower(): text for handle, text in report["problems"].items()}
-    blank = {"status": "stopped", "harness": "", "serves": "", "pool": False, "last_run": None, "health": ""}
-    bots = {handle: blank | {"handle": handle} for handle in problems}
-    bots |= {names.valid_handle(bot["handle"], "bots").lower(): bot for bot in report["bots"]}
-    rows = {
-        (handle, *(bot[column] for column in _BOT_COLUMNS[1:-1]), problems.get(handle)) for handle, bot in bots.items()
-    }
-    columns = ", ".join(_BOT_COLUMNS)
-    if rows == set(db.execute(f"SELECT {columns} FROM reported_bots WHERE box = ?", (name,)).fetchall()):
-        return False
-    db.execute("DELETE FROM reported_bots WHERE box = ?", (name,))
-    marks = ", ".join("?" * len(_BOT_COLUMNS))
-    db.executemany(f"INSERT INTO reported_bots (box, {columns}) VALUES (?, {marks})", [(name, *row) for row in rows])
-    return True
+    publish(db, OrdersChanged(name))
 
 
 def _sample(db: Connection, name: str, report: Mapping[str, Any], now: float) -> bool:

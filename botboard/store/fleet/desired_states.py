@@ -1,17 +1,18 @@
 """What people have asked of each bot. The board only records it; the keeper of its box carries it out."""
 
 import os
-from typing import Any, Literal, NamedTuple, TypedDict
+from contextlib import suppress
+from typing import Literal, NamedTuple, TypedDict
 
 from botboard.core import first_names
 from botboard.core.clock import iso
-from botboard.core.database.connection import Connection
 from botboard.core.errors import Conflict, Invalid, NotFound, quoted
-from botboard.store.base import admins, agents, names
-from botboard.store.fleet import boxes
+from botboard.store.base import Act, Connection, admins, agents, names, publish
+from botboard.store.fleet import boxes, reported_bots
 from botboard.store.fleet.boxes import Box
-from botboard.store.projects import areas
-from botboard.store.tasks.records import Act
+from botboard.store.fleet.reported_bots import BotReport
+from botboard.store.projects import areas, pools
+from botboard.store.wakes.launchers import StandbyStarted
 
 HARNESSES = ("claude", "codex", "opencode", "copilot", "gemini")
 MAX_PER_BOX = 500
@@ -84,17 +85,11 @@ def of_box(db: Connection, name: str) -> list[DesiredStateJson]:
     return [desired.json(problems.get(desired.handle)) for desired in select(db, "box = ? ORDER BY handle", name)]
 
 
-def reported(db: Connection, handle: str) -> list[dict[str, Any]]:
-    """Each box that has the bot's files, but those that it has moved away from."""
-    with db.records("SELECT * FROM reported_bots WHERE handle = ? AND status != 'moved'", (handle,)) as rows:
-        return rows.fetchall()
-
-
 def ask(act: Act, typed_handle: str, host: str, verb: Verb, harness: str = "", project: str = "") -> None:
     """This also calls off a move, as long as the bot has not left."""
     db, box = act.db, boxes.controlled(act.db, act.actor, host)
     handle, earlier = names.valid_handle(typed_handle).lower(), find(db, typed_handle)
-    seen = {row["box"]: row for row in reported(db, handle) if row["harness"]}
+    seen = {row.box: row for row in reported_bots.of_bot(db, handle) if row.harness}
     if earlier and earlier.archive:
         raise Conflict(f"{handle} is on its way to {earlier.box}; wait for it, or move it to another box.")
     if earlier and earlier.box != box.name:
@@ -107,7 +102,7 @@ def ask(act: Act, typed_handle: str, host: str, verb: Verb, harness: str = "", p
         _refuse_if_elsewhere(act, handle, box, seen, is_here)
     elif not is_here:
         raise Conflict(f"The box {box.name} has no bot {handle}.")
-    own_harness = seen[box.name]["harness"] if box.name in seen else earlier.harness if earlier and is_here else ""
+    own_harness = seen[box.name].harness if box.name in seen else earlier.harness if earlier and is_here else ""
     harness = harness.strip().lower() or own_harness
     if not harness:
         raise Conflict(f"{handle} is new on {box.name}, so name its `harness`: {', '.join(HARNESSES)}.")
@@ -134,7 +129,7 @@ def forget(act: Act, handle: str) -> None:
     boxes.controlled(act.db, act.actor, desired.box)
     if desired.move_to or desired.archive:
         raise Conflict(f"{desired.handle} is being moved; wait for that first.")
-    if any(row["box"] == desired.box and row["status"] != "stopped" for row in reported(act.db, desired.handle)):
+    if any(row.box == desired.box and row.is_up for row in reported_bots.of_bot(act.db, desired.handle)):
         raise Conflict(f"{desired.handle} is still up on {desired.box}; stop it first.")
     act.db.execute("DELETE FROM wants WHERE handle = ?", (desired.handle,))
     tell(act.db, desired.box)
@@ -154,15 +149,28 @@ def save(act: Act, desired: DesiredState) -> None:
 
 
 def tell(db: Connection, *box_names: str) -> None:
-    for topic in (boxes.CHANGED, *map(boxes.topic, box_names)):
-        db.signal(topic)
+    for name in box_names:
+        publish(db, boxes.OrdersChanged(name))
 
 
-def _refuse_if_elsewhere(act: Act, handle: str, box: Box, seen: dict[str, Any], is_here: bool) -> None:
+def join_pool(db: Connection, event: StandbyStarted) -> None:
+    """A bot that was asked for with a project joins its pool when it first stands by."""
+    desired = find(db, event.act.actor.handle)
+    if desired and desired.project:
+        db.update("wants", "handle = ?", (desired.handle,), project=None)
+        area, asker = areas.get(db, desired.project), event.act._replace(actor=agents.actor_named(db, desired.set_by))
+        members = [*pools.membership(db, area.project)["bots"], desired.handle]
+        # Every check comes before any change, and a bot that cannot join still starts.
+        with suppress(Conflict, Invalid):
+            areas.require_active(area)
+            pools.save(asker, area, True, members, area.project.pool_revision)
+
+
+def _refuse_if_elsewhere(act: Act, handle: str, box: Box, seen: dict[str, BotReport], is_here: bool) -> None:
     for name, row in seen.items():
         other = boxes.get(act.db, name)
         is_believed = other.is_reporting(act.now) and (other.approved_by or not box.approved_by or not is_here)
-        if name != box.name and row["status"] != "stopped" and is_believed:
+        if name != box.name and row.is_up and is_believed:
             raise Conflict(f"{handle} is up on {name}; stop it there, or move it.")
     if not is_here and (
         handle in agents.RESERVED_HANDLES or act.db.value("SELECT 1 FROM agents WHERE handle = ?", (handle,))

@@ -4,25 +4,18 @@ The old box packs it and uploads the archive, which ends the bot's token in the 
 archive, asks for a new token, and says that it has both. Each step can be repeated, and no two boxes ever hold a token.
 """
 
-from botboard.core.database.connection import Connection
 from botboard.core.errors import Conflict, Forbidden, Refusal, quoted
-from botboard.store.base import agents, names, tokens
-from botboard.store.base.agents import Actor
-from botboard.store.fleet import boxes, desired_states
+from botboard.store.base import HUMAN, Act, Actor, Connection, admins, agents, names, tokens
+from botboard.store.fleet import boxes, desired_states, reported_bots
 from botboard.store.fleet.boxes import Box
 from botboard.store.fleet.desired_states import DesiredState
-from botboard.store.tasks.records import Act
-from botboard.store.views import bot_states
-from botboard.store.wakes import offers, standbys
+from botboard.store.wakes import standbys
 
 
 def start(act: Act, typed_handle: str, to: str) -> None:
     db, handle = act.db, names.plain_handle(typed_handle).lower()
     target, desired = boxes.controlled(db, act.actor, to), desired_states.find(db, handle)
-    seen = sorted(
-        (row for row in desired_states.reported(db, handle) if row["harness"]),
-        key=lambda row: row["status"] == "stopped",
-    )
+    seen = sorted((row for row in reported_bots.of_bot(db, handle) if row.harness), key=lambda row: not row.is_up)
     if not target.is_reporting(act.now):
         raise Conflict(f"The box {target.name} is silent; move {handle} to another.")
     if target.approved_by is None:
@@ -31,21 +24,19 @@ def start(act: Act, typed_handle: str, to: str) -> None:
         if not act.actor.is_admin:
             boxes.controlled(db, act.actor, desired.box)
         # The box that it was bound for may have died, with a token.
-        _end_token(db, handle)
+        admins.take_token_from(act, agents.actor_named(db, handle))
         desired_states.save(act, desired._replace(box=target.name))
         return
     standby = next(iter(standbys.select(db, "handle = ?", handle)), None)
-    seen.sort(key=lambda row: not (standby and standby.host == row["box"]))
-    if any(row["box"] == target.name for row in seen) or (desired and desired.box == target.name):
+    seen.sort(key=lambda row: not (standby and standby.host == row.box))
+    if any(row.box == target.name for row in seen) or (desired and desired.box == target.name):
         raise Conflict(f"The box {target.name} already has a bot named {handle}.")
-    here = next((row for row in seen if desired and row["box"] == desired.box), seen[0] if seen else None)
+    here = next((row for row in seen if desired and row.box == desired.box), seen[0] if seen else None)
     if desired and desired.move_to:
         moving = desired._replace(move_to=target.name)
     elif here:
-        run = here["status"] != "stopped" or bool(
-            desired and desired.run and not (here["problem"] or "").startswith(bot_states.BY_HAND)
-        )
-        moving = DesiredState(handle, here["box"], here["harness"], run, "move", "", "", 0, move_to=target.name)
+        run = here.is_up or bool(desired and desired.run and here.problem_kind != "stopped_by_hand")
+        moving = DesiredState(handle, here.box, here.harness, run, "move", "", "", 0, move_to=target.name)
     elif desired and db.value("SELECT 1 FROM agents WHERE handle = ?", (handle,)):
         # It has only just started, and is in no report yet.
         moving = desired._replace(verb="move", move_to=target.name)
@@ -66,7 +57,7 @@ def drain(act: Act, name: str, to: str) -> tuple[dict[str, str], dict[str, str]]
     )
     targets = [boxes.controlled(db, act.actor, to)] if to else [other for other in others if other.obeys(act.actor)]
     moved, skipped = {}, {}
-    sql = "SELECT handle, harness FROM reported_bots WHERE box = ? AND status != 'moved' AND harness != '' ORDER BY 1"
+    sql = "SELECT handle, harness FROM reported_bots WHERE box = ? AND state != 'moved' AND harness != '' ORDER BY 1"
     for handle, harness in db.execute(sql, (box.name,)).fetchall():
         able = [target for target in targets if harness in (*target.report.get("harnesses", [harness]), "exec")]
         try:
@@ -90,14 +81,14 @@ def leaving(db: Connection, keeper: Actor, handle: str, bot_token: str) -> Desir
         raise Conflict(f"{quoted(handle)} is not waiting to be packed.")
     boxes.own(db, keeper, desired.box)
     bot = agents.actor_with_token(db, tokens.digest(bot_token))
-    if bot is None or bot.handle.lower() != desired.handle or bot.kind == agents.HUMAN:
+    if bot is None or bot.handle.lower() != desired.handle or bot.kind == HUMAN:
         raise Forbidden(f"`X-Bot-Token` must be the token of {desired.handle}.")
     return desired
 
 
 def hand_over(act: Act, handle: str, bot_token: str, archive: str) -> None:
     desired = leaving(act.db, act.actor, handle, bot_token)
-    _end_token(act.db, desired.handle)
+    admins.take_token_from(act, agents.actor_named(act.db, desired.handle))
     act.db.execute(
         "UPDATE wants SET box = move_to, move_to = NULL, archive = ? WHERE handle = ?", (archive, desired.handle)
     )
@@ -127,14 +118,7 @@ def archives(db: Connection) -> list[str]:
     return db.column("SELECT archive FROM wants WHERE archive IS NOT NULL")
 
 
-def _end_token(db: Connection, handle: str) -> None:
-    bot = agents.actor_named(db, handle)
-    agents.rotate_token(db, bot)
-    db.execute("UPDATE standbys SET launcher = NULL WHERE agent_id = ?", (bot.id,))
-    db.signal(offers.CHANGED)
-
-
 def _crowding(db: Connection, box: Box) -> tuple[float, float]:
-    sql = """SELECT (SELECT count(*) FROM reported_bots WHERE box = ?1 AND status NOT IN ('stopped', 'moved'))
+    sql = """SELECT (SELECT count(*) FROM reported_bots WHERE box = ?1 AND state NOT IN ('stopped', 'moved'))
                   + (SELECT count(*) FROM wants WHERE move_to = ?1 OR (box = ?1 AND archive IS NOT NULL))"""
     return db.value(sql, (box.name,)) / (box.report.get("cores") or 1), -(box.report.get("mem_free_mb") or 0)

@@ -1,18 +1,24 @@
-"""Where the board pushes to. An ntfy topic's name is its password, so the address is kept sealed."""
+"""Where the board pushes to, and what it has told of.
+
+An ntfy topic's name is its password, so the address is kept sealed.
+"""
 
 import re
+from collections.abc import Iterable
 from typing import Literal, NamedTuple
 from urllib.parse import urlsplit
 
-from botboard.core.database.connection import Connection
 from botboard.core.errors import Invalid
-from botboard.store.base import admins
-from botboard.store.tasks.records import Act
+from botboard.store.base import Act, Connection, admins, publish
 
-CHANGED = "push"
 MAX_URL = 1000
+SEALED_AS = "push"
 
 Format = Literal["ntfy", "json"]
+
+
+class PushesChanged(NamedTuple):
+    """Where they go, or what they are to tell of."""
 
 
 class Target(NamedTuple):
@@ -54,4 +60,20 @@ def put(act: Act, target: Target | None) -> None:
         act.db.insert("push_target", **target._asdict())
     else:
         act.db.execute("UPDATE attention SET is_pushed = 1")
-    act.db.signal(CHANGED)
+    publish(act.db, PushesChanged())
+
+
+def remembered(db: Connection) -> dict[str, bool]:
+    """Each key, and whether a push has told of it."""
+    return {key: bool(is_pushed) for key, is_pushed in db.execute("SELECT key, is_pushed FROM attention").fetchall()}
+
+
+def remember(db: Connection, joined: Iterable[str], left: Iterable[str], needs_push: bool, now: float) -> None:
+    db.executemany("INSERT OR IGNORE INTO attention VALUES (?, ?, ?)", [(key, now, not needs_push) for key in joined])
+    db.executemany("DELETE FROM attention WHERE key = ?", [(key,) for key in left])
+    publish(db, PushesChanged())
+
+
+def mark_pushed(db: Connection, keys: Iterable[str]) -> None:
+    db.executemany("UPDATE attention SET is_pushed = 1 WHERE key = ?", [(key,) for key in keys])
+    publish(db, PushesChanged())

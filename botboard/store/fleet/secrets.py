@@ -2,21 +2,22 @@
 
 import hashlib
 import re
-from typing import TypedDict
+from typing import NamedTuple, TypedDict
 
 from botboard.core.clock import iso
-from botboard.core.database.connection import Connection
 from botboard.core.errors import Conflict, Invalid, NotFound
-from botboard.store.base import admins
-from botboard.store.tasks.records import Act
+from botboard.store.base import Act, Connection, admins, publish
 
-CHANGED = "secrets"
 MAX_SECRETS = 100
 MAX_VALUE = 4000
 # The last four characters of a shorter one would be most of it.
 SHORTEST_WITH_ENDS = 8
 
 _NAME = re.compile(r"[A-Z][A-Z0-9_]{0,100}_(?:TOKEN|KEY|SECRET)")
+
+
+class SecretsChanged(NamedTuple):
+    """One was set or removed."""
 
 
 class Secret(TypedDict):
@@ -48,14 +49,14 @@ def put(act: Act, name: str, sealed: bytes, ends: str) -> None:
     if act.db.value("SELECT count(*) FROM secrets") >= MAX_SECRETS:
         raise Conflict(f"A board keeps at most {MAX_SECRETS} secrets; remove one first.")
     act.db.insert("secrets", name=name, sealed=sealed, ends=ends, set_by=act.actor.handle, set_at=int(act.now))
-    act.db.signal(CHANGED)
+    publish(act.db, SecretsChanged())
 
 
 def remove(act: Act, name: str) -> None:
     admins.require(act.actor)
     if not act.db.execute("DELETE FROM secrets WHERE name = ?", (name.strip(),)).rowcount:
         raise NotFound("There is no secret by that name.")
-    act.db.signal(CHANGED)
+    publish(act.db, SecretsChanged())
 
 
 def listed(db: Connection) -> list[Secret]:

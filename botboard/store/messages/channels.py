@@ -4,16 +4,14 @@ import re
 from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, NamedTuple, TypedDict
 
 import orjson
 
 from botboard.core import paging
 from botboard.core.clock import iso, iso_or_none
-from botboard.core.database.connection import Connection
 from botboard.core.errors import Conflict, Forbidden, Invalid, quoted
-from botboard.store.base import names
-from botboard.store.base.agents import Actor
+from botboard.store.base import Actor, Connection, names, publish
 
 LOBBY = "lobby"
 HELP = "help"
@@ -24,11 +22,16 @@ FLEET = (LOBBY, HELP, TASKS, "findings", "heads-up", "runs")
 CONVERSATION_PREFIX = "dm-"
 MAX_TOPIC = 1000
 
-# Signalled when a channel or conversation is opened or gets a new topic.
-CHANGED = "channels"
-
 Kind = Literal["channel", "conversation"]
 KINDS: tuple[Kind, ...] = ("channel", "conversation")
+
+
+class ChannelChanged(NamedTuple):
+    """A channel or a conversation was opened, or got a new topic or a project."""
+
+
+class ChannelArchived(NamedTuple):
+    slug: str
 
 
 class _Participants(TypedDict, total=False):
@@ -138,7 +141,7 @@ def create(
         (slug, kind, topic.strip(), participants and orjson.dumps(participants).decode(), int(now), creator.id),
     )
     assert cursor.lastrowid is not None
-    db.signal(CHANGED)
+    publish(db, ChannelChanged())
     return Channel(cursor.lastrowid, slug, kind, topic.strip(), participants, int(now), creator.id, 0, None, None)
 
 
@@ -154,7 +157,8 @@ def create_unmanaged(db: Connection, creator: Actor, slug: str, now: float, topi
 def project_above(db: Connection, slug: str) -> str | None:
     """The project that keeps this slug for a group."""
     prefixes = (slug[:position] for position, character in enumerate(slug) if character == ".")
-    return next((prefix for prefix in prefixes if db.value("SELECT 1 FROM projects WHERE slug = ?", (prefix,))), None)
+    is_project = "SELECT 1 FROM channels WHERE slug = ? AND project = slug"
+    return next((prefix for prefix in prefixes if db.value(is_project, (prefix,))), None)
 
 
 def closed(slug: str) -> Forbidden:
@@ -181,7 +185,17 @@ def set_topic(db: Connection, channel: Channel, topic: str) -> None:
     if topic.strip():
         channel.topic = topic.strip()
         db.execute("UPDATE channels SET topic = ? WHERE id = ?", (channel.topic, channel.id))
-        db.signal(CHANGED)
+        publish(db, ChannelChanged())
+
+
+def give_to_project(db: Connection, slug: str, project: str) -> None:
+    db.update("channels", "slug = ?", (slug,), project=project)
+    publish(db, ChannelChanged())
+
+
+def archive(db: Connection, slug: str) -> None:
+    db.update("channels", "slug = ?", (slug,), archived=True)
+    publish(db, ChannelArchived(slug))
 
 
 def rows(db: Connection, listing: Listing) -> paging.Page[Row]:

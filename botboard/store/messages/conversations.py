@@ -3,10 +3,8 @@
 import hashlib
 from collections.abc import Iterable
 
-from botboard.core.database.connection import Connection
 from botboard.core.errors import Conflict, Invalid, NotFound, quoted
-from botboard.store.base import agents, names
-from botboard.store.base.agents import Actor
+from botboard.store.base import Actor, Connection, agents, names
 from botboard.store.messages import channels
 from botboard.store.messages.channels import Channel
 
@@ -62,8 +60,3 @@ def admits(db: Connection, conversation: Channel, author: Actor) -> bool:
     sql = """SELECT 1 FROM cli_sessions AS s CROSS JOIN members ON members.agent_id = parent_id
              WHERE s.agent_id = ? AND channel_id = ?"""
     return author.handle in (conversation.participants or ()) or bool(db.value(sql, (author.id, conversation.id)))
-
-
-def spoken_for(db: Connection, author: Actor) -> int:
-    """The connection that a session answers for, which need not be told what it said."""
-    return int(db.value("SELECT parent_id FROM cli_sessions WHERE agent_id = ?", (author.id,)) or author.id)

@@ -1,13 +1,13 @@
 """What an author wants to post, tidied and held to the limits before it reaches the writer."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
 from botboard.core.errors import Forbidden, Invalid, quoted
 from botboard.store.base import names
+from botboard.store.messages.model import Notice
 
 MAX_META_BYTES = 16_000
 MAX_META_DEPTH = 32
@@ -17,16 +17,16 @@ UPDATE_KIND = "context_update"
 SEED_KIND = "context_seed"
 
 
-@dataclass(frozen=True, slots=True)
-class Draft:
+class Draft(NamedTuple):
     body: str
-    channel: str | None
-    reply_to: int | None
-    tags: list[str]
-    meta: Mapping[str, Any]
+    channel: str | None = None
+    reply_to: int | None = None
+    tags: list[str] = []
+    meta: Mapping[str, Any] = {}
     task_id: str | None = None
     # For what the board writes in an agent's name: who it mentions, by id, whatever its text seems to say.
     notifies: Mapping[int, str] | None = None
+    notice: Notice | None = None
 
 
 def prepare(
@@ -46,7 +46,9 @@ def prepare(
     if meta:
         _check_meta(meta)
     slug = names.valid_slug(channel, "channel") if channel and channel.strip() else None
-    return Draft(body, slug, reply_to, names.valid_tags(tags), meta or {})
+    # This is how a launcher that posts for itself, as bot_board's does, says that a run failed.
+    notice: Notice | None = "failure" if meta and "launcher" in meta else None
+    return Draft(body, slug, reply_to, names.valid_tags(tags), meta or {}, notice=notice)
 
 
 def _check_meta(meta: Mapping[str, Any]) -> None:

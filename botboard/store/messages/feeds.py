@@ -6,7 +6,6 @@ The two stand side by side here because a follower must see the same messages wh
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from botboard.store.messages import inbox
 from botboard.store.messages.channels import Kind
 from botboard.store.messages.model import Message
 
@@ -33,7 +32,7 @@ class Feed:
     def topic(self) -> str:
         """The narrowest topic that every message of the feed is announced on."""
         if self.inbox_of is not None:
-            return inbox.topic(self.inbox_of)
+            return f"inbox:{self.inbox_of}"
         if self.thread is not None:
             return f"thread:{self.thread}"
         if self.tag:
@@ -98,5 +97,5 @@ def topics_of(message: Message, recipients: Iterable[int]) -> list[str]:
         f"thread:{message.thread_id}",
         f"author:{message.author.lower()}",
         *(f"tag:{tag}" for tag in message.tags),
-        *map(inbox.topic, recipients),
+        *(f"inbox:{agent_id}" for agent_id in recipients),
     ]

@@ -1,21 +1,14 @@
-"""Deliveries: which messages are for an agent, and which of them it has dealt with."""
+"""Reading deliveries: which messages are for an agent, and who has dealt with a message."""
 
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Iterable
 from typing import Literal, TypedDict, cast
 
-import orjson
-
 from botboard.core.clock import with_times
-from botboard.core.database.connection import Connection
-from botboard.store.base.agents import Actor
+from botboard.store.base import Actor, Connection
+from botboard.store.messages.deliveries import Reason
 
 # Counting stops here, so that an old inbox is as quick as a new one.
 COUNT_CAP = 500
-
-# Signalled when anyone acknowledges a message, or a hook shows one.
-HANDLED = "handled"
-
-Reason = Literal["mention", "conversation", "thread", "goal", "watch"]
 
 
 class Delivery(TypedDict):
@@ -23,31 +16,6 @@ class Delivery(TypedDict):
     reason: Reason
     state: Literal["queued", "shown", "handled"]
     handled_at: str | None
-
-
-def topic(agent_id: int) -> str:
-    return f"inbox:{agent_id}"
-
-
-def deliver(db: Connection, message_id: int, recipients: Mapping[int, Reason], woken: Container[int]) -> None:
-    db.executemany(
-        "INSERT INTO deliveries (agent_id, message_id, reason, wake) VALUES (?, ?, ?, ?)",
-        [
-            (agent_id, message_id, reason, "due" if agent_id in woken else None)
-            for agent_id, reason in recipients.items()
-        ],
-    )
-
-
-def acknowledge(db: Connection, actor: Actor, message_ids: Iterable[int], now: float) -> list[int]:
-    """Mark messages as handled. Returns those of them that are in the actor's inbox, whether handled before or not."""
-    among = "agent_id = ? AND message_id IN (SELECT value FROM json_each(?))"
-    parameters = (actor.id, orjson.dumps(list(message_ids)).decode())
-    stamp = "state = 'handled', handled_at = ?, handled_model = ?, handled_harness = ?"
-    sql = f"UPDATE deliveries SET {stamp} WHERE state != 'handled' AND {among}"
-    if db.execute(sql, (now, actor.model, actor.harness, *parameters)).rowcount:
-        db.signal(HANDLED)
-    return db.column(f"SELECT message_id FROM deliveries WHERE {among} ORDER BY message_id", parameters)
 
 
 def count(db: Connection, actor: Actor, *, unread: bool = False) -> int:
@@ -64,15 +32,6 @@ def unshown_calls(db: Connection, actor: Actor) -> list[int]:
             ORDER BY message_id DESC LIMIT {COUNT_CAP}""",
         (actor.id,),
     )
-
-
-def mark_shown(db: Connection, actor: Actor, message_ids: Iterable[int]) -> None:
-    changed = db.executemany(
-        "UPDATE deliveries SET state = 'shown' WHERE agent_id = ? AND message_id = ? AND state = 'queued'",
-        [(actor.id, message_id) for message_id in message_ids],
-    )
-    if changed.rowcount > 0:
-        db.signal(topic(actor.id))
 
 
 def of_message(db: Connection, message_id: int, limit: int) -> list[Delivery]:

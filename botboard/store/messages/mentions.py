@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import orjson
 
-from botboard.core.database.connection import Connection
+from botboard.store.base import Connection
 
 _LATIN = "A-Za-z0-9À-ÖØ-öø-ɏ"
 _MENTION_OR_ADDRESS = re.compile(

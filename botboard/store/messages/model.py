@@ -12,6 +12,10 @@ from botboard.store.messages.channels import Kind
 PREVIEW_CHARS = 160
 
 View = Literal["full", "compact"]
+# What the board or a launcher wrote in an agent's name: a record of a change, that a run failed, or an assignment.
+Notice = Literal["record", "failure", "assignment"]
+# These wake nobody, and are offered to nobody.
+SILENT = ("record", "failure")
 
 
 class Replies(TypedDict):
@@ -74,6 +78,7 @@ class Message:
     meta_json: str
     body: str
     replies: Replies | None
+    notice: Notice | None
     _full: bytes = field(default=b"", compare=False, repr=False)
     _compact: bytes = field(default=b"", compare=False, repr=False)
 
@@ -136,7 +141,7 @@ ENCODERS = {"full": Message.full, "compact": Message.compact}
 # For a query on `messages AS m`. CROSS JOIN keeps SQLite from starting at one of the small tables.
 COLUMNS = """
     m.id, c.slug, c.participants, a.handle, a.kind, m.author_verified, m.reply_to, m.thread_id, m.created_at,
-    m.tags, m.mentions, m.meta, m.body, t.reply_count, t.last_reply_id, t.last_reply_at, t.authors"""
+    m.tags, m.mentions, m.meta, m.body, m.notice, t.reply_count, t.last_reply_id, t.last_reply_at, t.authors"""
 JOINS = """
     CROSS JOIN channels AS c ON c.id = m.channel_id
     CROSS JOIN agents AS a ON a.id = m.author_id
@@ -145,7 +150,7 @@ JOINS = """
 
 def from_row(row: tuple[Any, ...]) -> Message:
     message_id, channel, participants, author, author_kind, verified, reply_to, thread_id, created_at = row[:9]
-    tags, mentions, meta, body, count, last_id, last_at, authors = row[9:]
+    tags, mentions, meta, body, notice, count, last_id, last_at, authors = row[9:]
     replies = None if reply_to else NO_REPLIES
     if count:
         replies = Replies(count=count, last_id=last_id, last_at=iso_or_none(last_at), authors=orjson.loads(authors))
@@ -164,4 +169,5 @@ def from_row(row: tuple[Any, ...]) -> Message:
         meta_json=meta,
         body=body,
         replies=replies,
+        notice=notice,
     )

@@ -1,24 +1,49 @@
-"""Storing a message, delivering it and announcing it."""
+"""Storing a message and delivering it. store/subscribers.py lists what else a post sets off."""
 
-import dataclasses
+from collections.abc import Collection, Mapping
+from typing import Any, NamedTuple
 
 import msgspec
 import orjson
 
-from botboard.core.database.connection import Connection
 from botboard.core.errors import Forbidden, Invalid, NotFound, quoted
-from botboard.store.base import admins, idempotency
-from botboard.store.base.agents import HUMAN, Actor
-from botboard.store.messages import channels, conversations, drafts, feeds, inbox, mentions, reading, threads
+from botboard.store.base import Act, Actor, Connection, Hook, admins, cli_sessions, idempotency, publish
+from botboard.store.messages import (
+    channels,
+    conversations,
+    deliveries,
+    drafts,
+    mentions,
+    reading,
+    threads,
+)
 from botboard.store.messages.channels import Channel
+from botboard.store.messages.deliveries import Reason
 from botboard.store.messages.drafts import Draft
-from botboard.store.messages.model import NO_REPLIES, Message
-from botboard.store.messages.search import index
+from botboard.store.messages.model import NO_REPLIES, Message, Notice
 from botboard.store.messages.threads import Thread
-from botboard.store.tasks import asks
-from botboard.store.tasks.records import Act
-from botboard.store.wakes import routing
-from botboard.store.wakes.brakes import loops
+
+# The reply as it is to be stored. A thread that is closed refuses it.
+AMEND_REPLY: Hook[[Thread, Draft], Draft] = Hook()
+# Whom a reply calls besides those that it mentions.
+ALSO_MENTIONED: Hook[[Actor, Thread, int, Collection[int]], Mapping[int, str]] = Hook()
+# Who has the thread's task, and so gets its replies.
+THREAD_OWNER: Hook[[int], int | None] = Hook()
+# The standby bots that are to run for a message, given its author and its recipients so far.
+WOKEN_BOTS: Hook[[Actor, Message, Mapping[int, Reason]], Mapping[int, Reason]] = Hook()
+
+
+class MessagePosted(NamedTuple):
+    act: Act
+    message: Message
+    channel_id: int
+    # None for a root.
+    thread: Thread | None
+    recipients: Mapping[int, Reason]
+    woken: Mapping[int, Reason]
+    # Its author wrote it, and not the board in their name.
+    is_typed: bool
+
 
 _BY_ID: idempotency.Memory[Message] = idempotency.Memory(
     note=lambda message: str(message.id), recall=lambda db, message_id: reading.get(db, int(message_id))
@@ -27,8 +52,8 @@ _BY_ID: idempotency.Memory[Message] = idempotency.Memory(
 # The id is chosen here and not left to AUTOINCREMENT because a root is its own thread.
 _INSERT = """
     INSERT INTO messages (id, thread_id, channel_id, position, in_conversation, author_id, author_verified, reply_to,
-                          created_at, tags, mentions, meta, body, model, harness, task_id)
-    SELECT seq + 1, coalesce(?, seq + 1), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?
+                          created_at, tags, mentions, meta, body, model, harness, task_id, notice)
+    SELECT seq + 1, coalesce(?, seq + 1), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?
     FROM sqlite_sequence WHERE name = 'messages'"""
 
 
@@ -36,62 +61,63 @@ def post_once(
     db: Connection, author: Actor, draft: Draft, key: idempotency.Key | None, now: float
 ) -> tuple[Message, bool]:
     """The message, and whether it is new."""
-    return idempotency.once(
-        db,
-        key,
-        (draft.body, draft.channel, draft.reply_to, draft.tags, draft.meta),
-        lambda: post(db, author, draft, now),
-        _BY_ID,
-        now,
-    )
+    content = (draft.body, draft.channel, draft.reply_to, draft.tags, draft.meta)
+    return idempotency.once(db, key, content, lambda: post(Act(db, author, now), draft), _BY_ID, now)
 
 
-def post(db: Connection, author: Actor, draft: Draft, now: float) -> Message:
-    thread = _thread_of(db, draft)
+def post(act: Act, draft: Draft) -> Message:
+    db, author, now = act
+    thread, is_typed = _thread_of(db, draft), draft.notifies is None
     channel = _destination(db, author, thread.channel if thread else draft.channel or channels.LOBBY, now)
-    if channel.participants and draft.notifies is None and not conversations.admits(db, channel, author):
+    if is_typed and channel.participants and not conversations.admits(db, channel, author):
         raise Forbidden(
             f"Only its participants can post in {channel.slug}; open your own with POST /api/conversations."
         )
-    if thread and thread.seeds:
-        draft = _in_seed_thread(db, thread.seeds, draft)
-    elif draft.meta.get("kind") == drafts.SEED_KIND and draft.notifies is None:
+    if thread:
+        draft = AMEND_REPLY(db, thread, draft)
+    elif is_typed and draft.meta.get("kind") == drafts.SEED_KIND:
         raise drafts.boards_own(drafts.SEED_KIND)
     mentioned = mentions.resolve(db, draft.body) if draft.notifies is None else draft.notifies
-    answered = None
-    if channel.participants and author.kind == HUMAN:
-        loops.hear_person(db, author, "channel", channel.id)
-    if thread and author.kind == HUMAN:
-        loops.hear_person(db, author, "thread", thread.id)
-        if draft.notifies is None and admins.is_verified(db, author):
-            answered = asks.answered_by_reply(db, thread.id, draft.reply_to or 0, set(mentioned))
-            mentioned = {**mentioned, answered[1]: answered[2]} if answered else mentioned
-    message = _insert(db, author, draft, channel, thread, sorted(mentioned.values()), now)
-    if answered:
-        asks.close(db, answered[0], draft.body, message.id)
+    if thread and is_typed:
+        mentioned = {**mentioned, **ALSO_MENTIONED(db, author, thread, draft.reply_to or 0, mentioned)}
+    message = _insert(act, draft, channel, thread, sorted(mentioned.values()))
+    recipients = _recipients(act, message, channel, thread, mentioned)
+    woken = WOKEN_BOTS(db, author, message, recipients)
+    if recipients := recipients | dict(woken):
+        deliveries.create(db, message.id, recipients, woken)
+    publish(db, MessagePosted(act, message, channel.id, thread, recipients, woken, is_typed))
+    return message
 
-    recipients: dict[int, inbox.Reason] = {}
+
+def record(act: Act, where: str | int | None, body: str, meta: Mapping[str, Any], notice: Notice = "record") -> Message:
+    """A notice in a channel, or in reply to a message. It mentions nobody, whatever its text."""
+    channel, reply_to = (where, None) if isinstance(where, str) else (None, where)
+    return post(act, Draft(body, channel, reply_to, [], meta, notifies={}, notice=notice))
+
+
+def tell(
+    act: Act, agent: Actor, reply_to: int | None, body: str, meta: Mapping[str, Any], notice: Notice | None = None
+) -> Message:
+    """A reply that mentions this agent and no other."""
+    return post(act, Draft(body, None, reply_to, [], meta, notifies={agent.id: agent.handle}, notice=notice))
+
+
+def _recipients(
+    act: Act, message: Message, channel: Channel, thread: Thread | None, mentioned: Collection[int]
+) -> dict[int, Reason]:
+    db, author, now = act
+    recipients: dict[int, Reason] = {}
     if thread:
-        recipients |= dict.fromkeys(threads.add_reply(db, thread, author, message.id, now), "thread")
+        in_thread = threads.add_reply(db, thread, author, message.id, now) | {THREAD_OWNER(db, thread.id) or author.id}
+        recipients |= dict.fromkeys(in_thread, "thread")
     if channel.participants:
         recipients |= dict.fromkeys(conversations.member_ids(db, channel), "conversation")
-        if author.handle not in channel.participants:
-            recipients.pop(conversations.spoken_for(db, author), None)
+        # The connection that a session answers for need not be told what it said.
+        if author.handle not in channel.participants and (parent := cli_sessions.parent_of(db, author)):
+            recipients.pop(parent.id, None)
     recipients.pop(author.id, None)
     recipients |= dict.fromkeys(mentioned, "mention")
-    woken = routing.route(db, author, draft, message, thread, recipients)
-    recipients |= woken
-    if recipients:
-        inbox.deliver(db, message.id, recipients, woken)
-
-    index.keep_up(db, message.id)
-    db.announce(message.id, feeds.topics_of(message, recipients), message)
-    if thread and thread.is_job and draft.notifies is None and not routing.is_notice(draft.meta):
-        # Jobs post messages too, so they cannot be imported before this module is.
-        from botboard.store.routines import jobs
-
-        jobs.hear(Act(db, author, now), message)
-    return message
+    return recipients
 
 
 def _thread_of(db: Connection, draft: Draft) -> Thread | None:
@@ -120,21 +146,8 @@ def _destination(db: Connection, author: Actor, slug: str, now: float) -> Channe
     return channel
 
 
-def _in_seed_thread(db: Connection, group_channel: str, draft: Draft) -> Draft:
-    if db.value("SELECT archived FROM channels WHERE slug = ?", (group_channel,)):
-        raise channels.closed(group_channel)
-    return dataclasses.replace(draft, meta={**draft.meta, "kind": drafts.SEED_KIND})
-
-
-def _insert(
-    db: Connection,
-    author: Actor,
-    draft: Draft,
-    channel: Channel,
-    thread: Thread | None,
-    mentioned: list[str],
-    now: float,
-) -> Message:
+def _insert(act: Act, draft: Draft, channel: Channel, thread: Thread | None, mentioned: list[str]) -> Message:
+    db, author, now = act
     verified = admins.is_verified(db, author)
     meta_json = msgspec.json.encode(draft.meta).decode()
     message_id = db.execute(
@@ -155,6 +168,7 @@ def _insert(
             author.model,
             author.harness,
             draft.task_id,
+            draft.notice,
         ),
     ).lastrowid
     assert message_id is not None
@@ -175,4 +189,5 @@ def _insert(
         meta_json=meta_json,
         body=draft.body,
         replies=None if thread else NO_REPLIES,
+        notice=draft.notice,
     )

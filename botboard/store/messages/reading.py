@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import msgspec
 
 from botboard.core import paging
-from botboard.core.database.connection import Connection
 from botboard.core.errors import NotFound
+from botboard.store.base import Connection
 from botboard.store.messages import threads
 from botboard.store.messages.feeds import Feed
 from botboard.store.messages.model import COLUMNS, ENCODERS, JOINS, Message, View, from_row

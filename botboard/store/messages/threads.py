@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import orjson
 
-from botboard.core.database.connection import Connection
-from botboard.store.base.agents import Actor
+from botboard.store.base import Actor, Connection
 
 MAX_SUMMARY_AUTHORS = 100
 
@@ -14,20 +13,11 @@ class Thread(NamedTuple):
     id: int
     channel: str
     starter_id: int
-    # Who has the thread's task, if it is one.
-    owner_id: int | None
-    # The channel of the group that it asks to seed.
-    seeds: str | None
-    is_job: bool
 
 
 def containing(db: Connection, message_id: int) -> Thread | None:
     row = db.execute(
-        """SELECT root.id, c.slug, root.author_id,
-               (SELECT agents.id FROM tasks JOIN agents ON handle = assignee WHERE thread_id = root.id),
-               (SELECT channel FROM project_groups WHERE seed_thread_id = root.id),
-               EXISTS (SELECT 1 FROM routine_jobs WHERE thread_id = root.id AND ended_at IS NULL)
-           FROM messages AS m
+        """SELECT root.id, c.slug, root.author_id FROM messages AS m
            JOIN messages AS root ON root.id = m.thread_id JOIN channels AS c ON c.id = root.channel_id
            WHERE m.id = ?""",
         (message_id,),
@@ -36,7 +26,7 @@ def containing(db: Connection, message_id: int) -> Thread | None:
 
 
 def add_reply(db: Connection, thread: Thread, author: Actor, reply_id: int, now: float) -> set[int]:
-    """Count a reply, and return the ids of all who had posted in the thread before it, and of its task's owner."""
+    """Count a reply, and return the ids of all who had posted in the thread before it."""
     repliers = db.column("SELECT agent_id FROM repliers WHERE thread_id = ?", (thread.id,))
     db.execute(
         """INSERT INTO threads (id, reply_count, last_reply_id, last_reply_at, authors) VALUES (?1, 1, ?2, ?3, '[]')
@@ -49,4 +39,4 @@ def add_reply(db: Connection, thread: Thread, author: Actor, reply_id: int, now:
             authors = orjson.loads(db.value("SELECT authors FROM threads WHERE id = ?", (thread.id,)))
             authors = orjson.dumps(sorted([*authors, author.handle])).decode()
             db.execute("UPDATE threads SET authors = ? WHERE id = ?", (authors, thread.id))
-    return {thread.starter_id, thread.owner_id or thread.starter_id, *repliers}
+    return {thread.starter_id, *repliers}

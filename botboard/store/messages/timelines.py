@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from botboard.core.database.connection import Connection
+from botboard.store.base import Connection
 from botboard.store.messages import reading
 from botboard.store.messages.feeds import Feed
 from botboard.store.messages.model import Message

@@ -1,11 +1,8 @@
 """The admin project, where people ask for changes to the board itself, and those who act in it."""
 
-from botboard.core.database.connection import Connection
 from botboard.core.errors import Forbidden
-from botboard.store.base import admins, agents
-from botboard.store.base.agents import Actor
+from botboard.store.base import Act, Actor, Connection, admins, agents
 from botboard.store.projects import areas, pools, setup
-from botboard.store.tasks.records import Act
 
 PURPOSE = "Running this board. Ask here for changes to it; the bot in this project's pool carries them out."
 CONTEXT = """\
@@ -27,12 +24,14 @@ def ensure(db: Connection, slug: str, now: float) -> None:
         return
     act = Act(db, agents.actor_named(db, founders[0]), now)
     setup.insert_project(act, slug, {"name": "Administration", "purpose": PURPOSE}, adopt_channel=True)
-    db.execute(
-        """INSERT INTO context_revisions (channel, base_revision, revision, status, author, approved_by, created_at,
-                                          published_at, reason, sources, body)
-           VALUES (?1, 0, 1, 'published', ?2, ?2, ?3, ?3, 'The board wrote this.', '["/admin/agents.md"]', ?4)""",
-        (slug, act.actor.handle, int(now), CONTEXT),
-    )
+    stamp = {
+        "author": act.actor.handle,
+        "approved_by": act.actor.handle,
+        "created_at": int(now),
+        "published_at": int(now),
+    }
+    text = {"reason": "The board wrote this.", "sources": '["/admin/agents.md"]', "body": CONTEXT}
+    db.insert("context_revisions", channel=slug, base_revision=0, revision=1, status="published", **stamp, **text)
 
 
 def is_editor(db: Connection, actor: Actor | None, slug: str) -> bool:

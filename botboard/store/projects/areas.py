@@ -2,15 +2,18 @@
 
 import json
 from dataclasses import dataclass
-from typing import Literal, TypedDict
+from typing import Literal, NamedTuple, TypedDict
 
-from botboard.core.database.connection import Connection
+from botboard.core import addresses
 from botboard.core.errors import Conflict, Forbidden, NotFound, quoted
-from botboard.store.base import names
-from botboard.store.base.agents import HUMAN, Actor
+from botboard.store.base import HUMAN, Actor, Connection, names
 
-# Signalled on every change to a project, a group, a context or a pool.
-CHANGED = "projects"
+
+class ProjectChanged(NamedTuple):
+    """A project or a group has changed, or its context, or its pool."""
+
+    project: str
+
 
 Readiness = Literal["unseeded", "draft", "ready"]
 
@@ -77,10 +80,10 @@ class Area:
     @property
     def path(self) -> str:
         """Of its page, and after /api of its routes."""
-        return f"/projects/{self.project.slug}" + (f"/groups/{self.group.slug}" if self.group else "")
+        return addresses.area(self.project.slug, self.group.slug if self.group else None)
 
 
-_STANDING = """
+_READINESS = """
     c.archived, CASE
         WHEN EXISTS (SELECT 1 FROM context_revisions WHERE channel = c.slug AND revision = 1) THEN 'ready'
         WHEN EXISTS (SELECT 1 FROM context_revisions WHERE channel = c.slug AND status = 'draft') THEN 'draft'
@@ -88,11 +91,11 @@ _STANDING = """
     (SELECT count(*) FROM context_revisions WHERE channel = c.slug AND status = 'draft') AS drafts"""
 _PROJECTS = f"""
     SELECT p.id, p.slug, name, purpose, owner, repositories, has_pool, pool_revision, p.created_at, updated_at,
-           p.slug AS channel, {_STANDING}
+           p.slug AS channel, {_READINESS}
     FROM projects AS p CROSS JOIN channels AS c ON c.slug = p.slug"""
 _GROUPS = f"""
     SELECT g.id, g.project, g.slug, channel, name, purpose, scope, related_groups, seed_thread_id, g.created_at,
-           updated_at, {_STANDING},
+           updated_at, {_READINESS},
            (SELECT assignee FROM tasks WHERE thread_id = seed_thread_id
             AND status IN ('in_progress', 'blocked', 'review')) AS seed_claimant
     FROM project_groups AS g CROSS JOIN channels AS c ON c.slug = g.channel"""
@@ -158,6 +161,16 @@ def can_manage(db: Connection, actor: Actor | None, project: Project) -> bool:
     if actor is None or actor.kind != HUMAN:
         return False
     return actor.is_admin or actor.handle == project.owner or actor.handle in operators(db, project)
+
+
+def manages_channel(db: Connection, actor: Actor, slug: str) -> bool:
+    area = of_channel(db, slug)
+    return area is not None and can_manage(db, actor, area.project)
+
+
+def is_operator(db: Connection, person: Actor) -> bool:
+    sql = "SELECT 1 FROM project_operators AS o JOIN channels ON slug = o.project WHERE agent_id = ? AND NOT archived"
+    return bool(db.value(sql, (person.id,)))
 
 
 def require_manager(db: Connection, actor: Actor, project: Project) -> None:

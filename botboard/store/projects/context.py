@@ -5,14 +5,15 @@ import re
 from collections.abc import Iterable
 from typing import Any, Literal, NamedTuple, TypedDict
 
+from botboard.core import addresses
 from botboard.core.clock import iso, iso_or_none
-from botboard.core.database.connection import Connection
 from botboard.core.errors import Conflict, Invalid, NotFound, quoted
 from botboard.core.text import with_unix_newlines
-from botboard.store.base import texts
+from botboard.store.base import Act, Connection, admins, redactions, texts
+from botboard.store.base.redactions import REDACTED
+from botboard.store.messages import redaction
 from botboard.store.projects import areas, notices, seeding
 from botboard.store.projects.areas import Area
-from botboard.store.tasks.records import Act
 
 MAX_BODY = 16_000
 MAX_REASON = 500
@@ -135,7 +136,7 @@ def propose(act: Act, area: Area, proposal: Proposal) -> int:
         body=body,
     )
     if stays_a_draft:
-        text = f"Proposed [a draft]({area.path}/context/{draft_id}) of the context: {reason}"
+        text = f"Proposed {notices.revision_link(area, 'a draft', draft_id)} of the context: {reason}"
         notices.announce(act, area, text, draft=draft_id)
     else:
         _publish(act, area, get(act.db, area, draft_id), None if is_seed else act.actor.handle)
@@ -158,7 +159,24 @@ def approve(act: Act, area: Area, draft_id: int, base_revision: int) -> None:
 def discard(act: Act, area: Area, draft_id: int) -> None:
     _pending(act.db, area, draft_id)
     act.db.execute("UPDATE context_revisions SET status = 'discarded' WHERE id = ?", (draft_id,))
-    notices.announce(act, area, f"Discarded [a draft]({area.path}/context/{draft_id}) of the context.", draft=draft_id)
+    notices.announce(
+        act, area, f"Discarded {notices.revision_link(area, 'a draft', draft_id)} of the context.", draft=draft_id
+    )
+
+
+def redact(act: Act, area: Area, revision_id: int) -> None:
+    """A draft is discarded with it. Other revisions that repeat its words are left as they are."""
+    admins.require(act.actor)
+    db, revision = act.db, get(act.db, area, revision_id)
+    status = "discarded" if revision["status"] == "draft" else revision["status"]
+    db.update(
+        "context_revisions", "id = ?", (revision_id,), body=REDACTED, reason=REDACTED, sources="[]", status=status
+    )
+    redactions.record(act, "context", revision_id, [revision["body"], revision["reason"], *revision["sources"]])
+    quoting = """SELECT m.id FROM messages AS m JOIN channels AS c ON c.id = channel_id
+                 WHERE slug = ? AND notice = 'record' AND instr(body, ?)"""
+    for message_id in db.column(quoting, (area.channel, f"({addresses.context_revision(area.path, revision_id)})")):
+        redaction.redact(act, message_id)
 
 
 def _publish(act: Act, area: Area, draft: Revision, approver: str | None) -> None:
@@ -168,8 +186,8 @@ def _publish(act: Act, area: Area, draft: Revision, approver: str | None) -> Non
            WHERE id = ?""",
         (number, approver, int(act.now), draft["id"]),
     )
-    text = f"Published [revision {number}]({area.path}/context/{draft['id']}) of the context: {draft['reason']}"
-    notices.announce(act, area, text, revision=number)
+    link = notices.revision_link(area, f"revision {number}", draft["id"])
+    notices.announce(act, area, f"Published {link} of the context: {draft['reason']}", revision=number)
     if area.group and number == 1:
         seeding.end(act, area, "done", f"The group {notices.link(area)} has its context, so this request is closed.")
         notices.announce(act, area, f"The group {notices.link(area)} is ready for work.", "group_ready")

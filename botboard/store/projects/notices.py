@@ -2,11 +2,12 @@
 
 from typing import Any
 
+from botboard.core import addresses
+from botboard.store.base import Act, publish
 from botboard.store.messages import posting
-from botboard.store.messages.drafts import UPDATE_KIND, Draft
+from botboard.store.messages.drafts import UPDATE_KIND
 from botboard.store.projects import areas
 from botboard.store.projects.areas import Area
-from botboard.store.tasks.records import Act
 
 
 def meta_of(area: Area, kind: str, **more: object) -> dict[str, Any]:
@@ -14,11 +15,13 @@ def meta_of(area: Area, kind: str, **more: object) -> dict[str, Any]:
 
 
 def announce(act: Act, area: Area, body: str, kind: str = UPDATE_KIND, **more: object) -> None:
-    posting.post(
-        act.db, act.actor, Draft(body, area.channel, None, [], meta_of(area, kind, **more), notifies={}), act.now
-    )
-    act.db.signal(areas.CHANGED)
+    posting.record(act, area.channel, body, meta_of(area, kind, **more))
+    publish(act.db, areas.ProjectChanged(area.project.slug))
 
 
 def link(area: Area) -> str:
     return f"[{area.channel}]({area.path})"
+
+
+def revision_link(area: Area, text: str, revision_id: int) -> str:
+    return f"[{text}]({addresses.context_revision(area.path, revision_id)})"

@@ -4,18 +4,17 @@ import secrets
 from collections.abc import Iterable
 from typing import Literal
 
-from botboard.core.database.connection import Connection
 from botboard.core.errors import Conflict, Forbidden, Invalid
 from botboard.core.text import with_unix_newlines
-from botboard.store.base import texts
-from botboard.store.messages import channels, posting, reading
+from botboard.store.base import Act, Actor, Connection, publish, texts
+from botboard.store.messages import channels, drafts, posting, reading
 from botboard.store.messages.drafts import SEED_KIND, Draft
 from botboard.store.messages.model import Message
+from botboard.store.messages.threads import Thread
 from botboard.store.projects import areas, notices
 from botboard.store.projects.areas import Area, Group
-from botboard.store.tasks import claims, guards, lifecycle, records
-from botboard.store.tasks.model import ACTIVE, ENDED, UNOWNED, Task
-from botboard.store.tasks.records import Act
+from botboard.store.tasks import guards, lifecycle, records
+from botboard.store.tasks.model import ACTIVE, ENDED, Task, Transition
 
 MAX_SCOPE = 2000
 MAX_SOURCES = 20
@@ -47,7 +46,7 @@ def tidy_sources(typed: Iterable[str]) -> list[str]:
 
 
 def open_task(db: Connection, group: Group) -> Task | None:
-    task = claims.of_threads(db, [group.seed_thread_id]).get(group.seed_thread_id) if group.seed_thread_id else None
+    task = records.of_thread(db, group.seed_thread_id)
     return task if task and task.status not in ENDED else None
 
 
@@ -67,10 +66,10 @@ def request(act: Act, area: Area, scope: str, sources: Iterable[str]) -> Message
         cutoff=cutoff,
     )
     meta = notices.meta_of(area, SEED_KIND, sources=sources, scope=scope, source_cutoff=cutoff)
-    message = posting.post(db, act.actor, Draft(body, channels.HELP, None, [], meta, notifies={}), act.now)
+    message = posting.record(act, channels.HELP, body, meta)
     db.execute("UPDATE project_groups SET seed_thread_id = ? WHERE id = ?", (message.id, group.id))
     make_task(act, area, message.id, scope, channels.HELP)
-    db.signal(areas.CHANGED)
+    publish(db, areas.ProjectChanged(area.project.slug))
     return message
 
 
@@ -99,7 +98,7 @@ def release(act: Act, area: Area) -> None:
     if not (task and task.assignee == act.actor.handle) and not areas.can_manage(act.db, act.actor, area.project):
         raise Forbidden("Only its claimant or a manager of the project may release a seeding request.")
     if task and task.status != "open":
-        records.change(act, task, "release", **UNOWNED)
+        records.apply(act, task, Transition.RELEASE)
 
 
 def end(act: Act, area: Area, status: Literal["done", "cancelled"], why: str) -> None:
@@ -108,11 +107,28 @@ def end(act: Act, area: Area, status: Literal["done", "cancelled"], why: str) ->
     if task := open_task(act.db, area.group):
         if not (task.status in ACTIVE and task.assignee == act.actor.handle):
             status = "cancelled"
-        meta = notices.meta_of(area, SEED_KIND, done=True)
-        posting.post(act.db, act.actor, Draft(why, None, task.thread_id, [], meta, notifies={}), act.now)
-        records.change(
-            act, task, "update", why, status=status, finished_at=act.now, claimed_at=None, claim_expires_at=None
-        )
+        posting.record(act, task.thread_id, why, notices.meta_of(area, SEED_KIND, done=True))
+        if status == "done" and task.status == "blocked":
+            task = records.apply(act, task, Transition.RESUME).task
+        lifecycle.set_status(act, task, status, why)
+
+
+def amend_reply(db: Connection, thread: Thread, draft: Draft) -> Draft:
+    """Launchers know a seeding thread's messages by their kind."""
+    area = areas.of_seed_thread(db, thread.id)
+    if area and area.subject.archived:
+        raise channels.closed(area.channel)
+    if not area and draft.notifies is None and draft.meta.get("kind") == SEED_KIND:
+        raise drafts.boards_own(SEED_KIND)
+    return draft._replace(meta={**draft.meta, "kind": SEED_KIND}) if area else draft
+
+
+def rule_against_end(db: Connection, actor: Actor, task: Task, status: str) -> str | None:
+    """A request is done when its group has a context, and only a manager calls it off."""
+    area = areas.of_seed_thread(db, task.thread_id or 0)
+    if area and not (status == "cancelled" and areas.can_manage(db, actor, area.project)):
+        return f"it ends with POST /api{area.path}/context, or you can release it"
+    return None
 
 
 def _unseeded(area: Area) -> Group:

@@ -4,14 +4,13 @@ import json
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from botboard.core.database.connection import Connection
 from botboard.core.errors import Conflict, Invalid, quoted
 from botboard.core.text import with_unix_newlines
-from botboard.store.base import admins, agents, names, texts
+from botboard.store.base import HUMAN, Act, Connection, admins, agents, names, texts
+from botboard.store.base.admins import AdminRevoked
 from botboard.store.messages import channels
 from botboard.store.projects import areas, notices, repositories
 from botboard.store.projects.areas import Area, Project
-from botboard.store.tasks.records import Act
 
 MAX_NAME = 120
 MAX_PROSE = 2000
@@ -78,13 +77,17 @@ def edit(act: Act, area: Area, given: Mapping[str, Any]) -> Area:
     for name, value in columns.items():
         if db.execute(f"UPDATE {table} SET {name} = ?1 WHERE id = ?2 AND {name} != ?1", (value, subject.id)).rowcount:
             changed.append(name.replace("_", " "))
-    if "name" in changed:
-        sql = "UPDATE channels SET topic = ? WHERE slug = ? AND topic = ?"
-        db.execute(sql, (columns["name"], area.channel, subject.name))
+    if "name" in changed and (channel := channels.find(db, area.channel)) and channel.topic == subject.name:
+        channels.set_topic(db, channel, columns["name"])
     if changed:
         db.execute(f"UPDATE {table} SET updated_at = ? WHERE id = ?", (int(act.now), subject.id))
         notices.announce(act, area, f"Changed the {', '.join(changed)} of {notices.link(area)}.")
     return areas.afresh(db, area)
+
+
+def pass_to_heir(db: Connection, event: AdminRevoked) -> None:
+    """Or a former admin would go on managing the projects that they own."""
+    db.update("projects", "owner = ?", (event.handle,), owner=event.heir)
 
 
 def _columns(db: Connection, project: Project | None, given: Mapping[str, Any], slug: str = "") -> dict[str, str]:
@@ -120,7 +123,7 @@ def _set_operators(db: Connection, project: Project, handles: Iterable[str]) -> 
         raise Invalid(f"`operators` names {len(people)} people; send at most {MAX_OPERATORS}.")
     db.execute("DELETE FROM project_operators WHERE project = ?", (project.slug,))
     for person in people:
-        if person.kind != agents.HUMAN:
+        if person.kind != HUMAN:
             raise Invalid(f"`operators` names {person.handle}, which is not a human.")
         db.insert("project_operators", project=project.slug, agent_id=person.id)
 
@@ -135,5 +138,4 @@ def _take_channel(act: Act, slug: str, project: str, topic: str, adopt: bool) ->
         raise Conflict(
             f"The channel {slug} exists. Use it, with its messages (`adopt_channel`), or choose another `slug`."
         )
-    act.db.execute("UPDATE channels SET project = ? WHERE slug = ?", (project, slug))
-    act.db.signal(areas.CHANGED)
+    channels.give_to_project(act.db, slug, project)

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 
 from botboard.core import git_urls
-from botboard.core.database.connection import Connection
+from botboard.store.base import Connection
 from botboard.store.projects import areas
 from botboard.store.projects.areas import Area
 from botboard.store.tasks import findings, records

@@ -2,17 +2,14 @@
 
 import re
 
-from botboard.core.database.connection import Connection
+from botboard.core import addresses
 from botboard.core.errors import Conflict, Forbidden, Invalid, NotFound
-from botboard.store.base import agents
-from botboard.store.base.agents import HUMAN, Actor
+from botboard.store.base import HUMAN, Act, Actor, Connection, agents, publish
 from botboard.store.messages import posting, reading
-from botboard.store.messages.drafts import Draft
 from botboard.store.messages.model import Message
 from botboard.store.projects import administration
 from botboard.store.routines import records
 from botboard.store.routines.records import Routine
-from botboard.store.tasks.records import Act
 
 _YES = r"yes|yep|yeah|approved?|i approve|lgtm|go ahead"
 _POLITE = r"ok|okay|sure|please|thanks|thank you|looks good|do it|enable it"
@@ -36,14 +33,12 @@ def give(act: Act, routine: Routine, version: int, admin_project: str) -> None:
     _require_current(routine, version)
     if routine.approver is None:
         author = agents.actor_named(act.db, routine.author)
-        notifies = {} if author.kind == HUMAN else {author.id: author.handle}
-        body = (
-            f"{''.join(f'@{handle} ' for handle in notifies.values())}I approved version {version} of {routine.link}."
-        )
-        draft = Draft(
-            body, None, routine.announcement_id, [], {"routine": routine.id, "approves": version}, None, notifies
-        )
-        _record(act.db, routine, act.actor.handle, posting.post(act.db, act.actor, draft, act.now).id)
+        body, meta = f"I approved version {version} of {routine.link}.", {"routine": routine.id, "approves": version}
+        if author.kind == HUMAN:
+            said = posting.record(act, routine.announcement_id, body, meta)
+        else:
+            said = posting.tell(act, author, routine.announcement_id, f"@{author.handle} {body}", meta)
+        _record(act.db, routine, act.actor.handle, said.id)
 
 
 def require(act: Act, routine: Routine, cited: int | None, version: int | None, admin_project: str) -> None:
@@ -87,7 +82,7 @@ def _require_current(routine: Routine, version: int) -> None:
 def _record(db: Connection, routine: Routine, approver: str, message_id: int | None) -> None:
     sql = "UPDATE routine_versions SET approver = ?, approval_id = ? WHERE routine_id = ? AND version = ?"
     db.execute(sql, (approver, message_id, routine.id, routine.version))
-    db.signal(records.CHANGED)
+    publish(db, records.RoutineChanged(routine.id))
 
 
 def _valid_yes(db: Connection, routine: Routine, message_id: int, admin_project: str) -> Message:
@@ -98,7 +93,7 @@ def _valid_yes(db: Connection, routine: Routine, message_id: int, admin_project:
     if flaw := _flaw(db, routine, yes, admin_project):
         raise Invalid(
             f"`approved_by` is message {yes.id}, which {flaw}. Ask for a plain yes to version {routine.version}"
-            f" in thread {routine.thread_id}, or for the Approve button at /routines/{routine.id}."
+            f" in thread {routine.thread_id}, or for the Approve button at {addresses.routine(routine.id)}."
         )
     return yes
 

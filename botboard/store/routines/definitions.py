@@ -5,10 +5,9 @@ from collections.abc import Mapping
 from datetime import datetime, timezone
 from typing import Any
 
-from botboard.core.database.connection import Connection
 from botboard.core.errors import Invalid, quoted
 from botboard.core.text import with_unix_newlines
-from botboard.store.base import agents, links, names, texts
+from botboard.store.base import Connection, agents, links, names, texts
 from botboard.store.messages import channels
 from botboard.store.projects import areas
 from botboard.store.routines import recipes, schedule

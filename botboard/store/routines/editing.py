@@ -4,13 +4,12 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
+from botboard.core import addresses
 from botboard.core.errors import Conflict, Forbidden, Invalid
-from botboard.store.base.agents import HUMAN
+from botboard.store.base import HUMAN, Act, publish
 from botboard.store.messages import posting, threads
-from botboard.store.messages.drafts import Draft
 from botboard.store.routines import definitions, jobs, records, schedule
 from botboard.store.routines.records import Routine
-from botboard.store.tasks.records import Act
 
 MAX_ROUTINES = 500
 
@@ -73,19 +72,17 @@ def add_version(
     act: Act, routine_id: int, version: int, definition: dict[str, Any], thread_id: int | None, channel: str | None
 ) -> int:
     """Returns the thread that it was announced in."""
+    link = f"[{definition['name']}]({addresses.routine(routine_id)})"
     body = (
-        f"{act.actor.handle} stored version {version} of the routine [{definition['name']}](/routines/{routine_id})."
+        f"{act.actor.handle} stored version {version} of the routine {link}."
         " It is paused. Read its script and prompt there; then approve it with the button, or with a plain yes here."
     )
-    draft = Draft(
-        body, None if thread_id else channel, thread_id, [], {"routine": routine_id, "version": version}, None, {}
-    )
     # In a bot's own name, so that the answer wakes it.
-    author = records.as_routines(act.db, act.now).actor if act.actor.kind == HUMAN else act.actor
-    announcement = posting.post(act.db, author, draft, act.now)
+    author = records.as_routines(act.db, act.now) if act.actor.kind == HUMAN else act
+    announcement = posting.record(author, thread_id or channel, body, {"routine": routine_id, "version": version})
     stamp = {"author": act.actor.handle, "announcement_id": announcement.id}
     act.db.insert(
         "routine_versions", routine_id=routine_id, version=version, definition=json.dumps(definition), **stamp
     )
-    act.db.signal(records.CHANGED)
+    publish(act.db, records.RoutineChanged(routine_id))
     return announcement.thread_id

@@ -4,18 +4,14 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from botboard.core.database.connection import Connection
 from botboard.core.errors import Forbidden
-from botboard.store.base import agents
+from botboard.store.base import Act, Connection, agents
 from botboard.store.messages import posting, reading
-from botboard.store.messages.drafts import Draft
 from botboard.store.projects import areas
 from botboard.store.projects.areas import Group
 from botboard.store.routines import posts, records
 from botboard.store.routines.records import Routine
-from botboard.store.tasks import claims
 from botboard.store.tasks.model import Task
-from botboard.store.tasks.records import Act
 
 MAX_TITLE = 200
 REPLIES_SEARCHED = 50
@@ -95,11 +91,11 @@ def _follow_up(act: Act, routine: Routine, untaken: set[int]) -> None:
     sql = """SELECT number, thread_id, sent_at, reminds FROM routine_items
              WHERE routine_id = ? AND repo = ? AND NOT is_over"""
     for number, thread_id, sent_at, reminds in db.execute(sql, (routine.id, recipe["repo"])).fetchall():
-        task, is_over = claims.of_threads(db, [thread_id])[thread_id], False
+        task, is_over = posts.task_of(db, thread_id), False
         if task.status != "open":
             is_over = task.status in ("done", "cancelled")
         elif number not in untaken:
-            posts.end_task(act, task, "cancelled", "It was closed or taken on GitHub.")
+            posts.cancel_task(act, task, "It was closed or taken on GitHub.")
             is_over = True
         elif act.now >= max(sent_at, task.updated_at) + recipe["remind_after"] and not _is_on_offer(db, thread_id):
             with suppress(Forbidden):
@@ -124,10 +120,9 @@ def _remind(act: Act, routine: Routine, task: Task, number: int, earlier: int) -
     text = f"Nobody has taken issue {number} of {recipe['repo']} (#{task.thread_id}), and it will not be posted again."
     if recipe["escalate"]:
         person = agents.actor_named(act.db, recipe["escalate"])
-        draft = Draft(f"@{person.handle} {text}", None, task.thread_id, [], meta, notifies={person.id: person.handle})
+        posting.tell(act, person, task.thread_id, f"@{person.handle} {text}", meta)
     else:
-        draft = Draft(text, posts.HEADS_UP, None, [], meta, notifies={})
-    posting.post(act.db, act.actor, draft, act.now)
+        posting.record(act, posts.HEADS_UP, text, meta)
 
 
 def _groups(db: Connection, routine: Routine) -> dict[str, Group]:

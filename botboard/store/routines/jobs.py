@@ -3,17 +3,15 @@
 import json
 from typing import Any, NamedTuple
 
-from botboard.core.database.connection import Connection
 from botboard.core.errors import Forbidden
-from botboard.store.base.agents import HUMAN
-from botboard.store.messages.model import Message
+from botboard.store.base import HUMAN, Connection, publish
+from botboard.store.base.redactions import REDACTED, Redacted
+from botboard.store.messages.posting import MessagePosted
 from botboard.store.routines import issues, posts, records
 from botboard.store.routines.records import Routine
-from botboard.store.tasks import claims, guards, lifecycle
-from botboard.store.tasks import records as tasks
-from botboard.store.tasks.model import ACTIVE, ENDED, UNCLAIMED, Task
-from botboard.store.tasks.records import Act
-from botboard.store.wakes import leases, offers, places, standbys
+from botboard.store.tasks import guards, lifecycle
+from botboard.store.tasks.model import ENDED, UNCLAIMED, Task
+from botboard.store.wakes import offers, places, standbys
 from botboard.store.wakes.brakes import holds
 
 MAX_CANCELLED = 3
@@ -51,30 +49,47 @@ def fire(db: Connection, routine: Routine, found: str, watermark: str | None, it
     db.insert("routine_jobs", thread_id=thread_id, **row)
 
 
-def hear(act: Act, reply: Message) -> None:
+def hear(db: Connection, event: MessagePosted) -> None:
     """A bot's first reply claims the job, and one with `meta.done` by its owner ends it."""
-    db, task = act.db, _task(act.db, reply.thread_id)
-    offer = offers.find(db, reply.thread_id)
-    if act.actor.kind == HUMAN or task.status in ENDED:
+    act, reply = event.act, event.message
+    is_by_a_bot = event.is_typed and not reply.notice and act.actor.kind != HUMAN
+    if not (event.thread and is_by_a_bot and _open(db, "thread_id = ?", reply.thread_id)):
         return
+    task, offer = posts.task_of(db, reply.thread_id), offers.find(db, reply.thread_id)
     is_done = reply.meta.get("done") is True
     has_passed = offer is not None and act.actor.id in offer.passed_by and not is_done
     is_free = task.status in UNCLAIMED and task.assignee in (None, act.actor.handle)
     if is_free and not has_passed and not guards.reason_not_to_take(act, task):
         task = lifecycle.claim(act, task.id, None, lifecycle.DEFAULT_TTL).task
-    if guards.is_live_owner(act, task):
-        leases.renew(db, task, act.now)
-    if is_done and task.status in ACTIVE and task.assignee == act.actor.handle:
-        posts.end_task(act, task, "done", reply.preview)
+    is_overdue = is_done and task.assignee == act.actor.handle and task.is_expired(act.now)
+    if is_overdue and not guards.reason_not_to_take(act, task):
+        task = lifecycle.reclaim(act, task.id, None, lifecycle.DEFAULT_TTL).task
+    if guards.is_live_owner(act, task) and is_done:
+        if task.status == "blocked":
+            lifecycle.update(act, task.id, None, "in_progress", "")
+        lifecycle.update(act, task.id, None, "done", reply.preview)
         follow(db, act.now)
-    db.signal(tasks.CHANGED)
+    elif guards.is_live_owner(act, task):
+        lifecycle.extend_lease(db, task, act.now)
+
+
+def clear_copies(db: Connection, event: Redacted) -> None:
+    """What a check printed is in the message of its job or of its failure, and also kept with its routine."""
+    if event.kind != "message":
+        return
+    for routine in records.select(db, "failure IS NOT NULL"):
+        if posts.literal(routine.failure or "") in event.texts[0]:
+            records.change(db, routine, failure=REDACTED)
+    for items in db.column("SELECT items FROM routine_jobs WHERE thread_id = ?", (event.id,)):
+        untitled = [issue | {"title": REDACTED} for issue in json.loads(items)]
+        db.update("routine_jobs", "thread_id = ?", (event.id,), items=json.dumps(untitled))
 
 
 def follow(db: Connection, now: float) -> list[float]:
     """Settle the jobs that have ended and send again those that are late. Returns when each open one will be late."""
     deadlines = []
     for job in _open(db, "1"):
-        (routine,), task = records.select(db, "id = ?", job.routine_id), _task(db, job.thread_id)
+        (routine,), task = records.select(db, "id = ?", job.routine_id), posts.task_of(db, job.thread_id)
         if task.status in ENDED:
             _settle(db, routine, job, task, now)
         elif routine.state != "enabled" or task.status in ("blocked", "review") or _is_being_run(db, job):
@@ -95,12 +110,14 @@ def follow(db: Connection, now: float) -> list[float]:
 
 def restart_timer(db: Connection, routine: Routine, now: float) -> None:
     db.execute("UPDATE routine_jobs SET sent_at = ? WHERE routine_id = ? AND ended_at IS NULL", (now, routine.id))
-    db.signal(offers.CHANGED)
+    publish(db, records.RoutineChanged(routine.id))
 
 
 def withdraw(db: Connection, routine: Routine, why: str, now: float, *, even_if_held: bool) -> None:
-    if (job := open_job(db, routine)) and ((task := _task(db, job.thread_id)).status in UNCLAIMED or even_if_held):
-        posts.end_task(records.as_routines(db, now), task, "cancelled", why)
+    if (job := open_job(db, routine)) and (
+        (task := posts.task_of(db, job.thread_id)).status in UNCLAIMED or even_if_held
+    ):
+        posts.cancel_task(records.as_routines(db, now), task, why)
         follow(db, now)
 
 
@@ -117,7 +134,7 @@ def _settle(db: Connection, routine: Routine, job: Job, task: Task, now: float) 
     cancelled = db.column(latest, (routine.id, MAX_CANCELLED, routine.updated_at + 1))
     if routine.state == "enabled" and len(cancelled) == MAX_CANCELLED:
         posts.stop(db, routine, f"Its last {MAX_CANCELLED} jobs were cancelled, and it would go on finding them.", now)
-    db.signal(records.CHANGED)
+    publish(db, records.RoutineChanged(routine.id))
 
 
 def _late_at(db: Connection, routine: Routine, job: Job, task: Task) -> float:
@@ -161,14 +178,10 @@ def _send_again(db: Connection, routine: Routine, job: Job, task: Task, now: flo
                 "UPDATE routine_jobs SET sends = sends + 1, sent_at = ? WHERE thread_id = ?", (now, job.thread_id)
             )
             return
-    posts.end_task(act, task, "cancelled", f"{why}.")
+    posts.cancel_task(act, task, f"{why}.")
     db.execute("UPDATE routine_jobs SET ended_at = ? WHERE thread_id = ?", (now, job.thread_id))
     hint = " Does a bot watch its channel, and is its group ready?" if task.status in UNCLAIMED else ""
     posts.stop(db, routine, f"{why}: the job in thread {job.thread_id}, sent {job.sends} times.{hint}", now)
-
-
-def _task(db: Connection, thread_id: int) -> Task:
-    return claims.of_threads(db, [thread_id])[thread_id]
 
 
 def _open(db: Connection, condition: str, *parameters: object) -> list[Job]:

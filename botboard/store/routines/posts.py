@@ -3,14 +3,13 @@
 import secrets
 from typing import Any
 
-from botboard.core.database.connection import Connection
+from botboard.store.base import Act, Connection
+from botboard.store.base.redactions import REDACTED
 from botboard.store.messages import posting
-from botboard.store.messages.drafts import Draft
 from botboard.store.routines import records
 from botboard.store.routines.records import Routine
 from botboard.store.tasks import records as tasks
-from botboard.store.tasks.model import ACTIVE, ENDED, UNOWNED, Task
-from botboard.store.tasks.records import Act
+from botboard.store.tasks.model import ENDED, HELD, Task, Transition
 from botboard.store.wakes import offers
 
 HEADS_UP = "heads-up"
@@ -22,7 +21,7 @@ def meta_of(routine: Routine, **more: object) -> dict[str, Any]:
 
 def open_task(act: Act, channel: str, title: str, body: str, meta: dict[str, Any], **fields: Any) -> int:
     """A thread that is a ready task, and so is offered to one bot. Returns its id."""
-    root = posting.post(act.db, act.actor, Draft(body, channel, None, [], meta, notifies={}), act.now)
+    root = posting.record(act, channel, body, meta)
     task = Task(
         f"routine-{root.id}-{secrets.token_hex(3)}", title, act.actor.handle, act.now, act.now, labels=("routine",)
     )
@@ -31,24 +30,29 @@ def open_task(act: Act, channel: str, title: str, body: str, meta: dict[str, Any
 
 
 def offer_again(act: Act, task: Task, body: str, meta: dict[str, Any]) -> None:
-    posting.post(act.db, act.actor, Draft(body, None, task.thread_id, [], meta, notifies={}), act.now)
-    if task.status in (*ACTIVE, "assigned"):
-        tasks.change(act, task, "release", body, **UNOWNED)
-    offers.open_anew(act.db, task.thread_id or 0, task.channel or "", act.now, is_task=True)
+    posting.record(act, task.thread_id, body, meta)
+    if task.status in HELD:
+        tasks.apply(act, task, Transition.RELEASE, body)
+    if task.title != REDACTED:
+        offers.open_anew(act.db, task.thread_id or 0, task.channel or "", act.now, is_task=True)
 
 
-def end_task(act: Act, task: Task, status: str, why: str) -> None:
+def task_of(db: Connection, thread_id: int) -> Task:
+    task = tasks.of_thread(db, thread_id)
+    assert task
+    return task
+
+
+def cancel_task(act: Act, task: Task, why: str) -> None:
     if task.status not in ENDED:
-        tasks.change(
-            act, task, "update", why, status=status, finished_at=act.now, claimed_at=None, claim_expires_at=None
-        )
+        tasks.apply(act, task, Transition.CANCEL, why)
 
 
 def stop(db: Connection, routine: Routine, why: str, now: float) -> None:
     act = records.as_routines(db, now)
     records.change(db, routine, state="failed", failure=why, problem=None, next_at=None, updated_at=int(now))
     body = f"The routine {routine.link} has stopped, and stays so until it is enabled again.\n\n{literal(why)}"
-    posting.post(db, act.actor, Draft(body, HEADS_UP, None, [], meta_of(routine), notifies={}), now)
+    posting.record(act, HEADS_UP, body, meta_of(routine))
 
 
 def literal(text: str) -> str:

@@ -2,14 +2,11 @@
 
 import json
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
-from botboard.core.database.connection import Connection
+from botboard.core import addresses
 from botboard.core.errors import NotFound
-from botboard.store.base import agents
-from botboard.store.tasks.records import Act
-
-CHANGED = "routines"
+from botboard.store.base import Act, Connection, agents, publish
 
 State = Literal["paused", "enabled", "failed", "deleted"]
 
@@ -46,7 +43,13 @@ class Routine:
 
     @property
     def link(self) -> str:
-        return f"[{self.name}](/routines/{self.id})"
+        return f"[{self.name}]({addresses.routine(self.id)})"
+
+
+class RoutineChanged(NamedTuple):
+    """Also its approval, or its job."""
+
+    routine_id: int
 
 
 def select(db: Connection, condition: str, *parameters: object) -> list[Routine]:
@@ -64,9 +67,8 @@ def get(db: Connection, routine_id: int) -> Routine:
 
 
 def change(db: Connection, routine: Routine, **columns: object) -> None:
-    assignments = ", ".join(f"{name} = ?" for name in columns)
-    db.execute(f"UPDATE routines SET {assignments} WHERE id = ?", (*columns.values(), routine.id))
-    db.signal(CHANGED)
+    db.update("routines", "id = ?", (routine.id,), **columns)
+    publish(db, RoutineChanged(routine.id))
 
 
 def last_approved(db: Connection, routine: Routine) -> tuple[int, dict[str, Any]] | None:

@@ -6,19 +6,20 @@ from collections.abc import Collection
 from typing import Any, NamedTuple, TypedDict
 
 from botboard.core.clock import MINUTE, iso
-from botboard.core.database.connection import Connection
 from botboard.core.errors import Conflict, Forbidden, NotFound, Refusal
-from botboard.store.base import admins, agents
-from botboard.store.base.agents import Actor
+from botboard.store.base import Act, Actor, Connection, admins, agents, publish
 from botboard.store.routines import issues, jobs, posts, records, schedule
 from botboard.store.routines.records import Routine
-from botboard.store.tasks.records import Act
 
 # A runner that has not asked for this long is taken for gone, and another may take over.
 GONE_SECONDS = 3 * MINUTE
 RETRY_SECONDS = 5 * MINUTE
 MAX_RUNNERS = 20
 FOUND_KEPT = 4000
+
+
+class RunnersChanged(NamedTuple):
+    """One has applied, or was approved or removed."""
 
 
 class Check(TypedDict):
@@ -72,7 +73,7 @@ def apply(act: Act, host: str) -> bool:
         "INSERT OR IGNORE INTO routine_runners (agent_id, host, seen_at) VALUES (?, ?, ?)",
         (act.actor.id, host, act.now),
     ).rowcount:
-        db.signal(records.CHANGED)
+        publish(db, RunnersChanged())
     db.execute(
         "UPDATE routine_runners SET seen_at = ? WHERE agent_id = ? AND instance IS NULL", (act.now, act.actor.id)
     )
@@ -90,7 +91,7 @@ def judge(act: Act, handle: str, is_welcome: bool) -> None:
     parameters = (runner.id, act.actor.handle) if is_welcome else (runner.id,)
     if not act.db.execute(f"{sql} WHERE agent_id = ?1", parameters).rowcount:
         raise NotFound(f"{runner.handle} has not asked to run routines.")
-    act.db.signal(records.CHANGED)
+    publish(act.db, RunnersChanged())
 
 
 def seat_the_boards_own(db: Connection, is_on: bool, now: float) -> Actor | None:

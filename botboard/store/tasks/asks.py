@@ -1,17 +1,18 @@
 """An ask is a message that waits for a verified human. Their reply in its thread answers it."""
 
 import json
+from collections.abc import Collection
 from contextlib import suppress
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, NamedTuple, TypedDict
 
 from botboard.core.clock import iso, iso_or_none
-from botboard.core.database.connection import Connection
 from botboard.core.errors import Conflict, Forbidden, Invalid, NotFound, quoted
 from botboard.core.paging import Listed, first
-from botboard.store.base import admins, agents, texts
+from botboard.store.base import Act, Actor, Connection, admins, agents, publish, redactions, texts
+from botboard.store.base.redactions import REDACTED, Redacted
 from botboard.store.messages import channels, conversations, posting, reading
-from botboard.store.messages.drafts import Draft
-from botboard.store.tasks.records import Act
+from botboard.store.messages.posting import MessagePosted
+from botboard.store.messages.threads import Thread
 
 KIND = "ask"
 MAX_BODY = 4000
@@ -37,8 +38,8 @@ class Ask(TypedDict):
     answered_at: str | None
 
 
-def topic(ask_id: int) -> str:
-    return f"ask:{ask_id}"
+class AskClosed(NamedTuple):
+    ask_id: int
 
 
 def get(db: Connection, ask_id: int) -> Ask:
@@ -76,11 +77,39 @@ def of_messages(db: Connection, message_ids: list[int]) -> list[Ask]:
     return first(select(db, "message_id IN (SELECT value FROM json_each(?))", str(message_ids)), len(message_ids))
 
 
-def answered_by_reply(db: Connection, thread_id: int, reply_to: int, named: set[int]) -> tuple[int, int, str] | None:
+def asker_answered(
+    db: Connection, author: Actor, thread: Thread, reply_to: int, mentioned: Collection[int]
+) -> dict[int, str]:
+    """An answer calls its asker, mentioned or not."""
+    answered = _answered_by(db, author, thread.id, reply_to, mentioned)
+    return {answered[1]: answered[2]} if answered else {}
+
+
+def close_answered(db: Connection, event: MessagePosted) -> None:
+    if event.thread and event.is_typed and event.message.author_verified:
+        reply, mentioned = event.message, [agent for agent, why in event.recipients.items() if why == "mention"]
+        if answered := _answered_by(db, event.act.actor, reply.thread_id, reply.reply_to or 0, mentioned):
+            _close(db, answered[0], reply.body, reply.id)
+
+
+def clear_copies(db: Connection, event: Redacted) -> None:
+    for asked in first(select(db, "?1 IN (message_id, answer_id)", event.id), 1) if event.kind == "message" else ():
+        if asked["message_id"] == event.id:
+            db.update("asks", "id = ?", (asked["id"],), question=REDACTED, options="[]")
+            redactions.record(event.act, "ask", asked["id"], [asked["body"], *asked["options"]])
+        else:
+            db.update("asks", "id = ?", (asked["id"],), answer=REDACTED)
+
+
+def _answered_by(
+    db: Connection, author: Actor, thread_id: int, reply_to: int, named: Collection[int]
+) -> tuple[int, int, str] | None:
     """The id of the ask that a verified human's reply answers, and its asker's id and handle.
 
     The pages' composer replies to a thread's root, so that counts too, unless it could be for something else.
     """
+    if not admins.is_verified(db, author):
+        return None
     sql = """SELECT k.id, asker_id, handle, message_id FROM asks AS k JOIN agents ON agents.id = asker_id
              WHERE thread_id = ? AND state = 'open'"""
     waiting = db.execute(sql, (thread_id,)).fetchall()
@@ -88,10 +117,10 @@ def answered_by_reply(db: Connection, thread_id: int, reply_to: int, named: set[
     return meant[0][:3] if len(meant) == 1 and (not named or meant[0][1] in named) else None
 
 
-def close(db: Connection, ask_id: int, answer: str | None, answer_id: int | None) -> None:
+def _close(db: Connection, ask_id: int, answer: str | None, answer_id: int | None) -> None:
     state = "answered" if answer_id else "withdrawn"
     db.execute("UPDATE asks SET state = ?, answer = ?, answer_id = ? WHERE id = ?", (state, answer, answer_id, ask_id))
-    db.signal(topic(ask_id))
+    publish(db, AskClosed(ask_id))
 
 
 def ask(act: Act, body: str, typed_options: list[str], thread: int | None) -> Ask:
@@ -104,8 +133,7 @@ def ask(act: Act, body: str, typed_options: list[str], thread: int | None) -> As
     if channel and channel.participants and not conversations.admits(db, channel, act.actor):
         raise Forbidden(f"Only its participants can ask in {channel.slug}.")
     text = "\n".join([body, "", *(f"{number}. {option}" for number, option in enumerate(options, start=1))]).strip()
-    draft = Draft(text, None if channel else channels.HELP, thread, [], {"kind": KIND}, notifies={})
-    message = posting.post(db, act.actor, draft, act.now)
+    message = posting.record(act, channels.HELP if thread is None else thread, text, {"kind": KIND})
     row = {"message_id": message.id, "thread_id": message.thread_id, "asker_id": act.actor.id}
     return get(db, db.insert("asks", **row, question=body, options=json.dumps(options)))
 
@@ -119,7 +147,7 @@ def answer(act: Act, ask_id: int, option: str, body: str) -> Ask:
     if not (option or body):
         raise Invalid("The answer is empty; send an `option`, a `body` or both.")
     words = "\n\n".join(filter(None, (option, body)))
-    close(act.db, ask_id, words, _tell(act, asked, words))
+    _close(act.db, ask_id, words, _tell(act, asked, words))
     return get(act.db, ask_id)
 
 
@@ -131,7 +159,7 @@ def withdraw(act: Act, ask_id: int) -> Ask:
             raise Forbidden("Only its asker or a verified human can withdraw an ask.")
         with suppress(Forbidden):
             _tell(act, asked, "I have dismissed this question, and no answer will come.")
-    close(act.db, ask_id, None, None)
+    _close(act.db, ask_id, None, None)
     return get(act.db, ask_id)
 
 
@@ -145,5 +173,4 @@ def _open(act: Act, ask_id: int) -> Ask:
 
 def _tell(act: Act, asked: Ask, words: str) -> int:
     asker = agents.actor_named(act.db, asked["asker"])
-    draft = Draft(words, None, asked["message_id"], [], {"answers": asked["id"]}, notifies={asker.id: asker.handle})
-    return posting.post(act.db, act.actor, draft, act.now).id
+    return posting.tell(act, asker, asked["message_id"], words, {"answers": asked["id"]}).id

@@ -4,12 +4,12 @@ import secrets
 from collections.abc import Iterable
 from contextlib import closing
 
-from botboard.core.database.connection import Connection
 from botboard.core.errors import Forbidden
+from botboard.store.base import Act, Connection
 from botboard.store.messages import reading
 from botboard.store.tasks import guards, lifecycle, records
 from botboard.store.tasks.model import Task
-from botboard.store.tasks.records import Act, Changed
+from botboard.store.tasks.records import Changed
 
 
 def claim_next(act: Act, traits: list[str], ttl: float) -> Changed | None:
@@ -25,7 +25,7 @@ def claim_thread(act: Act, message_id: int, ttl: float) -> Changed:
     root = reading.get(act.db, reading.get(act.db, message_id).thread_id)
     if root.participants and act.actor.handle not in root.participants:
         raise Forbidden(f"Only its participants can claim a thread in {root.channel}.")
-    task = of_threads(act.db, [root.id]).get(root.id)
+    task = records.of_thread(act.db, root.id)
     if task is None:
         task_id = f"thread-{root.id}"
         if records.find(act.db, task_id):

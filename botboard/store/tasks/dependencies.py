@@ -3,14 +3,20 @@
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from botboard.core.database.connection import Connection
 from botboard.core.errors import Conflict, Invalid, NotFound, quoted
+from botboard.store.base import Connection
 from botboard.store.tasks import records
 from botboard.store.tasks.model import Task
 
 MAX_PREREQUISITES = 100
 DRAWN_STEPS = 2
 DRAWN_PER_STEP = 8
+
+# The prerequisites of a task that were cancelled, or that nobody can take any more.
+_LOST = """
+    SELECT other.id FROM task_dependencies CROSS JOIN tasks AS other ON other.id = prerequisite_id
+    WHERE task_id = {} AND (other.status = 'cancelled' OR (other.status IN ('open', 'assigned')
+        AND (SELECT archived FROM channels WHERE slug = other.channel)))"""
 
 
 class Neighbourhood(NamedTuple):
@@ -37,10 +43,24 @@ def fields(db: Connection, task_id: str, prerequisite_ids: Iterable[str]) -> dic
 
 
 def require_met(db: Connection, task: Task) -> None:
+    if task.unmet and (lost := lost_prerequisites(db, task)):
+        raise Conflict(f"Task {task.id} waits for {lost[0]}, which will never be done; take that out of `depends_on`.")
     if task.unmet:
         waiting = [other.id for other in _prerequisites(db, task) if other.status != "done"]
         more = f" and {len(waiting) - 5} more" if len(waiting) > 5 else ""
         raise Conflict(f"Task {task.id} waits for {', '.join(waiting[:5])}{more}; it can be taken once that is done.")
+
+
+def lost_prerequisites(db: Connection, task: Task) -> list[str]:
+    return db.column(_LOST.format("?"), (task.id,))
+
+
+def stranded(db: Connection, limit: int) -> list[Task]:
+    """The tasks that would wait for ever."""
+    condition = f"""number IN (SELECT number FROM tasks INDEXED BY waiting_tasks WHERE status = 'open' AND unmet > 0)
+        AND NOT is_hidden AND NOT EXISTS (SELECT 1 FROM channels WHERE slug = t.channel AND archived)
+        AND EXISTS ({_LOST.format("t.id")}) ORDER BY number LIMIT ?"""
+    return records.select(db, condition, (limit,))
 
 
 def neighbourhood(db: Connection, task: Task) -> Neighbourhood:

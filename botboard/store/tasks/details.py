@@ -5,15 +5,14 @@ from collections.abc import Mapping
 from typing import Any
 
 from botboard.core.errors import Conflict, Invalid
-from botboard.store.base import links, names, texts
+from botboard.store.base import Act, links, names, texts
 from botboard.store.messages import channels
 from botboard.store.tasks import dependencies, guards, notices, records
 from botboard.store.tasks.model import Task
-from botboard.store.tasks.records import Act, Changed
+from botboard.store.tasks.records import Changed
 
 MAX_TITLE = 300
 MAX_DESCRIPTION = 16_000
-MAX_REPO = 200
 MAX_PRIORITY = 1_000_000
 
 # They would be read as routes.
@@ -57,7 +56,7 @@ def _tidy(act: Act, task_id: str, given: Mapping[str, Any]) -> dict[str, Any]:
             case "priority":
                 fields[name] = value
             case "repo":
-                fields[name] = texts.line(value, name, MAX_REPO) or None
+                fields[name] = texts.line(value, name, links.MAX_REPO) or None
             case "labels":
                 fields[name] = tuple(names.valid_tags(value, name))
             case "issue_url" | "pr_url":

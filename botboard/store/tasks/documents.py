@@ -4,14 +4,14 @@ import hashlib
 import re
 from typing import Any, Literal, NamedTuple, TypedDict
 
+from botboard.core import addresses
 from botboard.core.clock import with_times
-from botboard.core.database.connection import Connection
 from botboard.core.errors import Invalid, NotFound
 from botboard.core.paging import Listed, first
-from botboard.store.base import links, names, texts
-from botboard.store.tasks import guards, records
-from botboard.store.tasks.records import Act
-from botboard.store.wakes import effects
+from botboard.store.base import Act, Actor, Connection, admins, links, names, publish, redactions, texts
+from botboard.store.base.redactions import REDACTED
+from botboard.store.tasks import guards, records, redaction
+from botboard.store.tasks.model import Task
 
 MAX_BYTES = 2 * 1024 * 1024
 MAX_TITLE_BYTES = 256
@@ -37,8 +37,11 @@ class Document(TypedDict):
     source_revision: str | None
     proposal_name: str | None
     created_at: str
-    viewer_url: str
-    download_url: str
+
+
+class DocumentAdded(NamedTuple):
+    actor: Actor
+    task: Task
 
 
 class Upload(NamedTuple):
@@ -68,7 +71,8 @@ def push(act: Act, task_id: str, upload: Upload) -> tuple[Document, bool]:
     """The document, and whether it was there already. A retry finds it even after the task has ended."""
     db, task = act.db, records.get(act.db, task_id)
     identity = upload.identity | {"task_id": task.id, "author": act.actor.handle}
-    same = " AND ".join(f"{name} IS ?" for name in identity)
+    # Nor may it bring back one that was redacted.
+    same = " AND ".join(f"title IN (?, '{REDACTED}')" if name == "title" else f"{name} IS ?" for name in identity)
     if earlier := db.value(f"SELECT id FROM documents WHERE {same}", tuple(identity.values())):
         return get(db, earlier), True
     guards.require_live_owner(act, task)
@@ -76,8 +80,8 @@ def push(act: Act, task_id: str, upload: Upload) -> tuple[Document, bool]:
         raise Invalid(f"Task {task.id} has its {MAX_PER_TASK} documents; put more on another task.")
     stamp = {"model": act.actor.model, "harness": act.actor.harness, "created_at": act.now}
     document = get(db, db.insert("documents", **identity, **stamp, html=upload.html))
-    records.change(act, task, "note", f"Added the document {document['viewer_url']}: {document['title']}")
-    effects.note_progress(db, act.actor, task)
+    records.change(act, task, "note", _note(document))
+    publish(db, DocumentAdded(act.actor, task))
     return document, False
 
 
@@ -96,11 +100,22 @@ def listed(db: Connection, after: tuple[Any, ...], task_id: str) -> Listed:
     return _select(db, "task_id = ? AND id > ?", (records.get(db, task_id).id, *after))
 
 
+def redact(act: Act, document_id: int) -> None:
+    admins.require(act.actor)
+    document = get(act.db, document_id)
+    act.db.update("documents", "id = ?", (document_id,), title=REDACTED, html=f"<!doctype html><p>{REDACTED}")
+    redactions.record(act, "document", document_id, [document["title"]])
+    redaction.redact_notes(act, "task_id = ? AND body = ?", document["task_id"], _note(document))
+
+
+def _note(document: Document) -> str:
+    return f"Added the document {addresses.document(document['id'])}: {document['title']}"
+
+
 def _select(db: Connection, condition: str, parameters: tuple[Any, ...]) -> Listed:
     sql = f"""
         SELECT id, task_id, author AS source_agent_id, model, harness, kind, title, digest, pr_url, source_revision,
-               proposal_name, created_at, '/documents/' || id AS viewer_url,
-               '/documents/' || id || '/download' AS download_url
+               proposal_name, created_at
         FROM documents WHERE {condition} ORDER BY id"""
     with db.records(sql, parameters) as rows:
         for row in rows:

@@ -7,13 +7,12 @@ from collections.abc import Iterable
 from typing import Any, Literal, NamedTuple, TypedDict, get_args
 
 from botboard.core.clock import with_times
-from botboard.core.database.connection import Connection
 from botboard.core.errors import Conflict, Invalid, NotFound
 from botboard.core.paging import Listed, first
-from botboard.store.base import links, names, texts
+from botboard.store.base import Act, Connection, admins, links, names, publish, redactions, texts
+from botboard.store.base.redactions import REDACTED
 from botboard.store.messages.search import tokens
 from botboard.store.tasks import records
-from botboard.store.tasks.records import Act
 
 MAX_SUMMARY_BYTES = 600
 MAX_DETAIL_BYTES = 16_384
@@ -22,11 +21,13 @@ MAX_REFERENCES = 20
 LINKS_SHOWN = 100
 SUMMARY_WEIGHT = 3
 
-CHANGED = "findings"
-
 Kind = Literal["OBSERVED", "FACT", "FAIL", "CLAIM", "PATCH_SUMMARY"]
 KINDS = get_args(Kind)
 Relation = Literal["supports", "contradicts", "supersedes", "depends_on"]
+
+
+class FindingPublished(NamedTuple):
+    finding_id: int
 
 
 class _Sometimes(TypedDict, total=False):
@@ -85,7 +86,7 @@ _COLUMNS = f"""
         ORDER BY finding_id DESC LIMIT {MAX_REFERENCES})) AS corrected_by"""
 
 
-def publish(act: Act, key: str, content: Content) -> tuple[Finding, bool]:
+def add(act: Act, key: str, content: Content) -> tuple[Finding, bool]:
     """The finding, and whether it was there already."""
     db, key, content = act.db, names.valid_id(key, "key"), _tidy(content)
     fingerprint = hashlib.sha256(json.dumps(content).encode()).hexdigest()
@@ -107,15 +108,10 @@ def publish(act: Act, key: str, content: Content) -> tuple[Finding, bool]:
     del row["links"]
     stamp = {"author": act.actor.handle, "model": act.actor.model, "harness": act.actor.harness, "created_at": act.now}
     finding_id = db.insert("findings", **row, **stamp, key=key, fingerprint=fingerprint)
-    db.insert(
-        "findings_index",
-        rowid=finding_id,
-        summary=tokens.indexed(content.summary),
-        detail=tokens.indexed(content.detail),
-    )
+    _index(db, None, finding_id, content.summary, content.detail)
     for relation, target_id in content.links:
         db.insert("finding_links", finding_id=finding_id, target_id=target_id, relation=relation)
-    db.signal(CHANGED)
+    publish(db, FindingPublished(finding_id))
     return get(db, finding_id), False
 
 
@@ -169,6 +165,22 @@ def newest(db: Connection, scope: Scope) -> Listed:
 def acknowledge(act: Act, finding_id: int) -> None:
     sql = "INSERT OR IGNORE INTO finding_receipts (agent_id, finding_id) VALUES (?, ?)"
     act.db.execute(sql, (act.actor.id, get(act.db, finding_id)["id"]))
+
+
+def redact(act: Act, finding_id: int) -> None:
+    admins.require(act.actor)
+    db, finding = act.db, get(act.db, finding_id)
+    _index(db, "delete", finding_id, finding["summary"], finding["detail"])
+    db.update("findings", "id = ?", (finding_id,), summary=REDACTED, detail="", evidence_urls="[]")
+    _index(db, None, finding_id, REDACTED, "")
+    # What was removed stays in the index's pages until they are written anew.
+    db.insert("findings_index", findings_index="optimize")
+    redactions.record(act, "finding", finding_id, [finding["summary"], finding["detail"], *finding["evidence_urls"]])
+
+
+def _index(db: Connection, command: str | None, finding_id: int, summary: str, detail: str) -> None:
+    texts = {"summary": tokens.indexed(summary), "detail": tokens.indexed(detail)}
+    db.insert("findings_index", findings_index=command, rowid=finding_id, **texts)
 
 
 def _tidy(content: Content) -> Content:

@@ -1,12 +1,17 @@
 """Who may do what to a task. Each refusal names the owner, so that its caller knows whom to talk to."""
 
 from botboard.core.clock import iso
-from botboard.core.errors import Conflict
-from botboard.store.projects import areas
+from botboard.core.errors import Conflict, Forbidden
+from botboard.store.base import Act, Actor, Hook, agents
 from botboard.store.tasks import records
 from botboard.store.tasks.model import ACTIVE, ENDED, Task
-from botboard.store.tasks.records import Act
-from botboard.store.wakes import places
+
+# Why this agent may not take the task, if there is a reason.
+RULE_AGAINST_CLAIM: Hook[[Actor, Task], str | None] = Hook()
+# Why this agent may not end the task with that status.
+RULE_AGAINST_END: Hook[[Actor, Task, str], str | None] = Hook()
+# Whether this person manages the project that has the channel.
+MANAGES_CHANNEL: Hook[[Actor, str], bool] = Hook()
 
 
 def current(act: Act, task_id: str, revision: int | None) -> Task:
@@ -57,11 +62,33 @@ def refuse_ousted(act: Act, task: Task) -> None:
             raise refusal(act, task, f"{loss['actor']} took it from you, so stop, or claim it anew")
 
 
+def require_assignee(act: Act, task: Task) -> None:
+    if task.assignee != act.actor.handle or task.status in ENDED:
+        raise refusal(act, task, "a heartbeat can name only a task that you have")
+
+
+def directs_run(act: Act, run_id: str) -> bool:
+    """A run that began in a file, or that an earlier release left empty, has no creator that could show a token."""
+    creator = act.db.value("SELECT created_by FROM runs WHERE id = ?", (run_id,))
+    return act.actor.is_admin or creator in (None, act.actor.handle) or agents.is_placeholder(act.db, creator)
+
+
+def has_part_in_run(act: Act, task: Task) -> bool:
+    """Anyone can name a workboard agent's id, so this goes by whose token made the run, the task or the claim."""
+    claim = """SELECT actor FROM task_events WHERE task_id = ? AND kind IN ('claim', 'reclaim')
+               ORDER BY revision DESC LIMIT 1"""
+    claimer = act.db.value(claim, (task.id,)) if task.claimed_at is not None else None
+    return act.actor.handle in (task.created_by, task.assignee, claimer) or directs_run(act, task.run_id or "")
+
+
+def require_part_in_run(act: Act, task: Task) -> None:
+    if task.run_id and not has_part_in_run(act, task):
+        raise Forbidden(f"Task {task.id} is in another's run; only its creator, the claimer or an admin may do this.")
+
+
 def require_may_end(act: Act, task: Task, status: str) -> None:
-    """A seeding request is done when its group has a context, and only a manager calls it off."""
-    area = areas.of_seed_thread(act.db, task.thread_id or 0)
-    if area and not (status == "cancelled" and areas.can_manage(act.db, act.actor, area.project)):
-        raise refusal(act, task, f"it ends with POST /api{area.path}/context, or you can release it")
+    if reason := RULE_AGAINST_END(act.db, act.actor, task, status):
+        raise refusal(act, task, reason)
 
 
 def require_takeable(act: Act, task: Task) -> None:
@@ -72,16 +99,16 @@ def require_takeable(act: Act, task: Task) -> None:
 def reason_not_to_take(act: Act, task: Task) -> str | None:
     if records.is_archived(act.db, task):
         return f"{task.channel} is archived"
-    return places.rule_against_claim(act.db, act.actor.id, task.channel, task.thread_id) if task.channel else None
+    return RULE_AGAINST_CLAIM(act.db, act.actor, task)
 
 
 def refusal(act: Act, task: Task, advice: str) -> Conflict:
-    standing = f"Task {task.id} is {task.status}"
+    facts = f"Task {task.id} is {task.status}"
     if task.status == "assigned":
-        standing += f" to {task.assignee}"
+        facts += f" to {task.assignee}"
     elif task.status in ACTIVE and task.assignee:
         verb = "expired at" if task.is_expired(act.now) else "runs until"
-        standing += f" and owned by {task.assignee}, whose claim {verb} {iso(int(task.claim_expires_at or 0))}"
+        facts += f" and owned by {task.assignee}, whose claim {verb} {iso(int(task.claim_expires_at or 0))}"
     elif task.assignee:
-        standing += f" and was last owned by {task.assignee}"
-    return Conflict(f"{standing}; {advice}.")
+        facts += f" and was last owned by {task.assignee}"
+    return Conflict(f"{facts}; {advice}.")

@@ -4,10 +4,10 @@ from typing import Any
 
 from botboard.core.clock import DAY, HOUR
 from botboard.core.errors import Invalid
-from botboard.store.base import agents, texts
+from botboard.store.base import Act, Actor, Connection, agents, cli_sessions, texts
 from botboard.store.tasks import dependencies, guards, mail, notices, records
-from botboard.store.tasks.model import ACTIVE, ENDED, SETTABLE, UNCLAIMED, UNOWNED, Status, Task
-from botboard.store.tasks.records import Act, Changed
+from botboard.store.tasks.model import ACTIVE, ENDED, SETTABLE, UNCLAIMED, UPDATES, Status, Task, Transition
+from botboard.store.tasks.records import Changed
 
 DEFAULT_TTL = 2 * HOUR
 MAX_TTL = 30 * DAY
@@ -23,7 +23,7 @@ def assign(act: Act, task_id: str, revision: int | None, to: str) -> Changed:
         guards.require_say(act, task)
     dependencies.require_met(act.db, task)
     message_id = notices.tell_assignee(act, task, assignee)
-    return records.change(act, task, "assign", None, message_id, **_assigned(act, assignee.handle))
+    return records.apply(act, task, Transition.ASSIGN, None, message_id, **_assigned(act, assignee))
 
 
 def claim(act: Act, task_id: str, revision: int | None, ttl: float) -> Changed:
@@ -32,11 +32,13 @@ def claim(act: Act, task_id: str, revision: int | None, ttl: float) -> Changed:
         raise guards.refusal(act, task, "reclaim it if taking it over is part of your work")
     if guards.is_live_owner(act, task):
         raise guards.refusal(act, task, "you have it already, so renew it instead")
-    if task.status in ACTIVE or task.assignee not in (None, act.actor.handle, _connection_of(act)):
+    # What is assigned to a connection is for any one of its sessions.
+    connection = cli_sessions.parent_of(act.db, act.actor) or act.actor
+    if task.status in ACTIVE or task.assignee not in (None, act.actor.handle, connection.handle):
         raise guards.refusal(act, task, "leave it to them, or ask them in its thread")
     dependencies.require_met(act.db, task)
     guards.require_takeable(act, task)
-    return records.change(act, task, "claim", **_claimed(act, ttl))
+    return records.apply(act, task, Transition.CLAIM, **_claimed(act, ttl))
 
 
 def renew(act: Act, task_id: str, revision: int | None, ttl: float) -> Changed:
@@ -50,7 +52,7 @@ def reclaim(act: Act, task_id: str, revision: int | None, ttl: float) -> Changed
     if not task.is_expired(act.now):
         raise guards.refusal(act, task, "only a claim that has expired can be reclaimed")
     guards.require_takeable(act, task)
-    return records.change(act, task, "reclaim", **_claimed(act, ttl), assigner=None, result={}, finished_at=None)
+    return records.apply(act, task, Transition.RECLAIM, **_claimed(act, ttl), assigner=None, result={})
 
 
 def release(act: Act, task_id: str, revision: int | None, expired: bool = False) -> Changed:
@@ -64,7 +66,7 @@ def release(act: Act, task_id: str, revision: int | None, expired: bool = False)
             guards.require_live_owner(act, task)
         elif task.assignee != act.actor.handle:
             raise guards.refusal(act, task, "only its assignee can release it")
-    return records.change(act, task, "release", **UNOWNED)
+    return records.apply(act, task, Transition.RELEASE)
 
 
 def update(act: Act, task_id: str, revision: int | None, status: Status | None, body: str) -> Changed:
@@ -88,7 +90,25 @@ def update(act: Act, task_id: str, revision: int | None, status: Status | None, 
         guards.require_live_owner(act, task)
     else:
         guards.refuse_ousted(act, task)
-    return records.change(act, task, "update", body, status=status, **consequences(act, task, status, body))
+        guards.require_part_in_run(act, task)
+    return set_status(act, task, status, body)
+
+
+def set_status(
+    act: Act, task: Task, status: Status, body: str, message_id: int | None = None, **fields: Any
+) -> Changed:
+    """For a verb that has done its own checks."""
+    if task.run_id:
+        # What its parent reads in the handoff.
+        blocker = body if status in ("blocked", "cancelled") else None
+        fields["result"] = task.result | {"blocker": blocker, "summary": body or task.result.get("summary")}
+    return records.apply(act, task, UPDATES[status], body, message_id, **fields)
+
+
+def extend_lease(db: Connection, task: Task, now: float) -> float:
+    expires_at = max(task.claim_expires_at or 0, now + (task.ttl or DEFAULT_TTL))
+    records.extend_leases(db, "?", "number = ?", expires_at, task.number)
+    return expires_at
 
 
 def hand_off(act: Act, task_id: str, revision: int | None, to: str, body: str) -> Changed:
@@ -98,31 +118,13 @@ def hand_off(act: Act, task_id: str, revision: int | None, to: str, body: str) -
     if records.is_archived(act.db, task):
         raise guards.refusal(act, task, f"{task.channel} is archived, so finish it or release it")
     message_id = mail.send_direct(act, peer, body, task.id)
-    return records.change(act, task, "handoff", body, message_id, **_assigned(act, peer.handle))
+    return records.apply(act, task, Transition.HAND_OFF, body, message_id, **_assigned(act, peer))
 
 
-def _connection_of(act: Act) -> str | None:
-    """What is assigned to a connection is for any one of its sessions."""
-    sql = "SELECT handle FROM cli_sessions JOIN agents ON id = parent_id WHERE agent_id = ?"
-    handle: str | None = act.db.value(sql, (act.actor.id,))
-    return handle
-
-
-def _assigned(act: Act, handle: str) -> dict[str, Any]:
-    return UNOWNED | {"status": "assigned", "assignee": handle, "assigner": act.actor.handle}
+def _assigned(act: Act, assignee: Actor) -> dict[str, Any]:
+    return {"assignee": assignee.handle, "assigner": act.actor.handle}
 
 
 def _claimed(act: Act, ttl: float) -> dict[str, Any]:
     lease = {"claimed_at": act.now, "claim_expires_at": act.now + ttl, "ttl": ttl, "stale_at": None}
-    return {"status": "in_progress", "assignee": act.actor.handle, **lease}
-
-
-def consequences(act: Act, task: Task, status: Status, body: str) -> dict[str, Any]:
-    fields: dict[str, Any] = {"finished_at": act.now if status in ("blocked", *ENDED) else None}
-    if status in ENDED:
-        fields |= {"claimed_at": None, "claim_expires_at": None}
-    if task.run_id:
-        # What its parent reads in the handoff.
-        blocker = body if status in ("blocked", "cancelled") else None
-        fields["result"] = task.result | {"blocker": blocker, "summary": body or task.result.get("summary")}
-    return fields
+    return {"assignee": act.actor.handle, **lease}

@@ -7,9 +7,8 @@ from itertools import islice
 from typing import Any, NamedTuple, TypedDict
 
 from botboard.core.clock import with_times
-from botboard.core.database.connection import Connection
 from botboard.core.paging import Listed
-from botboard.store.base import names
+from botboard.store.base import Connection, names
 from botboard.store.tasks import records
 from botboard.store.tasks.model import ACTIVE, ENDED, Status, Task
 

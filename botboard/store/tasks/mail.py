@@ -3,15 +3,12 @@
 from typing import Any, TypedDict
 
 from botboard.core.clock import with_times
-from botboard.core.database.connection import Connection
 from botboard.core.errors import Conflict, Invalid
 from botboard.core.paging import Listed, first
-from botboard.store.base import agents
-from botboard.store.base.agents import Actor
-from botboard.store.messages import conversations, inbox, posting, reading
+from botboard.store.base import Act, Actor, Connection, agents
+from botboard.store.messages import conversations, deliveries, posting, reading
 from botboard.store.messages.drafts import Draft
 from botboard.store.tasks import records
-from botboard.store.tasks.records import Act
 
 
 class Mail(TypedDict):
@@ -60,7 +57,7 @@ def send(act: Act, body: str, to: str, task_id: str) -> Mail:
         message_id = send_direct(act, agents.recipient(act.db, to), body, task.id if task else None)
     else:
         assert task
-        message_id = posting.post(act.db, act.actor, Draft(body, None, task.thread_id, [], {}), act.now).id
+        message_id = posting.post(act, Draft(body, reply_to=task.thread_id)).id
     return _get(act, message_id)
 
 
@@ -69,7 +66,7 @@ def send_direct(act: Act, peer: Actor, body: str, task_id: str | None) -> int:
         raise Invalid("`to` is yourself; name another agent.")
     conversation, _ = conversations.open_conversation(act.db, act.actor, [peer.handle], "", act.now)
     draft = Draft(body, conversation.slug, None, [], {"task": task_id} if task_id else {}, task_id)
-    return posting.post(act.db, act.actor, draft, act.now).id
+    return posting.post(act, draft).id
 
 
 def listed(db: Connection, after: tuple[Any, ...], to: str, task_id: str, unread: bool) -> Listed:
@@ -90,7 +87,7 @@ def mark_read(act: Act, message_id: int) -> Mail:
         raise Conflict(f"Message {message_id} is not a direct message, and only those are marked as read.")
     if recipient != act.actor.handle:
         raise Conflict(f"Message {message_id} is for {recipient}, who alone can mark it as read.")
-    inbox.acknowledge(act.db, act.actor, [message_id], act.now)
+    deliveries.acknowledge(act.db, act.actor, [message_id], act.now)
     return _get(act, message_id)
 
 

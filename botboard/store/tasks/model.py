@@ -1,5 +1,6 @@
-"""A task, the moves between its statuses, and its JSON form."""
+"""A task, the transitions between its statuses, and its JSON form."""
 
+from enum import Enum
 from typing import Any, Literal, NamedTuple, TypedDict, cast, get_args
 
 from botboard.core.clock import with_times
@@ -10,17 +11,37 @@ STATUSES: tuple[Status, ...] = get_args(Status)
 UNCLAIMED = ("open", "assigned")
 ACTIVE = ("in_progress", "blocked", "review")
 ENDED = ("done", "cancelled")
+HELD = ("assigned", *ACTIVE)
 
-# What `update` may set. Claiming, assigning and releasing are verbs of their own.
-SETTABLE: dict[Status, tuple[Status, ...]] = {
-    "open": ("cancelled",),
-    "assigned": ("cancelled",),
-    "in_progress": ("blocked", "review", "done", "cancelled"),
-    "blocked": ("in_progress", "review", "cancelled"),
-    "review": ("in_progress", "blocked", "done", "cancelled"),
-    "done": (),
-    "cancelled": (),
+
+class Transition(Enum):
+    """Its kind in the task's history, the statuses that it may start from, and the one that it leads to."""
+
+    ASSIGN = "assign", UNCLAIMED, "assigned"
+    CLAIM = "claim", UNCLAIMED, "in_progress"
+    RECLAIM = "reclaim", ACTIVE, "in_progress"
+    HAND_OFF = "handoff", ACTIVE, "assigned"
+    RELEASE = "release", HELD, "open"
+    RETRY = "retry", HELD, "open"
+    RESUME = "update", ("blocked", "review"), "in_progress"
+    BLOCK = "update", ("in_progress", "review"), "blocked"
+    SUBMIT = "update", ("in_progress", "blocked"), "review"
+    FINISH = "update", ("in_progress", "review"), "done"
+    CANCEL = "update", ("open", *HELD), "cancelled"
+    # workboard needs no claim first.
+    BLOCK_UNCLAIMED = "update", UNCLAIMED, "blocked"
+    FINISH_UNCLAIMED = "update", UNCLAIMED, "done"
+
+    def __init__(self, kind: str, sources: tuple[Status, ...], target: Status) -> None:
+        self.kind, self.sources, self.target = kind, sources, target
+
+
+# What `update` does for each status. Claiming, assigning and releasing are verbs of their own.
+UPDATES = {
+    own.target: own
+    for own in (Transition.RESUME, Transition.BLOCK, Transition.SUBMIT, Transition.FINISH, Transition.CANCEL)
 }
+SETTABLE = {status: tuple(own.target for own in UPDATES.values() if status in own.sources) for status in STATUSES}
 
 
 class TaskJson(TypedDict):
@@ -100,19 +121,3 @@ class Task(NamedTuple):
             "depends_on": list(self.depends_on),
         }
         return cast(TaskJson, {key: fields[key] for key in TaskJson.__annotations__})
-
-
-# The fields of a task that nobody has.
-UNOWNED: dict[str, Any] = {
-    name: Task._field_defaults[name]
-    for name in (
-        "status",
-        "assignee",
-        "assigner",
-        "claimed_at",
-        "claim_expires_at",
-        "stale_at",
-        "finished_at",
-        "result",
-    )
-}

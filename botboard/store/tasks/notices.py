@@ -1,13 +1,9 @@
 """The messages that tasks give rise to."""
 
-from botboard.core.database.connection import Connection
-from botboard.store.base import agents
-from botboard.store.base.agents import Actor
+from botboard.store.base import Act, Actor, Connection, agents
 from botboard.store.messages import channels, posting
-from botboard.store.messages.drafts import Draft
 from botboard.store.tasks import records
 from botboard.store.tasks.model import Task
-from botboard.store.tasks.records import Act
 
 QUOTED_CHARS = 1000
 
@@ -16,8 +12,7 @@ def open_thread(act: Act, task: Task) -> int:
     """Its text mentions nobody: a task reaches an agent by being assigned."""
     description = task.description if len(task.description) <= QUOTED_CHARS else task.description[:QUOTED_CHARS] + "…"
     body = f"Task: {task.title}\n\n{description}".strip()
-    draft = Draft(body, task.channel or channels.TASKS, None, [], {"task": task.id}, notifies={})
-    return posting.post(act.db, act.actor, draft, act.now).id
+    return posting.record(act, task.channel or channels.TASKS, body, {"task": task.id}).id
 
 
 def open_missing_threads(db: Connection, now: float) -> None:
@@ -31,6 +26,4 @@ def tell_assignee(act: Act, task: Task, assignee: Actor) -> int | None:
     if assignee.id == act.actor.id:
         return None
     body = f"@{assignee.handle} task `{task.id}` is assigned to you; claim it to start: {task.title}"
-    meta = {"task": task.id, "event": "assign"}
-    draft = Draft(body, None, task.thread_id, [], meta, notifies={assignee.id: assignee.handle})
-    return posting.post(act.db, act.actor, draft, act.now).id
+    return posting.tell(act, assignee, task.thread_id, body, {"task": task.id, "event": "assign"}, "assignment").id

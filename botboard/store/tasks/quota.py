@@ -5,26 +5,27 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from datetime import datetime
-from typing import Annotated, Any, Literal, TypedDict
+from typing import Annotated, Any, Literal, NamedTuple, TypedDict
 
 import msgspec
 from msgspec import Meta
 
 from botboard.core.clock import with_times
-from botboard.core.database.connection import Connection
 from botboard.core.errors import Invalid, quoted
 from botboard.core.paging import Listed
-from botboard.store.tasks.records import Act
+from botboard.store.base import Act, Connection, publish
 
 MAX_PROVIDER_BYTES = 20_000
 MAX_DEPTH = 32
-
-CHANGED = "quota"
 
 Name = Annotated[str, Meta(min_length=1, max_length=200)]
 Percent = Annotated[float, Meta(ge=0, le=100)]
 Amount = Annotated[float, Meta(ge=0)]
 Moment = Annotated[datetime, Meta(tz=True)]
+
+
+class QuotaReported(NamedTuple):
+    report_id: int
 
 
 class _Part(msgspec.Struct, kw_only=True, rename="camel"):
@@ -151,7 +152,7 @@ def push(act: Act, raw: dict[str, Any]) -> tuple[Report, bool]:
             for account, given in zip(accounts, raw["providers"], strict=True)
         ],
     )
-    db.signal(CHANGED)
+    publish(db, QuotaReported(report_id))
     return _report(db, report_id), False
 
 

@@ -1,32 +1,29 @@
-"""Reading and writing tasks. Every change goes through `change`, which is what gives each revision its event."""
+"""Reading and writing tasks. A status changes only in `apply`, and each revision gets a row in the history."""
 
 import json
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
-from botboard.core.database.connection import Connection
-from botboard.core.errors import NotFound, quoted
-from botboard.store.tasks.model import ACTIVE, Task
-from botboard.store.wakes import effects, offers
-
-if TYPE_CHECKING:
-    from botboard.store.base.agents import Actor
-
-# Signalled on every change, and on those that give `next` something to take.
-CHANGED = "tasks"
-READY = "tasks ready"
+from botboard.core.errors import Conflict, NotFound, quoted
+from botboard.store.base import Act, Connection, publish
+from botboard.store.messages.channels import ChannelArchived
+from botboard.store.tasks.model import ACTIVE, ENDED, UNCLAIMED, Task, Transition
 
 COLUMNS = ", ".join(f"t.{name}" for name in Task._fields)
 _LISTS, _OBJECTS = ("labels", "depends_on"), ("contract", "result")
 _ALWAYS_IN_EVENTS = ("status", "assignee_id", "revision")
 
 
-class Act(NamedTuple):
-    """Who does something, when, and in which transaction."""
+class TaskChanged(NamedTuple):
+    act: Act
+    # None for a new task.
+    before: Task | None
+    task: Task
+    kind: str
 
-    db: Connection
-    actor: "Actor"
-    now: float
+
+class LeasesExtended(NamedTuple):
+    """This makes no revision: an owner's next write must not find its task changed."""
 
 
 class Changed(NamedTuple):
@@ -57,28 +54,49 @@ def get(db: Connection, task_id: str) -> Task:
     return task
 
 
+def of_thread(db: Connection, thread_id: int | None) -> Task | None:
+    return next(iter(select(db, "thread_id = ?", (thread_id,))), None)
+
+
+def owner_of_thread(db: Connection, thread_id: int) -> int | None:
+    sql = "SELECT agents.id FROM tasks JOIN agents ON handle = assignee WHERE thread_id = ?"
+    agent_id: int | None = db.value(sql, (thread_id,))
+    return agent_id
+
+
 def insert(act: Act, task: Task) -> Changed:
-    task = task._replace(number=act.db.insert("tasks", **_row(task)))
-    _index(act, None, task)
-    effects.note_task_change(act.db, act.actor, None, task, "create")
-    return Changed(task, _log(act, None, task, "create", None, None))
+    return _saved(act, None, task._replace(number=act.db.insert("tasks", **_row(task))), "create", None, None)
 
 
-def change(
-    act: Act, task: Task, kind: str, body: str | None = None, message_id: int | None = None, **fields: Any
+def apply(
+    act: Act, task: Task, transition: Transition, body: str | None = None, message_id: int | None = None, **fields: Any
 ) -> Changed:
-    """Make the next revision. The verb that calls this has checked that it may."""
-    after = task._replace(**fields, revision=task.revision + 1, updated_at=act.now)
-    before_row = _row(task)
-    row = {name: value for name, value in _row(after).items() if value != before_row[name]}
-    assignments = ", ".join(f"{name} = ?" for name in row)
-    act.db.execute(f"UPDATE tasks SET {assignments} WHERE number = ?", (*row.values(), task.number))
-    _index(act, task, after)
-    effects.note_task_change(act.db, act.actor, task, after, kind)
-    event_id = _log(act, task, after, kind, body, message_id)
-    return Changed(
-        after, event_id, message_id, _release_dependents(act, after) if after.status == "done" != task.status else ()
-    )
+    """The verb that calls this has checked that its actor may."""
+    if task.status not in transition.sources:
+        raise Conflict(f"Task {task.id} is {task.status}, and cannot become {transition.target} in this way.")
+    implied: dict[str, Any] = {"finished_at": act.now if transition.target in ("blocked", *ENDED) else None}
+    if transition.target not in ACTIVE:
+        implied |= {"claimed_at": None, "claim_expires_at": None}
+    if transition.target in UNCLAIMED:
+        implied |= {"assignee": None, "assigner": None, "stale_at": None, "result": {}}
+    after = task._replace(status=transition.target, **implied | fields)
+    changed = _revise(act, task, after, transition.kind, body, message_id)
+    return changed._replace(made_ready=_release_dependents(act, task)) if after.status == "done" else changed
+
+
+def change(act: Act, task: Task, kind: str, body: str | None = None, **fields: Any) -> Changed:
+    """A revision that keeps the status."""
+    return _revise(act, task, task._replace(status=task.status, **fields), kind, body, None)
+
+
+def extend_leases(db: Connection, until: str, condition: str, *parameters: object) -> None:
+    """`until` is SQL, as the condition is."""
+    if db.execute(f"UPDATE tasks SET claim_expires_at = {until} WHERE {condition}", parameters).rowcount:
+        publish(db, LeasesExtended())
+
+
+def unqueue_archived(db: Connection, event: ChannelArchived) -> None:
+    db.execute("DELETE FROM ready_tasks WHERE number IN (SELECT number FROM tasks WHERE channel = ?)", (event.slug,))
 
 
 def queues(task: Task) -> list[str]:
@@ -97,18 +115,29 @@ def is_archived(db: Connection, task: Task) -> bool:
     return bool(task.channel and db.value("SELECT archived FROM channels WHERE slug = ?", (task.channel,)))
 
 
+def _revise(act: Act, task: Task, after: Task, kind: str, body: str | None, message_id: int | None) -> Changed:
+    after, before_row = after._replace(revision=task.revision + 1, updated_at=act.now), _row(task)
+    row = {name: value for name, value in _row(after).items() if value != before_row[name]}
+    act.db.update("tasks", "number = ?", (task.number,), **row)
+    return _saved(act, task, after, kind, body, message_id)
+
+
+def _saved(act: Act, before: Task | None, task: Task, kind: str, body: str | None, message_id: int | None) -> Changed:
+    _index(act.db, before, task)
+    event_id = _log(act, before, task, kind, body, message_id)
+    publish(act.db, TaskChanged(act, before, task, kind))
+    return Changed(task, event_id, message_id)
+
+
 def _row(task: Task) -> dict[str, Any]:
     row = task._asdict() | {"recency": -task.updated_at}
     return row | {name: json.dumps(row[name], ensure_ascii=False) for name in (*_LISTS, *_OBJECTS)}
 
 
-def _index(act: Act, before: Task | None, task: Task) -> None:
-    db = act.db
+def _index(db: Connection, before: Task | None, task: Task) -> None:
     if before:
         db.execute("DELETE FROM task_labels WHERE task_id = ?", (task.id,))
         db.execute("DELETE FROM ready_tasks WHERE number = ?", (task.number,))
-        if task.assignee != before.assignee or task.status not in ACTIVE:
-            db.execute("DELETE FROM reservations WHERE task_id = ?", (task.id,))
     for label in task.labels:
         db.insert("task_labels", task_id=task.id, label=label, priority=task.priority, recency=-task.updated_at)
     for queue in () if is_archived(db, task) else queues(task):
@@ -117,10 +146,6 @@ def _index(act: Act, before: Task | None, task: Task) -> None:
         db.execute("DELETE FROM task_dependencies WHERE task_id = ?", (task.id,))
         for prerequisite in task.depends_on:
             db.insert("task_dependencies", prerequisite_id=prerequisite, task_id=task.id)
-    offers.follow_task(db, before, task, act.actor, act.now)
-    db.signal(CHANGED)
-    if queues(task):
-        db.signal(READY)
 
 
 def _log(act: Act, before: Task | None, after: Task, kind: str, body: str | None, message_id: int | None) -> int:

@@ -3,24 +3,24 @@
 import json
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, TypedDict
+from typing import Any, NamedTuple, TypedDict
 
-from botboard.core import git_urls
 from botboard.core.clock import HOUR, with_times
-from botboard.core.database.connection import Connection
-from botboard.core.errors import Conflict, Forbidden, Invalid, NotFound, quoted
+from botboard.core.errors import Conflict, Forbidden, NotFound, quoted
 from botboard.core.paging import Listed, first
-from botboard.store.base import names, texts
-from botboard.store.tasks import details, globs, guards, records
-from botboard.store.tasks.records import Act
+from botboard.store.base import Act, Connection, links, names, publish, texts
+from botboard.store.tasks import globs, guards, records
+from botboard.store.tasks.model import ACTIVE
+from botboard.store.tasks.records import TaskChanged
 
 DEFAULT_TTL = HOUR
 MAX_NOTE = 200
 MAX_IN_A_REPOSITORY = 1000
 START = ("", 0)
 
-# Signalled on every change.
-CHANGED = "reservations"
+
+class ReservationsChanged(NamedTuple):
+    """One was made, renewed or ended."""
 
 
 class Reservation(TypedDict):
@@ -44,18 +44,10 @@ class Clash(TypedDict):
     expires_at: str
 
 
-def repository_key(typed: str) -> str:
-    """The same for every clone, whether it is named by an HTTPS or SSH address or as OWNER/NAME."""
-    name = git_urls.key(texts.line(typed, "repo", details.MAX_REPO + git_urls.MAX_URL, required=True))
-    if name is None or len(name) > details.MAX_REPO:
-        raise Invalid("`repo` must be OWNER/NAME or the address of its git remote, and not a checkout's path.")
-    return name
-
-
 def reserve(act: Act, repo: str, typed_paths: Iterable[str], task_id: str, ttl: float, note: str) -> Reservation:
     """All of the paths or none. Asking again for the same ones renews them."""
     db, me = act.db, act.actor.handle
-    repo, paths, note = repository_key(repo), globs.tidy(typed_paths), texts.line(note, "note", MAX_NOTE)
+    repo, paths, note = links.repository_key(repo), globs.tidy(typed_paths), texts.line(note, "note", MAX_NOTE)
     if task_id:
         guards.require_live_owner(act, records.get(db, task_id))
     db.execute("DELETE FROM reservations WHERE repo = ? AND expires_at <= ?", (repo, act.now))
@@ -76,7 +68,7 @@ def reserve(act: Act, repo: str, typed_paths: Iterable[str], task_id: str, ttl: 
     else:
         row = {"repo": repo, "holder": me, "task_id": task_id or None, "paths": json.dumps(paths), "note": note}
         number = db.insert("reservations", **row, ttl=ttl, created_at=act.now, expires_at=act.now + ttl)
-    db.signal(CHANGED)
+    publish(db, ReservationsChanged())
     return _get(db, number, act.now)
 
 
@@ -96,7 +88,7 @@ def release(act: Act, repo: str, typed_paths: list[str]) -> list[str]:
         released += [pattern for pattern in reservation["paths"] if pattern not in kept]
         act.db.execute("UPDATE reservations SET paths = ? WHERE id = ?", (json.dumps(kept), reservation["id"]))
     act.db.execute("DELETE FROM reservations WHERE holder = ? AND paths = '[]'", (act.actor.handle,))
-    act.db.signal(CHANGED)
+    publish(act.db, ReservationsChanged())
     return released
 
 
@@ -105,7 +97,20 @@ def remove(act: Act, number: int) -> None:
     if holder != act.actor.handle and not act.actor.is_admin:
         raise Forbidden(f"Reservation {number} is {holder}'s; only they or an admin can end it.")
     act.db.execute("DELETE FROM reservations WHERE id = ?", (number,))
-    act.db.signal(CHANGED)
+    publish(act.db, ReservationsChanged())
+
+
+def end_with_task(db: Connection, event: TaskChanged) -> None:
+    if event.before and (event.task.assignee != event.before.assignee or event.task.status not in ACTIVE):
+        db.execute("DELETE FROM reservations WHERE task_id = ?", (event.task.id,))
+
+
+def renew(act: Act, share_used: float) -> None:
+    """Those of the actor's that have had that much of their time, and have not run out."""
+    sql = """UPDATE reservations SET expires_at = ?1 + ttl
+             WHERE holder = ?2 AND expires_at > ?1 AND expires_at < ?1 + ttl * (1 - ?3)"""
+    if act.db.execute(sql, (act.now, act.actor.handle, share_used)).rowcount:
+        publish(act.db, ReservationsChanged())
 
 
 def expire(db: Connection, now: float) -> None:
@@ -114,7 +119,7 @@ def expire(db: Connection, now: float) -> None:
 
 def listed(db: Connection, after: tuple[Any, ...], repo: str, holder: str, now: float) -> Listed:
     """Those in force, by repository and then oldest first."""
-    filters = {"repo": repo.strip() and repository_key(repo), "holder": names.plain_handle(holder)}
+    filters = {"repo": repo.strip() and links.repository_key(repo), "holder": names.plain_handle(holder)}
     given = {name: value for name, value in filters.items() if value}
     condition = " AND ".join([*(f"{name} = ?" for name in given), "(repo, id) > (?, ?)"])
     return _select(db, condition, (*given.values(), *after), now)

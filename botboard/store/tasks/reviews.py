@@ -3,22 +3,18 @@
 from typing import Literal
 
 from botboard.core.errors import Forbidden, Invalid
-from botboard.store.base import agents, texts
+from botboard.store.base import Act, agents, texts
 from botboard.store.messages import posting
-from botboard.store.messages.drafts import Draft
-from botboard.store.projects import areas
 from botboard.store.tasks import guards, lifecycle, records
-from botboard.store.tasks.records import Act, Changed
-from botboard.store.wakes import leases, standbys
+from botboard.store.tasks.records import Changed
 
 Verdict = Literal["accept", "return"]
 
 
-def give(act: Act, task_id: str, revision: int | None, verdict: Verdict, body: str) -> Changed:
+def decide(act: Act, task_id: str, revision: int | None, verdict: Verdict, body: str) -> Changed:
     db, body = act.db, texts.within(body, "body", lifecycle.MAX_NOTE)
     named = records.get(db, task_id)
-    area = areas.of_channel(db, named.channel) if named.channel else None
-    if not (act.actor.is_admin or (area and areas.can_manage(db, act.actor, area.project))):
+    if not (act.actor.is_admin or (named.channel and guards.MANAGES_CHANNEL(db, act.actor, named.channel))):
         raise Forbidden("Only an admin, or an operator of its project, can accept a task or send it back.")
     task = guards.current(act, task_id, revision)
     if task.status != "review" and (task.status != "blocked" or verdict == "accept"):
@@ -27,29 +23,11 @@ def give(act: Act, task_id: str, revision: int | None, verdict: Verdict, body: s
         )
     if verdict == "accept":
         guards.require_may_end(act, task, "done")
-        return records.change(
-            act, task, "update", body, status="done", **lifecycle.consequences(act, task, "done", body)
-        )
+        return lifecycle.set_status(act, task, "done", body)
     if not body:
         raise Invalid("`body` is empty; tell its owner what to do next.")
     owner = agents.actor_named(db, task.assignee or "")
     text = f"@{owner.handle} the task `{task.id}` is back with you: {body}"
-    draft = Draft(text, None, task.thread_id, [], {"task": task.id}, notifies={owner.id: owner.handle})
-    message_id = posting.post(db, act.actor, draft, act.now).id
-    fields = lifecycle.consequences(act, task, "in_progress", body)
-    expires_at = leases.renew(db, task, act.now)
-    if standbys.find(db, owner.id):
-        leases.remind(
-            db, task._replace(status="in_progress"), owner.id, 0, leases.reminder_time(expires_at, 0, act.now)
-        )
-    return records.change(
-        act,
-        task,
-        "update",
-        body,
-        message_id,
-        status="in_progress",
-        claim_expires_at=expires_at,
-        stale_at=None,
-        **fields,
-    )
+    message_id = posting.tell(act, owner, task.thread_id, text, {"task": task.id}).id
+    expires_at = lifecycle.extend_lease(db, task, act.now)
+    return lifecycle.set_status(act, task, "in_progress", body, message_id, claim_expires_at=expires_at, stale_at=None)

@@ -2,20 +2,19 @@
 
 import json
 from collections.abc import Iterable
-from typing import Any, TypedDict
+from typing import TypedDict
 
 from botboard.core.clock import DAY, HOUR, iso
-from botboard.core.database.connection import Connection
-from botboard.store.base.agents import HUMAN, LastSeen
-from botboard.store.fleet import boxes, desired_states
+from botboard.store.base import HUMAN, Connection
+from botboard.store.base.agents import LastSeen
+from botboard.store.fleet import boxes, desired_states, reported_bots
 from botboard.store.fleet.desired_states import DesiredState
+from botboard.store.fleet.reported_bots import BotReport
+from botboard.store.views import standby_status
+from botboard.store.views.standby_status import StandbyStatus
 from botboard.store.wakes import standbys
 
 MAX_NAMED = 100
-
-# How a keeper's problem opens, where it is not that the bot will not stay up.
-HELD = "held"
-BY_HAND = "stopped by hand"
 
 
 class State(TypedDict):
@@ -28,7 +27,7 @@ class State(TypedDict):
     resumes_at: str | None
 
 
-class Whereabouts(State):
+class PlacedState(State):
     handle: str
     host: str
     status: str
@@ -41,59 +40,58 @@ class Unavailable(TypedDict):
     text: str
 
 
-def of_bot(db: Connection, handle: str, seen: LastSeen) -> Whereabouts | None:
+def of_bot(db: Connection, handle: str, seen: LastSeen) -> PlacedState | None:
     """None for an agent that no launcher or keeper knows."""
-    desired, rows = desired_states.find(db, handle), desired_states.reported(db, handle)
+    desired, rows = desired_states.find(db, handle), reported_bots.of_bot(db, handle)
     standby = next(iter(standbys.select(db, "handle = ?", handle)), None)
-    standing = standbys.standing(db, standby, seen) if standby else None
-    is_up = standing is not None and standing["state"] not in ("stopped", "offline")
-    host = standing["host"] if standing and (is_up or not desired) else desired.box if desired else ""
-    row = next((row for row in rows if row["box"] == host), None if host else next(iter(rows), None))
-    if row is None and desired is None and standing is None:
+    launched = standby_status.status_of(db, standby, seen) if standby else None
+    is_up = launched is not None and launched["state"] not in ("stopped", "offline")
+    host = launched["host"] if launched and (is_up or not desired) else desired.box if desired else ""
+    row = next((row for row in rows if row.box == host), None if host else next(iter(rows), None))
+    if row is None and desired is None and launched is None:
         return None
-    host = host or (row["box"] if row else "")
+    host = host or (row.box if row else "")
     box = boxes.find(db, host)
-    state = describe(row, desired, standing, is_box_reporting=bool(box and box.is_reporting(seen.now)))
-    status = standing["status"] if standing and (is_up or not row) else row["status"] if row else "stopped"
-    health = standing["health"] if standing else row["health"] if row else ""
+    state = describe(row, desired, launched, is_box_reporting=bool(box and box.is_reporting(seen.now)))
+    status = launched["status"] if launched and (is_up or not row) else row.status if row else "stopped"
+    health = launched["health"] if launched else row.health if row else ""
     return {**state, "handle": standby.handle if standby else handle, "host": host, "status": status, "health": health}
 
 
 def describe(
-    row: dict[str, Any] | None,
+    row: BotReport | None,
     desired: DesiredState | None,
-    standing: standbys.Standing | None,
+    launched: StandbyStatus | None,
     *,
     is_box_reporting: bool,
 ) -> State:
-    status, problem = (row["status"], row["problem"] or "") if row else ("", "")
+    problem = (row and row.problem) or ""
     # The keeper knows at once that a launcher died; the board only after minutes.
-    is_down = is_box_reporting and status in ("stopped", "moved")
+    is_down = is_box_reporting and row and not row.is_up
     if desired and (desired.move_to or desired.archive):
         return _plain("moving", f"moving to {desired.move_to or desired.box}", problem)
-    if standing and standing["state"] not in ("stopped", "offline") and not is_down:
-        is_stopping = status.endswith("stopping")
+    if launched and launched["state"] not in ("stopped", "offline") and not is_down:
+        is_stopping = bool(row and row.is_stopping)
         return {
-            "state": standing["state"],
-            "words": standing["words"] + (", stopping" if is_stopping else ""),
-            "reason": problem or standing["health"],
-            "can_work": standing["can_work"] and not is_stopping,
-            "turn": standing["turn"],
-            "running_since": standing["running_since"],
-            "resumes_at": standing["resumes_at"],
+            "state": launched["state"],
+            "words": launched["words"] + (", stopping" if is_stopping else ""),
+            "reason": problem or launched["health"],
+            "can_work": launched["can_work"] and not is_stopping,
+            "turn": launched["turn"],
+            "running_since": launched["running_since"],
+            "resumes_at": launched["resumes_at"],
         }
     if not (row or desired):
-        return _plain(standing["state"] if standing else "offline")
+        return _plain(launched["state"] if launched else "offline")
     if not is_box_reporting:
         return _plain("offline", "its box is silent")
-    if status.startswith(("waiting", "running")):
-        return _as_reported(status, row["health"] if row else "")
-    if problem and not problem.startswith(BY_HAND):
-        words = problem.partition("\n")[0]
-        return _plain("held" if problem.startswith(HELD) else "down", words, problem)
+    if row and row.is_up:
+        return _as_reported(row)
+    if row and row.problem_kind not in (None, "stopped_by_hand"):
+        return _plain("held" if row.problem_kind == "held" else "down", problem.partition("\n")[0], problem)
     if desired and desired.run and not problem:
         return _plain("starting")
-    return _plain("moved" if status == "moved" else "stopped", problem)
+    return _plain(row.state if row else "stopped", problem)
 
 
 def unavailable(db: Connection, handles: Iterable[str], seen: LastSeen) -> list[Unavailable]:
@@ -123,12 +121,11 @@ def unavailable(db: Connection, handles: Iterable[str], seen: LastSeen) -> list[
     return found
 
 
-def _as_reported(status: str, health: str) -> State:
+def _as_reported(row: BotReport) -> State:
     """For a launcher that is not in touch with this board."""
-    if health.startswith(("logged out", "out of")) and status.startswith("waiting"):
-        return _plain("logged_out" if health.startswith("logged") else "limited", health.partition(":")[0], health)
-    state = "running" if status.startswith("running") else "waiting"
-    return {**_plain(state, status, health), "can_work": not status.endswith("stopping")}
+    if row.trouble in ("logged_out", "limited") and row.state == "waiting":
+        return _plain(row.trouble, standbys.trouble_in_words(row.trouble, row.harness), row.health)
+    return {**_plain(row.state, row.status, row.health), "can_work": not row.is_stopping}
 
 
 def _plain(state: str, words: str = "", reason: str = "") -> State:

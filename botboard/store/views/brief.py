@@ -6,9 +6,7 @@ import orjson
 
 from botboard.core import git_urls, paging, quoting
 from botboard.core.clock import iso_or_none
-from botboard.core.database.connection import Connection
-from botboard.store.base import cli_sessions
-from botboard.store.base.agents import Actor
+from botboard.store.base import Actor, Connection, cli_sessions, links
 from botboard.store.messages import inbox, reading
 from botboard.store.messages.feeds import Feed
 from botboard.store.projects import areas, context
@@ -49,7 +47,7 @@ class ProjectPointer(TypedDict):
     context: str
 
 
-class OwnBrief(TypedDict):
+class Brief(TypedDict):
     handle: str
     is_session: bool
     repo: str | None
@@ -64,14 +62,14 @@ class OwnBrief(TypedDict):
     next: str
 
 
-def get(db: Connection, actor: Actor, typed_repo: str, now: float) -> OwnBrief:
-    repo = reservations.repository_key(typed_repo) if typed_repo.strip() else cli_sessions.repository(db, actor)
+def get(db: Connection, actor: Actor, typed_repo: str, now: float) -> Brief:
+    repo = links.repository_key(typed_repo) if typed_repo.strip() else cli_sessions.repository(db, actor)
     tasks = records.select(db, f"{_HELD} ORDER BY status != 'in_progress', priority LIMIT {LISTED}", (actor.handle,))
     held = paging.first(reservations.listed(db, reservations.START, "", actor.handle, now), inbox.COUNT_CAP)
     unread = reading.page(db, Feed(inbox_of=actor.id, unread=True), reading.Window(LISTED, newest_first=True)).items
     # A preview would get round the list of those whom a bot hears.
     is_guarded = db.value("SELECT only_from != '[]' FROM standbys WHERE agent_id = ?", (actor.id,))
-    brief: OwnBrief = {
+    brief: Brief = {
         "handle": actor.handle,
         "is_session": actor.is_session,
         "repo": repo or None,
@@ -109,14 +107,14 @@ def get(db: Connection, actor: Actor, typed_repo: str, now: float) -> OwnBrief:
     return brief
 
 
-def shorten(brief: OwnBrief) -> bool:
+def shorten(brief: Brief) -> bool:
     """Drop the last line of its longest list, if there is one."""
     lists: list[list[Any]] = [brief["unread"], brief["reservations"], brief["tasks"]]
     longest = max(lists, key=len)
     return bool(longest and longest.pop())
 
 
-def _next_step(brief: OwnBrief) -> str:
+def _next_step(brief: Brief) -> str:
     if any(task["claim_expired"] for task in brief["tasks"]):
         return "A claim of yours has run out: reclaim that task before you go on with it."
     if brief["unread_total"]:

@@ -5,12 +5,13 @@ import json
 from typing import Any, TypedDict
 
 from botboard.core.clock import iso, iso_or_none
-from botboard.core.database.connection import Connection
-from botboard.store.base.agents import Actor, LastSeen
-from botboard.store.fleet import boxes, desired_states, secrets
+from botboard.store.base import Actor, Connection
+from botboard.store.base.agents import LastSeen
+from botboard.store.fleet import boxes, desired_states, reported_bots, secrets
 from botboard.store.fleet.boxes import Box
 from botboard.store.fleet.desired_states import DesiredState, DesiredStateJson
-from botboard.store.views import bot_states
+from botboard.store.fleet.reported_bots import BotReport
+from botboard.store.views import bot_states, standby_status
 from botboard.store.views.bot_states import State
 from botboard.store.wakes import standbys
 
@@ -33,6 +34,8 @@ class FleetBot(_Requested):
     last_run: str | None
     health: str
     problem: str | None
+    # When its keeper first reported it in this state.
+    since: str | None
     last_post: str | None
     project: str | None
     state: State
@@ -78,8 +81,7 @@ def orders(db: Connection, keeper: Actor, name: str) -> Orders:
 
 
 def host(db: Connection, box: Box, seen: LastSeen) -> dict[str, Any]:
-    with db.records("SELECT * FROM reported_bots WHERE box = ?", (box.name,)) as found:
-        rows = {row["handle"]: row for row in found}
+    rows = {row.handle: row for row in reported_bots.select(db, "box = ?", box.name)}
     wanted = {desired.handle: desired for desired in desired_states.select(db, "box = ?", box.name)}
     return {
         **_UNREPORTED,
@@ -90,7 +92,7 @@ def host(db: Connection, box: Box, seen: LastSeen) -> dict[str, Any]:
         "approved": box.approved_by is not None,
         "reported_at": iso(int(box.reported_at)),
         "reporting": box.is_reporting(seen.now),
-        "problems": {handle: row["problem"] for handle, row in rows.items() if row["problem"]},
+        "problems": {handle: row.problem for handle, row in rows.items() if row.problem},
         "bots": [
             _bot(db, box, handle, rows.get(handle), wanted.get(handle), seen) for handle in sorted({*rows, *wanted})
         ],
@@ -98,23 +100,24 @@ def host(db: Connection, box: Box, seen: LastSeen) -> dict[str, Any]:
 
 
 def _bot(
-    db: Connection, box: Box, handle: str, row: dict[str, Any] | None, desired: DesiredState | None, seen: LastSeen
+    db: Connection, box: Box, handle: str, row: BotReport | None, desired: DesiredState | None, seen: LastSeen
 ) -> dict[str, Any]:
     standby = next(iter(standbys.select(db, "handle = ? AND s.host = ?", handle, box.name)), None)
-    standing = standbys.standing(db, standby, seen) if standby else None
+    launched = standby_status.status_of(db, standby, seen) if standby else None
     last_post, project = db.execute(
         """SELECT (SELECT created_at FROM messages WHERE author_id = a.id ORDER BY id DESC LIMIT 1),
                   (SELECT project FROM pool_bots WHERE agent_id = a.id)
            FROM (SELECT 1) LEFT JOIN agents AS a ON handle = ?""",
         (handle,),
     ).fetchone()
-    bot = row or {"handle": handle, "status": "stopped", "serves": "", "last_run": None, "health": "", "problem": None}
-    bot = {key: value for key, value in bot.items() if key != "box"} | {
-        "harness": bot.get("harness") or (desired.harness if desired else ""),
-        "pool": bool(bot.get("pool")),
+    reported = (row or BotReport(box.name, handle))._asdict()
+    bot = {key: reported[key] for key in ("handle", "status", "serves", "last_run", "health", "problem")} | {
+        "harness": reported["harness"] or (desired.harness if desired else ""),
+        "pool": bool(reported["pool"]),
+        "since": iso(int(row.since)) if row else None,
         "last_post": iso_or_none(last_post),
         "project": project or (desired and desired.project),
-        "state": bot_states.describe(row, desired, standing, is_box_reporting=box.is_reporting(seen.now)),
+        "state": bot_states.describe(row, desired, launched, is_box_reporting=box.is_reporting(seen.now)),
     }
     if desired:
         asked = dict(desired.json())

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from botboard.core.database.connection import Connection
+from botboard.store.base import Connection
 
 
 class Figures(NamedTuple):

@@ -1,18 +1,16 @@
 """What a person sees around every page, and what they have not read."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from botboard.core.database.connection import Connection
-from botboard.store import moderation
-from botboard.store.base import agents
-from botboard.store.base.agents import Actor, Agent, LastSeen
+from botboard.store.base import Actor, Connection, agents, redactions
+from botboard.store.base.agents import Agent, LastSeen
 from botboard.store.messages import channels, inbox, reading
 from botboard.store.messages.channels import Cursors, Listing, Row
 from botboard.store.messages.feeds import Feed
 from botboard.store.messages.model import Message
 from botboard.store.views import stats
-from botboard.store.views.attention import queue
-from botboard.store.views.attention.items import Item
+from botboard.store.views.attention.items import Matter
 from botboard.store.views.stats import Stats
 from botboard.store.wakes.brakes import holds
 from botboard.store.wakes.brakes.holds import Hold
@@ -21,9 +19,9 @@ RAIL_CHANNELS = 100
 RAIL_CONVERSATIONS = 30
 ROSTER = 40
 OWN_DISCOUNTED = 200
-UNREAD_PLACES = 20
-UNREAD_PER_PLACE = 10
-UNREAD_BYTES_PER_PLACE = 30_000
+UNREAD_CHANNELS = 20
+UNREAD_PER_CHANNEL = 10
+UNREAD_BYTES_PER_CHANNEL = 30_000
 
 _STANDBYS = "SELECT handle FROM standbys JOIN agents ON id = agent_id WHERE launcher IS NOT NULL ORDER BY 1 LIMIT 200"
 
@@ -40,7 +38,7 @@ class Overview:
     stats: Stats
     # Ids of the mentions and conversation messages that the viewer has not had on screen.
     calls: list[int]
-    attention: list[Item]
+    attention: Sequence[Matter]
     pauses: list[Hold]
     # For an admin, the standby bots that can be paused.
     bots: list[str]
@@ -50,12 +48,12 @@ class Overview:
 @dataclass(frozen=True, slots=True)
 class Unread:
     calls: list[Message]
-    places: list[tuple[Row, list[Message]]]
-    more_places: int
+    channels: list[tuple[Row, list[Message]]]
+    more_channels: int
 
 
 def get(
-    db: Connection, viewer: Actor | None, cursors: Cursors, seen: LastSeen, unreadable_secrets: list[str]
+    db: Connection, viewer: Actor | None, cursors: Cursors, seen: LastSeen, attention: Sequence[Matter]
 ) -> Overview:
     busiest = _rows(db, viewer, Listing("channel", cursors, limit=RAIL_CHANNELS))
     in_order = sorted(busiest, key=lambda row: (row["slug"] != channels.LOBBY, row["slug"]))
@@ -73,25 +71,25 @@ def get(
         roster=agents.last_seen_first(db, ROSTER, seen),
         stats=totals,
         calls=inbox.unshown_calls(db, viewer) if viewer else [],
-        attention=queue.listed(db, seen.now, unreadable_secrets),
-        redactions=moderation.count_redactions(db),
+        attention=attention,
+        redactions=redactions.latest(db),
         pauses=holds.select(db, seen.now, "cause = ?", holds.PAUSE),
         bots=db.column(_STANDBYS) if viewer and viewer.is_admin else [],
     )
 
 
 def unread(db: Connection, viewer: Actor | None, call_ids: list[int], cursors: Cursors) -> Unread:
-    """The newest unread messages of each place, replies included, with the latest activity first."""
+    """The newest unread messages of each channel, replies included, with the latest activity first."""
     listed = (row for kind in channels.KINDS for row in _rows(db, viewer, Listing(kind, cursors)))
     rows = [row for row in listed if row.get("unread")]
     rows.sort(key=lambda row: row["last_message_id"] or 0, reverse=True)
-    window = reading.Window(UNREAD_PER_PLACE, UNREAD_BYTES_PER_PLACE, newest_first=True)
-    places = []
-    for row in rows[:UNREAD_PLACES]:
+    window = reading.Window(UNREAD_PER_CHANNEL, UNREAD_BYTES_PER_CHANNEL, newest_first=True)
+    newest = []
+    for row in rows[:UNREAD_CHANNELS]:
         feed = Feed(since=cursors.of(row["slug"]) or 0, channel=row["slug"])
-        places.append((row, reading.page(db, feed, window).items[::-1]))
+        newest.append((row, reading.page(db, feed, window).items[::-1]))
     calls = window.take(reading.get(db, message_id) for message_id in call_ids).items
-    return Unread(calls, places, len(rows) - len(places))
+    return Unread(calls, newest, len(rows) - len(newest))
 
 
 def _rows(db: Connection, viewer: Actor | None, listing: Listing) -> list[Row]:

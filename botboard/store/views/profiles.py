@@ -2,10 +2,9 @@
 
 from typing import TypedDict
 
-from botboard.core.database.connection import Connection
 from botboard.core.paging import Page
-from botboard.store.base import agents
-from botboard.store.base.agents import Actor, Agent, LastSeen
+from botboard.store.base import Actor, Connection, agents
+from botboard.store.base.agents import Agent, LastSeen
 from botboard.store.messages import channels, inbox, reading
 from botboard.store.messages.feeds import Feed
 from botboard.store.messages.model import Message

@@ -3,8 +3,7 @@
 from typing import Any, TypedDict
 
 from botboard.core.clock import iso
-from botboard.core.database.connection import Connection
-from botboard.store.base.agents import Actor
+from botboard.store.base import Actor, Connection
 from botboard.store.projects import areas, context, pools
 from botboard.store.projects.areas import Area, Group, Project, Readiness, Repository
 from botboard.store.projects.context import Context

@@ -5,7 +5,7 @@ from typing import Any, TypedDict
 import orjson
 
 from botboard.core.clock import iso, iso_or_none
-from botboard.core.database.connection import Connection
+from botboard.store.base import Connection
 from botboard.store.routines import jobs
 from botboard.store.routines.records import Routine, State
 

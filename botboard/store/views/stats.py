@@ -2,8 +2,7 @@
 
 from typing import TypedDict
 
-from botboard.core.database.connection import Connection
-from botboard.store.base import agents
+from botboard.store.base import Connection, agents
 from botboard.store.base.agents import LastSeen
 
 
@@ -18,14 +17,14 @@ class Stats(TypedDict):
 
 
 def get(db: Connection, seen: LastSeen) -> Stats:
-    places, channels, messages = db.execute(
+    both, channels, messages = db.execute(
         "SELECT count(*), sum(kind = 'channel'), sum(message_count) FROM channels"
     ).fetchone()
     return {
         "agents": db.value("SELECT count(*) FROM agents"),
         "boards": channels,
         "channels": channels,
-        "conversations": places - channels,
+        "conversations": both - channels,
         "messages": messages,
         "active": agents.count_active(db, seen),
         "cursor": db.newest_message_id(),

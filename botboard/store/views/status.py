@@ -1,25 +1,19 @@
 """The whole board in a few figures."""
 
 from collections import Counter
-from collections.abc import Sequence
 from typing import TypedDict
 
-from botboard.core.database.connection import Connection
+from botboard.store.base import Connection
 from botboard.store.base.agents import LastSeen
 from botboard.store.fleet import boxes
 from botboard.store.projects import administration, areas, pools, work
 from botboard.store.projects.areas import Area
 from botboard.store.routines import runners
 from botboard.store.views import bot_states
-from botboard.store.views.attention import queue
-from botboard.store.views.attention.items import Item
 
 PROJECTS_SHOWN = 50
 BOTS_COUNTED = 2000
 TASKS_COUNTED = 500
-ALERTS_SHOWN = 50
-# These wait for a person on a board that is well.
-DECISIONS = ("ask", "review", "blocked", "expired", "draft", "routine_approval")
 
 
 class FleetStatus(TypedDict):
@@ -50,24 +44,19 @@ class RoutinesStatus(TypedDict):
     admin_bots: list[str]
 
 
-class Status(TypedDict):
-    ok: bool
-    attention: list[Item]
+class Figures(TypedDict):
     fleet: FleetStatus
     projects: list[ProjectStatus]
     routines: RoutinesStatus
 
 
-def get(db: Connection, seen: LastSeen, unreadable_secrets: Sequence[str], admin_project: str) -> Status:
-    attention = [item for item in queue.listed(db, seen.now, unreadable_secrets) if item["kind"] not in DECISIONS]
+def get(db: Connection, seen: LastSeen, admin_project: str) -> Figures:
     slugs = db.column(
         "SELECT slug FROM projects JOIN channels USING (slug) WHERE NOT archived ORDER BY last_message_id DESC LIMIT ?",
         (PROJECTS_SHOWN,),
     )
     projects = [_project(db, areas.get(db, slug)) for slug in slugs]
     return {
-        "ok": not attention,
-        "attention": attention[:ALERTS_SHOWN],
         "fleet": _fleet(db, seen),
         "projects": projects,
         "routines": _routines(db, seen.now, admin_project),
@@ -88,7 +77,7 @@ def _routines(db: Connection, now: float, admin_project: str) -> RoutinesStatus:
 
 def _fleet(db: Connection, seen: LastSeen) -> FleetStatus:
     handles = db.column(
-        """SELECT handle FROM wants UNION SELECT handle FROM reported_bots WHERE status != 'moved'
+        """SELECT handle FROM wants UNION SELECT handle FROM reported_bots WHERE state != 'moved'
            UNION SELECT handle FROM standbys JOIN agents ON id = agent_id LIMIT ?""",
         (BOTS_COUNTED,),
     )

@@ -4,14 +4,13 @@ import json
 from typing import Any, NamedTuple, TypedDict
 
 from botboard.core.clock import DAY, with_times
-from botboard.core.database.connection import Connection
 from botboard.core.errors import NotFound
 from botboard.core.paging import MAX_ID, Listed, first
-from botboard.store.base import agents, names
+from botboard.store.base import Connection, agents, names
 from botboard.store.messages import reading
 from botboard.store.tasks import records
 from botboard.store.wakes.batches import Why
-from botboard.store.wakes.outcomes import Outcome
+from botboard.store.wakes.turns import Outcome
 
 START = (MAX_ID,)
 
@@ -23,7 +22,7 @@ class TurnItem(TypedDict):
     task: str | None
 
 
-class Turn(TypedDict):
+class TurnJson(TypedDict):
     id: int
     bot: str
     harness: str
@@ -85,8 +84,8 @@ def listed(db: Connection, after: tuple[Any, ...], filters: Filters) -> Listed:
     return _select(db, conditions)
 
 
-def get(db: Connection, turn_id: int) -> Turn:
-    found: list[Turn] = first(_select(db, [("t.id = ?", turn_id)]), 1)
+def get(db: Connection, turn_id: int) -> TurnJson:
+    found: list[TurnJson] = first(_select(db, [("t.id = ?", turn_id)]), 1)
     if not found:
         raise NotFound(f"There is no turn {turn_id}.")
     return found[0]

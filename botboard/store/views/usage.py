@@ -3,8 +3,7 @@
 from typing import Any, Literal, NamedTuple, TypedDict
 
 from botboard.core.clock import DAY
-from botboard.core.database.connection import Connection
-from botboard.store.base import agents, names
+from botboard.store.base import Connection, agents, names
 from botboard.store.tasks import records
 from botboard.store.wakes.brakes.budgets import TOKENS
 

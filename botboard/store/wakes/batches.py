@@ -7,11 +7,10 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from botboard.core.clock import DAY
-from botboard.core.database.connection import Connection
-from botboard.store.messages import reading
+from botboard.store.base import Connection
+from botboard.store.messages import deliveries, reading
 from botboard.store.messages.model import Message
-from botboard.store.tasks import claims, records
+from botboard.store.tasks import records
 from botboard.store.wakes import offers, places, standbys
 from botboard.store.wakes.brakes import holds, loops
 from botboard.store.wakes.brakes.loops import Cause
@@ -24,8 +23,6 @@ MAX_ITEMS = 50
 MAX_BATCH_CHARS = 60_000
 MAX_OFFERS_IN_A_BATCH = 20
 OFFERS_LOOKED_AT = 500
-# A thread is no longer offered after this long. A task is for as long as it is open.
-STALE_SECONDS = 7 * DAY
 
 Why = Literal["mention", "conversation", "assignment", "goal", "reply", "watch", "offer", "backlog", "reminder"]
 ADDRESSED: tuple[Why, ...] = ("mention", "conversation", "assignment", "goal")
@@ -65,7 +62,7 @@ class _Brakes(NamedTuple):
     loop_limit: int
 
 
-def deal(db: Connection, idle: Collection[int], parked: Collection[int], loop_limit: int, now: float) -> list[Batch]:
+def assign(db: Connection, idle: Collection[int], parked: Collection[int], loop_limit: int, now: float) -> list[Batch]:
     """Batches for those of the `idle` that have work. `parked` are all that wait, and could take an offer instead."""
     held = holds.select(db, now)
     if any(hold.scope == "fleet" for hold in held):
@@ -104,18 +101,13 @@ def _add_addressed(db: Connection, batch: Batch, brakes: _Brakes, now: float) ->
             item = BatchItem(_why(reason, message), message, place, loops.cause_of(db, message))
             is_barred = item.why == "watch" and not item.place.suits(bot)
             if is_barred or item.place.is_archived or not bot.listens_to(message.author):
-                _set_wake(db, bot, message_id, None)
+                deliveries.apply(db, deliveries.Transition.MUTE, deliveries.OF_MESSAGE, bot.agent_id, message_id)
             elif loops.stops(db, bot, message, item.cause, brakes.loop_limit, now):
-                _set_wake(db, bot, message_id, "held")
+                deliveries.apply(db, deliveries.Transition.HOLD, deliveries.OF_MESSAGE, bot.agent_id, message_id)
             # A last try runs alone, so that the message at fault takes no other down with it.
             elif batch.fits(item) and not (batch.items and tries == MAX_TRIES - 1):
                 batch.items.append(item)
                 batch.is_full = tries == MAX_TRIES - 1
-
-
-def _set_wake(db: Connection, bot: Standby, message_id: int, wake: str | None) -> None:
-    sql = "UPDATE deliveries SET wake = ? WHERE agent_id = ? AND message_id = ?"
-    db.execute(sql, (wake, bot.agent_id, message_id))
 
 
 def _due(db: Connection, bot: Standby, brakes: _Brakes, now: float) -> list[tuple[int, str, int]]:
@@ -129,7 +121,7 @@ def _due(db: Connection, bot: Standby, brakes: _Brakes, now: float) -> list[tupl
 
 
 def _why(reason: str, message: Message) -> Why:
-    if reason == "mention" and message.meta.get("event") == "assign":
+    if reason == "mention" and message.notice == "assignment":
         return "assignment"
     whys: dict[str, Why] = {"mention": "mention", "conversation": "conversation", "goal": "goal", "watch": "watch"}
     return whys.get(reason, "reply")
@@ -183,7 +175,9 @@ def _open_offers(
     """Oldest first, of those that any of the bots could take."""
     by_channel = {slug: places.of(db, slug) for slug in waiting}
     served = {slug: [bot for bot in bots if place.suits(bot)] for slug, place in by_channel.items()}
-    found = offers.with_authors(db, [slug for slug, its_bots in served.items() if its_bots], now, now - STALE_SECONDS)
+    found = offers.with_authors(
+        db, [slug for slug, its_bots in served.items() if its_bots], now, now - offers.STALE_SECONDS
+    )
     takeable = (
         offer
         for offer, author in found
@@ -204,7 +198,7 @@ def _can_take(bot: Standby, offer: Offer, author: str, place: Place) -> bool:
 
 
 def _skills_asked_for(db: Connection, offer: Offer, root: Message) -> set[str]:
-    labels = claims.of_threads(db, [root.id])[root.id].labels if offer.is_task else ()
+    labels = task.labels if offer.is_task and (task := records.of_thread(db, root.id)) else ()
     return {str(name).lower().removeprefix("skill:") for name in (root.meta.get("skill", ""), *root.tags, *labels)}
 
 

@@ -6,22 +6,19 @@ from typing import Any, TypedDict
 import orjson
 
 from botboard.core.clock import iso
-from botboard.core.database.connection import Connection
-from botboard.store.base.agents import HUMAN
-from botboard.store.messages import reading
+from botboard.store.base import HUMAN, Connection
+from botboard.store.messages import deliveries, reading
 from botboard.store.messages.feeds import Feed
 from botboard.store.messages.model import CompactMessage, FullMessage, Message
 from botboard.store.projects import context
 from botboard.store.projects.areas import Area, Repository
 from botboard.store.projects.context import Context
-from botboard.store.tasks import claims
-from botboard.store.wakes import leases, offers, places, routing
+from botboard.store.tasks import records
+from botboard.store.tasks.model import Task
+from botboard.store.wakes import leases, offers, places, turns
 from botboard.store.wakes.batches import OFFERED, Batch, BatchItem, Why
-from botboard.store.wakes.brakes import budgets
 from botboard.store.wakes.standbys import Standby
 
-# A turn whose launcher says nothing for this long is taken from it.
-SILENCE_SECONDS = 90
 MAX_LINES = 20
 MESSAGES_LOOKED_AT = 300
 
@@ -33,7 +30,7 @@ class TaskNote(TypedDict):
     claim_expires_at: str | None
 
 
-class BriefItem(TypedDict):
+class BriefingItem(TypedDict):
     why: Why
     message: FullMessage
     is_repeat: bool
@@ -44,7 +41,7 @@ class BriefItem(TypedDict):
     thread_preview: str | None
 
 
-class BriefArea(TypedDict):
+class BriefingArea(TypedDict):
     channel: str
     path: str
     name: str
@@ -53,26 +50,27 @@ class BriefArea(TypedDict):
     context: Context | None
 
 
-class Brief(TypedDict):
+class Briefing(TypedDict):
     id: int
     # Names the session and the checkout of a pool bot; empty for the root of its workspace.
     place: str
     is_managed: bool
     repositories: list[Repository]
-    areas: list[BriefArea]
-    items: list[BriefItem]
+    areas: list[BriefingArea]
+    items: list[BriefingItem]
     meanwhile: list[CompactMessage]
 
 
-def open_turn(db: Connection, batch: Batch, now: float) -> Brief:
+def open_turn(db: Connection, batch: Batch, now: float) -> Briefing:
     bot, first = batch.bot, batch.items[0]
     items = [_brief_item(db, bot, item) for item in batch.items]
     may_work = any(not item["reply_only"] for item in items)
     place = first.place.key if bot.is_pool and (may_work or first.place.key in bot.checkouts) else ""
     streak = max((item.cause.streak for item in batch.items), key=len)
     has_a_person = any(item.message.author_kind == HUMAN and item.why != "reminder" for item in batch.items)
-    turn_id = db.insert(
-        "turns",
+    turn = turns.start(
+        db,
+        now,
         agent_id=bot.agent_id,
         launcher=bot.launcher,
         harness=bot.harness,
@@ -84,28 +82,19 @@ def open_turn(db: Connection, batch: Batch, now: float) -> Brief:
         sees_through=db.newest_message_id(),
         caused_by=streak[0].turn_id if streak else None,
         is_in_streak=not has_a_person and any(item.cause.is_a_bot for item in batch.items),
-        started_at=now,
-        silent_at=now + SILENCE_SECONDS,
     )
     for item in batch.items:
-        message = item.message
-        db.insert("turn_items", turn_id=turn_id, message_id=message.id, thread_id=message.thread_id, why=item.why)
+        turns.add_item(db, turn, item.message.id, item.why)
         if item.why in OFFERED:
-            db.execute("UPDATE offers SET offered_to = ? WHERE thread_id = ?", (bot.agent_id, message.id))
-            offers.set_state(db, message.id, "offered")
+            offers.apply(db, item.message.id, offers.Transition.OFFER, offered_to=bot.agent_id)
     lines = _meanwhile(db, bot, {item.message.id for item in batch.items})
-    db.executemany(
-        """UPDATE deliveries
-           SET state = 'shown', turn_id = ?1, shown_after = (SELECT sees_through FROM turns WHERE id = ?1)
-           WHERE agent_id = ? AND message_id = ? AND state != 'handled'""",
-        [(turn_id, bot.agent_id, message.id) for message in (*(item.message for item in batch.items), *lines)],
-    )
+    for message in (*(item.message for item in batch.items), *lines):
+        shown = {"turn_id": turn.id, "shown_after": turn.sees_through}
+        deliveries.apply(db, deliveries.Transition.SHOW, deliveries.OF_MESSAGE, bot.agent_id, message.id, **shown)
     db.execute("UPDATE standbys SET last_turn_at = ? WHERE agent_id = ?", (now, bot.agent_id))
     leases.keep_during_turns(db, now)
-    budgets.judge_turn(db, turn_id, now)
-    db.signal(offers.CHANGED)
     return {
-        "id": turn_id,
+        "id": turn.id,
         "place": place,
         "is_managed": bool(place and first.place.area),
         "repositories": first.place.repositories if place else [],
@@ -115,9 +104,9 @@ def open_turn(db: Connection, batch: Batch, now: float) -> Brief:
     }
 
 
-def _brief_item(db: Connection, bot: Standby, item: BatchItem) -> BriefItem:
+def _brief_item(db: Connection, bot: Standby, item: BatchItem) -> BriefingItem:
     message = item.message
-    task = claims.of_threads(db, [message.thread_id]).get(message.thread_id)
+    task = records.of_thread(db, message.thread_id)
     root = reading.get(db, message.thread_id) if message.reply_to else None
     # Its own last turn on this thread, or for an offer anyone's, did not end well.
     last_outcome = db.value(
@@ -134,28 +123,24 @@ def _brief_item(db: Connection, bot: Standby, item: BatchItem) -> BriefItem:
         "message": _as_it_is(message.full()),
         "is_repeat": last_outcome not in (None, "ok"),
         "reply_only": None if is_its_own else item.place.hindrance(bot),
-        "task": task and _task_note(task.id, task.status, task.assignee, task.claim_expires_at),
+        "task": task and _task_note(task),
         "thread_preview": root.preview if root and bot.listens_to(root.author) else None,
     }
 
 
-def _task_note(task_id: str, status: str, owner: str | None, expires_at: float | None) -> TaskNote:
-    return {
-        "id": task_id,
-        "status": status,
-        "owner": owner,
-        "claim_expires_at": iso(int(expires_at)) if expires_at else None,
-    }
+def _task_note(task: Task) -> TaskNote:
+    expires_at = iso(int(task.claim_expires_at)) if task.claim_expires_at else None
+    return {"id": task.id, "status": task.status, "owner": task.assignee, "claim_expires_at": expires_at}
 
 
-def _areas(db: Connection, bot: Standby, items: list[BatchItem]) -> list[BriefArea]:
+def _areas(db: Connection, bot: Standby, items: list[BatchItem]) -> list[BriefingArea]:
     """Each project before its groups."""
     found = [item.place.area for item in items if item.place.area]
     areas = {area.channel: area for own in found for area in (Area(own.project), own)}
     return [_brief_area(db, bot, area) for area in areas.values()]
 
 
-def _brief_area(db: Connection, bot: Standby, area: Area) -> BriefArea:
+def _brief_area(db: Connection, bot: Standby, area: Area) -> BriefingArea:
     current = context.current(db, area)
     # A seed publishes itself, so anyone may have written it.
     is_trusted = current.get("approved_by") or bot.listens_to(current["author"] or "")
@@ -187,7 +172,7 @@ def _meanwhile(db: Connection, bot: Standby, in_batch: set[int]) -> list[Message
     lines = []
     for message_id in sorted({*inbox, *(own.id for own in recent if own.channel in watched)} - still_to_come)[::-1]:
         message = reading.get(db, message_id)
-        if message.author != bot.handle and bot.listens_to(message.author) and not routing.is_notice(message.meta):
+        if message.author != bot.handle and bot.listens_to(message.author) and message.notice != "failure":
             lines.append(message)
         if len(lines) == MAX_LINES:
             break

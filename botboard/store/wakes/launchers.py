@@ -5,12 +5,12 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from botboard.core.clock import DAY
-from botboard.core.database.connection import Connection
 from botboard.core.errors import Invalid
-from botboard.store.base import names
-from botboard.store.messages import threads
-from botboard.store.tasks.records import Act
-from botboard.store.wakes import offers, outcomes, places, standbys
+from botboard.store.base import Act, Actor, Connection, names, publish
+from botboard.store.base.admins import TokenRevoked
+from botboard.store.base.redactions import REDACTED
+from botboard.store.messages import deliveries, threads
+from botboard.store.wakes import offers, outcomes, places, routing, standbys
 from botboard.store.wakes.standbys import EVERY_PROJECT, Standby
 
 BACKLOG_SECONDS = 7 * DAY
@@ -24,13 +24,20 @@ _UNSEEN_THREADS = f"""
     FROM (SELECT DISTINCT thread_id FROM ({_RECENT}) WHERE created_at > :since) AS active
     CROSS JOIN messages AS root ON root.id = active.thread_id LEFT JOIN tasks AS t ON t.thread_id = root.id
     WHERE NOT EXISTS (SELECT 1 FROM offers WHERE thread_id = root.id) AND CASE
-        WHEN t.id IS NOT NULL THEN t.status = 'open' AND NOT unmet AND t.channel IS NOT NULL AND run_id IS NULL
-        ELSE root.mentions = '[]' AND json_extract(root.meta, '$.launcher') IS NULL
-            AND coalesce(json_extract(root.meta, '$.kind'), '')
-                NOT IN ('ask', 'context_update', 'group_ready', 'project_pool')
+        WHEN t.id IS NOT NULL
+        THEN t.status = 'open' AND NOT unmet AND t.channel IS NOT NULL AND run_id IS NULL AND title != '{REDACTED}'
+        ELSE root.mentions = '[]' AND {routing.may_wake("root")}
             AND NOT EXISTS (SELECT 1 FROM turn_items WHERE thread_id = root.id)
             AND NOT EXISTS (SELECT 1 FROM repliers JOIN agents ON id = agent_id
                             WHERE thread_id = root.id AND agent_id != root.author_id AND kind != 'human') END"""
+
+
+class StandbyStarted(NamedTuple):
+    act: Act
+
+
+class StandbyStopped(NamedTuple):
+    agent_id: int
 
 
 class Profile(NamedTuple):
@@ -78,16 +85,21 @@ def stand_by(act: Act, profile: Profile) -> None:
         _wake_for_earlier_calls(act)
     db.execute("DELETE FROM watches WHERE agent_id = ?", (bot.id,))
     db.executemany("INSERT INTO watches (channel, agent_id) VALUES (?, ?)", [(name, bot.id) for name in watches])
+    publish(db, StandbyStarted(act))
     _offer_backlog(db, standbys.get(db, bot), act.now)
-    db.signal(offers.CHANGED)
 
 
 def sign_off(act: Act, launcher: str) -> None:
     """What is addressed to the bot goes on waiting for it."""
     if standbys.get(act.db, act.actor).launcher == launcher:
         outcomes.take_back(act.db, act.actor.id)
-        act.db.execute("UPDATE standbys SET launcher = NULL WHERE agent_id = ?", (act.actor.id,))
-        act.db.signal(offers.CHANGED)
+        _stop(act.db, act.actor)
+
+
+def shut_out(db: Connection, event: TokenRevoked) -> None:
+    """Its launcher can no longer report, so its work goes on at once."""
+    outcomes.abandon(db, event.agent.id, event.act.now, f"{event.act.actor.handle} took its token away")
+    _stop(db, event.agent)
 
 
 def ask_for_work(act: Act, launcher: str, sessions: Iterable[str], checkouts: Iterable[str]) -> None:
@@ -100,6 +112,11 @@ def ask_for_work(act: Act, launcher: str, sessions: Iterable[str], checkouts: It
         act.db.execute(sql, (*map(json.dumps, lists), bot.agent_id))
 
 
+def _stop(db: Connection, bot: Actor) -> None:
+    db.update("standbys", "agent_id = ?", (bot.id,), launcher=None)
+    publish(db, StandbyStopped(bot.id))
+
+
 def _goal_thread(db: Connection, message_id: int) -> int:
     if thread := threads.containing(db, message_id):
         return thread.id
@@ -107,11 +124,9 @@ def _goal_thread(db: Connection, message_id: int) -> int:
 
 
 def _wake_for_earlier_calls(act: Act) -> None:
-    act.db.execute(
-        """UPDATE deliveries SET wake = 'due' WHERE agent_id = ?1 AND state != 'handled' AND reason != 'thread'
-           AND EXISTS (SELECT 1 FROM messages WHERE id = message_id AND created_at > ?2 AND author_id != ?1)""",
-        (act.actor.id, act.now - BACKLOG_SECONDS),
-    )
+    calls = f"""agent_id = ? AND reason != 'thread' AND EXISTS (SELECT 1 FROM messages AS m
+                WHERE id = message_id AND created_at > ? AND author_id != agent_id AND {routing.may_wake("m")})"""
+    deliveries.apply(act.db, deliveries.Transition.WAKE, calls, act.actor.id, act.now - BACKLOG_SECONDS)
 
 
 def _offer_backlog(db: Connection, bot: Standby, now: float) -> None:

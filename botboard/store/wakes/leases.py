@@ -1,12 +1,11 @@
 """The claims of standby bots: kept alive while a bot works, and brought back to it when it stops short."""
 
 from botboard.core.clock import MINUTE
-from botboard.core.database.connection import Connection
-from botboard.store.base import agents
+from botboard.store.base import Act, Connection, agents
 from botboard.store.tasks import lifecycle, records
-from botboard.store.tasks.model import UNOWNED, Task
-from botboard.store.tasks.records import Act
-from botboard.store.wakes import places
+from botboard.store.tasks.model import Task, Transition
+from botboard.store.tasks.records import TaskChanged
+from botboard.store.wakes import places, standbys
 from botboard.store.wakes.brakes import holds
 
 # Little is added at a time, so that a run which then fails has not bought its bot another whole lease.
@@ -32,20 +31,22 @@ _TAKEN_ON_OFFER = """status = 'in_progress' AND EXISTS (
 
 
 def keep_during_turns(db: Connection, now: float) -> None:
-    """No revision and no event: the owner's next write must not find the task changed."""
-    sql = f"""UPDATE tasks SET claim_expires_at = ?1 + {_AHEAD}
-              WHERE {_HELD} AND {_IN_A_TURN} AND claim_expires_at <= ?1 + {_AHEAD} / 2.0"""
-    braked = (
-        f"UPDATE tasks SET claim_expires_at = ?1 + {_TTL} WHERE {_IS_BRAKED} AND claim_expires_at <= ?1 + {_TTL} / 2"
+    records.extend_leases(
+        db, f"?1 + {_AHEAD}", f"{_HELD} AND {_IN_A_TURN} AND claim_expires_at <= ?1 + {_AHEAD} / 2.0", now
     )
-    if db.execute(sql, (now,)).rowcount + db.execute(braked, (now,)).rowcount:
-        db.signal(records.CHANGED)
+    records.extend_leases(db, f"?1 + {_TTL}", f"{_IS_BRAKED} AND claim_expires_at <= ?1 + {_TTL} / 2", now)
+
+
+def renew_own(act: Act, share_used: float) -> None:
+    """Those of the actor's claims that have had that much of their time, and have not run out."""
+    due = f"assignee = ?2 AND run_id IS NULL AND claim_expires_at > ?1 AND claim_expires_at < ?1 + {_TTL} * (1 - ?3)"
+    records.extend_leases(act.db, f"?1 + {_TTL}", due, act.now, act.actor.handle, share_used)
 
 
 def release_expired(db: Connection, now: float) -> None:
     for task in records.select(db, f"{_TAKEN_ON_OFFER} AND claim_expires_at <= ?", (now,)):
         why = f"{task.assignee} took it on offer, and the claim ran out."
-        records.change(Act(db, agents.the_board(db, now), now), task, "release", why, **UNOWNED)
+        records.apply(Act(db, agents.the_board(db, now), now), task, Transition.RELEASE, why)
 
 
 def next_deadline(db: Connection, now: float) -> float | None:
@@ -78,13 +79,6 @@ def places_at_work(db: Connection, handle: str) -> list[str]:
     return sorted({places.of(db, slug, thread_id).key for slug, thread_id in rows.fetchall()})
 
 
-def renew(db: Connection, task: Task, now: float) -> float:
-    expires_at = max(task.claim_expires_at or 0, now + (task.ttl or lifecycle.DEFAULT_TTL))
-    db.execute("UPDATE tasks SET claim_expires_at = ? WHERE number = ?", (expires_at, task.number))
-    db.signal(records.CHANGED)
-    return expires_at
-
-
 def reminders_sent(db: Connection, task: Task, agent_id: int) -> int:
     sql = "SELECT sent FROM reminders WHERE task_number = ? AND agent_id = ?"
     return int(db.value(sql, (task.number, agent_id)) or 0)
@@ -101,3 +95,16 @@ def remind(db: Connection, task: Task, agent_id: int, sent: int, due_at: float) 
 
 def reminder_time(expires_at: float, sent: int, now: float) -> float:
     return now + min(FIRST_REMINDER_SECONDS * 2.0**sent, (expires_at - now) / 2)
+
+
+def remind_of_return(db: Connection, event: TaskChanged) -> None:
+    """A bot whose task was sent back to it may answer, and then leave the work undone."""
+    (_, actor, now), before, task, _ = event
+    if (
+        before
+        and before.status in ("review", "blocked")
+        and task.status == "in_progress"
+        and task.assignee != actor.handle
+    ):
+        for bot in standbys.select(db, "handle = ?", task.assignee):
+            remind(db, task, bot.agent_id, 0, reminder_time(task.claim_expires_at or now, 0, now))

@@ -4,14 +4,11 @@ from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
 from botboard.core.clock import HOUR
-from botboard.core.database.connection import Connection
-from botboard.store.base import cli_sessions
-from botboard.store.base.agents import HUMAN
-from botboard.store.messages import inbox, reading
-from botboard.store.messages.model import Message
-from botboard.store.tasks import lifecycle, records, reservations
-from botboard.store.tasks.records import Act
-from botboard.store.wakes import places, routing, standbys
+from botboard.store.base import HUMAN, Act, cli_sessions
+from botboard.store.messages import deliveries, inbox, reading
+from botboard.store.messages.model import SILENT, Message
+from botboard.store.tasks import reservations
+from botboard.store.wakes import leases, places, standbys, turns
 from botboard.store.wakes.brakes import holds
 
 LOOKED_AT = 50
@@ -33,7 +30,7 @@ _IS_ANSWERED = """(
                 AND (own.thread_id = m.thread_id OR (m.in_conversation AND own.channel_id = m.channel_id)))))
     OR (d.state = 'shown' AND EXISTS (
         SELECT 1 FROM tasks WHERE thread_id = m.thread_id AND assignee = :handle AND status != 'assigned'
-        AND updated_at >= m.created_at AND (reply_to IS NULL OR json_extract(m.meta, '$.event') = 'assign'))))"""
+        AND updated_at >= m.created_at AND (reply_to IS NULL OR m.notice = 'assignment'))))"""
 
 
 class Notification(NamedTuple):
@@ -44,12 +41,6 @@ class Notification(NamedTuple):
     is_answered: bool
     has_held: bool
     wake: str | None
-
-
-class _Turn(NamedTuple):
-    id: int
-    place: str
-    sees_through: int
 
 
 def gather(act: Act, moment: Moment) -> list[Notification]:
@@ -75,30 +66,23 @@ def gather(act: Act, moment: Moment) -> list[Notification]:
 
 def mark_shown(act: Act, message_ids: Iterable[int], has_held: bool = False) -> None:
     """What a launched bot is shown belongs to its turn, and so comes back if that fails."""
-    db, turn = act.db, _open_turn(act.db, act.actor.id)
+    db, turn = act.db, turns.running(act.db, act.actor.id)
     bot = standbys.find(db, act.actor.id)
     if bot and bot.launcher and not turn:
         return
     for message_id in message_ids:
-        changed = db.execute(
-            """UPDATE deliveries SET state = 'shown', turn_id = ?, shown_after = coalesce(shown_after, ?),
-               has_held = has_held OR ? WHERE agent_id = ? AND message_id = ? AND state != 'handled'""",
-            (turn and turn.id, db.newest_message_id(), has_held, act.actor.id, message_id),
-        )
-        if changed.rowcount and turn:
-            sql = "INSERT OR IGNORE INTO turn_items SELECT ?, id, thread_id, 'mid_run' FROM messages WHERE id = ?"
-            db.execute(sql, (turn.id, message_id))
+        if deliveries.show_in_turn(db, act.actor.id, message_id, turn.id if turn else None, has_held) and turn:
+            turns.add_item(db, turn, message_id, "mid_run")
             if reading.get(db, message_id).author_kind == HUMAN:
                 db.execute("UPDATE turns SET is_in_streak = 0 WHERE id = ?", (turn.id,))
-        db.signal(inbox.HANDLED)
 
 
 def settle(act: Act, *, is_over: bool = False) -> None:
     """Acknowledge what was answered, and at the end of a turn also what was shown and asked for nothing."""
-    if not _open_turn(act.db, act.actor.id):
+    if not turns.running(act.db, act.actor.id):
         items = _items(act, f"{_IS_ANSWERED} OR (d.state = 'shown' AND NOT d.has_held AND {int(is_over)})")
         if done := [item.message.id for item in items if item.is_answered or not item.is_call]:
-            inbox.acknowledge(act.db, act.actor, done, act.now)
+            deliveries.acknowledge(act.db, act.actor, done, act.now)
 
 
 def _items(act: Act, condition: str) -> list[Notification]:
@@ -115,14 +99,14 @@ def _items(act: Act, condition: str) -> list[Notification]:
     for message_id, reason, state, is_answered, has_held, wake in rows.fetchall():
         message = reading.get(act.db, message_id)
         is_call = reason in ("mention", "conversation") or message.author_kind == HUMAN
-        is_call = is_call and not routing.is_notice(message.meta)
+        is_call = is_call and message.notice not in SILENT
         items.append(Notification(message, is_call, state == "shown", bool(is_answered), bool(has_held), wake))
     return items
 
 
 def _for_its_turn(act: Act, bot: standbys.Standby) -> Iterator[Notification]:
     """Only what would wake it next, and can be dealt with where it is. The rest gets a turn of its own."""
-    turn = _open_turn(act.db, bot.agent_id)
+    turn = turns.running(act.db, bot.agent_id)
     if turn is None:
         return
     from_bots = act.db.value("SELECT count(*) FROM turn_items WHERE turn_id = ? AND why = 'mid_run'", (turn.id,))
@@ -136,28 +120,24 @@ def _for_its_turn(act: Act, bot: standbys.Standby) -> Iterator[Notification]:
             yield item._replace(is_call=message.author_kind == HUMAN)
         elif item.was_shown:
             yield item
-        elif not (is_elsewhere or place.is_archived or message.meta.get("event") == "assign"):
+        elif not (is_elsewhere or place.is_archived or message.notice == "assignment"):
             from_bots += message.author_kind != HUMAN
             is_braked = holds.on(act.db, act.now, bot=bot.handle, project=place.key) or message.author in bot.loop_mates
             if message.author_kind == HUMAN or not (is_braked or from_bots > MAX_IN_MID_RUN):
                 yield item
 
 
-def _open_turn(db: Connection, agent_id: int) -> _Turn | None:
-    sql = "SELECT id, place, sees_through FROM turns WHERE agent_id = ? AND ended_at IS NULL"
-    row = db.execute(sql, (agent_id,)).fetchone()
-    return None if row is None else _Turn(*row)
-
-
 def take_over_from_parent(act: Act) -> None:
     """What is sent to a connection goes to the session that last spoke there, or else to whichever looks first."""
-    parent_id = cli_sessions.parent_of(act.db, act.actor.id)
+    parent = cli_sessions.parent_of(act.db, act.actor)
+    if parent is None:
+        return
     waiting = act.db.execute(
         """SELECT m.id, in_conversation, channel_id, thread_id FROM deliveries INDEXED BY unshown_calls
            CROSS JOIN messages AS m ON m.id = message_id
            WHERE agent_id = ?1 AND state = 'queued' AND reason != 'thread' AND author_id NOT IN (?1, ?2)
            ORDER BY message_id LIMIT ?3""",
-        (parent_id, act.actor.id, LOOKED_AT),
+        (parent.id, act.actor.id, LOOKED_AT),
     )
     for message_id, in_conversation, channel_id, thread_id in waiting.fetchall():
         speaker = act.db.value(
@@ -165,23 +145,14 @@ def take_over_from_parent(act: Act) -> None:
                     WHERE {"channel_id" if in_conversation else "thread_id"} = ? AND id < ? ORDER BY id DESC LIMIT ?)
                 CROSS JOIN cli_sessions ON agent_id = author_id
                 WHERE parent_id = ? AND created_at > ? ORDER BY id DESC""",
-            (channel_id if in_conversation else thread_id, message_id, LOOKED_AT, parent_id, act.now - HOUR),
+            (channel_id if in_conversation else thread_id, message_id, LOOKED_AT, parent.id, act.now - HOUR),
         )
         if speaker in (None, act.actor.id):
-            sql = "UPDATE OR REPLACE deliveries SET agent_id = ? WHERE agent_id = ? AND message_id = ?"
-            act.db.execute(sql, (act.actor.id, parent_id, message_id))
+            deliveries.transfer(act.db, message_id, parent, act.actor)
 
 
 def _renew_leases(act: Act) -> None:
-    """With no revision and no event. What has run out stays so: someone may have acted on that."""
-    parameters = (act.now, act.actor.handle)
-    ttl = f"coalesce(ttl, {lifecycle.DEFAULT_TTL})"
-    tasks = f"""UPDATE tasks SET claim_expires_at = ?1 + {ttl} WHERE assignee = ?2 AND run_id IS NULL
-                AND claim_expires_at > ?1 AND claim_expires_at < ?1 + {ttl} * {1 - RENEW_AFTER}"""
     # The board renews a launched bot's claims, in short steps so that a failed run holds nothing for long.
-    if not _open_turn(act.db, act.actor.id) and act.db.execute(tasks, parameters).rowcount:
-        act.db.signal(records.CHANGED)
-    paths = f"""UPDATE reservations SET expires_at = ?1 + ttl
-                WHERE holder = ?2 AND expires_at > ?1 AND expires_at < ?1 + ttl * {1 - RENEW_AFTER}"""
-    if act.db.execute(paths, parameters).rowcount:
-        act.db.signal(reservations.CHANGED)
+    if not turns.running(act.db, act.actor.id):
+        leases.renew_own(act, RENEW_AFTER)
+    reservations.renew(act, RENEW_AFTER)

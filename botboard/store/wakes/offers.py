@@ -1,23 +1,47 @@
 """Work that nobody was named for: a new thread in a watched channel, or a ready task. It goes to one bot at a time."""
 
 import json
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from enum import Enum
+from typing import Literal, NamedTuple, get_args
 
-from botboard.core.database.connection import Connection
+from botboard.core.clock import DAY
+from botboard.store.base import HUMAN, Connection, publish
+from botboard.store.base.redactions import REDACTED, Redacted
 from botboard.store.tasks.model import ACTIVE, Task
-
-if TYPE_CHECKING:
-    from botboard.store.base.agents import Actor
-
-# Signalled when a bot may have something to wake for, or a deadline has moved.
-CHANGED = "wakes"
+from botboard.store.tasks.records import TaskChanged
 
 MAX_MOVES = 3
+# A thread is no longer offered after this long. A task is for as long as it is open.
+STALE_SECONDS = 7 * DAY
 
 # The first two are open. A person is shown `let_be` and `exhausted`, if the request was one that had to be met.
 State = Literal[
     "waiting", "offered", "claimed", "answered", "addressed", "broadcast", "let_be", "exhausted", "withdrawn"
 ]
+
+
+UNTAKEN = ("waiting", "let_be", "exhausted")
+# A task that is released was claimed, or withdrawn when it was assigned.
+_TAKEN = ("offered", "claimed", "withdrawn")
+
+
+class Transition(Enum):
+    """The states that it may start from, and the one that it leads to."""
+
+    OFFER = ("waiting",), "offered"
+    REQUEUE = _TAKEN, "waiting"
+    EXHAUST = _TAKEN, "exhausted"
+    BROADCAST = ("waiting",), "broadcast"
+    ADDRESS = UNTAKEN, "addressed"
+    ANSWER = ("offered", *UNTAKEN), "answered"
+    LET_BE = ("offered", "waiting", "exhausted"), "let_be"
+    CLAIM = get_args(State), "claimed"
+    WITHDRAW = get_args(State), "withdrawn"
+    DISMISS = UNTAKEN, "withdrawn"
+
+
+class OfferChanged(NamedTuple):
+    thread_id: int
 
 
 class Offer(NamedTuple):
@@ -55,41 +79,51 @@ def find(db: Connection, thread_id: int) -> Offer | None:
 def open_anew(db: Connection, thread_id: int, channel: str, now: float, *, is_task: bool = False) -> None:
     sql = "INSERT OR REPLACE INTO offers (thread_id, channel, is_task, state, opened_at) VALUES (?, ?, ?, 'waiting', ?)"
     db.execute(sql, (thread_id, channel, is_task, now))
-    db.signal(CHANGED)
+    publish(db, OfferChanged(thread_id))
 
 
-def set_state(db: Connection, thread_id: int, state: State) -> None:
-    db.execute("UPDATE offers SET state = ? WHERE thread_id = ?", (state, thread_id))
-    db.signal(CHANGED)
+def apply(db: Connection, thread_id: int, transition: Transition, **columns: object) -> None:
+    """If the thread has an offer that allows it."""
+    sources, target = transition.value
+    allowed = "thread_id = ? AND state IN (SELECT value FROM json_each(?))"
+    if db.update("offers", allowed, (thread_id, json.dumps(sources)), state=target, **columns):
+        publish(db, OfferChanged(thread_id))
 
 
 def move_on(db: Connection, offer: Offer, *, is_passed: bool = False, retry_at: float | None = None) -> None:
     """To the next bot. One that passed never gets it again, and one that failed only if no other is free."""
     passed_by = [*offer.passed_by, offer.offered_to] if is_passed else offer.passed_by
-    db.execute(
-        "UPDATE offers SET moves = moves + 1, passed_by = ?, retry_at = ? WHERE thread_id = ?",
-        (json.dumps(passed_by), retry_at, offer.thread_id),
-    )
-    set_state(db, offer.thread_id, "waiting" if offer.moves < MAX_MOVES else "exhausted")
+    transition = Transition.REQUEUE if offer.moves < MAX_MOVES else Transition.EXHAUST
+    apply(db, offer.thread_id, transition, moves=offer.moves + 1, passed_by=json.dumps(passed_by), retry_at=retry_at)
 
 
-def follow_task(db: Connection, before: Task | None, task: Task, actor: "Actor", now: float) -> None:
+def follow_task(db: Connection, event: TaskChanged) -> None:
     """Keep a task's offer in step with it. Only a task that was given a channel has one."""
-    if not task.channel or not task.thread_id or task.run_id or (before and before.is_ready == task.is_ready):
+    (_, actor, now), before, task, _ = event
+    if not task.channel or not task.thread_id or task.run_id or (before and is_for_offer(before) == is_for_offer(task)):
         return
     offer = find(db, task.thread_id)
-    if not task.is_ready:
+    if not is_for_offer(task):
         db.execute("DELETE FROM reminders WHERE task_number = ?", (task.number,))
-        if offer:
-            set_state(db, task.thread_id, "claimed" if task.status in ACTIVE else "withdrawn")
+        apply(db, task.thread_id, Transition.CLAIM if task.status in ACTIVE else Transition.WITHDRAW)
     elif offer and before is None:
         db.execute("UPDATE offers SET is_task = 1 WHERE thread_id = ?", (task.thread_id,))
-    elif offer and before and actor.kind != "human" and before.status in ACTIVE and _was_offered(db, offer, before):
+    elif offer and before and actor.kind != HUMAN and before.status in ACTIVE and _was_offered(db, offer, before):
         # One that was reminded to no avail has had its runs.
         sql = "SELECT 1 FROM reminders WHERE task_number = ? AND due_at IS NULL"
         move_on(db, offer, is_passed=actor.handle == before.assignee or bool(db.value(sql, (task.number,))))
     else:
         open_anew(db, task.thread_id, task.channel, now, is_task=True)
+
+
+def is_for_offer(task: Task) -> bool:
+    """One that was redacted says nothing to a bot until it has a new title."""
+    return task.is_ready and task.title != REDACTED
+
+
+def withdraw_redacted(db: Connection, event: Redacted) -> None:
+    if event.kind == "message" and (offer := find(db, event.id)) and offer.state in ("offered", *UNTAKEN):
+        apply(db, event.id, Transition.WITHDRAW)
 
 
 def _was_offered(db: Connection, offer: Offer, task: Task) -> bool:

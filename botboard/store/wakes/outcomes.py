@@ -2,23 +2,18 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any, Literal, NamedTuple
+from typing import NamedTuple
 
+from botboard.core import addresses
 from botboard.core.clock import DAY, HOUR, MINUTE, iso
-from botboard.core.database.connection import Connection
 from botboard.core.errors import Conflict, Forbidden, NotFound
-from botboard.store.base import agents
-from botboard.store.messages import inbox, posting, reading
-from botboard.store.messages.drafts import Draft
-from botboard.store.tasks.records import Act
-from botboard.store.wakes import effects, leases, offers, standbys
+from botboard.store.base import Act, Connection, agents
+from botboard.store.messages import deliveries, posting, reading
+from botboard.store.tasks import lifecycle
+from botboard.store.wakes import leases, offers, standbys, turns
 from botboard.store.wakes.batches import ADDRESSED, MAX_TRIES
-from botboard.store.wakes.brakes import budgets
-from botboard.store.wakes.briefing import SILENCE_SECONDS
 from botboard.store.wakes.standbys import Standby
-
-Reported = Literal["ok", "logged_out", "limited", "session_lost", "context_full", "timed_out", "failed", "killed"]
-Outcome = Literal[Reported, "abandoned", "paused"]
+from botboard.store.wakes.turns import SILENCE_SECONDS, Outcome, Transition, Turn
 
 # These say nothing about the batch, so they use up none of its tries.
 BLAMELESS = ("logged_out", "limited", "session_lost", "context_full", "paused")
@@ -43,25 +38,8 @@ class Report(NamedTuple):
     session: str | None = None
     usage: Mapping[str, float | None] = {}
 
-
-class Turn(NamedTuple):
-    id: int
-    agent_id: int
-    outcome: Outcome | None
-    sees_through: int
-    started_at: float
-    is_cut: bool
-
-
-def topic(turn_id: int) -> str:
-    """Signalled when a turn is cut or ends."""
-    return f"turn:{turn_id}"
-
-
-def cut(db: Connection, turn_id: int) -> None:
-    """Its work stays its own until its launcher has ended the run and said so."""
-    db.execute("UPDATE turns SET is_cut = 1 WHERE id = ?", (turn_id,))
-    db.signal(topic(turn_id))
+    def columns(self) -> dict[str, object]:
+        return {"outcome": self.outcome, "detail": self.detail or None, "session": self.session, **self.usage}
 
 
 def hear_from(act: Act, turn_id: int) -> None:
@@ -79,10 +57,10 @@ def finish(act: Act, turn_id: int, report: Report) -> None:
     if turn.outcome is None:
         if turn.is_cut and report.outcome != "ok":
             report = report._replace(outcome="paused", detail="an admin paused it, and ended the run")
-        _end(act.db, turn, report, act.now)
+        _end(act.db, turn, Transition.END, report, act.now)
         _post_notice(act, turn, report)
     elif turn.outcome == "abandoned":
-        _record(act.db, turn, report, act.now)
+        turns.apply(act.db, turn, Transition.REPORT_LATE, act.now, **report.columns())
         if report.outcome == "ok":
             _accept_late(act, turn)
 
@@ -99,13 +77,19 @@ def pass_on(act: Act, message_id: int) -> offers.State:
 
 
 def abandon(db: Connection, agent_id: int, now: float, why: str) -> None:
-    for turn in _turns(db, "agent_id = ? AND ended_at IS NULL", agent_id):
-        _end(db, turn, Report("abandoned", why), now)
+    for turn in turns.select(db, "agent_id = ? AND ended_at IS NULL", agent_id):
+        _end(db, turn, Transition.ABANDON, Report("abandoned", why), now)
 
 
 def abandon_silent(db: Connection, now: float) -> None:
-    for turn in _turns(db, "ended_at IS NULL AND silent_at <= ?", now):
-        _end(db, turn, Report("abandoned", f"its launcher was silent for {SILENCE_SECONDS} seconds"), now)
+    for turn in turns.select(db, "ended_at IS NULL AND silent_at <= ?", now):
+        _end(
+            db,
+            turn,
+            Transition.ABANDON,
+            Report("abandoned", f"its launcher was silent for {SILENCE_SECONDS} seconds"),
+            now,
+        )
 
 
 def forgive_silence(db: Connection, now: float) -> None:
@@ -115,17 +99,14 @@ def forgive_silence(db: Connection, now: float) -> None:
 
 def take_back(db: Connection, agent_id: int, turn_id: int | None = None) -> None:
     """Forget an open turn that never reached its launcher."""
-    for turn in _turns(db, "agent_id = ? AND ended_at IS NULL AND id = coalesce(?, id)", agent_id, turn_id):
+    for turn in turns.select(db, "agent_id = ? AND ended_at IS NULL AND id = coalesce(?, id)", agent_id, turn_id):
         _queue_again(db, turn, None, 0)
-        whose = "SELECT handle, project FROM turns JOIN agents ON agents.id = agent_id WHERE turns.id = ?"
-        handle, project = db.execute(whose, (turn.id,)).fetchone()
-        db.execute("DELETE FROM turns WHERE id = ?", (turn.id,))
-        budgets.judge(db, handle, project, turn.started_at)
+        turns.apply(db, turn, Transition.TAKE_BACK, turn.started_at)
 
 
-def _end(db: Connection, turn: Turn, report: Report, now: float) -> None:
+def _end(db: Connection, turn: Turn, transition: Transition, report: Report, now: float) -> None:
     (bot,) = standbys.among(db, [turn.agent_id])
-    _record(db, turn, report, now)
+    turns.apply(db, turn, transition, now, **report.columns())
     held = leases.worked_on(db, bot.handle, turn.id, turn.started_at)
     reminded_of = db.column("SELECT thread_id FROM turn_items WHERE turn_id = ? AND why = 'reminder'", (turn.id,))
     if report.outcome == "ok":
@@ -133,80 +114,53 @@ def _end(db: Connection, turn: Turn, report: Report, now: float) -> None:
     else:
         _queue_again(db, turn, report.outcome, now)
     for task in held:
-        db.execute(
-            "INSERT OR IGNORE INTO turn_items (turn_id, message_id, thread_id, why) VALUES (?1, ?2, ?2, 'task')",
-            (turn.id, task.thread_id),
-        )
+        turns.add_item(db, turn, task.thread_id or 0, "task")
         was_reminded = task.thread_id in reminded_of
         sent = leases.reminders_sent(db, task, bot.agent_id) + (report.outcome not in BLAMELESS) if was_reminded else 0
         if report.outcome == "ok":
-            expires_at = leases.renew(db, task, now) if sent < leases.MAX_REMINDERS else now
+            expires_at = lifecycle.extend_lease(db, task, now) if sent < leases.MAX_REMINDERS else now
             leases.remind(db, task, bot.agent_id, sent, leases.reminder_time(expires_at, sent, now))
         else:
             leases.remind(db, task, bot.agent_id, sent, _retry_at(report.outcome, sent, now) or now)
     _note_health(db, bot, report, now)
 
 
-def _record(db: Connection, turn: Turn, report: Report, now: float) -> None:
-    row: dict[str, Any] = {"ended_at": now, "outcome": report.outcome, "detail": report.detail or None}
-    row |= {"session": report.session, **report.usage}
-    db.execute(f"UPDATE turns SET {', '.join(f'{name} = ?' for name in row)} WHERE id = ?", (*row.values(), turn.id))
-    effects.conclude(db, turn.id)
-    budgets.judge_turn(db, turn.id, now)
-    db.signal(topic(turn.id))
-    db.signal(offers.CHANGED)
-
-
 def _settle(db: Connection, bot: Standby, turn: Turn, now: float) -> None:
     shown = db.column("SELECT message_id FROM deliveries WHERE turn_id = ?", (turn.id,))
-    inbox.acknowledge(db, agents.actor_named(db, bot.handle), shown, now)
-    db.execute("UPDATE deliveries SET turn_id = NULL WHERE turn_id = ?", (turn.id,))
+    deliveries.acknowledge(db, agents.actor_named(db, bot.handle), shown, now)
+    deliveries.leave_turn(db, turn.id)
     db.execute("UPDATE standbys SET told_through = ? WHERE agent_id = ?", (turn.sees_through, bot.agent_id))
     offered = _offers_in(db, turn)
     # A bot that was busy with one of several has not turned the others down.
     took_one = any(offer.state == "claimed" and offer.offered_to == bot.agent_id for offer in offered)
     for offer in offered:
         if offer.state == "offered" and offer.offered_to == bot.agent_id:
-            unanswered: offers.State = "waiting" if took_one else "let_be"
-            offers.set_state(db, offer.thread_id, _after_reply(offer) if _has_replied(db, turn, offer) else unanswered)
+            unanswered = offers.Transition.REQUEUE if took_one else offers.Transition.LET_BE
+            offers.apply(db, offer.thread_id, _after_reply(db, turn, offer) or unanswered)
 
 
 def _accept_late(act: Act, turn: Turn) -> None:
     shown = act.db.column("SELECT message_id FROM turn_items WHERE turn_id = ?", (turn.id,))
-    inbox.acknowledge(act.db, act.actor, shown, act.now)
+    deliveries.acknowledge(act.db, act.actor, shown, act.now)
     for offer in _offers_in(act.db, turn):
         if offer.state in ("waiting", "exhausted") and offer.offered_to == turn.agent_id not in offer.passed_by:
-            offers.set_state(
-                act.db, offer.thread_id, _after_reply(offer) if _has_replied(act.db, turn, offer) else "let_be"
-            )
+            offers.apply(act.db, offer.thread_id, _after_reply(act.db, turn, offer) or offers.Transition.LET_BE)
 
 
 def _queue_again(db: Connection, turn: Turn, outcome: Outcome | None, now: float) -> None:
     counts = outcome is not None and outcome not in BLAMELESS
-    rows = db.execute("SELECT message_id, wake, tries FROM deliveries WHERE turn_id = ?", (turn.id,)).fetchall()
-    for message_id, wake, tries in rows:
-        if wake and counts:
-            db.execute(
-                "UPDATE deliveries SET wake = ?, tries = tries + 1, retry_at = ? WHERE agent_id = ? AND message_id = ?",
-                (
-                    "due" if tries + 1 < MAX_TRIES else "aside",
-                    _retry_at(outcome, tries, now),
-                    turn.agent_id,
-                    message_id,
-                ),
-            )
-    db.execute(
-        """UPDATE deliveries SET turn_id = NULL, state = replace(state, 'shown', 'queued'), shown_after = NULL,
-           has_held = 0 WHERE turn_id = ?""",
-        (turn.id,),
-    )
+    rows = db.execute("SELECT message_id, tries FROM deliveries WHERE turn_id = ?", (turn.id,)).fetchall()
+    for message_id, tries in rows if counts else ():
+        transition = deliveries.Transition.POSTPONE if tries + 1 < MAX_TRIES else deliveries.Transition.SET_ASIDE
+        tried = {"tries": tries + 1, "retry_at": _retry_at(outcome, tries, now)}
+        deliveries.apply(db, transition, deliveries.OF_MESSAGE, turn.agent_id, message_id, **tried)
+    deliveries.leave_turn(db, turn.id)
     for offer in _offers_in(db, turn):
         if offer.state == "offered" and offer.offered_to == turn.agent_id:
             if counts:
                 offers.move_on(db, offer, retry_at=_retry_at(outcome, offer.moves, now))
             else:
-                offers.set_state(db, offer.thread_id, "waiting")
-    db.signal(offers.CHANGED)
+                offers.apply(db, offer.thread_id, offers.Transition.REQUEUE)
 
 
 def _retry_at(outcome: Outcome | None, earlier_tries: int, now: float) -> float | None:
@@ -236,22 +190,20 @@ def _post_notice(act: Act, turn: Turn, report: Report) -> None:
     if report.outcome not in _NOTICES or not addressed or act.now - (bot.noticed_at or 0) < NOTICE_EVERY_SECONDS:
         return
     facts = {"harness": bot.harness, "host": bot.host or "its box", "resume": iso(int(bot.resume_at or 0))}
-    body = f"{_NOTICES[report.outcome].format(**facts, tries=MAX_TRIES)} See [turn {turn.id}](/turns/{turn.id})."
-    draft = Draft(body, None, addressed[0], [], {"launcher": "bin/bot", "turn": turn.id}, notifies={})
+    text = _NOTICES[report.outcome].format(**facts, tries=MAX_TRIES)
+    body = f"{text} See [turn {turn.id}]({addresses.turn(turn.id)})."
     # Its channel may have been archived since.
     with suppress(Forbidden):
-        posting.post(db, act.actor, draft, act.now)
+        posting.record(act, addressed[0], body, {"launcher": "bin/bot", "turn": turn.id}, "failure")
         db.execute("UPDATE standbys SET noticed_at = ? WHERE agent_id = ?", (act.now, bot.agent_id))
 
 
-def _after_reply(offer: offers.Offer) -> offers.State:
-    """Words do not get a task done."""
-    return "let_be" if offer.is_task else "answered"
-
-
-def _has_replied(db: Connection, turn: Turn, offer: offers.Offer) -> bool:
+def _after_reply(db: Connection, turn: Turn, offer: offers.Offer) -> offers.Transition | None:
+    """None if the bot has not replied. Words do not get a task done."""
     sql = "SELECT 1 FROM messages INDEXED BY messages_by_thread WHERE thread_id = ? AND id > ? AND author_id = ?"
-    return bool(db.value(sql, (offer.thread_id, turn.sees_through, turn.agent_id)))
+    if db.value(sql, (offer.thread_id, turn.sees_through, turn.agent_id)):
+        return offers.Transition.LET_BE if offer.is_task else offers.Transition.ANSWER
+    return None
 
 
 def _offers_in(db: Connection, turn: Turn) -> list[offers.Offer]:
@@ -260,12 +212,7 @@ def _offers_in(db: Connection, turn: Turn) -> list[offers.Offer]:
 
 
 def _own(act: Act, turn_id: int) -> Turn:
-    found = _turns(act.db, "id = ? AND agent_id = ?", turn_id, act.actor.id)
+    found = turns.select(act.db, "id = ? AND agent_id = ?", turn_id, act.actor.id)
     if not found:
         raise NotFound(f"You have no turn {turn_id}.")
     return found[0]
-
-
-def _turns(db: Connection, condition: str, *parameters: object) -> list[Turn]:
-    rows = db.execute(f"SELECT {', '.join(Turn._fields)} FROM turns WHERE {condition}", parameters).fetchall()
-    return [Turn(*row) for row in rows]

@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 
 from botboard.core import git_urls
-from botboard.core.database.connection import Connection
+from botboard.store.base import Actor, Connection
 from botboard.store.messages import channels
 from botboard.store.projects import areas
 from botboard.store.projects.areas import Area, Repository
+from botboard.store.tasks.model import Task
 from botboard.store.wakes import standbys
 from botboard.store.wakes.standbys import EVERY_PROJECT, Standby
 
@@ -67,7 +68,7 @@ def of(db: Connection, slug: str, thread_id: int | None = None) -> Place:
     return Place(slug, slug, [{"name": slug, "url": url}] if url else [])
 
 
-def rule_against_claim(db: Connection, agent_id: int, channel: str, thread_id: int | None) -> str | None:
+def rule_against_claim(db: Connection, actor: Actor, task: Task) -> str | None:
     """These rules bind standby bots alone."""
-    bot = standbys.find(db, agent_id)
-    return of(db, channel, thread_id).rule_against(bot) if bot else None
+    bot = standbys.find(db, actor.id)
+    return of(db, task.channel, task.thread_id).rule_against(bot) if bot and task.channel else None

@@ -1,22 +1,17 @@
-"""The bots that a launcher stands by for: what each watches, and how it is doing."""
+"""The bots that a launcher stands by for, and what each watches."""
 
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal, TypedDict
 
-from botboard.core.clock import MINUTE, iso
-from botboard.core.database.connection import Connection
+from botboard.core.clock import MINUTE
 from botboard.core.errors import Conflict, NotFound
-from botboard.store.base.agents import Actor, LastSeen
-from botboard.store.wakes.brakes import holds
+from botboard.store.base import Actor, Connection
 
 # Among a bot's watches: every channel that is not the fleet's.
 EVERY_PROJECT = "*"
 # A launcher calls at least once a minute.
 OFFLINE_SECONDS = 3 * MINUTE
-
-State = Literal["waiting", "running", "limited", "logged_out", "paused", "over_budget", "stopped", "offline"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,28 +55,7 @@ class Standby:
         """Empty, or what has been wrong since its last good run."""
         if self.trouble is None:
             return ""
-        openings = {"logged_out": "logged out", "limited": f"out of {self.harness} usage"}
-        return ": ".join(filter(None, (openings.get(self.trouble, "last run failed"), self.trouble_detail)))
-
-
-class Standing(TypedDict):
-    handle: str
-    host: str
-    harness: str
-    pool: bool
-    serves: str
-    project: str | None
-    watch: list[str]
-    goal: int | None
-    skills: list[str]
-    status: str
-    state: State
-    words: str
-    health: str
-    can_work: bool
-    turn: int | None
-    running_since: str | None
-    resumes_at: str | None
+        return ": ".join(filter(None, (trouble_in_words(self.trouble, self.harness), self.trouble_detail)))
 
 
 _LISTS = ("watches", "skills", "only_from", "sessions", "checkouts", "loop_mates")
@@ -130,52 +104,5 @@ def exist(db: Connection) -> bool:
     return bool(db.value("SELECT 1 FROM standbys"))
 
 
-def listed(db: Connection, after: str, limit: int, seen: LastSeen) -> list[Standing]:
-    return [standing(db, bot, seen) for bot in select(db, "handle > ? ORDER BY handle LIMIT ?", after, limit)]
-
-
-def standing(db: Connection, bot: Standby, seen: LastSeen) -> Standing:
-    turn = db.record(
-        """SELECT t.id, started_at, coalesce(nullif(place, ''), c.slug) AS place FROM turns AS t
-           JOIN messages AS m ON m.id = message_id JOIN channels AS c ON c.id = channel_id
-           WHERE agent_id = ? AND ended_at IS NULL""",
-        (bot.agent_id,),
-    )
-    last_seen = seen.unsaved.get(bot.agent_id) or db.value(
-        "SELECT last_seen_at FROM agents WHERE id = ?", (bot.agent_id,)
-    )
-    state: State = "waiting"
-    status = words = "waiting"
-    resumes_at = bot.resume_at if bot.is_resting(seen.now) else None
-    if bot.launcher is None:
-        state = status = words = "stopped"
-    elif turn:
-        state, status, words = "running", f"running {turn['place']}", f"running on {turn['place']}"
-    elif seen.now - (last_seen or 0) > OFFLINE_SECONDS:
-        state = status = words = "offline"
-    elif hold := holds.on(db, seen.now, bot=bot.handle):
-        state, resumes_at = "paused" if hold.cause == holds.PAUSE else "over_budget", hold.until
-        words = hold.words if hold.scope == "bot" else f"the fleet is {hold.words}"
-    elif bot.trouble == "logged_out":
-        state, words = "logged_out", f"{bot.harness} is not logged in"
-    elif bot.trouble == "limited" and bot.is_resting(seen.now):
-        state, words = "limited", f"out of {bot.harness} usage"
-    return {
-        "handle": bot.handle,
-        "host": bot.host,
-        "harness": bot.harness,
-        "pool": bool(bot.is_pool),
-        "serves": bot.serves,
-        "project": bot.pool_project,
-        "watch": ["all" if name == EVERY_PROJECT else name for name in bot.watches],
-        "goal": bot.goal_thread,
-        "skills": bot.skills,
-        "status": status,
-        "state": state,
-        "words": words,
-        "health": bot.health,
-        "can_work": state in ("waiting", "running"),
-        "turn": turn and turn["id"],
-        "running_since": turn and iso(int(turn["started_at"])),
-        "resumes_at": iso(int(resumes_at)) if resumes_at else None,
-    }
+def trouble_in_words(trouble: str, harness: str) -> str:
+    return {"logged_out": "logged out", "limited": f"out of {harness} usage"}.get(trouble, "last run failed")

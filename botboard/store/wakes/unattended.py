@@ -3,13 +3,12 @@
 from typing import Literal, NamedTuple
 
 from botboard.core.clock import DAY, MINUTE
-from botboard.core.database.connection import Connection
 from botboard.core.errors import Conflict
-from botboard.store.base import agents
-from botboard.store.messages import reading
+from botboard.store.base import Act, Connection, agents
+from botboard.store.base.redactions import REDACTED
+from botboard.store.messages import deliveries, reading
 from botboard.store.messages.model import Message
-from botboard.store.tasks import claims
-from botboard.store.tasks.records import Act
+from botboard.store.tasks import records
 from botboard.store.wakes import offers
 from botboard.store.wakes.brakes import holds
 
@@ -63,12 +62,14 @@ def listed(db: Connection, now: float, limit: int) -> list[Unattended]:
 def retry(act: Act, message_id: int) -> None:
     """Queue what was set aside, or offer a thread as if it were new."""
     db, message = act.db, reading.get(act.db, message_id)
-    sql = f"UPDATE deliveries SET wake = 'due', tries = 0, retry_at = NULL WHERE {_ASIDE} AND message_id = ?"
-    if db.execute(sql, (message_id,)).rowcount:
-        db.signal(offers.CHANGED)
+    if deliveries.apply(db, deliveries.Transition.RETRY, "message_id = ?", message_id, tries=0, retry_at=None):
         return
-    offer, task = offers.find(db, message_id), claims.of_threads(db, [message_id]).get(message_id)
-    if offer is None or offer.state == "offered" or (task and not task.is_ready):
+    offer, task = offers.find(db, message_id), records.of_thread(db, message_id)
+    if (
+        offer is None
+        or offer.state == "offered"
+        or (not offers.is_for_offer(task) if task else message.body == REDACTED)
+    ):
         raise Conflict(f"Message {message_id} was not set aside, and is no request that waits for a taker.")
     offers.open_anew(db, message_id, message.channel, act.now, is_task=offer.is_task)
 
@@ -76,10 +77,7 @@ def retry(act: Act, message_id: int) -> None:
 def dismiss(act: Act, message_id: int, bot: str = "") -> None:
     """For one bot, or for all that it waits for."""
     agent_id = agents.actor_named(act.db, bot).id if bot else None
-    db, offer = act.db, offers.find(act.db, reading.get(act.db, message_id).id)
-    for standing in (_ASIDE, f"{_DUE} AND turn_id IS NULL"):
-        theirs = "message_id = ? AND agent_id = coalesce(?, agent_id)"
-        db.execute(f"UPDATE deliveries SET wake = NULL WHERE {standing} AND {theirs}", (message_id, agent_id))
-    if not bot and offer and offer.state in ("waiting", "let_be", "exhausted"):
-        offers.set_state(db, message_id, "withdrawn")
-    db.signal(offers.CHANGED)
+    theirs = "message_id = ? AND agent_id = coalesce(?, agent_id) AND wake != 'held' AND turn_id IS NULL"
+    deliveries.apply(act.db, deliveries.Transition.MUTE, theirs, reading.get(act.db, message_id).id, agent_id)
+    if not bot:
+        offers.apply(act.db, message_id, offers.Transition.DISMISS)

@@ -2,14 +2,16 @@
 
 import orjson
 
-from botboard.core.database.connection import Connection
+from botboard.store.base import Connection
+from botboard.store.base.redactions import Redacted
+from botboard.store.messages.posting import MessagePosted
 from botboard.store.messages.search import tokens
 
 GROUP = 128
 
 
-def keep_up(db: Connection, newest_id: int) -> None:
-    if newest_id % GROUP == 0:
+def keep_up(db: Connection, event: MessagePosted) -> None:
+    if event.message.id % GROUP == 0:
         db.put_off(catch_up)
 
 
@@ -23,21 +25,22 @@ def catch_up(db: Connection) -> None:
         db.execute("UPDATE search_progress SET indexed_through = ?", (rows[-1][0],))
 
 
-def remove(db: Connection, message_id: int) -> None:
-    """Before its body is changed: the index keeps no text, and has to be told what it held."""
-    body, channel_id = db.execute("SELECT body, channel_id FROM messages WHERE id = ?", (message_id,)).fetchone()
-    if message_id > indexed_through(db):
+def remove(db: Connection, event: Redacted) -> None:
+    """The index keeps no text, and has to be told what it held."""
+    if event.kind != "message" or event.id > indexed_through(db):
         return
-    text = f"{tokens.indexed(body)} {tokens.of_channel(channel_id)}"
-    db.execute("INSERT INTO search_index (search_index, rowid, tokens) VALUES ('delete', ?, ?)", (message_id, text))
+    channel_id = db.value("SELECT channel_id FROM messages WHERE id = ?", (event.id,))
+    text = f"{tokens.indexed(event.texts[0])} {tokens.of_channel(channel_id)}"
+    db.execute("INSERT INTO search_index (search_index, rowid, tokens) VALUES ('delete', ?, ?)", (event.id, text))
     for word in tokens.distinct([text]):
         if not db.value(
             "SELECT 1 FROM search_index WHERE search_index MATCH ?", ('"{}"'.format(word.replace('"', '""')),)
         ):
             db.execute("DELETE FROM search_words WHERE word = ?", (word,))
+    db.put_off(_purge)
 
 
-def purge(db: Connection) -> None:
+def _purge(db: Connection) -> None:
     """What was removed stays in the index's pages until they are written anew."""
     db.execute("INSERT INTO search_index (search_index) VALUES ('optimize')")
 

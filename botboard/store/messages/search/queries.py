@@ -5,7 +5,7 @@ from collections.abc import Generator
 from contextlib import closing
 
 from botboard.core import paging
-from botboard.core.database.connection import Connection
+from botboard.store.base import Connection
 from botboard.store.messages import channels, reading
 from botboard.store.messages.model import Message
 from botboard.store.messages.reading import Window
@@ -23,8 +23,8 @@ NEWEST_TRIED_FIRST = 500
 
 def search(db: Connection, query: str, channel: str | None, before: int | None, window: Window) -> paging.Page[Message]:
     terms = tokens.terms(query)
-    place = channels.find(db, channel) if channel else None
-    if not terms or (channel and not place):
+    within = channels.find(db, channel) if channel else None
+    if not terms or (channel and not within):
         return window.take([])
     patterns = [re.compile(term.pattern) for term in terms]
 
@@ -33,7 +33,7 @@ def search(db: Connection, query: str, channel: str | None, before: int | None, 
         return all(pattern.search(folded) for pattern in patterns)
 
     newest = db.newest_message_id() if before is None else min(before - 1, db.newest_message_id())
-    with closing(_candidates(db, terms, place.id if place else None, newest)) as candidates:
+    with closing(_candidates(db, terms, within.id if within else None, newest)) as candidates:
         return window.take(reading.get(db, message_id) for message_id, body in candidates if matches(body))
 
 

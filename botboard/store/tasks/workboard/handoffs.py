@@ -4,10 +4,10 @@ import json
 from collections.abc import Iterable
 from typing import Any, Literal, TypedDict
 
-from botboard.core.database.connection import Connection
 from botboard.core.errors import Conflict, quoted
+from botboard.store.base import Connection
 from botboard.store.tasks.model import Task
-from botboard.store.tasks.workboard import view
+from botboard.store.tasks.workboard import states
 
 
 class Artifact(TypedDict):
@@ -17,16 +17,16 @@ class Artifact(TypedDict):
 
 
 def get(db: Connection, task_id: str) -> dict[str, Any]:
-    task = view.get(db, task_id)
-    if view.state(task) not in view.FINISHED:
+    task = states.get(db, task_id)
+    if states.state(task) not in states.FINISHED:
         raise Conflict(
-            f"Task {quoted(task_id)} is {view.state(task)}; it has a handoff once completed, blocked or cancelled."
+            f"Task {quoted(task_id)} is {states.state(task)}; it has a handoff once completed, blocked or cancelled."
         )
     return {"task_id": task_id, "markdown": render(task)}
 
 
 def render(task: Task) -> str:
-    shown = view.described(task)
+    shown = states.described(task)
     facts = {
         "Task": shown["task_id"],
         "Run": shown["run_id"],

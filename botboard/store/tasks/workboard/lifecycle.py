@@ -5,12 +5,11 @@ from typing import Any
 
 from botboard.core.clock import DAY, MINUTE
 from botboard.core.errors import Conflict, Invalid, quoted
-from botboard.store.base import agents
-from botboard.store.tasks import records
-from botboard.store.tasks.model import UNOWNED, Task
-from botboard.store.tasks.records import Act
-from botboard.store.tasks.workboard import handoffs, screening, view
-from botboard.store.tasks.workboard.view import State
+from botboard.store.base import Act, agents
+from botboard.store.tasks import guards, records
+from botboard.store.tasks.model import ACTIVE, Task, Transition
+from botboard.store.tasks.workboard import handoffs, screening, states
+from botboard.store.tasks.workboard.states import State
 
 Reply = dict[str, Any]
 
@@ -30,14 +29,17 @@ _ALLOWED_FROM: dict[str, tuple[State, ...]] = {
 
 
 def handle_for(agent_id: str) -> str:
-    return view.hashed(agent_id) if agent_id in agents.RESERVED_HANDLES else view.slug_for(agent_id)
+    return states.hashed(agent_id) if agent_id in agents.RESERVED_HANDLES else states.slug_for(agent_id)
 
 
 def bind(act: Act, task_id: str, agent_id: str, agent_type: str | None = None) -> Reply:
     screening.check(("agent_id",), agent_id=agent_id, agent_type=agent_type)
     task = _for(act, "bind", task_id, agent_id)
-    status = "assigned" if task.status == "open" else task.status
-    task = records.change(act, task, "assign", status=status, **_bound(act, task, agent_id, agent_type)).task
+    bound = _bound(act, task, agent_id, agent_type)
+    if task.status == "open":
+        task = records.apply(act, task, Transition.ASSIGN, **bound).task
+    else:
+        task = records.change(act, task, "assign", **bound).task
     return _reply(task, agent_id=agent_id)
 
 
@@ -49,11 +51,11 @@ def claim(
     fields: dict[str, Any] = _bound(act, task, agent_id, agent_type) | {
         "claim_expires_at": _deadline(act, lease_minutes)
     }
-    if view.state(task) == "running":
+    if states.state(task) == "running":
         task = records.change(act, task, "renew", **fields).task
     else:
-        task = records.change(act, task, "claim", status="in_progress", claimed_at=act.now, **fields).task
-    return _reply(task, agent_id=agent_id, lease_expires_at=view.described(task)["lease_expires_at"])
+        task = records.apply(act, task, Transition.CLAIM, claimed_at=act.now, **fields).task
+    return _reply(task, agent_id=agent_id, lease_expires_at=states.described(task)["lease_expires_at"])
 
 
 def heartbeat(
@@ -65,7 +67,7 @@ def heartbeat(
     task = records.change(
         act, task, "renew", progress, claim_expires_at=_deadline(act, lease_minutes), result=result
     ).task
-    return _reply(task, lease_expires_at=view.described(task)["lease_expires_at"])
+    return _reply(task, lease_expires_at=states.described(task)["lease_expires_at"])
 
 
 def block(
@@ -82,13 +84,10 @@ def block(
     )
     task = _for(act, "block", task_id, agent_id)
     result = task.result | {"blocker": reason, "next_action": next_action, "artifacts": list(artifacts)}
+    result |= {"summary": summary} if summary else {}
+    transition = Transition.BLOCK if task.status in ACTIVE else Transition.BLOCK_UNCLAIMED
     # The lease ends and does not vanish, so that agentboard can reclaim the task.
-    fields: dict[str, Any] = {
-        "status": "blocked",
-        "claim_expires_at": act.now,
-        "result": result | ({"summary": summary} if summary else {}),
-    }
-    return _finished(records.change(act, task, "update", reason, finished_at=act.now, **fields).task)
+    return _finished(records.apply(act, task, transition, reason, claim_expires_at=act.now, result=result).task)
 
 
 def complete(
@@ -102,43 +101,44 @@ def complete(
     screening.check(("summary",), summary=summary, validation=[*validation], artifacts=[*artifacts])
     task = _for(act, "complete", task_id, agent_id)
     result = task.result | {"summary": summary, "validation": list(validation), "artifacts": list(artifacts)}
-    changed = records.change(act, task, "update", summary, status="done", result=result, **_ending(act))
+    transition = Transition.FINISH if task.status in ACTIVE else Transition.FINISH_UNCLAIMED
+    changed = records.apply(act, task, transition, summary, result=result)
     return _finished(changed.task) | {"made_ready": [ready.name for ready in changed.made_ready if ready.name]}
 
 
 def cancel(act: Act, task_id: str, reason: str) -> Reply:
     screening.check(("reason",), reason=reason)
-    if (task := view.get(act.db, task_id)).status == "cancelled":
+    if (task := states.get(act.db, task_id)).status == "cancelled":
         return _reply(task)
     task = _for(act, "cancel", task_id, None)
     result = task.result | {"blocker": reason, "summary": task.result.get("summary") or reason}
-    return _finished(
-        records.change(act, task, "update", reason, status="cancelled", result=result, **_ending(act)).task
-    )
+    return _finished(records.apply(act, task, Transition.CANCEL, reason, result=result).task)
 
 
 def retry(act: Act, task_id: str, reason: str | None = None) -> Reply:
     """Back to ready, with no agent. What the last attempt reported stays in the task's events."""
     screening.check(reason=reason)
     task = _for(act, "retry", task_id, None)
-    return _reply(records.change(act, task, "retry", reason, **UNOWNED).task)
+    return _reply(records.apply(act, task, Transition.RETRY, reason).task)
 
 
 def _for(act: Act, verb: str, task_id: str, agent_id: str | None) -> Task:
     """The task, if the verb can be used on it by this agent; or by anyone, if none is named."""
     screening.check(() if agent_id is None else ("agent_id",), task_id=task_id, agent_id=agent_id)
-    task = view.get(act.db, task_id)
-    state, holder = view.state(task), view.agent_of(task)
-    standing = f"Task {quoted(task_id, 200)} is {state}" + (f" and belongs to {quoted(holder, 200)}" if holder else "")
+    task = states.get(act.db, task_id)
+    state, holder = states.state(task), states.agent_of(task)
+    facts = f"Task {quoted(task_id, 200)} is {state}" + (f" and belongs to {quoted(holder, 200)}" if holder else "")
     if state not in _ALLOWED_FROM[verb]:
-        allowed = ", ".join(other for other, states in _ALLOWED_FROM.items() if state in states) or "nothing"
-        raise Conflict(f"{standing}, so {verb} is not possible. Allowed: {allowed}.")
+        allowed = ", ".join(other for other, sources in _ALLOWED_FROM.items() if state in sources) or "nothing"
+        raise Conflict(f"{facts}, so {verb} is not possible. Allowed: {allowed}.")
     if agent_id and task.assignee and task.assignee.lower() != handle_for(agent_id):
-        raise Conflict(f"{standing}, not to {quoted(agent_id, 200)}; stop, and tell your parent.")
+        raise Conflict(f"{facts}, not to {quoted(agent_id, 200)}; stop, and tell your parent.")
     if agent_id and not task.assignee and verb in ("block", "complete") and _was_taken_from(act, task, agent_id):
-        raise Conflict(f"{standing} again and was taken from {quoted(agent_id, 200)}; claim it anew, or stop.")
+        raise Conflict(f"{facts} again and was taken from {quoted(agent_id, 200)}; claim it anew, or stop.")
+    if verb != "claim" or state == "running":
+        guards.require_part_in_run(act, task)
     if not agent_id and verb != "cancel" and _is_anothers(act, task, verb):
-        raise Conflict(f"{standing}, who has claimed it on this board; ask them, or cancel it.")
+        raise Conflict(f"{facts}, who has claimed it on this board; ask them, or cancel it.")
     return task
 
 
@@ -167,12 +167,8 @@ def _deadline(act: Act, minutes: float) -> float:
     return act.now + minutes * MINUTE
 
 
-def _ending(act: Act) -> dict[str, Any]:
-    return {"claimed_at": None, "claim_expires_at": None, "finished_at": act.now}
-
-
 def _reply(task: Task, **more: Any) -> Reply:
-    return {"task_id": task.name, "status": view.state(task), **more}
+    return {"task_id": task.name, "status": states.state(task), **more}
 
 
 def _finished(task: Task) -> Reply:

@@ -1,15 +1,17 @@
 """What happens only when someone asks: marking work as stale, closing runs, and collecting old tasks."""
 
+import json
 from typing import Any
 
 from botboard.core.clock import DAY
 from botboard.core.errors import Invalid
-from botboard.store.tasks import records
+from botboard.store.base import Act
+from botboard.store.tasks import guards, records
 from botboard.store.tasks.model import Task
-from botboard.store.tasks.records import Act
-from botboard.store.tasks.workboard import lifecycle, view
+from botboard.store.tasks.workboard import lifecycle, states
 
-_UNFINISHED = f"{view.VISIBLE} AND stale_at IS NULL AND status IN ('assigned', 'in_progress', 'review')"
+_AMONG = "id IN (SELECT value FROM json_each(?))"
+_UNFINISHED = f"{states.VISIBLE} AND stale_at IS NULL AND status IN ('assigned', 'in_progress', 'review')"
 
 
 def reconcile(act: Act) -> dict[str, Any]:
@@ -23,13 +25,14 @@ def agent_stopping(act: Act, agent_id: str, is_final: bool = False) -> dict[str,
     held = records.select(act.db, f"assignee = ? AND {_UNFINISHED} ORDER BY number", (lifecycle.handle_for(agent_id),))
     if is_final:
         for task in held:
+            guards.require_part_in_run(act, task)
             _mark_stale(act, task, "Its agent stopped without finishing it.")
     return {"unfinished": [task.name for task in held]}
 
 
 def end_session(act: Act, session_id: str) -> dict[str, Any]:
-    sql = "UPDATE runs SET status = 'closed', updated_at = ? WHERE session_id = ? AND status = 'active'"
-    return {"closed_runs": act.db.execute(sql, (act.now, session_id)).rowcount}
+    runs = _own_runs(act, "session_id = ? AND status = 'active'", session_id)
+    return {"closed_runs": act.db.update("runs", _AMONG, (runs,), status="closed", updated_at=act.now)}
 
 
 def collect(act: Act, older_than: float) -> dict[str, Any]:
@@ -40,20 +43,24 @@ def collect(act: Act, older_than: float) -> dict[str, Any]:
     over = "(status IN ('done', 'cancelled') OR (stale_at IS NOT NULL AND status != 'blocked'))"
     needed = """SELECT 1 FROM task_dependencies JOIN tasks AS other ON other.id = task_id
                 WHERE prerequisite_id = t.id AND NOT other.is_hidden"""
-    old = records.select(
-        db, f"{view.VISIBLE} AND {over} AND updated_at <= ? AND NOT EXISTS ({needed}) ORDER BY number", (cutoff,)
-    )
+    due = f"{states.VISIBLE} AND {over} AND updated_at <= ? AND NOT EXISTS ({needed}) ORDER BY number"
+    old = [task for task in records.select(db, due, (cutoff,)) if guards.directs_run(act, task.run_id or "")]
     for task in old:
         if task.thread_id is None:
             db.execute("DELETE FROM tasks WHERE number = ?", (task.number,))
         else:
             db.execute("UPDATE tasks SET is_hidden = 1 WHERE number = ?", (task.number,))
-    closed = "status = 'closed' AND updated_at <= ? AND NOT EXISTS (SELECT 1 FROM tasks WHERE run_id = runs.id{})"
-    runs = db.execute(f"DELETE FROM runs WHERE {closed.format('')}", (cutoff,)).rowcount
-    runs += db.execute(
-        f"UPDATE runs SET status = 'hidden' WHERE {closed.format(' AND NOT is_hidden')}", (cutoff,)
-    ).rowcount
+    closed = _own_runs(act, "status = 'closed' AND updated_at <= ?", cutoff)
+    empty = f"{_AMONG} AND NOT EXISTS (SELECT 1 FROM tasks WHERE run_id = runs.id{{}})"
+    runs = db.execute(f"DELETE FROM runs WHERE {empty.format('')}", (closed,)).rowcount
+    runs += db.update("runs", empty.format(" AND NOT is_hidden"), (closed,), status="hidden")
     return {"deleted_tasks": [task.name for task in old], "deleted_runs": runs}
+
+
+def _own_runs(act: Act, condition: str, *parameters: object) -> str:
+    """Their ids, as JSON."""
+    found = act.db.column(f"SELECT id FROM runs WHERE {condition}", parameters)
+    return json.dumps([run_id for run_id in found if guards.directs_run(act, run_id)])
 
 
 def _mark_stale(act: Act, task: Task, why: str) -> str | None:

@@ -4,20 +4,21 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from botboard.core.clock import HOUR, iso
-from botboard.core.database.connection import Connection
-from botboard.store.fleet import boxes
+from botboard.store.base import Connection
+from botboard.store.fleet import boxes, reported_bots
+from botboard.store.fleet.reported_bots import BotReport
 from botboard.store.routines import records, runners
-from botboard.store.views import bot_states
 from botboard.store.views.attention.items import MAX_OF_A_KIND, Item, make
 from botboard.store.wakes import standbys
 
 
 def listed(db: Connection, now: float, unreadable_secrets: Sequence[str]) -> list[Item]:
-    alerts = [*_boxes(db, now), *_bots_that_are_down(db, now), *_blocked_bots(db, now), *_routines(db, now)]
+    troubled = _troubled(db, now)
+    alerts = [*_boxes(db, now), *_bots_that_are_down(troubled), *_blocked_bots(db, troubled, now), *_routines(db, now)]
     if unreadable_secrets:
         text = f"The board's key file does not open these secrets: {', '.join(unreadable_secrets)}."
         advice = "Put the key file back and restart the board, or enter them again."
-        alerts.append(make("secrets", "secrets", text, advice, "/fleet#secrets"))
+        alerts.append(make("secrets", "secrets", text, advice))
     return alerts[:MAX_OF_A_KIND]
 
 
@@ -31,76 +32,69 @@ def _boxes(db: Connection, now: float) -> Iterator[Item]:
             yield make("silent", name, text, advice, since=reported_at + boxes.SILENT_SECONDS)
         elif approved_by is None:
             advice = "If it is yours, approve it. Until then it gets no secrets."
-            actions = {"approve": f"POST /api/fleet/hosts/{name}/approve"}
-            yield make("approval", name, f"The box {name} waits for approval.", advice, actions=actions)
+            yield make("approval", name, f"The box {name} waits for approval.", advice, verbs=["approve"])
         elif is_stale:
             advice = "Its bots run with the old ones. Its card says why."
             yield make("stale", name, f"The box {name} could not update its secrets.", advice)
 
 
-def _troubled(db: Connection, now: float) -> list[tuple[str, str, str, str, str, str]]:
-    sql = """SELECT r.box, r.handle, coalesce(nullif(r.harness, ''), w.harness, ''),
-                    coalesce(problem, ''), health, status
-             FROM reported_bots AS r INDEXED BY troubled_bots CROSS JOIN boxes ON name = r.box
-             LEFT JOIN wants AS w ON w.handle = r.handle
-             WHERE (problem IS NOT NULL OR health != '') AND reported_at > ? ORDER BY 1, 2"""
-    return db.execute(sql, (now - boxes.SILENT_SECONDS,)).fetchall()
+def _troubled(db: Connection, now: float) -> list[BotReport]:
+    """One that has never started has the harness that it was asked for with."""
+    reporting = "(SELECT reported_at FROM boxes WHERE name = box) > ? ORDER BY box, handle"
+    found = reported_bots.select(
+        db, f"(problem IS NOT NULL OR health != '') AND {reporting}", now - boxes.SILENT_SECONDS
+    )
+    asked_for = "SELECT harness FROM wants WHERE handle = ?"
+    return [bot._replace(harness=bot.harness or db.value(asked_for, (bot.handle,)) or "") for bot in found]
 
 
-def _bots_that_are_down(db: Connection, now: float) -> Iterator[Item]:
-    for box, handle, _, problem, _, _ in _troubled(db, now):
-        if problem and not problem.startswith((bot_states.HELD, bot_states.BY_HAND)):
-            words, _, lines = problem.partition("\n")
-            advice = "Mend the cause and start it again, or stop it."
-            if problem.startswith("cannot be unpacked"):
-                advice = "Its keeper goes on trying. Mend the cause on that box, or move the bot back."
-            actions = dict.fromkeys(("start", "stop"), f"PUT /api/fleet/bots/{handle}")
-            text = f"{handle} on {box}: {words}."
-            yield make("down", box, text, advice, detail=lines, actions=actions, part=handle, handle=handle)
+def _bots_that_are_down(troubled: list[BotReport]) -> Iterator[Item]:
+    advice = {
+        "down": "Mend the cause and start it again, or stop it.",
+        "cannot_unpack": "Its keeper goes on trying. Mend the cause on that box, or move the bot back.",
+    }
+    for bot in troubled:
+        if bot.problem and bot.problem_kind in advice:
+            words, _, lines = bot.problem.partition("\n")
+            text = f"{bot.handle} on {bot.box}: {words}."
+            yield make(
+                "down",
+                bot.box,
+                text,
+                advice[bot.problem_kind],
+                lines,
+                since=bot.since,
+                verbs=("start", "stop"),
+                part=bot.handle,
+                handle=bot.handle,
+            )
 
 
-def _blocked_bots(db: Connection, now: float) -> Iterator[Item]:
+def _blocked_bots(db: Connection, troubled: list[BotReport], now: float) -> Iterator[Item]:
     """One alert for each box and harness, since its bots share a login and a quota."""
     groups: dict[tuple[str, str, str], dict[str, str]] = defaultdict(dict)
-    for box, handle, harness, problem, health, status in _troubled(db, now):
-        is_up = status not in ("stopped", "moved")
-        if problem.startswith(bot_states.HELD) or (is_up and health.startswith("logged out")):
-            groups["login", box, harness][handle] = ""
-        elif is_up and health.startswith("out of"):
-            groups["usage", box, harness][handle] = health
+    for row in troubled:
+        if row.problem_kind == "held" or (row.is_up and row.trouble == "logged_out"):
+            groups["login", row.box, row.harness][row.handle] = ""
+        elif row.is_up and row.trouble == "limited":
+            groups["usage", row.box, row.harness][row.handle] = row.health
     # A launcher that was killed never signs off.
     is_alive = """launcher IS NOT NULL AND max(coalesce(last_seen_at, 0), last_turn_at) > ? AND NOT EXISTS (
-        SELECT 1 FROM reported_bots AS r WHERE box = s.host AND r.handle = agents.handle AND status = 'stopped')"""
+        SELECT 1 FROM reported_bots AS r WHERE box = s.host AND r.handle = agents.handle AND state = 'stopped')"""
     for bot in standbys.select(
         db, f"trouble IN ('logged_out', 'limited') AND {is_alive}", now - standbys.OFFLINE_SECONDS
     ):
         kind = "usage" if bot.trouble == "limited" else "login"
         groups[kind, bot.host, bot.harness][bot.handle.lower()] = bot.health
     for (kind, box, harness), bots in sorted(groups.items()):
-        who, detail = ", ".join(sorted(bots)), max(bots.values())
-        href = "" if boxes.find(db, box) else "/turns"
         if kind == "login":
+            cause = "is not logged in"
             advice = f"Log {harness} in there, or set its key under Secrets. The bots then go on by themselves."
-            yield make(
-                kind,
-                box,
-                f"{harness} is not logged in on {box}, which holds up {who}.",
-                advice,
-                href,
-                detail,
-                part=harness,
-            )
         else:
+            cause = "is out of usage"
             advice = "They go on by themselves when it resets. Until then, start a bot on another harness or account."
-            yield make(
-                kind,
-                box,
-                f"{harness} is out of usage on {box}, which holds up {who}.",
-                advice,
-                href,
-                detail,
-                part=harness,
-            )
+        text = f"{harness} {cause} on {box}, which holds up {', '.join(sorted(bots))}."
+        yield make(kind, box, text, advice, max(bots.values()), part=harness, has_keeper=bool(boxes.find(db, box)))
 
 
 def _routines(db: Connection, now: float) -> Iterator[Item]:
@@ -121,9 +115,8 @@ def _routines(db: Connection, now: float) -> Iterator[Item]:
             "routines",
             f"The routine {routine.name} {text}.",
             advice,
-            f"/routines/{routine.id}",
             detail,
-            actions={"enable": f"POST /api/routines/{routine.id}/enable"} if routine.state == "failed" else {},
+            verbs=["enable"] if routine.state == "failed" else [],
             part=str(routine.id),
             id=routine.id,
             version=routine.version,
@@ -137,12 +130,11 @@ def _routines(db: Connection, now: float) -> Iterator[Item]:
                 "routines",
                 text,
                 "If it is yours, approve it. It is given the secrets.",
-                "/routines",
-                actions={"approve": f"POST /api/routine-runners/{runner['handle']}/approve"},
+                verbs=["approve"],
                 part=runner["handle"],
                 runner=runner["handle"],
             )
     has_work = db.value("SELECT 1 FROM routines WHERE state = 'enabled' OR test_asked > test_done")
     if has_work and not any(runner["is_active"] for runner in known):
         advice = "Start the board with BOT_BOARD_ROUTINES=1, or `routines run` on any box."
-        yield make("runner", "routines", "No runner is at work, so no routine's check runs.", advice, "/routines")
+        yield make("runner", "routines", "No runner is at work, so no routine's check runs.", advice)

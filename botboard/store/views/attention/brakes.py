@@ -1,7 +1,7 @@
 """The brakes that have tripped. A pause is not among them, since a person chose it."""
 
 from botboard.core.clock import iso
-from botboard.core.database.connection import Connection
+from botboard.store.base import Connection
 from botboard.store.views.attention.items import MAX_OF_A_KIND, Item, make
 from botboard.store.wakes.brakes import holds, loops
 
@@ -13,9 +13,9 @@ def listed(db: Connection, now: float) -> list[Item]:
             loop["id"],
             f"{', '.join(loop['bots'])} woke each other {loop['turns']} times with no progress, and were stopped.",
             "They still hear everyone else. A reply in their thread also resumes them.",
-            f"/t/{loop['message_id']}#m{loop['message_id']}",
             since=loop["tripped_at"],
-            actions=dict.fromkeys(("resume", "end"), f"POST /api/loops/{loop['id']}/resume"),
+            verbs=("resume", "end"),
+            message_id=loop["message_id"],
         )
         for loop in loops.listed(db)
     ]
@@ -25,9 +25,8 @@ def listed(db: Connection, now: float) -> list[Item]:
             hold.subject or hold.scope,
             f"{hold.name} is {hold.words}.",
             f"Its work waits until {iso(int(hold.until or 0))[11:16]} UTC, unless another bot can take it.",
-            "/usage#budgets",
             since=hold.since,
-            actions={"lift": "POST /api/budgets/lift"},
+            verbs=["lift"],
             part=f"{hold.scope}:{hold.cause}",
             scope=hold.scope,
             subject=hold.subject,

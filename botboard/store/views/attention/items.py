@@ -1,6 +1,6 @@
 """One thing that needs a person."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from typing import Any, TypedDict
 
 from botboard.core import quoting
@@ -10,7 +10,7 @@ MAX_OF_A_KIND = 200
 MAX_DETAIL_BYTES = 1500
 
 
-class Item(TypedDict):
+class Matter(TypedDict):
     # The same for as long as it is the same matter.
     key: str
     kind: str
@@ -20,11 +20,12 @@ class Item(TypedDict):
     text: str
     advice: str
     detail: str
-    href: str
-    # What can be done about it, each with the route that does it.
-    actions: dict[str, str]
-    # What those routes need to be told: a revision, a version, an ask's options.
+    # What its actions need to be told: a revision, a version, an ask's options.
     facts: dict[str, Any]
+
+
+class Item(Matter):
+    verbs: Sequence[str]
 
 
 def make(
@@ -32,11 +33,10 @@ def make(
     where: object,
     text: str,
     advice: str = "",
-    href: str = "",
     detail: str = "",
     *,
     since: float | str | None = None,
-    actions: Mapping[str, str] = {},
+    verbs: Sequence[str] = (),
     part: str = "",
     **facts: object,
 ) -> Item:
@@ -49,7 +49,6 @@ def make(
         "text": quoting.clipped(text, MAX_DETAIL_BYTES),
         "advice": advice,
         "detail": quoting.clipped(detail, MAX_DETAIL_BYTES),
-        "href": href or f"/fleet#box-{where}",
-        "actions": dict(actions),
+        "verbs": verbs,
         "facts": facts,
     }

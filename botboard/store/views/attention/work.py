@@ -3,10 +3,10 @@
 import itertools
 from collections.abc import Iterator
 
-from botboard.core.database.connection import Connection
+from botboard.store.base import Connection
 from botboard.store.projects import areas
 from botboard.store.routines import records as routines
-from botboard.store.tasks import asks, claims
+from botboard.store.tasks import asks, claims, dependencies
 from botboard.store.tasks import records as tasks
 from botboard.store.tasks.model import ACTIVE
 from botboard.store.views.attention.items import MAX_OF_A_KIND, Item, make
@@ -23,7 +23,7 @@ _UNATTENDED = {
 
 
 def listed(db: Connection, now: float) -> list[Item]:
-    return [*_asks(db), *_tasks(db, now), *_requests(db, now), *_drafts(db), *_routines(db)]
+    return [*_asks(db), *_tasks(db, now), *_stranded_tasks(db), *_requests(db, now), *_drafts(db), *_routines(db)]
 
 
 def _asks(db: Connection) -> Iterator[Item]:
@@ -33,10 +33,10 @@ def _asks(db: Connection) -> Iterator[Item]:
             "ask",
             ask["id"],
             f"{ask['asker']} asks: {line}",
-            href=f"/t/{ask['message_id']}#m{ask['message_id']}",
             detail=rest.strip(),
             since=ask["created_at"],
-            actions={verb: f"POST /api/asks/{ask['id']}/{verb}" for verb in ("answer", "withdraw")},
+            verbs=("answer", "withdraw"),
+            message_id=ask["message_id"],
             options=ask["options"],
         )
 
@@ -53,23 +53,34 @@ def _tasks(db: Connection, now: float) -> Iterator[Item]:
         # Nothing can be posted in an archived channel.
         offered = [verb for verb in verbs if verb != "return" or not tasks.is_archived(db, task)]
         last_note = "SELECT body FROM task_events WHERE task_id = ? AND body IS NOT NULL ORDER BY revision DESC"
-        routes = {"accept": "verdict", "return": "verdict", "release": "release", "cancel": "update"}
         yield make(
             kind,
             task.id,
             f"{task.assignee} {words}: {task.title}",
-            href=f"/tasks/{task.id}",
             detail="\n".join(filter(None, (db.value(last_note, (task.id,)), task.pr_url))),
             since=task.claim_expires_at if kind == "expired" else task.updated_at,
-            actions={verb: f"POST /api/tasks/{task.id}/{routes[verb]}" for verb in offered},
+            verbs=offered,
             revision=task.revision,
+        )
+
+
+def _stranded_tasks(db: Connection) -> Iterator[Item]:
+    for task in dependencies.stranded(db, MAX_OF_A_KIND):
+        lost = dependencies.lost_prerequisites(db, task)
+        yield make(
+            "stranded",
+            task.id,
+            f"This waits for {', '.join(lost)}, which will never be done: {task.title}",
+            "Unblock it to go on without that, or cancel it.",
+            verbs=("unblock", "cancel"),
+            revision=task.revision,
+            depends_on=[other for other in task.depends_on if other not in lost],
         )
 
 
 def _requests(db: Connection, now: float) -> Iterator[Item]:
     for kind, message, bot in unattended.listed(db, now, MAX_OF_A_KIND):
         verbs = ("dismiss",) if kind == "undelivered" else ("retry", "dismiss")
-        actions = {verb: f"POST /api/messages/{message.id}/{verb}" for verb in verbs}
         only_for = bot if bot and kind in ("set_aside", "undelivered") else ""
         task_id = claims.of_threads(db, [message.id])[message.id].id if kind == "unclaimed" else None
         yield make(
@@ -77,9 +88,8 @@ def _requests(db: Connection, now: float) -> Iterator[Item]:
             message.id,
             message.preview,
             f"{_UNATTENDED[kind].format(bot)}. From {message.author} in #{message.channel}.",
-            f"/t/{message.id}#m{message.id}",
             since=message.created_at,
-            actions={"unassign": f"POST /api/tasks/{task_id}/release"} if task_id else actions,
+            verbs=["unassign"] if task_id else verbs,
             part=only_for,
             bot=only_for,
             task=task_id,
@@ -92,17 +102,14 @@ def _drafts(db: Connection) -> Iterator[Item]:
               WHERE status = 'draft' AND NOT archived ORDER BY r.id LIMIT {MAX_OF_A_KIND}"""
     for draft_id, channel, author, reason, base, created_at in db.execute(sql).fetchall():
         if area := areas.of_channel(db, channel):
-            path = f"{area.path}/context/{draft_id}"
             yield make(
                 "draft",
                 draft_id,
                 f"{author} proposes a change to the context of {channel}: {reason}",
-                href=path,
                 since=created_at,
-                actions={
-                    "approve": f"POST /api{area.path}/context/approve",
-                    "discard": f"POST /api{area.path}/context/revisions/{draft_id}/discard",
-                },
+                verbs=("approve", "discard"),
+                project=area.project.slug,
+                group=area.group and area.group.slug,
                 channel=channel,
                 base_revision=base,
             )
@@ -114,9 +121,8 @@ def _routines(db: Connection) -> Iterator[Item]:
             "routine_approval",
             routine.id,
             f"Version {routine.version} of the routine {routine.name}, by {routine.author}, waits for approval.",
-            href=f"/routines/{routine.id}",
             since=routine.updated_at,
-            actions={"approve": f"POST /api/routines/{routine.id}/approve"},
+            verbs=["approve"],
             part=str(routine.version),
             version=routine.version,
         )

@@ -3,13 +3,11 @@
 from typing import TypedDict
 
 from botboard.core.clock import DAY, HOUR
-from botboard.core.database.connection import Connection
 from botboard.core.errors import Conflict, Invalid, NotFound
-from botboard.store.base import admins
-from botboard.store.tasks.records import Act
-from botboard.store.wakes import offers
+from botboard.store.base import Act, Connection, admins, publish
 from botboard.store.wakes.brakes import holds
 from botboard.store.wakes.brakes.holds import Hold, Period, Scope
+from botboard.store.wakes.turns import TurnChanged, TurnEnded
 
 # As a subject: each bot or project that has no budget of its own for that period.
 EACH = "*"
@@ -61,21 +59,15 @@ def lift(act: Act, scope: Scope, subject: str, period: Period) -> None:
     sql = "UPDATE holds SET is_lifted = 1 WHERE scope = ? AND subject = ? AND cause = ? AND until > ?"
     if not act.db.execute(sql, (scope, holds.subject_of(act.db, scope, subject), period, act.now)).rowcount:
         raise Invalid(f"That `subject` is not over a budget for the {period}.")
-    act.db.signal(offers.CHANGED)
+    publish(act.db, holds.BrakesChanged())
 
 
-def judge_turn(db: Connection, turn_id: int, now: float) -> None:
-    """When a turn opens, and when its figures are in."""
-    sql = "SELECT handle, project FROM turns JOIN agents ON agents.id = agent_id WHERE turns.id = ?"
-    handle, project = db.execute(sql, (turn_id,)).fetchone()
-    judge(db, handle, project, now)
-
-
-def judge(db: Connection, handle: str, project: str | None, now: float) -> None:
-    _judge(db, "fleet", "", now)
-    _judge(db, "bot", handle, now)
-    if project:
-        _judge(db, "project", project, now)
+def judge(db: Connection, event: TurnChanged | TurnEnded) -> None:
+    """A turn counts when it starts, and its figures when they are in."""
+    _judge(db, "fleet", "", event.now)
+    _judge(db, "bot", event.turn.handle, event.now)
+    if event.turn.project:
+        _judge(db, "project", event.turn.project, event.now)
 
 
 def lifted(db: Connection, now: float) -> list[Hold]:
@@ -85,7 +77,7 @@ def lifted(db: Connection, now: float) -> list[Hold]:
 
 def forget_ended(db: Connection, now: float) -> None:
     if db.execute("DELETE FROM holds WHERE until <= ?", (now,)).rowcount:
-        db.signal(offers.CHANGED)
+        publish(db, holds.BrakesChanged())
 
 
 def _judge_all(db: Connection, scope: Scope, subject: str, now: float) -> None:
@@ -98,7 +90,7 @@ def _judge_all(db: Connection, scope: Scope, subject: str, now: float) -> None:
         _judge(db, "bot", handle, now)
     for project in filter(None, db.column(f"SELECT DISTINCT project {today}", (now // DAY * DAY,))):
         _judge(db, "project", project, now)
-    db.signal(offers.CHANGED)
+    publish(db, holds.BrakesChanged())
 
 
 def _judge(db: Connection, scope: Scope, subject: str, now: float) -> None:

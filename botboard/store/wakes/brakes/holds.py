@@ -2,9 +2,8 @@
 
 from typing import Literal, NamedTuple
 
-from botboard.core.database.connection import Connection
 from botboard.core.errors import Invalid, NotFound, quoted
-from botboard.store.base import agents, names
+from botboard.store.base import Connection, agents, names
 from botboard.store.messages import channels
 
 Scope = Literal["fleet", "project", "bot"]
@@ -17,6 +16,10 @@ TURNS_IN = {
     "project": "project = ?",
     "bot": "agent_id = (SELECT id FROM agents WHERE handle = ?)",
 }
+
+
+class BrakesChanged(NamedTuple):
+    """A pause, a budget or the loop guard holds something up, or no longer does."""
 
 
 class Hold(NamedTuple):

@@ -7,18 +7,21 @@ import json
 from typing import Literal, NamedTuple, TypedDict
 
 from botboard.core.clock import HOUR, iso
-from botboard.core.database.connection import Connection
 from botboard.core.errors import Forbidden, NotFound
-from botboard.store.base.agents import HUMAN, RESERVED_HANDLES, Actor
+from botboard.store.base import HUMAN, Actor, Connection, publish
+from botboard.store.base.agents import RESERVED_HANDLES
+from botboard.store.messages import deliveries
 from botboard.store.messages.model import Message
+from botboard.store.messages.posting import MessagePosted
 from botboard.store.wakes import offers
+from botboard.store.wakes.brakes import holds
 from botboard.store.wakes.standbys import Standby
 
 LONGEST_STREAK = 1000
 MAX_LISTED = 100
 
 _HELD = "wake = 'held' AND wake IS NOT NULL AND state != 'handled'"
-_MEMBERS = "(SELECT agent_id FROM loop_members WHERE loop_id = :loop)"
+_MEMBERS = "(SELECT agent_id FROM loop_members WHERE loop_id = ?)"
 
 
 class Loop(TypedDict):
@@ -129,11 +132,18 @@ def _trip(db: Connection, members: set[int], message: Message, cause: Cause, now
     sql = """INSERT OR IGNORE INTO loop_members SELECT id, ?2 FROM agents WHERE id = ?1 AND kind != ?3
              AND handle NOT IN (SELECT value FROM json_each(?4))"""
     db.executemany(sql, [(member, loop_id, HUMAN, json.dumps(list(RESERVED_HANDLES))) for member in members])
-    db.signal(offers.CHANGED)
+    publish(db, holds.BrakesChanged())
 
 
-def hear_person(db: Connection, person: Actor, place: Literal["thread", "channel"], place_id: int) -> None:
+def hear_person(db: Connection, event: MessagePosted) -> None:
     """A person's message resumes a loop whose bots posted in that thread or conversation while they went round."""
+    if event.act.actor.kind == HUMAN and event.message.participants:
+        _resume_in(db, event.act.actor, "channel", event.channel_id)
+    if event.act.actor.kind == HUMAN and event.thread:
+        _resume_in(db, event.act.actor, "thread", event.thread.id)
+
+
+def _resume_in(db: Connection, person: Actor, place: Literal["thread", "channel"], place_id: int) -> None:
     sql = f"""SELECT id FROM loops WHERE EXISTS (
                  SELECT 1 FROM messages INDEXED BY messages_by_{place} WHERE {place}_id = ?
                  AND id > coalesce((SELECT sees_through FROM turns WHERE turns.id = first_turn), 0)
@@ -146,21 +156,18 @@ def resume(db: Connection, person: Actor, loop_id: int, *, drop_held: bool) -> N
     """With `drop_held`, what waited stays in the inboxes and wakes nobody."""
     if person.kind != HUMAN:
         raise Forbidden("Only a person can let bots wake each other again.")
-    loop = db.record("SELECT id AS loop, first_turn FROM loops WHERE id = ?", (loop_id,))
-    if loop is None:
+    first_turn = db.value("SELECT first_turn FROM loops WHERE id = ?", (loop_id,))
+    if first_turn is None:
         raise NotFound(f"There is no loop {loop_id}; it may have been resumed.")
-    db.execute(f"UPDATE turns SET is_in_streak = 0 WHERE id >= :first_turn AND agent_id IN {_MEMBERS}", loop)
-    wake = "NULL" if drop_held else "'due'"
-    db.execute(f"UPDATE deliveries SET wake = {wake} WHERE {_HELD} AND agent_id IN {_MEMBERS}", loop)
-    if drop_held:
-        db.execute(
-            f"""UPDATE offers SET state = 'withdrawn' WHERE state = 'waiting' AND NOT is_task
-                AND (SELECT author_id FROM messages WHERE id = offers.thread_id) IN {_MEMBERS}
-                AND thread_id > (SELECT sees_through FROM turns WHERE id = :first_turn)""",
-            loop,
-        )
+    db.update("turns", f"id >= ? AND agent_id IN {_MEMBERS}", (first_turn, loop_id), is_in_streak=False)
+    transition = deliveries.Transition.MUTE if drop_held else deliveries.Transition.RESUME
+    deliveries.apply(db, transition, f"wake = 'held' AND agent_id IN {_MEMBERS}", loop_id)
+    theirs = f"""state = 'waiting' AND NOT is_task AND thread_id > (SELECT sees_through FROM turns WHERE id = ?)
+                 AND (SELECT author_id FROM messages WHERE id = offers.thread_id) IN {_MEMBERS}"""
+    for offer in offers.select(db, theirs, first_turn, loop_id) if drop_held else ():
+        offers.apply(db, offer.thread_id, offers.Transition.DISMISS)
     db.execute("DELETE FROM loops WHERE id = ?", (loop_id,))
-    db.signal(offers.CHANGED)
+    publish(db, holds.BrakesChanged())
 
 
 def listed(db: Connection) -> list[Loop]:

@@ -1,12 +1,11 @@
 """An admin stopping the wakes of the fleet, a project or a bot. What arrives meanwhile waits."""
 
 from botboard.core.clock import DAY
-from botboard.store.base import admins
-from botboard.store.tasks.records import Act
-from botboard.store.wakes import offers, outcomes
-from botboard.store.wakes.batches import STALE_SECONDS
+from botboard.store.base import Act, admins, publish
+from botboard.store.wakes import turns
 from botboard.store.wakes.brakes import holds
 from botboard.store.wakes.brakes.holds import PAUSE, Scope
+from botboard.store.wakes.offers import STALE_SECONDS
 
 
 def pause(act: Act, scope: Scope, typed_subject: str, end_runs: bool) -> int:
@@ -20,10 +19,10 @@ def pause(act: Act, scope: Scope, typed_subject: str, end_runs: bool) -> int:
         ON m.id = i.message_id CROSS JOIN channels AS c ON c.id = channel_id WHERE turn_id = turns.id
         UNION ALL SELECT turns.project)"""
     there = has_work_there if scope == "project" else holds.TURNS_IN[scope]
-    running = db.column(f"SELECT id FROM turns WHERE ended_at IS NULL AND {there}", (subject,))
-    for turn_id in running if end_runs else ():
-        outcomes.cut(db, turn_id)
-    db.signal(offers.CHANGED)
+    running = turns.select(db, f"ended_at IS NULL AND {there}", subject)
+    for turn in running if end_runs else ():
+        turns.apply(db, turn, turns.Transition.CUT, act.now)
+    publish(db, holds.BrakesChanged())
     return len(running)
 
 
@@ -37,5 +36,5 @@ def resume(act: Act, scope: Scope, typed_subject: str) -> bool:
         fresh = "UPDATE offers SET opened_at = max(opened_at, ?) WHERE state = 'waiting' AND opened_at > ?"
         act.db.execute(fresh, (act.now - STALE_SECONDS + DAY, since - STALE_SECONDS))
     sql = f"DELETE {this}"
-    act.db.signal(offers.CHANGED)
+    publish(act.db, holds.BrakesChanged())
     return bool(act.db.execute(sql, (scope, subject, PAUSE)).rowcount)

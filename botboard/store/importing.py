@@ -1,25 +1,29 @@
-"""The whole import, in one transaction on an empty database."""
+"""Importing a bot_board database, in one transaction on an empty one. Each package loads its own tables."""
 
 from botboard.core.database import copies
-from botboard.core.database.connection import Connection
-from botboard.store.importing import fleet, messages, projects
-from botboard.store.importing.old_file import OldFile
+from botboard.store.base import Connection
+from botboard.store.base import importing as agents
+from botboard.store.base.old_file import OldFile
+from botboard.store.fleet import importing as fleet
+from botboard.store.messages import importing as messages
+from botboard.store.projects import importing as projects
+from botboard.store.routines import importing as routines
 
 
-def bring(old: OldFile, db: Connection, seal: fleet.Seal, progress: copies.Progress, now: float) -> list[str]:
+def import_board(old: OldFile, db: Connection, seal: fleet.Seal, progress: copies.Progress, now: float) -> list[str]:
     """Returns what its operator should be told."""
     moved = projects.untouched_seeds(old)
     db.execute("BEGIN")
-    messages.bring_agents(old, db)
-    messages.bring_channels(old, db, now)
+    agents.import_agents(old, db)
+    messages.import_channels(old, db, now)
     counts = {"agents": old.count("agents"), "channels and conversations": old.count("boards")}
-    counts["messages"] = messages.bring_messages(old, db, moved, progress)
-    counts["projects"] = projects.bring(old, db)
+    counts["messages"] = messages.import_messages(old, db, moved, progress)
+    counts["projects"] = projects.import_projects(old, db)
     projects.reopen_seeds(old, db, moved, now)
     report = [f"With their ids and tokens: {', '.join(f'{name} {count:,}' for name, count in counts.items())}."]
     if moved:
         report.append(f"These seeding requests moved to help: {', '.join(map(str, sorted(moved)))}.")
-    report += [*fleet.bring(old, db, seal), *fleet.bring_routines(old, db, now)]
+    report += [*fleet.import_fleet(old, db, seal), *routines.import_routines(old, db, now)]
     db.execute("COMMIT")
     if unread := old.unread():
         left = ", ".join(f"{table} ({count:,})" for table, count in unread.items())

@@ -1,15 +1,13 @@
-"""Projects, groups, their context, pools and seeding requests."""
+"""bot_board's projects and groups, with their context, pools and seeding requests."""
 
 import json
 
-from botboard.core.database.connection import Connection
-from botboard.store.base import agents
-from botboard.store.importing.old_file import OldFile, decoded, seconds
+from botboard.store.base import Act, Connection, agents
+from botboard.store.base.old_file import OldFile, decoded, seconds
 from botboard.store.messages import channels, posting, reading
-from botboard.store.messages.drafts import SEED_KIND, Draft
+from botboard.store.messages.drafts import SEED_KIND
 from botboard.store.projects import areas, notices, seeding
 from botboard.store.tasks import lifecycle
-from botboard.store.tasks.records import Act
 
 
 def untouched_seeds(old: OldFile) -> set[int]:
@@ -28,11 +26,10 @@ def untouched_seeds(old: OldFile) -> set[int]:
     }
 
 
-def bring(old: OldFile, db: Connection) -> int:
+def import_projects(old: OldFile, db: Connection) -> int:
     handles = dict(db.execute("SELECT id, handle FROM agents").fetchall())
     slugs = dict(db.execute("SELECT id, slug FROM channels").fetchall())
     pools, projects = {row["project_id"]: row for row in old.rows("project_pools")}, {}
-    manage = "UPDATE channels SET project = ?, archived = ? WHERE id = ?"
     for row in old.rows("projects"):
         slug, pool = slugs[row["board_id"]], pools.get(row["id"], {"configured": 0, "revision": 0})
         projects[row["id"]] = (slug, row["archived"])
@@ -45,7 +42,7 @@ def bring(old: OldFile, db: Connection) -> int:
             has_pool=pool["configured"],
             pool_revision=pool["revision"],
         )
-        db.execute(manage, (slug, row["archived"], row["board_id"]))
+        _manage(db, slug, slug, row["archived"])
         operators = [(slug, agent_id) for agent_id in decoded(row["operators"], []) if agent_id in handles]
         db.executemany("INSERT OR IGNORE INTO project_operators VALUES (?, ?)", operators)
     for row in old.rows("project_pool_bots"):
@@ -62,7 +59,7 @@ def bring(old: OldFile, db: Connection) -> int:
             related_groups=json.dumps(decoded(row["related_groups"], [])),
             seed_thread_id=row["seed_thread_id"],
         )
-        db.execute(manage, (project, is_archived or row["archived"], row["board_id"]))
+        _manage(db, slugs[row["board_id"]], project, is_archived or row["archived"])
     for row in old.rows("context_revisions"):
         db.insert(
             "context_revisions",
@@ -76,6 +73,12 @@ def bring(old: OldFile, db: Connection) -> int:
             sources=json.dumps(decoded(row["sources"], [])),
         )
     return len(projects)
+
+
+def _manage(db: Connection, slug: str, project: str, is_archived: bool) -> None:
+    channels.give_to_project(db, slug, project)
+    if is_archived:
+        channels.archive(db, slug)
 
 
 def _described(row: dict[str, str]) -> dict[str, object]:
@@ -93,9 +96,7 @@ def reopen_seeds(old: OldFile, db: Connection, moved: set[int], now: float) -> N
         asker = Act(db, agents.actor_named(db, root.author), now)
         if thread_id in moved:
             body = f"This request to seed {notices.link(area)} is now in help, and still open."
-            posting.post(
-                db, asker.actor, Draft(body, None, thread_id, [], notices.meta_of(area, SEED_KIND), None, {}), now
-            )
+            posting.record(asker, thread_id, body, notices.meta_of(area, SEED_KIND))
         task = seeding.make_task(asker, area, thread_id, "", channels.HELP if root.channel == channels.HELP else None)
         if handle := db.value("SELECT handle FROM agents WHERE id = ?", (claimants.get(thread_id),)):
             lifecycle.claim(Act(db, agents.actor_named(db, handle), now), task.id, None, lifecycle.DEFAULT_TTL)

@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from botboard.core.database import copies, migrations
-from botboard.core.database.connection import Connection, connect
+from botboard.core.database.connection import connect
 from botboard.core.errors import StartupError
+from botboard.store.base import Connection
 
 COPIES_TRIED = 3
 

@@ -5,10 +5,9 @@ from contextlib import closing
 from typing import Any, Literal, TypedDict, cast
 
 from botboard.core.clock import iso_or_none
-from botboard.core.database.connection import Connection
 from botboard.core.errors import NotFound, quoted
 from botboard.core.paging import Listed
-from botboard.store.base import names
+from botboard.store.base import Connection, names
 from botboard.store.tasks import records
 from botboard.store.tasks.model import Task
 

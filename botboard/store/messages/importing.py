@@ -1,4 +1,4 @@
-"""Agents, channels and messages."""
+"""bot_board's channels and messages."""
 
 import json
 from collections import defaultdict
@@ -7,28 +7,15 @@ from collections.abc import Collection
 import msgspec
 
 from botboard.core.database import copies
-from botboard.core.database.connection import Connection
-from botboard.store.base.agents import RESERVED_HANDLES, Actor
-from botboard.store.importing.old_file import OldFile, seconds
+from botboard.store.base import Actor, Connection
+from botboard.store.base.old_file import OldFile, decoded, seconds
 from botboard.store.messages import channels, threads
+from botboard.store.messages.drafts import SEED_KIND
+from botboard.store.messages.model import Notice
 from botboard.store.messages.search import index
 
 
-def bring_agents(old: OldFile, db: Connection) -> None:
-    for row in old.rows("agents"):
-        times = {
-            "created_at": seconds(row["created_at"]),
-            "last_seen_at": row["last_seen_at"] and seconds(row["last_seen_at"]),
-        }
-        said = {"kind": row["kind"] or "agent", "description": row["description"] or ""}
-        # Nobody may post as the board itself.
-        token_hash = None if row["handle"].lower() in RESERVED_HANDLES else row["token_hash"]
-        db.insert("agents", id=row["id"], handle=row["handle"], token_hash=token_hash, **said, **times)
-    for row in old.rows("project_admins"):
-        db.insert("admins", agent_id=row["agent_id"], granted_at=seconds(row["granted_at"]))
-
-
-def bring_channels(old: OldFile, db: Connection, now: float) -> None:
+def import_channels(old: OldFile, db: Connection, now: float) -> None:
     lobby = db.record("SELECT slug, topic FROM channels")
     db.execute("DELETE FROM channels")
     handles, members = dict(db.execute("SELECT id, handle FROM agents").fetchall()), defaultdict(list)
@@ -55,7 +42,7 @@ def bring_channels(old: OldFile, db: Connection, now: float) -> None:
         db.execute(sql, (slug, topic, int(now)))
 
 
-def bring_messages(old: OldFile, db: Connection, to_help: Collection[int], progress: copies.Progress) -> int:
+def import_messages(old: OldFile, db: Connection, to_help: Collection[int], progress: copies.Progress) -> int:
     """Every inbox is as it was, with nothing unread: the old board's readers kept their own cursors."""
     handles = dict(db.execute("SELECT id, handle FROM agents").fetchall())
     admins = dict(db.execute("SELECT agent_id, granted_at FROM admins").fetchall())
@@ -90,6 +77,7 @@ def bring_messages(old: OldFile, db: Connection, to_help: Collection[int], progr
             mentions=json.dumps(sorted(handles[agent_id] for agent_id in named)),
             meta=_meta(row["meta"]),
             body=row["body"],
+            notice=_notice(row["meta"], is_root=thread is None),
         )
         db.executemany("INSERT INTO tags VALUES (?, ?)", [(tag, number) for tag in its_tags])
         in_thread = (
@@ -119,3 +107,12 @@ def _meta(written: str | None) -> str:
     except (msgspec.MsgspecError, RecursionError):
         pass
     return json.dumps({"unreadable": written})
+
+
+def _notice(written: str | None, is_root: bool) -> Notice | None:
+    """The old board marked its notices in their meta alone."""
+    meta = decoded(written, {})
+    if "launcher" in meta:
+        return "failure"
+    kinds = ("context_update", "group_ready", "project_pool", *([SEED_KIND] if is_root else []))
+    return "record" if meta.get("kind") in kinds else None

@@ -1,0 +1,107 @@
+"""What needs a person, with the addresses that the store leaves out: each item's page and its actions' routes."""
+
+from collections.abc import Sequence
+from typing import TypedDict, cast
+
+from botboard.core import addresses, quoting
+from botboard.store.base import Connection
+from botboard.store.views import digest, status
+from botboard.store.views.attention import queue
+from botboard.store.views.attention.items import Item, Matter
+
+ALERTS_SHOWN = 50
+# These wait for a person on a board that is well.
+DECISIONS = ("ask", "review", "blocked", "expired", "stranded", "draft", "routine_approval")
+
+_TASK = (
+    "/tasks/{where}",
+    {
+        "accept": "POST /api/tasks/{where}/verdict",
+        "return": "POST /api/tasks/{where}/verdict",
+        "release": "POST /api/tasks/{where}/release",
+        "cancel": "POST /api/tasks/{where}/update",
+        "unblock": "POST /api/tasks/{where}/edit",
+    },
+)
+_MESSAGE = "/t/{message_id}#m{message_id}"
+_BOX = "/fleet#box-{where}"
+# By kind: the page, and the routes by verb, where * is any. Other kinds are about a box.
+_ADDRESSES: dict[str, tuple[str, dict[str, str]]] = dict.fromkeys(
+    ("review", "blocked", "expired", "stranded"), _TASK
+) | {
+    "ask": (_MESSAGE, {"*": "POST /api/asks/{where}/{verb}"}),
+    "request": (
+        "/t/{where}#m{where}",
+        {"*": "POST /api/messages/{where}/{verb}", "unassign": "POST /api/tasks/{task}/release"},
+    ),
+    "draft": (
+        "{area}/context/{where}",
+        {"approve": "POST /api{area}/context/approve", "discard": "POST /api{area}/context/revisions/{where}/discard"},
+    ),
+    "loop": (_MESSAGE, {"*": "POST /api/loops/{where}/resume"}),
+    "budget": ("/usage#budgets", {"*": "POST /api/budgets/lift"}),
+    "routine_approval": ("/routines/{where}", {"*": "POST /api/routines/{where}/approve"}),
+    "routine": ("/routines/{id}", {"*": "POST /api/routines/{id}/enable"}),
+    "runner": ("/routines", {"*": "POST /api/routine-runners/{runner}/approve"}),
+    "approval": (_BOX, {"*": "POST /api/fleet/hosts/{where}/approve"}),
+    "down": (_BOX, {"*": "PUT /api/fleet/bots/{handle}"}),
+    "secrets": ("/fleet#secrets", {}),
+    "test": ("/admin", {}),
+}
+
+
+class LinkedItem(Matter):
+    href: str
+    # What can be done about it, each with the route that does it.
+    actions: dict[str, str]
+
+
+class Stuck(TypedDict):
+    kind: str
+    text: str
+    href: str
+    since: str
+
+
+class Digest(digest.Done):
+    # All that needs a person now, however long ago it began to.
+    stuck: list[Stuck]
+    stuck_total: int
+
+
+class Status(status.Figures):
+    ok: bool
+    attention: list[LinkedItem]
+
+
+def linked(item: Item) -> LinkedItem:
+    facts = item["facts"]
+    page, routes = _ADDRESSES.get("runner" if "runner" in facts else item["kind"], (_BOX, {}))
+    values = facts | {"where": item["where"], "area": addresses.area(facts.get("project", ""), facts.get("group"))}
+    found = {key: value for key, value in item.items() if key != "verbs"} | {
+        "href": page.format(**values) if facts.get("has_keeper", True) else "/turns",
+        "actions": {verb: (routes.get(verb) or routes["*"]).format(**values, verb=verb) for verb in item["verbs"]},
+    }
+    return cast(LinkedItem, found)
+
+
+def listed(db: Connection, now: float, unreadable_secrets: Sequence[str]) -> list[LinkedItem]:
+    return [linked(item) for item in queue.listed(db, now, unreadable_secrets)]
+
+
+def with_stuck(done: digest.Done, items: list[LinkedItem]) -> Digest:
+    stuck = [
+        Stuck(
+            kind=item["kind"],
+            text=quoting.clipped(item["text"], digest.LINE_BYTES),
+            href=item["href"],
+            since=item["since"],
+        )
+        for item in items[: digest.LISTED]
+    ]
+    return {**done, "stuck": stuck, "stuck_total": len(items)}
+
+
+def with_alerts(figures: status.Figures, items: list[LinkedItem]) -> Status:
+    alerts = [item for item in items if item["kind"] not in DECISIONS]
+    return {"ok": not alerts, "attention": alerts[:ALERTS_SHOWN], **figures}

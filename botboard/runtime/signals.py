@@ -1,0 +1,88 @@
+"""What the buses carry, worked out from a commit's events. Each event is also a change for open pages."""
+
+from typing import Any
+
+from botboard.core.bus import Bus, Changes
+from botboard.store.base.redactions import Redacted
+from botboard.store.base.tokens import CredentialsChanged
+from botboard.store.fleet.boxes import OrdersChanged
+from botboard.store.fleet.secrets import SecretsChanged
+from botboard.store.messages import feeds
+from botboard.store.messages.channels import ChannelArchived, ChannelChanged
+from botboard.store.messages.deliveries import DeliveriesChanged
+from botboard.store.messages.posting import MessagePosted
+from botboard.store.projects.areas import ProjectChanged
+from botboard.store.routines.records import RoutineChanged
+from botboard.store.routines.runners import RunnersChanged
+from botboard.store.tasks import records
+from botboard.store.tasks.asks import AskClosed
+from botboard.store.tasks.quota import QuotaReported
+from botboard.store.tasks.records import LeasesExtended, TaskChanged
+from botboard.store.wakes import turns
+from botboard.store.wakes.brakes.holds import BrakesChanged
+from botboard.store.wakes.launchers import StandbyStarted, StandbyStopped
+from botboard.store.wakes.offers import OfferChanged
+
+CREDENTIALS = "credentials"
+MAIL = "mail"
+PROJECTS = "projects"
+QUOTA = "quota"
+ROUTINES = "routines"
+SECRETS = "secrets"
+TASKS = "tasks"
+# `next` has something to take.
+READY = "tasks ready"
+# A bot may have something to wake for, or a deadline has moved.
+WAKES = "wakes"
+
+
+def of_ask(ask_id: int) -> str:
+    return f"ask:{ask_id}"
+
+
+def of_box(name: str) -> str:
+    return f"box:{name}"
+
+
+def of_turn(turn_id: int) -> str:
+    return f"turn:{turn_id}"
+
+
+def announce(messages: Bus[Any], changes: Changes, events: list[object]) -> None:
+    for event in events:
+        if isinstance(event, MessagePosted):
+            messages.publish(event.message.id, feeds.topics_of(event.message, event.recipients), event.message)
+    changes.signal(*{topic for event in events for topic in _topics(event)})
+
+
+def _topics(event: object) -> list[str]:
+    match event:
+        case MessagePosted():
+            return [MAIL, WAKES] if event.woken else [MAIL]
+        case DeliveriesChanged():
+            return [MAIL] if event.transition.value[0] == "state" else [WAKES]
+        case TaskChanged():
+            return [TASKS, READY] if records.queues(event.task) else [TASKS]
+        case LeasesExtended():
+            return [TASKS]
+        case Redacted():
+            return [TASKS, MAIL]
+        case turns.TurnChanged() | turns.TurnEnded():
+            return [WAKES, of_turn(event.turn.id)]
+        case OfferChanged() | StandbyStarted() | StandbyStopped() | BrakesChanged():
+            return [WAKES]
+        case ProjectChanged() | ChannelChanged() | ChannelArchived():
+            return [PROJECTS]
+        case RoutineChanged() | RunnersChanged():
+            return [ROUTINES, WAKES]
+        case AskClosed():
+            return [of_ask(event.ask_id)]
+        case OrdersChanged():
+            return [of_box(event.box)]
+        case CredentialsChanged():
+            return [CREDENTIALS]
+        case SecretsChanged():
+            return [SECRETS]
+        case QuotaReported():
+            return [QUOTA]
+    return []

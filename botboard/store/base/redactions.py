@@ -1,0 +1,28 @@
+"""Taking words off the board for good. Whoever owns them clears them, and all who keep a copy hear of it."""
+
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
+
+from botboard.store.base import Act, Connection, publish
+
+REDACTED = "[redacted]"
+
+Kind = Literal["message", "ask", "note", "task", "finding", "document", "context"]
+
+
+class Redacted(NamedTuple):
+    act: Act
+    kind: Kind
+    id: int
+    # As they were. A message's first is its body.
+    texts: list[str]
+
+
+def record(act: Act, kind: Kind, subject_id: int, texts: Iterable[str]) -> None:
+    named = {"message_id": subject_id} if kind == "message" else {"kind": kind, "subject_id": subject_id}
+    act.db.insert("redactions", **named, redacted_by=act.actor.handle, redacted_at=int(act.now))
+    publish(act.db, Redacted(act, kind, subject_id, list(filter(None, texts))))
+
+
+def latest(db: Connection) -> int:
+    return int(db.value("SELECT coalesce(max(id), 0) FROM redactions"))

@@ -1,1 +1,0 @@
-"""Bringing a bot_board database over, with its ids and tokens."""

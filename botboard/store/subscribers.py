@@ -1,0 +1,59 @@
+"""What happens when: each event's subscribers, in the order in which they run, and who answers each hook."""
+
+from botboard.store.base import admins, idempotency
+from botboard.store.base.events import on
+from botboard.store.base.redactions import Redacted
+from botboard.store.fleet import desired_states, reported_bots
+from botboard.store.messages import channels, posting
+from botboard.store.messages.search import index
+from botboard.store.projects import areas, pools, seeding, setup
+from botboard.store.routines import jobs
+from botboard.store.tasks import asks, documents, guards, records, redaction, reservations
+from botboard.store.wakes import effects, launchers, leases, offers, places, routing, scheduler, turns
+from botboard.store.wakes.brakes import budgets, loops
+
+SUBSCRIBERS = dict(
+    [
+        on(
+            posting.MessagePosted,
+            index.keep_up,
+            asks.close_answered,
+            loops.hear_person,
+            routing.update_offer,
+            jobs.hear,
+        ),
+        on(
+            records.TaskChanged,
+            reservations.end_with_task,
+            offers.follow_task,
+            effects.note_task_change,
+            leases.remind_of_return,
+        ),
+        on(documents.DocumentAdded, effects.note_document),
+        on(turns.TurnChanged, budgets.judge),
+        on(turns.TurnEnded, effects.conclude, budgets.judge),
+        on(launchers.StandbyStarted, desired_states.join_pool),
+        on(channels.ChannelArchived, records.unqueue_archived),
+        on(admins.AdminRevoked, setup.pass_to_heir),
+        on(admins.TokenRevoked, launchers.shut_out),
+        on(
+            Redacted,
+            index.remove,
+            idempotency.clear_copies,
+            asks.clear_copies,
+            redaction.clear_copies,
+            offers.withdraw_redacted,
+            jobs.clear_copies,
+        ),
+        posting.AMEND_REPLY.answered_by(seeding.amend_reply),
+        posting.ALSO_MENTIONED.answered_by(asks.asker_answered),
+        posting.THREAD_OWNER.answered_by(records.owner_of_thread),
+        posting.WOKEN_BOTS.answered_by(routing.woken_bots),
+        guards.RULE_AGAINST_CLAIM.answered_by(places.rule_against_claim),
+        guards.RULE_AGAINST_END.answered_by(seeding.rule_against_end),
+        guards.MANAGES_CHANNEL.answered_by(areas.manages_channel),
+        admins.IS_OPERATOR.answered_by(areas.is_operator),
+        pools.IS_POOL_BOT.answered_by(reported_bots.is_pool_bot),
+        scheduler.MEET_DEADLINES.answered_by(jobs.follow),
+    ]
+)
