@@ -2,7 +2,6 @@
 
 import asyncio
 import errno
-import re
 import socket
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
@@ -13,6 +12,7 @@ from aiohttp.http_exceptions import LineTooLong
 
 from botboard.core.errors import BadRequest, StartupError
 from botboard.web.admission import Admission
+from botboard.web.framing import OneAtATime
 from botboard.web.keys import BOARD
 from botboard.web.replies import error_reply
 
@@ -30,11 +30,12 @@ _Handle = Callable[[web.BaseRequest], Awaitable[web.StreamResponse]]
 class _Connection(web.RequestHandler):
     """Is timed while it sends or takes something. Answers what is not even HTTP in the board's own error shape."""
 
-    __slots__ = ("_admission", "_has_received", "_is_served", "_socket")
+    __slots__ = ("_admission", "_is_served", "_socket")
+    _parser: Any
 
     def __init__(self, admission: Admission, manager: web.Server, **options: Any) -> None:
         super().__init__(manager, **options)
-        self._admission, self._has_received = admission, False
+        self._admission, self._parser = admission, OneAtATime(self, self._parser)
         # Its request is all there, and what it may send meanwhile is a WebSocket's or the next request.
         self._is_served = False
         admission.open += 1
@@ -50,26 +51,31 @@ class _Connection(web.RequestHandler):
         super().connection_lost(exc)
 
     def data_received(self, data: bytes) -> None:
-        if not self._has_received:
-            self._has_received = True
-            data = _with_encoded_url(data)
-        if not self._is_served:
-            self._admission.expect(self._socket, len(data), is_request=True)
         super().data_received(data)
+        if not self._is_served and self._parser and self._parser.is_amid_request():
+            self._admission.expect(self._socket, len(data), is_request=True)
 
     def note_whole_request(self) -> None:
-        self._is_served = True
-        self._admission.deadlines.pop(self._socket, None)
+        # A request that was refused early may end after its reply.
+        if self._current_request is not None:
+            self._is_served = True
+            self._admission.deadlines.pop(self._socket, None)
 
     async def finish_response(
         self, request: web.BaseRequest, resp: web.StreamResponse, start_time: float | None
     ) -> tuple[web.StreamResponse, bool]:
         self._is_served = False
+        if self._parser:
+            self._parser.answered_body = request.content
+        if request.content.exception():
+            resp.force_close()
         self._admission.expect(self._socket, resp.content_length or 0, is_request=False)
         try:
             return await super().finish_response(request, resp, start_time)
         finally:
             self._admission.deadlines.pop(self._socket, None)
+            if self._parser and self._parser.is_amid_request():
+                self._admission.expect(self._socket, 0, is_request=True)
 
     def handle_error(
         self, request: web.BaseRequest, status: int = 500, exc: BaseException | None = None, message: str | None = None
@@ -84,14 +90,6 @@ class _Connection(web.RequestHandler):
             )
         reply.force_close()
         return reply
-
-
-def _with_encoded_url(first_bytes: bytes) -> bytes:
-    """curl sends `?q=café` as it was typed, which aiohttp's parser refuses."""
-    line, newline, rest = first_bytes.partition(b"\r\n")
-    if line.isascii() or not line.startswith(b"GET /"):
-        return first_bytes
-    return re.sub(rb"[\x80-\xff]", lambda byte: b"%%%02X" % byte[0][0], line) + newline + rest
 
 
 def _at_the_door(handle: _Handle) -> _Handle:
