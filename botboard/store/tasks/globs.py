@@ -8,6 +8,7 @@ import operator
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
+from itertools import takewhile
 
 from botboard.core.errors import Invalid, quoted
 
@@ -15,8 +16,12 @@ MAX_PATTERNS = 50
 MAX_LENGTH = 300
 MAX_WILDCARDS = 8
 
-# Files with no dot, such as Makefile and LICENSE, tend to start with a capital.
-_FOLDER = re.compile(r"(?:[^*?]*/)?[^A-Z*?./][^*?./]*")
+_USUAL_FILE = re.compile(
+    r"(Make|Docker|Gem|Just|Jenkins|Proc|Rake)file|LICEN[CS]E|README|CHANGELOG|COPYING|NOTICE|AUTHORS|CODEOWNERS|VERSION"
+    r"|\.(\w+ignore|gitattributes|gitmodules|editorconfig|\w+rc)"
+    r"|.+\.(md|rst|txt|jsonl?|ya?ml|toml|ini|cfg|lock|xml|csv|sql|proto|tf|mod|sum|gradle|html|s?css|svg|png|jpe?g|pdf"
+    r"|pyi?|ipynb|[cm]?[jt]sx?|vue|svelte|[ch](pp)?|cc|cs|go|rs|java|kts?|scala|swift|dart|rb|php|lua|exs?|sh)"
+)
 _CHOICE = re.compile(r"\{([^{}]*,[^{}]*)\}")
 
 
@@ -51,19 +56,39 @@ def _tidy_one(typed: str) -> str:
 
 
 def overlap(first: str, second: str) -> bool:
-    return (
-        covers(first, second)
-        or covers(second, first)
-        or any(
-            _FOLDER.fullmatch(one) and share_a_path(f"{one}/**", other)
-            for one, other in ((first, second), (second, first))
-        )
-    )
+    return covers(first, second) or _leads_into(first, second)
 
 
 def covers(pattern: str, path: str) -> bool:
-    # A name that the path goes on from is a folder, whose slash was left out.
-    return path.startswith(f"{pattern}/") or share_a_path(pattern, path)
+    return share_a_path(pattern, path) or _leads_into(path, pattern)
+
+
+def includes(given: str, held: str) -> bool:
+    """Whether to release `given` is to release `held`."""
+    if _is_literal(held):
+        return given == f"{held}/**" or covers(given, held)
+    last, inside = given.rpartition("/")[2], f"{given.removesuffix('/**')}/"
+    if last != "**" and not _is_literal(last):
+        return given == held
+    above_wildcards = "/".join([*takewhile(_is_literal, held.split("/")), "\0"])
+    return given == held or held.startswith(inside) or share_a_path(f"{inside}**", above_wildcards)
+
+
+def _leads_into(path: str, pattern: str) -> bool:
+    """Whether `path` can go on from the pattern's last name, which is then a folder whose slash was left out."""
+    name = pattern.rpartition("/")[2]
+    if not _is_literal(name) or not share_a_path(f"{pattern}/**", path):
+        return False
+    # `**` fits any name at all, so it alone is no reason to take README.md for a folder.
+    folders = path.split("/")[:-1]
+    return not _USUAL_FILE.fullmatch(name) or any(
+        folder != "**" and _share_a_name(folder, name) and share_a_path(pattern, "/".join(folders[:depth]))
+        for depth, folder in enumerate(folders, 1)
+    )
+
+
+def _is_literal(text: str) -> bool:
+    return "*" not in text and "?" not in text
 
 
 def share_a_path(first: str, second: str) -> bool:
