@@ -84,7 +84,7 @@ def release(act: Act, repo: str, typed_paths: list[str]) -> list[str]:
     paths, released = globs.tidy(typed_paths) if typed_paths else ["**"], []
     for own in list(listed(act.db, START, repo, act.actor.handle, act.now)):
         reservation: Reservation = own[0]
-        kept = [pattern for pattern in reservation["paths"] if not any(_covers(path, pattern) for path in paths)]
+        kept = [held for held in reservation["paths"] if not any(globs.includes(path, held) for path in paths)]
         released += [pattern for pattern in reservation["paths"] if pattern not in kept]
         act.db.execute("UPDATE reservations SET paths = ? WHERE id = ?", (json.dumps(kept), reservation["id"]))
     act.db.execute("DELETE FROM reservations WHERE holder = ? AND paths = '[]'", (act.actor.handle,))
@@ -159,9 +159,3 @@ def _clashes(
         for path in paths
         if meet(pattern, path)
     )
-
-
-def _covers(given: str, held: str) -> bool:
-    if given in (held, "**") or held.startswith(f"{given.removesuffix('/**')}/"):
-        return True
-    return "*" not in held and "?" not in held and globs.share_a_path(given, held)
