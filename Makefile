@@ -31,10 +31,11 @@ test-slow: $(VENV)/.dev ## Run the rest: real installs and releases, fuzzing, ev
 test-harness: $(VENV)/.dev ## Drive the real coding CLIs against a fake model (CLIS picks some; needs Linux and npm)
 	tests/real_clis/run.sh "$(BIN)" "$(CLIS)" $(ARGS)
 
-lint: $(VENV)/.dev ## Run ruff on everything and mypy on the source
+lint: $(VENV)/.dev ## Run ruff on everything, and mypy and import-linter on the source
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 format: $(VENV)/.dev ## Format the code and apply ruff's fixes
 	$(BIN)/ruff format .

@@ -7,18 +7,25 @@ from contextlib import closing
 import pytest
 from hypothesis import HealthCheck, settings
 
-pytest.register_assert_rewrite("tests.support")
+pytest.register_assert_rewrite(
+    "tests.support",
+    "tests.keeper.bots",
+    "tests.pages.support",
+    "tests.projects.support",
+    "tests.routines.support",
+    "tests.scripts.checkouts",
+)
 
 from botboard.app import create_app  # noqa: E402
 from botboard.core.database import migrations  # noqa: E402
 from botboard.core.database.connection import connect  # noqa: E402
 from botboard.core.settings import Settings  # noqa: E402
 from botboard.store.subscribers import SUBSCRIBERS  # noqa: E402
+from tests.keeper.bots import Box  # noqa: E402
+from tests.projects.support import create_group, create_project  # noqa: E402
 from tests.support import compiled_templates  # noqa: E402, F401
 from tests.support.api import ADMIN_KEY, FakeClock, LocalBoard  # noqa: E402
-from tests.support.bots import Box  # noqa: E402
 from tests.support.process import Server  # noqa: E402
-from tests.support.projects import create_group, create_project  # noqa: E402
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)

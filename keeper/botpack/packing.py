@@ -11,9 +11,9 @@ from botboard.core import private_files
 from keeper import box, git, settings
 from keeper.botpack import FORMAT, SESSION_ID, STATE_FILE
 from keeper.bots import Bot
+from keeper.checkouts import Checkouts, worktrees_of
 from keeper.errors import Problem
 from keeper.harnesses import claude
-from keeper.launcher.checkouts import Checkouts, worktrees_of
 from keeper.settings import Settings
 
 

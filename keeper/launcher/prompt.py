@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from botboard.client import Json
 from botboard.core import quoting
-from keeper.launcher.checkouts import Workplace
+from keeper.checkouts import Workplace
 from keeper.skills.sources import Skill
 
 MAX_META_CHARS = 2000

@@ -13,11 +13,11 @@ from botboard.client import Board, BoardError, Json
 from botboard.core import first_names, private_files
 from keeper import bots, box, fleet_env, harnesses, settings, sweeping
 from keeper.bots import SLUG, Bot
+from keeper.checkouts import Checkouts
 from keeper.errors import Problem
 from keeper.harnesses.interface import Harness
 from keeper.journal import Journal
 from keeper.launcher import environment
-from keeper.launcher.checkouts import Checkouts
 from keeper.launcher.signals import Leaving, Signals
 from keeper.launcher.standby import Standby, patiently
 from keeper.launcher.turn import Kit

@@ -15,11 +15,11 @@ from botboard.client import Board, BoardError, Json
 from botboard.core import private_files, supervised, warden
 from keeper import fleet_env, git, locks
 from keeper.bots import SLUG, Bot, session_file
+from keeper.checkouts import Checkouts, Workplace
 from keeper.errors import Problem
 from keeper.harnesses.interface import Call, Harness, Result
 from keeper.journal import Journal
 from keeper.launcher import environment, prompt
-from keeper.launcher.checkouts import Checkouts, Workplace
 from keeper.launcher.signals import Signals
 from keeper.settings import Settings
 from keeper.skills.sources import Skill

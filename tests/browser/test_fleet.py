@@ -3,7 +3,7 @@ import signal
 
 from playwright.sync_api import expect
 
-from tests.support import stand_ins
+from tests.keeper import stand_ins
 from tests.support.process import wait_until
 
 

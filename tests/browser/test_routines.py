@@ -1,7 +1,7 @@
 from playwright.sync_api import expect
 
+from tests.routines.support import DEFINITION, R
 from tests.support.api import ADMIN_KEY
-from tests.support.routines import DEFINITION, R
 
 
 def test_approving_what_was_read_then_testing_and_enabling(start_server, new_device):

@@ -9,7 +9,7 @@ import venv
 from dataclasses import dataclass
 from pathlib import Path
 
-from tests.support.checkouts import INDEX_SETTINGS
+from tests.scripts.checkouts import INDEX_SETTINGS
 from tests.support.process import ROOT
 
 RELEASES = ["f06592d"]

@@ -4,8 +4,8 @@ import socket
 
 import pytest
 
+from tests.keeper.bots import make_repository
 from tests.real_clis.fake_model import FakeModel
-from tests.support.bots import make_repository
 from tests.support.process import BOTBOARD, ROOT
 
 CODEX_CONFIG = """

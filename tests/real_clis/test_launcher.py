@@ -6,8 +6,8 @@ from datetime import datetime
 
 import pytest
 
+from tests.keeper.bots import git
 from tests.real_clis.fake_model import INPUT_TOKENS, OUTPUT_TOKENS
-from tests.support.bots import git
 
 SECONDS = 120
 

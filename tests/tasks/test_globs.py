@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from botboard.store.reservations import globs
+from botboard.store.tasks import globs
 
 R = "/api/reservations"
 USUAL_FILE = "a.py"

@@ -6,9 +6,8 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from botboard.core.database.connection import BUSY_SECONDS
+from botboard.core.database.connection import BUSY_SECONDS, Connection
 from botboard.core.database.worker import Worker
-from botboard.store.base import Connection
 
 RETRY_SECONDS = 5
 # Long enough for the board's own readers. Every write waits meanwhile.

@@ -19,7 +19,7 @@ MAX_KEY = 255
 KEPT_SECONDS = 7 * DAY
 EXPIRED_PER_JOB = 500
 # The keys under which a kept reply has what can be redacted.
-PROSE = ("body", "title", "description", "summary", "detail", "evidence_urls", "options", "answer", "markdown")
+PROSE = ("body", "title", "description", "reason", "sources", "options", "answer", "markdown")
 # A shorter text is part of others by chance.
 SHORTEST_QUOTED = 8
 
