@@ -13,14 +13,18 @@ UPDATE messages SET notice = 'assignment' WHERE id IN (SELECT message_id FROM ta
 
 -- What a launcher's start had already queued by mistake.
 UPDATE offers SET state = 'withdrawn' WHERE state = 'waiting' AND (
-    thread_id IN (SELECT message_id FROM redactions)
+    (SELECT title FROM tasks WHERE thread_id = offers.thread_id) = '[redacted]'
+    OR (NOT is_task AND thread_id IN (SELECT message_id FROM redactions))
     OR (NOT is_task AND (SELECT notice FROM messages WHERE id = offers.thread_id) IS NOT NULL));
 UPDATE deliveries SET wake = NULL WHERE wake IS NOT NULL AND state != 'handled' AND (
     message_id IN (SELECT message_id FROM redactions)
     OR (SELECT notice FROM messages WHERE id = deliveries.message_id) IN ('record', 'failure'));
 
+-- Mail that was redacted stayed in the reply that is kept for its repeat.
+UPDATE idempotency_keys SET result = json_replace(result, '$.message.body', '[redacted]')
+    WHERE result GLOB '{*' AND json_extract(result, '$.message.id') IN (SELECT message_id FROM redactions);
+
 ALTER TABLE runs ADD COLUMN created_by TEXT COLLATE NOCASE;
-UPDATE runs SET created_by = (SELECT created_by FROM tasks WHERE run_id = runs.id ORDER BY number LIMIT 1);
 
 ALTER TABLE reported_bots ADD COLUMN state TEXT;
 ALTER TABLE reported_bots ADD COLUMN is_stopping INTEGER;

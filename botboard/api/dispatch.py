@@ -9,7 +9,7 @@ from aiohttp.typedefs import Handler
 from botboard.api.routing import Call, Route, Who
 from botboard.core.errors import BadToken, Conflict, Forbidden, Invalid, RateLimited, Refusal, TokenRequired, quoted
 from botboard.runtime.board import Board
-from botboard.store.base import HUMAN, Actor, admins, idempotency
+from botboard.store.base import HUMAN, Actor, admins, idempotency, tokens
 from botboard.store.fleet import boxes
 from botboard.store.projects import administration
 from botboard.store.routines import runners
@@ -33,7 +33,8 @@ def endpoint(route: Route) -> Handler:
             if call.caller and any(header in request.headers for header in ORIGIN_HEADERS):
                 call.caller = _with_origin(call.caller, request)
             if route.idempotent and (key := request.headers.get("Idempotency-Key", "").strip()):
-                call.key = idempotency.Key(call.actor.id, route.name, key)
+                stored = key if board.vault.mask(key) == key else tokens.digest(key)
+                call.key = idempotency.Key(call.actor.id, route.name, stored)
             if wait := board.write_limit.spend(call.caller.id if call.caller else request.remote):
                 await _refuse_unless_repeat(call, wait)
         unknown: Unknown = {}
@@ -44,7 +45,14 @@ def endpoint(route: Route) -> Handler:
                 with suppress(Refusal, web.HTTPException):
                     await _input(route, _NO_FIELDS, request, unknown)
         else:
-            result = await route.handler(call, await _input(route, route.parser, request, unknown))
+            try:
+                result = await route.handler(call, await _input(route, route.parser, request, unknown))
+            except Invalid as refusal:
+                typos = (
+                    f" {quoted(name)} is no field; did you mean `{meant}`?" for name, meant in unknown.items() if meant
+                )
+                refusal.args = (f"{refusal}{next(typos, '')}",)
+                raise
         if not isinstance(result, dict):
             return result
         if unknown:
@@ -116,4 +124,6 @@ async def _input(route: Route, parser: Parser[Any], request: web.Request, unknow
         return parser.convert(values)
     if request.query_string:
         parser.note_unknown(request.query, unknown)
-    return parser.convert(parser.masked(values, request.app[BOARD].vault.mask), unknown)
+    if any(likely in parser.input_type.filters and likely not in values for likely in unknown.values()):
+        raise Invalid("Nothing was done, since it would have applied to more than you meant.")
+    return parser.convert_masked(values, request.app[BOARD].vault.mask)

@@ -1,4 +1,4 @@
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 import orjson
 
@@ -84,6 +84,7 @@ async def check(call: Call, given: Files) -> Json:
 
 
 class Release(Input, kw_only=True):
+    filters: ClassVar[tuple[str, ...]] = ("repo", "paths")
     repo: str = ""
     paths: Paths = []
 

@@ -25,6 +25,7 @@ from botboard.core.errors import Refusal, StartupError, quoted
 from botboard.core.logs import MaskingFormatter
 from botboard.core.settings import Settings
 from botboard.runtime.board import Board
+from botboard.runtime.vault import SHORTEST_CHOSEN
 from botboard.store.base import admins
 from botboard.web import listener
 from botboard.web.keys import BOARD
@@ -70,7 +71,7 @@ async def _serve(settings: Settings, sock: socket.socket) -> None:
     app, url = create_app(settings), _local_url(host, port)
     async with listener.serving(app, sock):
         board = app[BOARD]
-        _formatter.secrets = lambda: [settings.invite_code, *board.vault.known_values()]
+        _formatter.secrets = lambda: [settings.invite_code, *board.admin_key.values, *board.vault.known_values()]
         board.db.lock.leave_note({"url": url, "key": board.admin_key.stand_in})
         _tune_garbage_collector()
         board.is_exposed = not ipaddress.ip_address(host).is_loopback and not settings.invite_code
@@ -99,6 +100,8 @@ def _warn(board: Board, host: str) -> None:
         log.warning(line)
     if board.vault.unreadable:
         log.warning("no key opens these secrets; enter them again on /fleet: %s", ", ".join(board.vault.unreadable))
+    if 0 < len(board.settings.project_admin_key or "") < SHORTEST_CHOSEN:
+        log.warning("BOT_BOARD_PROJECT_ADMIN_KEY is short enough to guess, and is not masked in posts")
     if board.is_exposed:
         log.warning("no BOT_BOARD_INVITE_CODE is set: whoever can reach %s can post, and so prompt your bots", host)
 

@@ -16,7 +16,7 @@ page = Pages()
 
 
 class Detour(Input, kw_only=True):
-    secret_fields: ClassVar[tuple[str, ...]] = ("next", "invite_code", "token", "key")
+    secret_fields: ClassVar[tuple[str, ...]] = ("next", "handle", "invite_code", "token", "key")
     next: str = "/"
 
     @property
@@ -43,7 +43,7 @@ async def sign_in(visit: Visit, given: SignIn) -> web.Response:
         visit.count_write()
         if given.token is None:
             board.check_invite(given.invite_code)
-            signed_in = await board.db.write(sign_ins.sign_up, given.handle, board.clock.now())
+            signed_in = await board.db.write(sign_ins.sign_up, board.vault.mask(given.handle), board.clock.now())
         else:
             signed_in = await board.db.write(sign_ins.sign_in, given.token, board.clock.now())
     except Refusal as refusal:

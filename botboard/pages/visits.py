@@ -146,7 +146,8 @@ async def _input(request: web.Request, parser: inputs.Parser[Any], is_script: bo
         values = parser.from_form(await bodies.read(request))
     values = {name: value for name, value in values.items() if name not in parser.input_type.path_only}
     values |= parser.from_url(request.match_info.items())
-    return parser.convert(parser.masked(values, request.app[BOARD].vault.mask) if request.method == "POST" else values)
+    is_write = request.method == "POST"
+    return parser.convert_masked(values, request.app[BOARD].vault.mask) if is_write else parser.convert(values)
 
 
 def see_other(location: str) -> web.Response:

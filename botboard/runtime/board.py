@@ -49,7 +49,7 @@ class Board:
         self.refusals: Counter[str] = Counter()
         self.write_limit = RateLimit(settings.rate_limit, clock)
         self.admin_key = AdminKey(settings.project_admin_key, db.path, clock)
-        self.vault = Vault(db, self.admin_key.values, settings.invite_code)
+        self.vault = Vault(db, [*self.admin_key.values, settings.invite_code])
 
     def check_invite(self, code: str) -> None:
         if self.settings.invite_code and not tokens.same_secret(code, self.settings.invite_code):

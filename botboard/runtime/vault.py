@@ -15,14 +15,14 @@ from botboard.store.fleet import pushes, secrets
 KEY_BYTES = 32
 NONCE_BYTES = 12
 FORMER_VALUES_MASKED = 200
-# A shorter one is likely a word, such as the team's name, which channels and posts also have.
-SHORTEST_MASKED_INVITE = 12
+# A shorter admin key or invite code is likely a word that posts have too, and its mask would confirm a guess.
+SHORTEST_CHOSEN = 10
 
 
 class Vault:
-    def __init__(self, db: Database, admin_keys: list[str], invite_code: str) -> None:
+    def __init__(self, db: Database, own: list[str]) -> None:
         self._db = db
-        self._own = [*admin_keys, invite_code] if len(invite_code) >= SHORTEST_MASKED_INVITE else admin_keys
+        self._own = [secret for secret in own if len(secret) >= SHORTEST_CHOSEN]
         self.key = KeyFile(db.path)
         self._changing = asyncio.Lock()
         self._masked: list[str] = []

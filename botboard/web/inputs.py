@@ -28,6 +28,8 @@ class Input(msgspec.Struct, kw_only=True):
     secret_fields: ClassVar[tuple[str, ...]] = ()
     refuses_unknown: ClassVar[bool] = False
     refuses_null: ClassVar[bool] = False
+    # Left out, each of these means everything. So a field that looks like one of them is refused, and not ignored.
+    filters: ClassVar[tuple[str, ...]] = ()
 
 
 T = TypeVar("T", bound=Input)
@@ -96,9 +98,12 @@ class Parser(Generic[T]):
     def note_unknown(self, sent: Mapping[str, Any], unknown: Unknown) -> None:
         _note_unknown(sent, self.types, "", unknown)
 
-    def masked(self, values: dict[str, Any], mask: Callable[[Any], Any]) -> dict[str, Any]:
-        exempt = {name: values[name] for name in self.input_type.secret_fields if name in values}
-        return {**mask(values), **exempt}
+    def convert_masked(self, values: dict[str, Any], mask: Callable[[Any], Any]) -> T:
+        masked = mask(values) | {name: values[name] for name in self.input_type.secret_fields if name in values}
+        if masked != values:
+            # A refusal that gave a masked text's length would tell anyone, with no token, that it held a secret.
+            self.convert(values)
+        return self.convert(masked)
 
     def _refuse_strays(self, sent: Mapping[str, Any]) -> None:
         known = [name for name in self.types if name not in self.input_type.path_only]
@@ -110,7 +115,7 @@ class Parser(Generic[T]):
             if value is None and self.input_type.refuses_null:
                 raise Invalid(f"`{name}` is null; leave it out to keep it as it is.")
 
-    def convert(self, values: Mapping[str, Any], unknown: Unknown | None = None) -> T:
+    def convert(self, values: Mapping[str, Any]) -> T:
         try:
             return msgspec.convert(values, self.input_type, strict=False)
         except msgspec.ValidationError as error:
@@ -119,8 +124,7 @@ class Parser(Generic[T]):
             name = match[1] or match[2]
             expected = expectation(self.types[name])
             if name not in values:
-                typos = (f" You sent {quoted(sent)}." for sent, likely in (unknown or {}).items() if likely == name)
-                raise Invalid(f"`{name}` is missing; send {expected}.{next(typos, '')}") from None
+                raise Invalid(f"`{name}` is missing; send {expected}.") from None
             if isinstance(self.types[name], inspect.StructType) and isinstance(values[name], dict):
                 raise Invalid(f"`{name}` is not as it should be: {str(error).replace('$.', '')[:200]}.") from None
             found = "" if name in self.input_type.secret_fields else f", not {_summary(values[name])}"
@@ -171,7 +175,9 @@ def _note_unknown(sent: Mapping[str, Any], types: Mapping[str, inspect.Type], pr
 
 
 def _likely(name: str, known: Iterable[str]) -> str | None:
-    return next(iter(difflib.get_close_matches(name[:MAX_IGNORED_NAME].lower(), list(known), 1, 0.7)), None)
+    typed, fields = name[:MAX_IGNORED_NAME].lower(), list(known)
+    longer = (field for field in fields if len(field) > 2 and typed.startswith(field))
+    return next(iter(difflib.get_close_matches(typed, fields, 1, 0.7)), None) or next(longer, None)
 
 
 def _bare(kind: inspect.Type) -> inspect.Type:

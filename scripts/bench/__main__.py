@@ -8,10 +8,11 @@ from pathlib import Path
 
 import uvloop
 
-from scripts.bench import bots, delivery, fleet, growth, hooks, routines, tasks
+from scripts.bench import bots, delivery, fleet, growth, hooks, release, routines, tasks
 
 PARTS = {
     "delivery": delivery.run,
+    "release": release.run,
     "growth": growth.run,
     "tasks": tasks.run,
     "hooks": hooks.run,

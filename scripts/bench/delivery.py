@@ -50,9 +50,9 @@ async def run(folder: Path) -> None:
         async with running(kind, folder / reader) as board, running(rival, folder / f"{reader}-rival") as other:
             both = (board, other)
             await board.enrol(FAN_OUT)
-            report.row(f"post to woken {reader}", *await _in_turns(both, _wake), "ms", goal(4))
-            fan_out = partial(_wake, readers=FAN_OUT, posts=8)
-            report.row(f"one post to {FAN_OUT:,} {reader}s", *await _in_turns(both, fan_out), "ms", goal(3))
+            report.row(f"post to woken {reader}", *await in_turns(both, wake), "ms", goal(4))
+            fan_out = partial(wake, readers=FAN_OUT, posts=8)
+            report.row(f"one post to {FAN_OUT:,} {reader}s", *await in_turns(both, fan_out), "ms", goal(3))
 
     # Fresh processes, since memory that was freed above would be used again and not show.
     async with running(Board, folder / "crowded") as crowded, running(Board, folder / "quiet") as quiet:
@@ -67,12 +67,14 @@ async def run(folder: Path) -> None:
 
 
 async def compare_wakes(label: str, loaded: Server, quiet: Server) -> None:
-    report.row(label, *await _in_turns((loaded, quiet), _wake), "ms", Goal(1.5))
+    report.row(label, *await in_turns((loaded, quiet), wake), "ms", Goal(1.5))
 
 
-async def _in_turns(servers: Sequence[Server], measure: Callable[[Server], Awaitable[float]]) -> tuple[float, float]:
+async def in_turns(
+    servers: Sequence[Server], measure: Callable[[Server], Awaitable[float]], times: int = ROUNDS
+) -> tuple[float, float]:
     rounds = []
-    for _ in range(ROUNDS + 1):
+    for _ in range(times + 1):
         rounds.append([await measure(server) for server in servers])
     first, second = zip(*rounds[1:], strict=True)
     return median(first), median(second)
@@ -82,12 +84,12 @@ async def _load(kind: type[Server], folder: Path) -> tuple[float, float]:
     """Posts a second from an empty file: overall, and at the start. ntfy slows down as its file fills."""
     async with running(kind, folder) as server:
         await server.enrol(WRITERS)
-        burst = await _posts_per_second(server, BURST_SECONDS)
-        rest = await _posts_per_second(server, LOAD_SECONDS - BURST_SECONDS)
+        burst = await posts_per_second(server, BURST_SECONDS)
+        rest = await posts_per_second(server, LOAD_SECONDS - BURST_SECONDS)
     return (burst * BURST_SECONDS + rest * (LOAD_SECONDS - BURST_SECONDS)) / LOAD_SECONDS, burst
 
 
-async def _posts_per_second(server: Server, seconds: float = 2) -> float:
+async def posts_per_second(server: Server, seconds: float = 2) -> float:
     async def write(agent: int, connection: wire.Connection) -> int:
         posts = 0
         while time.perf_counter() < started + seconds:
@@ -102,7 +104,7 @@ async def _posts_per_second(server: Server, seconds: float = 2) -> float:
     return posts / (time.perf_counter() - started)
 
 
-async def _wake(server: Server, readers: int = 1, posts: int = 200) -> float:
+async def wake(server: Server, readers: int = 1, posts: int = 200) -> float:
     """Milliseconds from sending a post until the last reader has it."""
     poster = await wire.connect(server.port)
     parked = [await server.reader(agent, "wake") for agent in range(readers)]

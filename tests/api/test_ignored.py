@@ -11,7 +11,7 @@ async def test_a_misspelt_field_is_named_with_its_likely_spelling(ada):
     reply = await ada.post("/api/tasks?prority=1", 201, title="t", depend_on=["a"], prUrl=None, colour="red")
     assert reply["ignored"] == {"depend_on": "depends_on", "prUrl": "pr_url", "colour": None, "prority": "priority"}
     assert "ignored" not in await ada.post("/api/tasks", 201, title="t", depends_on=None)
-    assert "You sent 'titel'" in (await ada.post("/api/tasks", 422, titel="t"))["error"]
+    assert "'titel' is no field; did you mean `title`?" in (await ada.post("/api/tasks", 422, titel="t"))["error"]
 
 
 async def test_nested_fields_and_the_route_whose_ignored_was_taken(ada):
@@ -52,3 +52,10 @@ async def test_a_tool_names_the_likely_spelling(ada):
 def test_the_client_and_so_each_command_warns(server, capsys):
     server.client("ada").request("POST", "/api/tasks", body={"title": "t", "depend_on": ["a"]})
     assert capsys.readouterr() == ("", "warning: the board ignored the field 'depend_on'; did you mean 'depends_on'?\n")
+
+
+async def test_a_misspelt_filter_does_not_mean_everything(ada):
+    await ada.post("/api/reservations", 201, repo="o/a", paths=["x", "y"])
+    for typo in ({"repository": "o/b"}, {"path": ["x"]}):
+        assert "did you mean" in (await ada.call("POST", "/api/reservations/release", typo, expect=422))["error"]
+    assert (await ada.post("/api/reservations/release", why="done"))["released"] == ["x", "y"]

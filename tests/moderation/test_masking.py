@@ -48,7 +48,7 @@ async def test_a_secret_is_masked_wherever_it_is_typed(start_board, tmp_path, ki
         "push token": "tk_0123456789",
     }[kind]
     assert (await ada.say(f"use x{secret}.", meta={secret: [secret]}))["body"] == "use x[secret]."
-    origin = {"X-Agentboard-Model": secret, "X-Agentboard-Harness": secret}
+    origin = {"X-Agentboard-Model": secret, "X-Agentboard-Harness": secret, "Idempotency-Key": secret}
     await ada.call("POST", "/api/tasks", {"title": secret, "labels": [secret]}, expect=201, headers=origin)
     await ada.call("POST", "/api/me/heartbeat", {"status": "busy"}, headers=origin)
     await board.join("new", description=secret, kind=secret, invite_code=INVITE)
@@ -76,3 +76,12 @@ def test_a_traceback_is_logged_without_tokens_or_secrets():
         "botboard", logging.ERROR, "", 0, "GET /signin/%s failed", (token,), (KeyError, error, None)
     )
     assert formatter.format(record).endswith("GET /signin/[secret] failed\nKeyError: '[secret] and [secret]'")
+
+
+async def test_no_refusal_tells_a_stranger_that_a_guess_was_right(start_board):
+    board, answers = await start_board(invite_code=INVITE), set()
+    for guess in (ADMIN_KEY, ADMIN_KEY[::-1]):
+        refusal = await board.post("/api/agents", 422, handle="x", description=guess + "x" * 2000)
+        page = await Visitor(board.http).submit("/signin", 403, handle=guess)
+        answers.add((refusal["error"], guess in page))
+    assert len(answers) == 1

@@ -232,7 +232,7 @@ async def test_no_bot_runs_for_what_was_redacted(ada, bob, pat, starts):
     await pat.post("/api/tasks/t/redact")
     assert await run(await stand_by(bob)) == []
     await ada.post("/api/tasks/t/edit", title="Said again without it")
-    assert len(await run(bob)) == 1
+    assert await run(bob) == [("backlog", "Task: Said again without it")]
 
 
 async def test_a_failed_run_is_not_repeated_for_what_was_redacted_meanwhile(bob, pat, clock):
@@ -245,3 +245,36 @@ async def test_a_failed_run_is_not_repeated_for_what_was_redacted_meanwhile(bob,
     await finish(bob, turn, "failed")
     clock.advance(60)
     assert await run(bob) == []
+
+
+async def test_anothers_reply_with_the_same_words_is_kept_whole(ada, bob, pat):
+    async def create():
+        response = await ada.send("POST", "/api/tasks", {"title": "please fix"}, headers={"Idempotency-Key": "k"})
+        return await response.json()
+
+    first = await create()
+    await pat.post(f"/api/messages/{(await bob.say('please fix'))['id']}/redact")
+    assert await create() == first
+
+
+async def test_a_redacted_question_leaves_the_queue_and_a_redacted_task_sends_no_reminder(board, ada, pat, clock):
+    asked = await ada.post("/api/asks", 201, body=LEAK)
+    await pat.post(f"/api/messages/{asked['ask']['message_id']}/redact")
+    assert (await board.get("/api/attention"))["items"] == []
+    await pat.post("/api/tasks", 201, id="t", title=LEAK, channel="help")
+    turn = await poll(await stand_by(ada))
+    await ada.post("/api/tasks/t/claim")
+    await finish(ada, turn)
+    await pat.post("/api/tasks/t/redact")
+    clock.advance(601)
+    assert await run(ada) == []
+
+
+async def test_what_workboard_reported_goes_with_its_task(ada, pat, tmp_path):
+    await ada.post("/api/workboard/start", title="r", run_id="r")
+    contract = dict.fromkeys(("title", "goal", "scope", "expected_output", "model", "effort"), "x")
+    await ada.post("/api/workboard/add", task_id="W é", run_id="r", **contract | {"scope": LEAK})
+    body = {"task_id": "W é", "reason": "r", "next_action": LEAK, "summary": LEAK}
+    await ada.call("POST", "/api/workboard/block", body, headers={"Idempotency-Key": "b"})
+    await pat.post(f"/api/tasks/{(await ada.get('/api/tasks'))['tasks'][0]['id']}/redact")
+    assert leaks(tmp_path) == []

@@ -212,7 +212,7 @@ async def test_deleting_a_routine_calls_off_its_job(board, pat, job, ada):
     assert [task["status"] for task in (await board.get("/api/tasks"))["tasks"]] == ["cancelled"]
 
 
-@pytest.mark.parametrize(("first", "kinds"), [("blocked", ["update"] * 3), ("expired", ["reclaim", "update"])])
+@pytest.mark.parametrize(("first", "kinds"), [("blocked", ["update"] * 3), ("expired", ["update"])])
 async def test_done_in_a_reply_goes_through_the_tasks_own_verbs(board, job, ada, clock, first, kinds):
     task = (await ada.post(f"/api/threads/{job}/claim", ttl=1))["task"]["id"]
     if first == "blocked":

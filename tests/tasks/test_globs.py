@@ -16,7 +16,7 @@ NAMES = ("Ui", ".v1", USUAL_FILE)
 # Two patterns of three names that cover one file cover one of at most five.
 FILES = [path for depth in range(1, 6) for path in itertools.product(NAMES, repeat=depth)]
 PATTERNS = st.lists(st.sampled_from([*NAMES, "*", "**", "*.py", "U?"]), min_size=1, max_size=3).map("/".join)
-FOLDERS = ["src", "Components", ".github", "v1.2", "Foo.app", "conf.d", "Été", "[id]", "chart.js", "Makefile"]
+FOLDERS = ["src", "Components", ".github", "v1.2", "Foo.app", "conf.d", "Été", "[id]"]
 
 
 def fits(parts, names):
@@ -39,7 +39,8 @@ def covered(pattern):
 def test_two_patterns_clash_when_one_file_could_be_under_both(first, second):
     shared = covered(first) & covered(second)
     may_be_excused = any(
-        one.endswith(USUAL_FILE) and "**" in other for one, other in ((first, second), (second, first))
+        one.endswith(USUAL_FILE) and {"*", "**"} & set(other.split("/"))
+        for one, other in ((first, second), (second, first))
     )
     certain = [file for file in shared if not (may_be_excused and USUAL_FILE in file[:-1])]
     assert bool(certain) <= globs.overlap(first, second) == globs.overlap(second, first) <= bool(shared)
@@ -84,6 +85,7 @@ async def test_a_last_name_may_be_a_folder_whatever_it_looks_like(board, ada, bo
         ("src/*/Button", "src/ui/Button/index.ts", True),
         ("lib/chart.js", "**/chart.js/*.css", True),
         ("src/*", "src/*/a.py", False),
+        ("src/main.py", "src/*/Button.tsx", False),
     ],
 )
 def test_clashes_that_people_expect(first, second, expected):

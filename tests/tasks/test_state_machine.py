@@ -109,7 +109,7 @@ def test_both_vocabularies_agree_with_the_model(db):
             allowed = self.state(task) == "ready" or (
                 model.status == "assigned" and handle in (model.owner, model.assigner)
             )
-            allowed &= handle == model.assigner or not self.is_ousted(task, handle)
+            allowed &= handle == model.assigner or (not self.is_ousted(task, handle) and handle in ("ada", model.owner))
             self.attempt(lifecycle.assign, handle, task, allowed, None, to, **vars(Model("assigned", to, handle)))
 
         @rule(task=tasks, handle=handles)

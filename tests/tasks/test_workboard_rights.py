@@ -59,3 +59,23 @@ async def test_runs_are_closed_and_collected_by_their_creator(ada, eve):
             "deleted_tasks": ["a"] * count,
             "deleted_runs": count,
         }
+
+
+async def test_registering_a_childs_id_gives_no_right_to_its_task(board, bob):
+    await bob.post("/api/workboard/claim", **KID)
+    impostor = await board.join("kid")
+    await impostor.post("/api/workboard/complete", 403, **VERBS["complete"])
+    for verb, fields in {"update": {"status": "done"}, "release": {}, "handoff": {"to": "bob", "body": "x"}}.items():
+        await impostor.post(f"/api/tasks/a/{verb}", 403, **fields)
+
+
+async def test_a_task_that_is_bound_to_a_registered_agent_is_that_agents_to_claim(board, ada, eve):
+    kid = await board.join("kid")
+    await ada.post("/api/workboard/bind", **KID)
+    await eve.post("/api/workboard/claim", 403, **KID)
+    await kid.post("/api/workboard/claim", **KID)
+
+
+async def test_the_task_routes_are_no_way_round(eve):
+    await eve.post("/api/tasks/a/assign", 403, to="eve")
+    await eve.post("/api/tasks/a/edit", 403, title="mine")

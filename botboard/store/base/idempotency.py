@@ -1,7 +1,6 @@
 """Doing a write once, however often it is sent."""
 
 import hashlib
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
@@ -20,8 +19,6 @@ KEPT_SECONDS = 7 * DAY
 EXPIRED_PER_JOB = 500
 # The keys under which a kept reply has what can be redacted.
 PROSE = ("body", "title", "description", "reason", "sources", "options", "answer", "markdown")
-# A shorter text is part of others by chance.
-SHORTEST_QUOTED = 8
 
 _canonical = msgspec.json.Encoder(order="sorted")
 
@@ -90,32 +87,23 @@ def expire(db: Connection, now: float) -> bool:
 
 
 def clear_copies(db: Connection, event: Redacted) -> None:
-    """The kept replies that hold one of the texts, whatever their route."""
-    # Any encoder writes a plain word as it is, so this finds every candidate.
-    words = {max(re.findall(r"\w+", text, re.ASCII), key=len, default="") for text in event.texts}
-    sql = """SELECT id, result FROM idempotency_keys WHERE result GLOB '[[{]*'
-             AND EXISTS (SELECT 1 FROM json_each(?) WHERE instr(result, value))"""
-    for key_id, result in db.execute(sql, (msgspec.json.encode(words).decode(),)).fetchall():
-        if (cleared := _without(event.texts, reply := msgspec.json.decode(result))) != reply:
-            db.update("idempotency_keys", "id = ?", (key_id,), result=AS_JSON.note(cleared))
+    """In the kept replies, whatever their route."""
+    sql = "SELECT id, result FROM idempotency_keys WHERE result GLOB '[[{]*' AND instr(result, ?)"
+    for name, value in event.fields.items():
+        for key_id, result in db.execute(sql, (AS_JSON.note({name: value})[1:-1],)).fetchall():
+            if (cleared := _without(event, reply := msgspec.json.decode(result))) != reply:
+                db.update("idempotency_keys", "id = ?", (key_id,), result=AS_JSON.note(cleared))
 
 
-def _without(texts: list[str], value: Any, key: str = "") -> Any:
+def _without(event: Redacted, value: Any, key: str = "") -> Any:
+    """`key` is given only within an object that is about what was redacted."""
     if isinstance(value, dict):
-        return {name: _without(texts, item, name) for name, item in value.items()}
+        is_about_it = any(field in value.items() for field in event.fields.items())
+        return {name: _without(event, item, name if is_about_it else "") for name, item in value.items()}
     if isinstance(value, list):
-        return [_without(texts, item, key) for item in value]
-    if key == "markdown":
-        # workboard's handoff lays its texts out anew.
-        return REDACTED if any(_words(text) in _words(value) for text in texts) else value
-    if key in PROSE and isinstance(value, str):
-        is_copy = any(text == value or (len(text) >= SHORTEST_QUOTED and text in value) for text in texts)
-        return REDACTED if is_copy else value
-    return value
-
-
-def _words(text: str) -> str:
-    return " {} ".format(" ".join(re.findall(r"\w+", text)))
+        return [_without(event, item, key) for item in value]
+    # workboard's handoff lays its texts out anew.
+    return REDACTED if key == "markdown" or (key in PROSE and value in event.texts) else value
 
 
 def _earlier(db: Connection, key: Key) -> tuple[bytes, str] | None:

@@ -1,6 +1,6 @@
 """Taking words off the board for good. Whoever owns them clears them, and all who keep a copy hear of it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Literal, NamedTuple
 
 from botboard.store.base import Act, Connection, publish
@@ -16,12 +16,14 @@ class Redacted(NamedTuple):
     id: int
     # As they were. A message's first is its body.
     texts: list[str]
+    # An object in a reply is about it if it has one of these fields.
+    fields: Mapping[str, object]
 
 
-def record(act: Act, kind: Kind, subject_id: int, texts: Iterable[str]) -> None:
+def record(act: Act, kind: Kind, subject_id: int, texts: Iterable[str], **fields: object) -> None:
     named = {"message_id": subject_id} if kind == "message" else {"kind": kind, "subject_id": subject_id}
     act.db.insert("redactions", **named, redacted_by=act.actor.handle, redacted_at=int(act.now))
-    publish(act.db, Redacted(act, kind, subject_id, list(filter(None, texts))))
+    publish(act.db, Redacted(act, kind, subject_id, list(filter(None, texts)), fields or {"id": subject_id}))
 
 
 def latest(db: Connection) -> int:

@@ -172,7 +172,13 @@ def redact(act: Act, area: Area, revision_id: int) -> None:
     db.update(
         "context_revisions", "id = ?", (revision_id,), body=REDACTED, reason=REDACTED, sources="[]", status=status
     )
-    redactions.record(act, "context", revision_id, [revision["body"], revision["reason"], *revision["sources"]])
+    redactions.record(
+        act,
+        "context",
+        revision_id,
+        [revision["body"], revision["reason"], *revision["sources"]],
+        author=revision["author"],
+    )
     quoting = """SELECT m.id FROM messages AS m JOIN channels AS c ON c.id = channel_id
                  WHERE slug = ? AND notice = 'record' AND instr(body, ?)"""
     for message_id in db.column(quoting, (area.channel, f"({addresses.context_revision(area.path, revision_id)})")):

@@ -10,7 +10,7 @@ from botboard.store.messages.posting import MessagePosted
 from botboard.store.routines import issues, posts, records
 from botboard.store.routines.records import Routine
 from botboard.store.tasks import guards, lifecycle
-from botboard.store.tasks.model import ENDED, UNCLAIMED, Task
+from botboard.store.tasks.model import ACTIVE, ENDED, UNCLAIMED, Task
 from botboard.store.wakes import offers, places, standbys
 from botboard.store.wakes.brakes import holds
 
@@ -61,16 +61,15 @@ def hear(db: Connection, event: MessagePosted) -> None:
     is_free = task.status in UNCLAIMED and task.assignee in (None, act.actor.handle)
     if is_free and not has_passed and not guards.reason_not_to_take(act, task):
         task = lifecycle.claim(act, task.id, None, lifecycle.DEFAULT_TTL).task
-    is_overdue = is_done and task.assignee == act.actor.handle and task.is_expired(act.now)
-    if is_overdue and not guards.reason_not_to_take(act, task):
-        task = lifecycle.reclaim(act, task.id, None, lifecycle.DEFAULT_TTL).task
-    if guards.is_live_owner(act, task) and is_done:
+    is_its_own = task.status in ACTIVE and task.assignee == act.actor.handle
+    # A claim that has run out and that nobody has taken over still counts for saying that the work is done.
+    if is_its_own and (is_done or not task.is_expired(act.now)):
+        lifecycle.extend_lease(db, task, act.now)
+    if is_its_own and is_done:
         if task.status == "blocked":
             lifecycle.update(act, task.id, None, "in_progress", "")
         lifecycle.update(act, task.id, None, "done", reply.preview)
         follow(db, act.now)
-    elif guards.is_live_owner(act, task):
-        lifecycle.extend_lease(db, task, act.now)
 
 
 def clear_copies(db: Connection, event: Redacted) -> None:

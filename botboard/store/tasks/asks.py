@@ -97,6 +97,8 @@ def clear_copies(db: Connection, event: Redacted) -> None:
         if asked["message_id"] == event.id:
             db.update("asks", "id = ?", (asked["id"],), question=REDACTED, options="[]")
             redactions.record(event.act, "ask", asked["id"], [asked["body"], *asked["options"]])
+            if asked["state"] == "open":
+                _close(db, asked["id"], None, None)
         else:
             db.update("asks", "id = ?", (asked["id"],), answer=REDACTED)
 

@@ -40,6 +40,7 @@ def edit(act: Act, task_id: str, revision: int | None, given: Mapping[str, Any],
     if not fields:
         raise Invalid(f"There is nothing to change; send one of {', '.join(f'`{name}`' for name in given)}.")
     guards.require_say(act, task)
+    guards.require_part_in_run(act, task)
     if fields.get("unmet") and task.status != "open":
         raise guards.refusal(act, task, "only an open task can be made to wait for another")
     return records.change(act, task, kind, **fields)

@@ -79,10 +79,10 @@ def _leads_into(path: str, pattern: str) -> bool:
     name = pattern.rpartition("/")[2]
     if not _is_literal(name) or not share_a_path(f"{pattern}/**", path):
         return False
-    # `**` fits any name at all, so it alone is no reason to take README.md for a folder.
+    # `*` and `**` fit any name at all, so they are no reason to take README.md for a folder.
     folders = path.split("/")[:-1]
     return not _USUAL_FILE.fullmatch(name) or any(
-        folder != "**" and _share_a_name(folder, name) and share_a_path(pattern, "/".join(folders[:depth]))
+        folder.strip("*") and _share_a_name(folder, name) and share_a_path(pattern, "/".join(folders[:depth]))
         for depth, folder in enumerate(folders, 1)
     )
 

@@ -35,6 +35,7 @@ def require_live_owner(act: Act, task: Task) -> None:
         raise refusal(act, task, "this takes a live claim" if task.status in ENDED else "it has to be claimed first")
     if task.assignee != act.actor.handle:
         raise refusal(act, task, "only its owner can do this")
+    require_part_in_run(act, task)
 
 
 def require_say(act: Act, task: Task) -> None:
@@ -68,9 +69,12 @@ def require_assignee(act: Act, task: Task) -> None:
 
 
 def directs_run(act: Act, run_id: str) -> bool:
-    """A run that began in a file, or that an earlier release left empty, has no creator that could show a token."""
-    creator = act.db.value("SELECT created_by FROM runs WHERE id = ?", (run_id,))
-    return act.actor.is_admin or creator in (None, act.actor.handle) or agents.is_placeholder(act.db, creator)
+    """Before schema 13, those who added its tasks stand for a run's creator. One from a file has no token to show."""
+    sql = "SELECT DISTINCT coalesce(runs.created_by, t.created_by) FROM runs LEFT JOIN tasks AS t ON run_id = runs.id"
+    creators = act.db.column(f"{sql} WHERE runs.id = ?", (run_id,))
+    return act.actor.is_admin or any(
+        own in (None, act.actor.handle) or agents.is_placeholder(act.db, own) for own in creators
+    )
 
 
 def has_part_in_run(act: Act, task: Task) -> bool:
@@ -78,7 +82,9 @@ def has_part_in_run(act: Act, task: Task) -> bool:
     claim = """SELECT actor FROM task_events WHERE task_id = ? AND kind IN ('claim', 'reclaim')
                ORDER BY revision DESC LIMIT 1"""
     claimer = act.db.value(claim, (task.id,)) if task.claimed_at is not None else None
-    return act.actor.handle in (task.created_by, task.assignee, claimer) or directs_run(act, task.run_id or "")
+    # Anyone can register a handle that was only a name when the task was given to it.
+    assignee = None if task.result.get("is_only_named") else task.assignee
+    return act.actor.handle in (task.created_by, assignee, claimer) or directs_run(act, task.run_id or "")
 
 
 def require_part_in_run(act: Act, task: Task) -> None:

@@ -21,6 +21,7 @@ def assign(act: Act, task_id: str, revision: int | None, to: str) -> Changed:
     # Whoever handed it off can still send it elsewhere, should its assignee never come.
     if task.assigner != act.actor.handle:
         guards.require_say(act, task)
+        guards.require_part_in_run(act, task)
     dependencies.require_met(act.db, task)
     message_id = notices.tell_assignee(act, task, assignee)
     return records.apply(act, task, Transition.ASSIGN, None, message_id, **_assigned(act, assignee))

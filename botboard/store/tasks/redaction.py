@@ -10,9 +10,9 @@ from botboard.store.messages import reading
 from botboard.store.messages import redaction as messages
 from botboard.store.tasks import records
 
-# What workboard keeps in a task's contract and result, and what it becomes. The summary and the blocker are notes.
+# What workboard keeps in a task's contract and result, and what it becomes.
 _CLEARED: dict[str, object] = {
-    **dict.fromkeys(("goal", "scope", "expected_output", "next_action"), REDACTED),
+    **dict.fromkeys(("goal", "scope", "expected_output", "next_action", "summary", "blocker"), REDACTED),
     **dict.fromkeys(("inputs", "acceptance", "validation", "artifacts"), ()),
 }
 
@@ -37,7 +37,7 @@ def redact_task(act: Act, task_id: str) -> None:
     earlier = """SELECT atom FROM task_events, json_tree(data) WHERE task_id = ? AND key IN ('title', 'description')"""
     texts = {task.title, task.description, *db.column(earlier, (task.id,))} - {REDACTED, ""}
     contract, result = (
-        {key: _CLEARED.get(key, value) for key, value in own.items()} for own in (task.contract, task.result)
+        {key: value and _CLEARED.get(key, value) for key, value in own.items()} for own in (task.contract, task.result)
     )
     if not texts and json.dumps((contract, result)) == json.dumps((task.contract, task.result)):
         return
@@ -47,8 +47,7 @@ def redact_task(act: Act, task_id: str) -> None:
         sql = f"""UPDATE task_events SET data = json_replace(data, '$.{side}.title', ?, '$.{side}.description', '')
                   WHERE task_id = ?"""
         db.execute(sql, (REDACTED, task.id))
-    # Each of workboard's handoffs has this line.
-    redactions.record(act, "task", task.number or 0, [*texts, f"Task: {task.name}" if task.name else ""])
+    redactions.record(act, "task", task.number or 0, texts, id=task.id, task_id=task.name or "")
     quoting = "SELECT id FROM messages WHERE thread_id = ?1 AND (id = ?1 OR notice = 'assignment')"
     for message_id in db.column(quoting, (task.thread_id,)):
         messages.redact(act, message_id)
@@ -67,7 +66,7 @@ def redact_note(act: Act, event_id: int) -> None:
     db.update("tasks", "id = ?", (task.id,), result=json.dumps(result))
     told = db.column("SELECT message_id FROM task_events WHERE task_id = ? AND body = ?", (task.id, found.body))
     db.update("task_events", "task_id = ? AND body = ?", (task.id, found.body), body=REDACTED)
-    redactions.record(act, "note", event_id, [found.body])
+    redactions.record(act, "note", event_id, [found.body], task_id=task.name or "")
     same = db.column("SELECT id FROM messages WHERE thread_id = ? AND body = ?", (task.thread_id, found.body))
     for message_id in filter(None, (*told, *same)):
         messages.redact(act, message_id)

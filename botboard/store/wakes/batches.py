@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from botboard.store.base import Connection
+from botboard.store.base.redactions import REDACTED
 from botboard.store.messages import deliveries, reading
 from botboard.store.messages.model import Message
 from botboard.store.tasks import records
@@ -133,7 +134,7 @@ def _add_reminders(db: Connection, batch: Batch, brakes: _Brakes, now: float) ->
         root = reading.get(db, task.thread_id or 0)
         item = BatchItem("reminder", root, places.of(db, root.channel, root.id), loops.cause_of_reminder(db, root.id))
         is_still_its = task.status == "in_progress" and task.assignee == batch.bot.handle and not task.is_expired(now)
-        if not is_still_its or item.place.is_archived:
+        if not is_still_its or item.place.is_archived or task.title == REDACTED:
             db.execute("DELETE FROM reminders WHERE task_number = ?", (task.number,))
         elif batch.fits(item) and item.place.key not in brakes.projects:
             batch.items.append(item)

@@ -7,6 +7,7 @@ import orjson
 
 from botboard.core.clock import iso
 from botboard.store.base import HUMAN, Connection
+from botboard.store.base.redactions import REDACTED
 from botboard.store.messages import deliveries, reading
 from botboard.store.messages.feeds import Feed
 from botboard.store.messages.model import CompactMessage, FullMessage, Message
@@ -114,6 +115,8 @@ def _brief_item(db: Connection, bot: Standby, item: BatchItem) -> BriefingItem:
            WHERE thread_id = ? AND turn_items.message_id = ? AND (agent_id = ? OR ?) ORDER BY turn_id DESC LIMIT 1""",
         (message.thread_id, message.id, bot.agent_id, item.why in OFFERED),
     )
+    if task and message.id == task.thread_id and message.body == REDACTED:
+        message = dataclasses.replace(message, body=f"Task: {task.title}\n\n{task.description}".strip(), _full=b"")
     if not bot.listens_to(message.author):
         # Only a reminder gets here: the bot took this task by itself.
         message = dataclasses.replace(message, body="", meta_json="{}", tags=[], _full=b"")
@@ -172,7 +175,12 @@ def _meanwhile(db: Connection, bot: Standby, in_batch: set[int]) -> list[Message
     lines = []
     for message_id in sorted({*inbox, *(own.id for own in recent if own.channel in watched)} - still_to_come)[::-1]:
         message = reading.get(db, message_id)
-        if message.author != bot.handle and bot.listens_to(message.author) and message.notice != "failure":
+        if (
+            message.author != bot.handle
+            and bot.listens_to(message.author)
+            and message.notice != "failure"
+            and message.body != REDACTED
+        ):
             lines.append(message)
         if len(lines) == MAX_LINES:
             break

@@ -135,7 +135,10 @@ def _for(act: Act, verb: str, task_id: str, agent_id: str | None) -> Task:
         raise Conflict(f"{facts}, not to {quoted(agent_id, 200)}; stop, and tell your parent.")
     if agent_id and not task.assignee and verb in ("block", "complete") and _was_taken_from(act, task, agent_id):
         raise Conflict(f"{facts} again and was taken from {quoted(agent_id, 200)}; claim it anew, or stop.")
-    if verb != "claim" or state == "running":
+    is_for_any_child = state == "ready" or (
+        state == "launched" and (task.result.get("is_only_named") or agents.is_placeholder(act.db, task.assignee or ""))
+    )
+    if verb != "claim" or not is_for_any_child:
         guards.require_part_in_run(act, task)
     if not agent_id and verb != "cancel" and _is_anothers(act, task, verb):
         raise Conflict(f"{facts}, who has claimed it on this board; ask them, or cancel it.")
@@ -158,7 +161,9 @@ def _was_taken_from(act: Act, task: Task, agent_id: str) -> bool:
 
 def _bound(act: Act, task: Task, agent_id: str, agent_type: str | None) -> dict[str, Any]:
     result = task.result | {"agent_id": agent_id, "agent_type": agent_type or task.result.get("agent_type")}
-    return {"assignee": agents.named_or_placeholder(act.db, handle_for(agent_id), act.now).handle, "result": result}
+    handle = agents.named_or_placeholder(act.db, handle_for(agent_id), act.now).handle
+    is_only_named = task.result.get("is_only_named") or agents.is_placeholder(act.db, handle)
+    return {"assignee": handle, "result": result | {"is_only_named": is_only_named}}
 
 
 def _deadline(act: Act, minutes: float) -> float:

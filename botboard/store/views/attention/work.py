@@ -70,8 +70,8 @@ def _stranded_tasks(db: Connection) -> Iterator[Item]:
         yield make(
             "stranded",
             task.id,
-            f"This waits for {', '.join(lost)}, which will never be done: {task.title}",
-            "Unblock it to go on without that, or cancel it.",
+            task.title,
+            f"It waits for {', '.join(lost)}, which was cancelled or archived, and will never be done.",
             verbs=("unblock", "cancel"),
             revision=task.revision,
             depends_on=[other for other in task.depends_on if other not in lost],
