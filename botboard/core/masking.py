@@ -15,10 +15,10 @@ _OUR_SHAPE = re.compile(r"bb[alsj]?_(?=[\w-]{0,42}[A-Z])[\w-]{43}", re.ASCII)
 def in_text(text: str, secrets: Collection[str]) -> str:
     if len(text) < SHORTEST:
         return text
-    if found := [secret for secret in secrets if secret in text and len(secret) >= SHORTEST]:
-        for secret in sorted(found, key=len, reverse=True):
+    if any(map(text.__contains__, secrets)):
+        for secret in sorted((own for own in secrets if len(own) >= SHORTEST), key=len, reverse=True):
             text = text.replace(secret, MASK)
-    return _OUR_SHAPE.sub(MASK, text)
+    return _OUR_SHAPE.sub(MASK, text) if "_" in text else text
 
 
 def in_json(value: Any, secrets: Collection[str], depth: int = 0) -> Any:

@@ -56,6 +56,7 @@ class Parser(Generic[T]):
         info = inspect.type_info(input_type)
         assert isinstance(info, inspect.StructType)
         self.types = {field.name: _bare(field.type) for field in info.fields}
+        self._plain = {name for name, kind in self.types.items() if not _fields_within(kind)}
 
     def from_url(self, pairs: Iterable[tuple[str, str]]) -> dict[str, Any]:
         """An empty value counts as absent, as `since=$CURSOR` is before the first message."""
@@ -96,7 +97,8 @@ class Parser(Generic[T]):
         return values
 
     def note_unknown(self, sent: Mapping[str, Any], unknown: Unknown) -> None:
-        _note_unknown(sent, self.types, "", unknown)
+        if not sent.keys() <= self._plain:
+            _note_unknown(sent, self.types, "", unknown)
 
     def convert_masked(self, values: dict[str, Any], mask: Callable[[Any], Any]) -> T:
         masked = mask(values) | {name: values[name] for name in self.input_type.secret_fields if name in values}
@@ -167,11 +169,14 @@ def _note_unknown(sent: Mapping[str, Any], types: Mapping[str, inspect.Type], pr
         if kind is None and len(unknown) < MAX_IGNORED:
             likely = _likely(name, types)
             unknown[prefix + (name if len(name) <= MAX_IGNORED_NAME else "…")] = likely and prefix + likely
-        inner = _bare(kind.item_type) if isinstance(kind, inspect.ListType) else kind
-        if isinstance(inner, (inspect.StructType, inspect.TypedDictType)):
-            fields = {field.encode_name: _bare(field.type) for field in inner.fields}
+        if fields := _fields_within(kind):
             for part in value if isinstance(value, list) else [value]:
                 _note_unknown(part if isinstance(part, dict) else {}, fields, f"{prefix}{name}.", unknown)
+
+
+def _fields_within(kind: inspect.Type | None) -> dict[str, inspect.Type]:
+    inner = _bare(kind.item_type) if isinstance(kind, inspect.ListType) else kind
+    return {field.encode_name: _bare(field.type) for field in getattr(inner, "fields", ())}
 
 
 def _likely(name: str, known: Iterable[str]) -> str | None:

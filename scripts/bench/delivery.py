@@ -23,6 +23,8 @@ LOAD_SECONDS = 10
 BURST_SECONDS = 2
 IDLE_SECONDS = 30
 
+Pair = tuple[float, float]
+
 _numbers = itertools.count()
 
 
@@ -78,6 +80,20 @@ async def in_turns(
         rounds.append([await measure(server) for server in servers])
     first, second = zip(*rounds[1:], strict=True)
     return median(first), median(second)
+
+
+async def in_pairs(servers: Sequence[Server], measure: Callable[[Server], Awaitable[float]], times: int) -> list[Pair]:
+    """For a small difference: many short measurements side by side, in alternating order."""
+    pairs = []
+    for number in range(times):
+        order = -1 if number % 2 else 1
+        first, second = [await measure(server) for server in servers[::order]][::order]
+        pairs.append((first, second))
+    return pairs
+
+
+def median_pair(pairs: list[Pair]) -> Pair:
+    return sorted(pairs, key=lambda pair: pair[0] / pair[1])[len(pairs) // 2]
 
 
 async def _load(kind: type[Server], folder: Path) -> tuple[float, float]:

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Protocol
@@ -59,14 +59,13 @@ class File:
 
     def write(self, verb: str, **fields: Any) -> Json:
         from botboard.store.base import Act, agents
-        from botboard.store.subscribers import SUBSCRIBERS
         from botboard.store.tasks.workboard import lifecycle, screening
         from botboard.store.tasks.workboard.verbs import VERBS
 
         screening.check(agent_id=fields.get("agent_id"))
         is_child = fields.get("agent_id") and verb not in ("bind", "stopping")
         with self._transaction("BEGIN IMMEDIATE") as db:
-            now, db.subscribers = time.time(), SUBSCRIBERS
+            now, db.subscribers = time.time(), _subscribers(db)
             actor = agents.named_or_placeholder(
                 db, lifecycle.handle_for(fields["agent_id"]) if is_child else PARENT, now
             )
@@ -89,6 +88,15 @@ class File:
             db.execute(begin)
             yield db
             db.execute("COMMIT")
+
+
+def _subscribers(db: Any) -> Mapping[object, object]:
+    """They would double the time of a command, and have nothing to do in a file that was never served."""
+    if not db.value("SELECT 1 FROM agents WHERE token_hash IS NOT NULL UNION ALL SELECT 1 FROM messages"):
+        return {}
+    from botboard.store.subscribers import SUBSCRIBERS
+
+    return SUBSCRIBERS
 
 
 class Shared:
