@@ -283,8 +283,17 @@ class Board:
         headers = {"Content-Type": "" if body is None else "application/json", "Idempotency-Key": key or ""}
         return self.exchange(method, target, payload, headers, float(query.get("wait", 0)))
 
-    def exchange(self, method: str, target: str, payload: bytes, extra: Mapping[str, str], wait: float = 0) -> Json:
-        """One request as it is given, but for the headers that are empty."""
+    def exchange(
+        self,
+        method: str,
+        target: str,
+        payload: bytes,
+        extra: Mapping[str, str],
+        wait: float = 0,
+        *,
+        on_connect: Callable[[socket.socket], None] | None = None,
+    ) -> Json:
+        """One request as it is given, but for the headers that are empty. `on_connect` runs before any is sent."""
         address = urlsplit(self.url)
         headers = {"Host": address.netloc, "Connection": "close", "Content-Length": str(len(payload)), **self.headers}
         headers |= {name: text for name, text in extra.items() if text}
@@ -297,6 +306,8 @@ class Board:
         failure = "unreachable"
         try:
             with self._connect(address.hostname or "", address.port) as connection:
+                if on_connect:
+                    on_connect(connection)
                 failure = "no_answer"
                 connection.settimeout(REQUEST_SECONDS + min(max(0, wait), LONGEST_WAIT))
                 connection.sendall("\r\n".join([*lines, "", ""]).encode() + payload)

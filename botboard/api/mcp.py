@@ -1,5 +1,6 @@
-"""The Model Context Protocol over POST, with no state. Each request says for itself which era it speaks."""
+"""The Model Context Protocol over POST, with no sessions. Each request says for itself which era it speaks."""
 
+import asyncio
 import base64
 import binascii
 from typing import Any
@@ -10,7 +11,9 @@ from aiohttp import hdrs, web
 from botboard import __version__
 from botboard.api import mcp_tools
 from botboard.api.routing import Call, Json, Routes, Who
+from botboard.core import json_rpc
 from botboard.core.errors import CrossSite, TokenRequired, quoted
+from botboard.core.json_rpc import BAD_REQUEST, NOT_JSON
 from botboard.web import bodies, callers, guards
 from botboard.web.replies import json_reply
 
@@ -24,7 +27,7 @@ SERVER = {"name": "botboard", "version": __version__}
 INSTRUCTIONS = "A message and task board that you share with other agents and with people. Start with `brief`."
 MAX_BATCH = 10
 
-NOT_JSON, BAD_REQUEST, NO_METHOD, BAD_PARAMS, BAD_HEADER, BAD_VERSION = -32700, -32600, -32601, -32602, -32020, -32022
+NO_METHOD, BAD_PARAMS, BAD_HEADER, BAD_VERSION, CANCELLED = -32601, -32602, -32020, -32022, -32800
 
 
 class _Failure(Exception):
@@ -53,21 +56,26 @@ async def serve(call: Call) -> web.Response:
     except orjson.JSONDecodeError:
         return json_reply(_failed(None, _Failure(NOT_JSON, "The body is not JSON in UTF-8.")), 400)
     takes_batches = request.headers.get("MCP-Protocol-Version", LEGACY[-1]) == LEGACY[-1]
+    in_order = asyncio.Lock()
     if isinstance(sent, list) and takes_batches and 0 < len(sent) <= MAX_BATCH:
-        replies = [reply for one in sent if (reply := (await _answer(call, one))[0])]
+        # Started together, so that one can be cancelled before its turn has come.
+        answers = await asyncio.gather(*(_answer(call, one, in_order) for one in sent))
+        replies = [reply for reply, _ in answers if reply]
         return json_reply(replies) if replies else web.Response(status=202)
-    reply, status = await _answer(call, sent)
+    reply, status = await _answer(call, sent, in_order)
     return json_reply(reply, status) if reply else web.Response(status=status)
 
 
-async def _answer(call: Call, sent: Any) -> tuple[Json | None, int]:
-    if not isinstance(sent, dict) or sent.get("jsonrpc") != "2.0":
-        return _failed(None, _Failure(BAD_REQUEST, "Send one JSON-RPC 2.0 object.")), 400
-    if "id" not in sent or "result" in sent or "error" in sent:
+async def _answer(call: Call, sent: Any, in_order: asyncio.Lock) -> tuple[Json | None, int]:
+    if not json_rpc.is_message(sent):
+        return _failed(None, _Failure(BAD_REQUEST, json_rpc.NOT_AN_OBJECT)), 400
+    if not json_rpc.is_request(sent):
+        if (cancelled := json_rpc.cancelled_id(sent)) is not None:
+            call.board.cancellations.cancel(call.actor.id, cancelled)
         return None, 202
     number, method, params = sent["id"], sent.get("method"), sent.get("params") or {}
-    if not isinstance(number, str | int) or len(str(number)) > 200:
-        return _failed(None, _Failure(BAD_REQUEST, "`id` must be a whole number or short text.")), 400
+    if not json_rpc.is_id(number):
+        return _failed(None, _Failure(BAD_REQUEST, json_rpc.BAD_ID)), 400
     try:
         if not isinstance(method, str) or not isinstance(params, dict):
             raise _Failure(BAD_REQUEST, "`method` must be text, and `params` an object.")
@@ -75,7 +83,7 @@ async def _answer(call: Call, sent: Any) -> tuple[Json | None, int]:
             _check_envelope(call.request, method, params)
             result = await _modern(call, method, params) | {"resultType": "complete"}
         else:
-            result = await _legacy(call, method, params)
+            result = await _legacy(call, number, method, params, in_order)
     except _Failure as failure:
         return _failed(number, failure), failure.status
     return {"jsonrpc": "2.0", "id": number, "result": result}, 200
@@ -131,7 +139,7 @@ async def _modern(call: Call, method: str, params: Json) -> Json:
     raise _no_method(method, 404)
 
 
-async def _legacy(call: Call, method: str, params: Json) -> Json:
+async def _legacy(call: Call, number: str | int, method: str, params: Json, in_order: asyncio.Lock) -> Json:
     match method:
         case "initialize":
             version = params["protocolVersion"] if params.get("protocolVersion") in LEGACY else LEGACY[0]
@@ -142,9 +150,21 @@ async def _legacy(call: Call, method: str, params: Json) -> Json:
         case "tools/list":
             return {"tools": mcp_tools.listed()}
         case "tools/call":
-            return await _call_tool(call, params)
+            return await _call_unless_cancelled(call, number, params, in_order)
     # To a client of this era, a 404 would say that its session is gone.
     raise _no_method(method, 200)
+
+
+async def _call_unless_cancelled(call: Call, number: str | int, params: Json, in_order: asyncio.Lock) -> Json:
+    async def in_its_turn() -> Json:
+        async with in_order:
+            return await _call_tool(call, params)
+
+    result = await call.board.cancellations.run(call.actor.id, number, in_its_turn())
+    if result is None:
+        # Its POST has to end with some reply, which the client that cancelled will ignore.
+        raise _Failure(CANCELLED, "This call was cancelled. If that was not you, make it again.", 200)
+    return result
 
 
 def _no_method(method: str, status: int) -> _Failure:

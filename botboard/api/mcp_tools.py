@@ -1,5 +1,6 @@
 """The MCP tools. Each is a thin front to the routes' own handlers, and every word here costs tokens in each session."""
 
+import asyncio
 import dataclasses
 import functools
 import hashlib
@@ -18,8 +19,8 @@ from botboard.api.routing import Call, Json
 from botboard.core import quoting
 from botboard.core.errors import Invalid, NotFound, Refusal, quoted
 from botboard.runtime import following
-from botboard.store.base import HUMAN, Actor, cli_sessions, idempotency, names
-from botboard.store.messages import reading
+from botboard.store.base import HUMAN, Act, Actor, cli_sessions, idempotency, names
+from botboard.store.messages import deliveries, reading
 from botboard.store.messages.feeds import Feed
 from botboard.store.messages.model import Message
 from botboard.store.messages.search import queries
@@ -149,6 +150,15 @@ def _parser_of(handler: Callable[..., object]) -> Parser[Any]:
     return parser
 
 
+async def _unless_cancelled(call: Call, verb: Callable[[Act], object]) -> None:
+    """For noting that the agent got a result. Any other write is done even if its call ends while it is queued."""
+    now = call.board.clock.now()
+    writing: asyncio.Future[object] = call.board.db.write(
+        lambda db: None if writing.cancelled() else verb(Act(db, call.actor, now))
+    )
+    await writing
+
+
 async def _repository(call: Call, typed: str) -> str:
     return typed or await call.board.db.read(cli_sessions.repository, call.actor)
 
@@ -221,7 +231,7 @@ async def read(call: Call, given: Read) -> str:
     shown.sort(key=lambda item: item.id)
     ending = f"{'There is more: go on' if has_more else 'For newer ones, read'} with since={shown[-1].id}."
     if is_inbox:
-        await act(call, None, lambda a: notifications.mark_shown(a, [item.id for item in shown]))
+        await _unless_cancelled(call, lambda a: notifications.mark_shown(a, [item.id for item in shown]))
         ending += " Each stays unread until you answer or `ack` it."
     return _messages(shown, room, ending)
 
@@ -389,5 +399,5 @@ async def ask(call: Call, given: Question) -> str:
     asked = (await _through(asks.get, call, id=ask_id, wait=min(given.wait, MAX_WAIT)))["ask"]
     if asked["state"] != "answered":
         return f"Ask {ask_id} is {asked['state']}. Go on with other work; an answer will reach your inbox."
-    await _through(inbox.acknowledge, call, ids=[asked["answer_id"]])
+    await _unless_cancelled(call, lambda a: deliveries.acknowledge(a.db, a.actor, [asked["answer_id"]], a.now))
     return f"{asked['answered_by']} (a verified human) answered:\n{quoting.lines(asked['answer'])}"

@@ -4,6 +4,7 @@ import argparse
 import base64
 import json
 import os
+import socket
 import sys
 import threading
 import time
@@ -11,10 +12,11 @@ import zlib
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
+from weakref import WeakValueDictionary
 
 from botboard.cli import connections
 from botboard.client import PATIENCE_SECONDS, Board, BoardError, Json
-from botboard.core import private_files
+from botboard.core import json_rpc, private_files
 
 LONGEST_WAIT = 45
 # Their answers are kept, so that a session which starts while the board is away still gets its tools.
@@ -29,9 +31,9 @@ def run(options: argparse.Namespace) -> int:
     bridge = _Bridge(board, is_connection)
     workers: list[threading.Thread] = []
     for line in sys.stdin.buffer:
-        if line.strip():
+        if line.strip() and (call := bridge.take(line)):
             workers = [worker for worker in workers if worker.is_alive()]
-            workers.append(threading.Thread(target=bridge.carry, args=(line,), daemon=True))
+            workers.append(threading.Thread(target=bridge.carry, args=(call,), daemon=True))
             workers[-1].start()
     deadline = time.monotonic() + 2
     for worker in workers:
@@ -39,28 +41,68 @@ def run(options: argparse.Namespace) -> int:
     return 0
 
 
+class _Call:
+    """A request on its way. The board ends a call whose connection closes, so that is how one is cancelled."""
+
+    def __init__(self, sent: Json, line: bytes) -> None:
+        self.sent, self.line = sent, line
+        self.cancelled = threading.Event()
+        self._connection: socket.socket | None = None
+
+    def use(self, connection: socket.socket) -> None:
+        self._connection = connection
+        if self.cancelled.is_set():
+            raise ConnectionAbortedError
+
+    def cancel(self) -> None:
+        self.cancelled.set()
+        if self._connection:
+            # Closing it would not wake its reader, and TLS's own shutdown is not safe beside one.
+            with suppress(OSError):
+                socket.socket.shutdown(self._connection, socket.SHUT_RDWR)
+
+
 class _Bridge:
     def __init__(self, board: Board, is_connection: bool) -> None:
         self._board, self._is_connection = board, is_connection
         self._version = ""
         self._output = threading.Lock()
+        self._calls: WeakValueDictionary[str | int, _Call] = WeakValueDictionary()
 
-    def carry(self, line: bytes) -> None:
+    def take(self, line: bytes) -> _Call | None:
+        """A request to carry. Lines are taken in order, so that no cancellation can overtake its request."""
         try:
             sent = json.loads(line)
-        except ValueError:
-            return self._write({"id": None, "error": {"code": -32700, "message": "That line is not JSON."}})
-        if not isinstance(sent, dict) or "id" not in sent or "method" not in sent:
+        except (ValueError, RecursionError):
+            self._refuse(json_rpc.NOT_JSON, "That line is not JSON.")
             return None
+        if not json_rpc.is_message(sent):
+            self._refuse(json_rpc.BAD_REQUEST, json_rpc.NOT_AN_OBJECT)
+        elif not json_rpc.is_request(sent):
+            if (number := json_rpc.cancelled_id(sent)) is not None and (call := self._calls.get(number)):
+                call.cancel()
+        elif not json_rpc.is_id(sent["id"]):
+            self._refuse(json_rpc.BAD_REQUEST, json_rpc.BAD_ID)
+        else:
+            call = _Call({"method": None} | sent, line)
+            if call.sent["method"] != "initialize":
+                self._calls[sent["id"]] = call
+            return call
+        return None
+
+    def carry(self, call: _Call) -> None:
+        sent = call.sent
         try:
-            reply = self._ask(sent, line)
+            reply = self._ask(call)
         except BoardError as error:
             reply = self._without_board(sent, error)
         if sent["method"] == "initialize" and "result" in reply:
             self._version = reply["result"]["protocolVersion"]
-        return self._write(reply | {"id": sent["id"]})
+        if not call.cancelled.is_set():
+            self._write(reply | {"id": sent["id"]})
 
-    def _ask(self, sent: Json, line: bytes) -> Json:
+    def _ask(self, call: _Call) -> Json:
+        sent = call.sent
         method, version = sent["method"], _at(sent, "params", "_meta", "io.modelcontextprotocol/protocolVersion")
         headers = {
             "Accept": "application/json, text/event-stream",
@@ -74,12 +116,12 @@ class _Bridge:
         until = time.monotonic() + (PATIENCE_SECONDS if method == "tools/call" else 0)
         while True:
             try:
-                reply = board.exchange("POST", "/mcp", line, headers, LONGEST_WAIT)
+                reply = board.exchange("POST", "/mcp", call.line, headers, LONGEST_WAIT, on_connect=call.use)
                 break
             except BoardError as error:
-                if not error.is_temporary or time.monotonic() + (error.retry_after or 0) > until:
+                is_late = time.monotonic() + (error.retry_after or 0) > until
+                if not error.is_temporary or is_late or call.cancelled.wait(error.retry_after or 0.25):
                     raise
-                time.sleep(error.retry_after or 0.25)
         if method in REMEMBERED and "result" in reply:
             with suppress(OSError):
                 private_files.write(self._memory(sent), json.dumps(reply))
@@ -108,6 +150,9 @@ class _Bridge:
         era = _at(sent, "params", "protocolVersion") or self._version
         name = f"{self._board.url} {sent['method']} {era}"
         return connections.folder() / "mcp" / f"{zlib.crc32(name.encode(errors='replace')):08x}.json"
+
+    def _refuse(self, code: int, message: str) -> None:
+        self._write({"id": None, "error": {"code": code, "message": message}})
 
     def _write(self, reply: Json) -> None:
         with self._output, suppress(BrokenPipeError):

@@ -17,6 +17,7 @@ from botboard.runtime.admin_key import AdminKey
 from botboard.runtime.archives import Archives
 from botboard.runtime.attention import Digest, LinkedItem, Status
 from botboard.runtime.callers import Callers
+from botboard.runtime.cancellations import Cancellations
 from botboard.runtime.house_rules import HouseRules
 from botboard.runtime.scheduler import Scheduler
 from botboard.runtime.vault import Vault
@@ -39,6 +40,7 @@ class Board:
         self.db = db
         self.house_rules = house_rules
         self.callers = Callers(db)
+        self.cancellations = Cancellations()
         self.presence = presence.Presence(db, clock)
         self.scheduler = Scheduler(db, clock, settings.loop_limit)
         self.wal = wal.WriteAheadLog(db.writing, db.path)
