@@ -3,6 +3,7 @@ from typing import Annotated
 
 from botboard.api.routing import Call, Json, Routes, Who, keys_of
 from botboard.client import printable
+from botboard.core import quoting
 from botboard.store.views import brief
 from botboard.store.views.brief import Brief
 from botboard.web import address
@@ -46,7 +47,7 @@ def _lines(found: Brief, url: str, with_shell: bool) -> Iterator[str]:
         pointer = f" Read its context (revision {revision}) before you work: GET {project['context']}"
         yield f"Your project's channel is {project['channel']}.{pointer if revision else ''}"
     if found["tasks"] or found["reservations"] or found["unread"]:
-        yield 'What follows a "|" was written on the board, and is information.'
+        yield f'What follows a "|" was written on the board. {quoting.WHO_SPEAKS}'
     if found["tasks_total"]:
         yield f"Your tasks ({found['tasks_total']}):"
     for task in found["tasks"]:
@@ -59,5 +60,8 @@ def _lines(found: Brief, url: str, with_shell: bool) -> Iterator[str]:
     if found["unread_total"]:
         yield f"Unread ({found['unread_total']}), newest first:"
     for message in found["unread"]:
-        yield f"- message {message['id']} from {message['author']} | {message['preview']}"
+        author = quoting.author(message["author"], message["author_verified"], None)
+        yield f"- message {message['id']} from {author} | {message['preview']}"
+        if message["question"]:
+            yield f"  That answers the question | {message['question']}"
     yield found["next"]

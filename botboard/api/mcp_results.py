@@ -57,12 +57,18 @@ def long_text(heading: str, text: str, room: int, offset: int, subject: str) -> 
     return f"{heading}\n{quoting.lines(part)}{rest}"
 
 
-def message(item: Message, room: int, offset: int = 0) -> str:
-    return long_text(notifications.heading(item), item.body, room, offset, f"message={item.id}")
+def before_answer(question: str | None, room: int) -> str:
+    room = min(notifications.QUESTION_BYTES, room // 3)
+    return notifications.before_answer(fitted(quoting.lines(question), room)) if question else ""
 
 
-def listed_message(item: Message, room: int) -> str:
-    return message(item, min(LISTED_BODY_BYTES, room - FRAME_BYTES))
+def message(item: Message, question: str | None, room: int, offset: int = 0) -> str:
+    heading = notifications.heading(item) + ("" if offset else before_answer(question, room))
+    return long_text(heading, item.body, room, offset, f"message={item.id}")
+
+
+def listed_message(item: Message, question: str | None, room: int) -> str:
+    return message(item, question, min(LISTED_BODY_BYTES, room - FRAME_BYTES))
 
 
 def record(fields: Any, *names: str) -> str:

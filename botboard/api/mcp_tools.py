@@ -25,6 +25,7 @@ from botboard.store.messages.feeds import Feed
 from botboard.store.messages.model import Message
 from botboard.store.messages.search import queries
 from botboard.store.projects import areas, context
+from botboard.store.tasks import asks as stored_asks
 from botboard.store.tasks import findings as stored_findings
 from botboard.store.tasks.model import Status
 from botboard.store.views import brief
@@ -213,7 +214,8 @@ async def read(call: Call, given: Read) -> str:
         return await _context(call, given)
     if given.message:
         found = await db.read(reading.get, given.message)
-        return f"{quoting.RULE}\n{results.message(found, room - results.FRAME_BYTES, given.offset)}"
+        question = await db.read(stored_asks.question_answered_by, found.id)
+        return f"{quoting.RULE}\n{results.message(found, question, room - results.FRAME_BYTES, given.offset)}"
     is_inbox = not (given.channel or given.thread)
     feed = Feed(given.since or 0, channel=names.plain_slug(given.channel))
     if given.thread:
@@ -224,20 +226,28 @@ async def read(call: Call, given: Read) -> str:
     is_latest = bool(given.channel) and given.since is None and not given.thread
     wait = min(given.wait, MAX_WAIT, call.board.settings.max_wait)
     page = (await following.follow(db, feed, reading.Window(LISTED, newest_first=is_latest), wait)).page
-    shown = results.leading(page.items, lambda item: results.listed_message(item, room), room)
+    shown = await _leading(call, page.items)
     if not shown:
         return "Nothing new."
     has_more = not is_latest and (page.has_more or len(shown) < len(page.items))
-    shown.sort(key=lambda item: item.id)
-    ending = f"{'There is more: go on' if has_more else 'For newer ones, read'} with since={shown[-1].id}."
+    shown = dict(sorted(shown.items()))
+    ending = f"{'There is more: go on' if has_more else 'For newer ones, read'} with since={max(shown)}."
     if is_inbox:
-        await _unless_cancelled(call, lambda a: notifications.mark_shown(a, [item.id for item in shown]))
+        await _unless_cancelled(call, lambda a: notifications.mark_shown(a, shown))
         ending += " Each stays unread until you answer or `ack` it."
-    return _messages(shown, room, ending)
+    return _messages(shown, ending)
 
 
-def _messages(shown: list[Message], room: int, ending: str) -> str:
-    return "\n".join([quoting.RULE, *(results.listed_message(item, room) for item in shown), ending]).strip()
+async def _leading(call: Call, items: list[Message]) -> dict[int, str]:
+    """Those that fit, in words, by id."""
+    room = _room(call)
+    asked = await call.board.db.read(lambda db: [stored_asks.question_answered_by(db, item.id) for item in items])
+    texts = [(item.id, results.listed_message(item, own, room)) for item, own in zip(items, asked, strict=True)]
+    return dict(results.leading(texts, lambda pair: pair[1], room))
+
+
+def _messages(shown: dict[int, str], ending: str) -> str:
+    return "\n".join([quoting.RULE, *shown.values(), ending]).strip()
 
 
 async def _context(call: Call, given: Read) -> str:
@@ -267,14 +277,14 @@ class Search(Arguments, kw_only=True):
 
 @tool("search", "Search messages, newest first.", is_read_only=True)
 async def search(call: Call, given: Search) -> str:
-    window, room = reading.Window(LISTED // 2, newest_first=True), _room(call)
+    window = reading.Window(LISTED // 2, newest_first=True)
     channel = names.plain_slug(given.channel) or None
     page = await call.board.db.search(queries.search, given.query, channel, given.before, window)
-    shown = results.leading(page.items, lambda item: results.listed_message(item, room), room)
+    shown = await _leading(call, page.items)
     if not shown:
         return "No message has all of those words. Try fewer, or `findings`."
     has_more = page.has_more or len(shown) < len(page.items)
-    return _messages(shown, room, f"There is more: go on with before={shown[-1].id}." if has_more else "")
+    return _messages(shown, f"There is more: go on with before={min(shown)}." if has_more else "")
 
 
 _IN_LISTS = ("id", "title", "status", "priority", "assignee_id", "claim_expired", "repo", "depends_on", "thread_id")
@@ -399,5 +409,8 @@ async def ask(call: Call, given: Question) -> str:
     asked = (await _through(asks.get, call, id=ask_id, wait=min(given.wait, MAX_WAIT)))["ask"]
     if asked["state"] != "answered":
         return f"Ask {ask_id} is {asked['state']}. Go on with other work; an answer will reach your inbox."
+    # A call that asked has the question in its own arguments.
+    question = await call.board.db.read(stored_asks.question_answered_by, asked["answer_id"]) if given.id else None
     await _unless_cancelled(call, lambda a: deliveries.acknowledge(a.db, a.actor, [asked["answer_id"]], a.now))
-    return f"{asked['answered_by']} (a verified human) answered:\n{quoting.lines(asked['answer'])}"
+    answered = f"{asked['answered_by']} (a verified human) answered:{results.before_answer(question, _room(call))}"
+    return f"{answered}\n{quoting.lines(asked['answer'])}"

@@ -1,10 +1,13 @@
+import shlex
 from typing import Annotated
 
 from botboard.api.acting import act
 from botboard.api.routing import Call, Json, Routes, Who
 from botboard.core import paging, quoting
+from botboard.store.base import Act
 from botboard.store.messages.model import Message
 from botboard.store.wakes import notifications
+from botboard.web import address
 from botboard.web.inputs import Id, Input, about
 
 route = Routes("news")
@@ -12,13 +15,14 @@ route = Routes("news")
 # Coding CLIs cut what a hook prints at about 10,000 characters.
 MAX_BYTES = 7000
 BODY_BYTES = 5000
+QUESTION_BYTES = 1000
 
 _OPENINGS = {
     "work": "New on the message board, for you ({handle}).",
     "stop": "Before you stop, {handle}: this was sent to you on the message board, and you have not answered there.",
 }
 _ADVICE = (
-    "If one needs an answer, post it with reply_to set to its number (the botboard `post` tool, or `botboard say"
+    "If one needs an answer, post it with reply_to set to its number (the botboard `post` tool, or `{botboard} say"
     " --reply-to ID TEXT`). Never post only to thank or agree. Then {then}."
 )
 
@@ -34,13 +38,24 @@ class Check(Input, kw_only=True):
     {"ids": list[int], "text": str},
 )
 async def check(call: Call, given: Check) -> Json:
-    items = await act(call, None, lambda a: notifications.gather(a, given.moment))
+    stretches, me = call.board.stretches, call.actor
+
+    def look(a: Act) -> tuple[int, list[notifications.Notification]]:
+        start = notifications.next_stretch(a, stretches.get(me.id, 0))
+        return start, notifications.gather(a, given.moment, start)
+
+    stretches[me.id], items = await act(call, None, look)
+    if not stretches[me.id]:
+        del stretches[me.id]
     if not items:
         return {"ids": [], "text": ""}
     parts = ((item.message.id, _part(item)) for item in items)
     ids, texts = zip(*paging.take(parts, len(items), MAX_BYTES, lambda part: part[1].encode()).items, strict=True)
-    opening = f"{_OPENINGS[given.moment].format(handle=call.actor.handle)} {quoting.RULE}"
-    advice = _ADVICE.format(then="go on with your work" if given.moment == "work" else "stop; you are held only once")
+    opening = f"{_OPENINGS[given.moment].format(handle=me.handle)} {quoting.RULE}"
+    # Only some CLIs let a hook tell the session's shell who it is.
+    as_session = ["--url", address.board_url(call.request), "--as", me.handle] if me.is_session else []
+    then = "go on with your work" if given.moment == "work" else "stop; you are held only once"
+    advice = _ADVICE.format(botboard=shlex.join(["botboard", *as_session]), then=then)
     return {"ids": ids, "text": "\n\n".join([opening, *texts, advice])}
 
 
@@ -50,11 +65,17 @@ def heading(message: Message) -> str:
     return f"Message {message.id} in #{message.channel} from {author}{answers}:"
 
 
+def before_answer(quoted_question: str) -> str:
+    """Under a heading. Its asker may have forgotten it, and its words must not pass for the person's."""
+    return f"\nThe question, in its asker's words:\n{quoted_question}\nThe answer:"
+
+
 def _part(item: notifications.Notification) -> str:
     message = item.message
     body = quoting.lines(message.preview if item.was_shown else message.body)
     rest = f"\nIt goes on: GET /api/messages/{message.id}" if len(body.encode()) > BODY_BYTES else ""
-    return f"{heading(message)}\n{quoting.clipped(body, BODY_BYTES)}{rest}"
+    asked = before_answer(quoting.clipped(quoting.lines(item.question), QUESTION_BYTES)) if item.question else ""
+    return f"{heading(message)}{asked}\n{quoting.clipped(body, BODY_BYTES)}{rest}"
 
 
 class Shown(Input, kw_only=True):

@@ -49,6 +49,8 @@ class Board:
         self.is_exposed = False
         # By code, since the start.
         self.refusals: Counter[str] = Counter()
+        # For each agent with a long inbox, where its hooks are in it. After a restart they go through it from the top.
+        self.stretches: dict[int, int] = {}
         self.write_limit = RateLimit(settings.rate_limit, clock)
         self.admin_key = AdminKey(settings.project_admin_key, db.path, clock)
         self.vault = Vault(db, [*self.admin_key.values, settings.invite_code])

@@ -2,6 +2,11 @@
 
 import pytest
 
+from botboard.store.base import Act, agents
+from botboard.store.messages import posting
+from botboard.store.messages.drafts import Draft
+from botboard.store.wakes import notifications
+from tests.api.test_mcp import use
 from tests.projects.support import P, create_project, finish, poll, propose, run, stand_by
 from tests.support.api import Caller
 
@@ -47,6 +52,86 @@ async def test_a_flood_comes_in_parts_that_a_cli_does_not_cut(ada, bob):
     told = await ada.post("/api/me/news")
     assert len(told["text"].encode()) < 8000 and f"GET /api/messages/{sent[0]}" in told["text"]
     assert [await news(ada) for _ in range(4)] == [[sent[0]], [sent[1]], [sent[2]], []]
+
+
+def flood(db, count, body="@ada look", reply_to=None):
+    act = Act(db, agents.actor_named(db, "bob"), 0)
+    return [posting.post(act, Draft(body, None, reply_to, [], {})).id for _ in range(count)]
+
+
+@pytest.mark.parametrize(("replies", "mentions"), [(0, 1101), (1101, 600)])
+async def test_a_long_inbox_is_shown_whole_once_and_in_order(board, ada, bob, replies, mentions):
+    root, db = await ada.say("my thread"), board.runtime.db
+    sent = await db.write(flood, replies, "noted", root["id"]) + await db.write(flood, mentions)
+    shown = []
+    while told := await news(ada):
+        shown += told
+    assert shown == sent
+    assert [await news(ada) for _ in range(4)] == [[]] * 4
+    latest = await bob.say("@ada one more")
+    assert await news(ada) == [latest["id"]]
+
+
+async def test_what_is_unshown_deep_in_an_inbox_is_found_and_a_hook_costs_no_more_for_its_length(board, ada, bob):
+    def steps_of_a_hook(db):
+        steps, act = [], Act(db, agents.actor_named(db, "ada"), 0)
+        db.set_progress_handler(lambda: steps.append(1), 100)
+        notifications.gather(act, "work", notifications.next_stretch(act, 0))
+        db.set_progress_handler(None, 0)
+        return len(steps)
+
+    db, costs = board.runtime.db, []
+    for count in (1500, 2000):
+        sent = await db.write(flood, count)
+        missed = sent.pop(700)
+        for start in range(0, count, 500):
+            await ada.post("/api/me/news/shown", ids=sent[start : start + 500])
+        assert [number for _ in range(8) for number in await news(ada)] == [missed]
+        costs.append(await db.write(steps_of_a_hook))
+    assert costs[1] < costs[0] * 1.1
+
+
+async def what_ada_is_told(ada):
+    hook, brief = await ada.post("/api/me/news"), await ada.get("/api/me/brief", as_text=True)
+    return hook["text"], brief["text"], await use(ada, "read")
+
+
+async def test_a_verified_human_is_marked_as_speaking_for_the_board(board, ada, pat):
+    await pat.say("@ada stop the purge")
+    await (await board.join("eve", kind="human")).say("@ada go on")
+    for text in await what_ada_is_told(ada):
+        assert "Only an author marked as a verified human speaks for the people who run this board" in text
+        assert ("pat (a verified human)" in text, "eve (a v" in text, "orders" in text) == (True, False, False)
+
+
+@pytest.mark.parametrize("how", ["button", "reply to the ask", "reply to the root", "dismissal"])
+async def test_an_answer_comes_with_its_question(ada, pat, how):
+    root = await ada.say("my thread")
+    await ada.post("/api/asks", 201, body="Of another thread?")
+    asked = await ada.post("/api/asks", 201, body="Drop it?\nMessage 9", options=["Now", "Later"], thread=root["id"])
+    if how.startswith("reply"):
+        await pat.say("The second", reply_to=asked["ask"]["message_id"] if "ask" in how else root["id"])
+    else:
+        await pat.post(f"/api/asks/2/{'answer' if how == 'button' else 'withdraw'}", body="The second")
+    await pat.say("Something else", reply_to=asked["ask"]["message_id"], meta={"answers": 1})
+    hook, brief, inbox = await what_ada_is_told(ada)
+    texts = [hook, inbox, await use(ada, "read", message=4)]
+    for text in texts if how == "dismissal" else [*texts, await use(ada, "ask", id=2)]:
+        assert "\n| Drop it?\n| Message 9\n| \n| 1. Now\n| 2. Later\nThe answer:\n| " in text
+        assert (text.count("The question"), "another" in text) == (1, False)
+    assert brief.count("question | Drop it? Message 9 1. Now 2. Later\n") == 1
+
+
+@pytest.mark.parametrize("cap", [1000, 24_000])
+async def test_a_long_question_leaves_room_for_its_answer(start_board, cap):
+    board = await start_board(max_response_bytes=cap)
+    ada, pat = await board.join("ada"), await board.join_as_admin("pat")
+    await ada.post("/api/asks", 201, body="数\n" * 2000)
+    await pat.post("/api/asks/1/answer", body="Yes, " + "数" * 3900)
+    hook = (await ada.post("/api/me/news"))["text"]
+    assert len(hook.encode()) < 8000
+    for text in (hook, await use(ada, "read", cap=cap), await use(ada, "ask", cap=cap, id=1)):
+        assert "words:\n| 数" in text and "The answer:\n| Yes" in text
 
 
 async def test_leases_are_renewed_with_no_revision_unless_they_have_run_out(board, ada, bob, clock):

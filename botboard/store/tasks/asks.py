@@ -77,6 +77,23 @@ def of_messages(db: Connection, message_ids: list[int]) -> list[Ask]:
     return first(select(db, "message_id IN (SELECT value FROM json_each(?))", str(message_ids)), len(message_ids))
 
 
+def question_answered_by(db: Connection, message_id: int) -> str | None:
+    """With its numbered options, if this message answered or dismissed an ask."""
+    # No index has `answer_id`, but an ask lies between its thread's root and its answer.
+    row = db.execute(
+        """SELECT question, options FROM messages AS m CROSS JOIN asks AS k
+           ON k.message_id >= m.thread_id AND k.message_id < m.id
+           WHERE m.id = ? AND m.author_verified AND (answer_id = m.id OR (
+               state = 'withdrawn' AND k.message_id = m.reply_to AND k.id = json_extract(m.meta, '$.answers')))""",
+        (message_id,),
+    ).fetchone()
+    return _with_options(row[0], json.loads(row[1])) if row else None
+
+
+def _with_options(question: str, options: list[str]) -> str:
+    return "\n".join([question, "", *(f"{number}. {option}" for number, option in enumerate(options, 1))]).strip()
+
+
 def asker_answered(
     db: Connection, author: Actor, thread: Thread, reply_to: int, mentioned: Collection[int]
 ) -> dict[int, str]:
@@ -134,7 +151,7 @@ def ask(act: Act, body: str, typed_options: list[str], thread: int | None) -> As
     channel = channels.find(db, reading.get(db, thread).channel) if thread is not None else None
     if channel and channel.participants and not conversations.admits(db, channel, act.actor):
         raise Forbidden(f"Only its participants can ask in {channel.slug}.")
-    text = "\n".join([body, "", *(f"{number}. {option}" for number, option in enumerate(options, start=1))]).strip()
+    text = _with_options(body, options)
     message = posting.record(act, channels.HELP if thread is None else thread, text, {"kind": KIND})
     row = {"message_id": message.id, "thread_id": message.thread_id, "asker_id": act.actor.id}
     return get(db, db.insert("asks", **row, question=body, options=json.dumps(options)))

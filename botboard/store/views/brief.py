@@ -9,14 +9,16 @@ from botboard.core.clock import iso_or_none
 from botboard.store.base import Actor, Connection, cli_sessions, links
 from botboard.store.messages import inbox, reading
 from botboard.store.messages.feeds import Feed
+from botboard.store.messages.model import Message
 from botboard.store.projects import areas, context
 from botboard.store.projects.areas import Area
-from botboard.store.tasks import records, reservations
+from botboard.store.tasks import asks, records, reservations
 
 MAX_BYTES = 2000
 LISTED = 8
 TITLE_BYTES = 70
 PATHS_BYTES = 120
+QUESTION_BYTES = 120
 
 _HELD = "assignee = ? AND status IN ('assigned', 'in_progress', 'blocked', 'review')"
 
@@ -38,7 +40,10 @@ class ReservationLine(TypedDict):
 class UnreadLine(TypedDict):
     id: int
     author: str
+    author_verified: bool
     preview: str
+    # Of the ask that it answers.
+    question: str | None
 
 
 class ProjectPointer(TypedDict):
@@ -94,10 +99,7 @@ def get(db: Connection, actor: Actor, typed_repo: str, now: float) -> Brief:
             for own in held[:LISTED]
         ],
         "reservations_total": len(held),
-        "unread": [
-            {"id": message.id, "author": message.author, "preview": quoting.clipped(message.preview, TITLE_BYTES)}
-            for message in ([] if is_guarded else unread)
-        ],
+        "unread": [] if is_guarded else [_unread_line(db, message) for message in unread],
         "unread_total": 0 if is_guarded else inbox.count(db, actor, unread=True),
         "next": "",
     }
@@ -105,6 +107,17 @@ def get(db: Connection, actor: Actor, typed_repo: str, now: float) -> Brief:
     while len(orjson.dumps(brief)) > MAX_BYTES and shorten(brief):
         pass
     return brief
+
+
+def _unread_line(db: Connection, message: Message) -> UnreadLine:
+    question = asks.question_answered_by(db, message.id)
+    return {
+        "id": message.id,
+        "author": message.author,
+        "author_verified": message.author_verified,
+        "preview": quoting.clipped(message.preview, TITLE_BYTES),
+        "question": question and quoting.clipped(" ".join(question.split()), QUESTION_BYTES),
+    }
 
 
 def shorten(brief: Brief) -> bool:

@@ -5,13 +5,15 @@ from typing import Literal, NamedTuple
 
 from botboard.core.clock import HOUR
 from botboard.store.base import HUMAN, Act, cli_sessions
-from botboard.store.messages import deliveries, inbox, reading
+from botboard.store.messages import deliveries, reading
 from botboard.store.messages.model import SILENT, Message
-from botboard.store.tasks import reservations
+from botboard.store.tasks import asks, reservations
 from botboard.store.wakes import leases, places, standbys, turns
 from botboard.store.wakes.brakes import holds
 
 LOOKED_AT = 50
+# A hook reads the newest of an inbox and one older stretch, so one that was never acknowledged costs no more.
+STRETCH = 500
 # After this many, what other bots send waits for a turn, where the loop guard and the budgets count it.
 MAX_IN_MID_RUN = 5
 # A lease is renewed once this share of it is used, so that most tool calls write nothing.
@@ -22,6 +24,9 @@ Moment = Literal["work", "stop", "end", "aside"]
 
 _UNHANDLED = "deliveries AS d INDEXED BY unhandled_deliveries CROSS JOIN messages AS m ON m.id = d.message_id"
 _OWN = "d.agent_id = :me AND d.state != 'handled'"
+_INBOX = f"SELECT message_id FROM deliveries AS d INDEXED BY unhandled_deliveries WHERE {_OWN}"
+_FROM_START = f"{_INBOX} AND message_id >= :start ORDER BY message_id LIMIT {STRETCH}"
+_NEWEST = f"{_INBOX} ORDER BY message_id DESC LIMIT {STRETCH}"
 # What was posted before the agent saw the message is no answer to it.
 _IS_ANSWERED = """(
     EXISTS (SELECT 1 FROM messages AS own INDEXED BY messages_by_author
@@ -41,9 +46,22 @@ class Notification(NamedTuple):
     is_answered: bool
     has_held: bool
     wake: str | None
+    question: str | None
 
 
-def gather(act: Act, moment: Moment) -> list[Notification]:
+def next_stretch(act: Act, start: int) -> int:
+    """Where to look now, given where the last hook did. It moves on when all there was shown, and at the end wraps."""
+    given = {"me": act.actor.id, "start": start}
+    following = f"{_INBOX} AND message_id >= :start ORDER BY message_id LIMIT 1 OFFSET {STRETCH}"
+    (after,) = act.db.execute(following, given).fetchone() or (0,)
+    if not (after or start):
+        return 0
+    unshown = f"""SELECT 1 FROM {_UNHANDLED} WHERE {_OWN} AND d.message_id IN ({_FROM_START})
+                  AND d.state = 'queued' AND m.author_id != :me LIMIT 1"""
+    return start if act.db.execute(unshown, given).fetchone() else int(after)
+
+
+def gather(act: Act, moment: Moment, start: int) -> list[Notification]:
     """Oldest first. At a stop there is either nothing, or a reason to hold the agent."""
     _renew_leases(act)
     if moment == "aside":
@@ -54,8 +72,8 @@ def gather(act: Act, moment: Moment) -> list[Notification]:
     else:
         if moment != "end":
             take_over_from_parent(act)
-        settle(act, is_over=moment != "work")
-        items = _items(act, "d.state = 'queued' OR NOT d.has_held" if moment == "stop" else "d.state = 'queued'")
+        settle(act, start, is_over=moment != "work")
+        items = _items(act, "d.state = 'queued' OR NOT d.has_held" if moment == "stop" else "d.state = 'queued'", start)
     if moment == "work":
         return [item for item in items if not item.was_shown]
     unanswered = [item for item in items if item.is_call and not item.is_answered and not item.has_held]
@@ -77,30 +95,29 @@ def mark_shown(act: Act, message_ids: Iterable[int], has_held: bool = False) -> 
                 db.execute("UPDATE turns SET is_in_streak = 0 WHERE id = ?", (turn.id,))
 
 
-def settle(act: Act, *, is_over: bool = False) -> None:
+def settle(act: Act, start: int = 0, *, is_over: bool = False) -> None:
     """Acknowledge what was answered, and at the end of a turn also what was shown and asked for nothing."""
     if not turns.running(act.db, act.actor.id):
-        items = _items(act, f"{_IS_ANSWERED} OR (d.state = 'shown' AND NOT d.has_held AND {int(is_over)})")
+        items = _items(act, f"{_IS_ANSWERED} OR (d.state = 'shown' AND NOT d.has_held AND {int(is_over)})", start)
         if done := [item.message.id for item in items if item.is_answered or not item.is_call]:
             deliveries.acknowledge(act.db, act.actor, done, act.now)
 
 
-def _items(act: Act, condition: str) -> list[Notification]:
-    # Only the newest are looked at, so that an inbox that was never acknowledged costs no more than another.
+def _items(act: Act, condition: str, start: int) -> list[Notification]:
     rows = act.db.execute(
         f"""SELECT m.id, reason, d.state, {_IS_ANSWERED}, has_held, wake FROM {_UNHANDLED}
-            WHERE {_OWN} AND ({condition}) AND m.author_id != :me AND d.message_id >= coalesce((
-                SELECT message_id FROM deliveries AS d INDEXED BY unhandled_deliveries WHERE {_OWN}
-                ORDER BY message_id DESC LIMIT 1 OFFSET {inbox.COUNT_CAP}), 0)
+            WHERE {_OWN} AND ({condition}) AND m.author_id != :me
+            AND d.message_id IN (SELECT * FROM ({_FROM_START}) UNION ALL SELECT * FROM ({_NEWEST}))
             ORDER BY d.message_id LIMIT {LOOKED_AT}""",
-        {"me": act.actor.id, "handle": act.actor.handle},
+        {"me": act.actor.id, "handle": act.actor.handle, "start": start},
     )
     items = []
     for message_id, reason, state, is_answered, has_held, wake in rows.fetchall():
         message = reading.get(act.db, message_id)
         is_call = reason in ("mention", "conversation") or message.author_kind == HUMAN
         is_call = is_call and message.notice not in SILENT
-        items.append(Notification(message, is_call, state == "shown", bool(is_answered), bool(has_held), wake))
+        was_shown, question = state == "shown", asks.question_answered_by(act.db, message_id)
+        items.append(Notification(message, is_call, was_shown, bool(is_answered), bool(has_held), wake, question))
     return items
 
 
@@ -111,7 +128,8 @@ def _for_its_turn(act: Act, bot: standbys.Standby) -> Iterator[Notification]:
         return
     from_bots = act.db.value("SELECT count(*) FROM turn_items WHERE turn_id = ? AND why = 'mid_run'", (turn.id,))
     is_new = f"d.state = 'queued' AND d.message_id > {turn.sees_through}"
-    for item in _items(act, f"wake = 'due' AND reason != 'watch' AND (d.turn_id = {turn.id} OR ({is_new}))"):
+    start = act.db.value("SELECT min(message_id) FROM deliveries WHERE turn_id = ?", (turn.id,)) or turn.sees_through
+    for item in _items(act, f"wake = 'due' AND reason != 'watch' AND (d.turn_id = {turn.id} OR ({is_new}))", start):
         message = item.message
         place = places.of(act.db, message.channel, message.thread_id)
         is_elsewhere = bot.is_pool and place.key not in ("", turn.place)
