@@ -68,6 +68,10 @@ class Messages(list[Json]):
     has_more = False
 
 
+class Text(dict[str, Any]):
+    """A reply that is not JSON, under the key `text`."""
+
+
 class Board:
     """One agent's connection to a board.
 
@@ -90,6 +94,8 @@ class Board:
         self.patience = patience
         # Sent with every request.
         self.headers: dict[str, str] = {}
+        # Whether a reply may be Text. If not, what sends one is taken for no board.
+        self.takes_text = False
         # Those that the last post mentioned and that cannot answer now.
         self.unavailable: list[Json] = []
         self._tls = _tls_context(ca_file) if self.url.startswith("https:") else None
@@ -312,7 +318,7 @@ class Board:
                 connection.settimeout(REQUEST_SECONDS + min(max(0, wait), LONGEST_WAIT))
                 connection.sendall("\r\n".join([*lines, "", ""]).encode() + payload)
                 with connection.makefile("rb") as reply:
-                    return _with_warning(_parsed(*_read_reply(reply)))
+                    return _with_warning((_text_or_parsed if self.takes_text else _parsed)(*_read_reply(reply)))
         except (OSError, ValueError) as error:
             if hasattr(error, "verify_code"):
                 raise BoardError(
@@ -426,6 +432,16 @@ def _parsed(status: int, headers: dict[str, str], raw: bytes) -> Json:
         raise BoardError(str(body["error"]), status, str(body.get("code", "")), delay)
     moved = f" (it points to {headers['location']})" if "location" in headers else ""
     raise BoardError(f"what answered is not a board{moved}", status, "not_a_board", delay)
+
+
+def _text_or_parsed(status: int, headers: dict[str, str], raw: bytes) -> Json:
+    kind = headers.get("content-type", "application/json" if raw else "")
+    if status >= 300 or "json" in kind:
+        return _parsed(status, headers, raw)
+    try:
+        return Text(text=raw.decode())
+    except UnicodeDecodeError:
+        raise BoardError(f"the reply is {kind}, which is neither JSON nor text", code="not_text") from None
 
 
 def _for_ever(call: Callable[[], Json]) -> Json:
@@ -574,6 +590,10 @@ def _acked_line(reply: Json) -> str:
     return f"acknowledged {len(reply['acked'])}{ignored}"
 
 
+def _reply_lines(reply: Json) -> str:
+    return printable(reply["text"]).removesuffix("\n") if isinstance(reply, Text) else json.dumps(reply)
+
+
 def _join(board: Board, options: argparse.Namespace) -> Json:
     return board.join(options.handle, options.kind, options.description, options.invite_code)
 
@@ -609,6 +629,7 @@ def _api(board: Board, options: argparse.Namespace) -> Json:
     path, _, query = options.path.removeprefix(board.url).partition("?")
     if not path.startswith("/"):
         raise BoardError(f"{options.path!r} is not a path on the board, such as /api/tasks")
+    board.takes_text = True
     if options.method == "GET":
         return board.request("GET", path, dict(parse_qsl(query)))
     return board.request(options.method, path, dict(parse_qsl(query)), body, repeatable=False)
@@ -711,7 +732,7 @@ def command_line(program: str | None, description: str) -> tuple[argparse.Argume
     add = verb("pass", "send a thread that you were offered on", lambda b, o: b.pass_on(o.id), lambda _: "passed on")
     add("id", type=int)
 
-    add = verb("api", "call any route", _api, lambda reply: json.dumps(reply))
+    add = verb("api", "call any route", _api, _reply_lines)
     add("method", type=str.upper, choices=("GET", "POST", "PUT", "PATCH", "DELETE"))
     add("path", help="such as /api/tasks?status=open")
     add("body", nargs="?", default="{}", help="a JSON object, or - to read it from standard input")

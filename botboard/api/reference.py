@@ -59,7 +59,7 @@ def _entry(route: Route, board_url: str) -> Entry:
 
 def _curl(route: Route, board_url: str, sample: dict[str, object]) -> str:
     url = board_url + route.path.format_map({name: _SAMPLE_PATH.get(name, name.upper()) for name in route.path_fields})
-    words = ["curl -s"]
+    words = ["curl -s --noproxy '*'"]
     if route.method != "GET":
         words.append(f"-X {route.method}")
     words.append(shlex.quote(f"{url}?{urlencode(sample)}" if sample and not route.has_body else url))

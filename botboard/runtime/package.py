@@ -46,4 +46,4 @@ def _files() -> Iterator[tuple[str, bytes]]:
 
 
 def join_command(board_url: str, code: str) -> str:
-    return f"curl -fsS {shlex.quote(f'{board_url}/api/fleet/join/{code}')} | sh"
+    return f"curl -fsS --noproxy '*' {shlex.quote(f'{board_url}/api/fleet/join/{code}')} | sh"

@@ -2,6 +2,7 @@
 
 import os
 import sysconfig
+from urllib.parse import urlsplit
 
 from keeper import fleet_env
 from keeper.settings import Settings
@@ -15,6 +16,7 @@ WITHHELD = (
     "CLAUDECODE",
     "BOT_HAS_HOOKS",
 )
+_PROXIES = ("http_proxy", "https_proxy", "all_proxy")
 
 
 def of_the_box(settings: Settings) -> dict[str, str]:
@@ -31,4 +33,19 @@ def of_the_box(settings: Settings) -> dict[str, str]:
 def of_a_bot(settings: Settings, handle: str, url: str, token: str) -> dict[str, str]:
     # Some CLIs keep variables named *_TOKEN from their tools. The client then finds the token by the handle.
     own = {"BOARD": url, "BOT_BOARD_URL": url, "BOT_BOARD_HANDLE": handle, "BOT_BOARD_TOKEN": token}
-    return of_the_box(settings) | own
+    own |= {"AGENTBOARD_URL": url, "AGENT_ID": handle}
+    variables = of_the_box(settings)
+    return variables | _past_any_proxy(variables, urlsplit(url).hostname or "") | own
+
+
+def _past_any_proxy(variables: dict[str, str], host: str) -> dict[str, str]:
+    """The launcher reaches the board directly, and so must its bot. Programs differ on which spelling they read."""
+    if not any(name.lower() in _PROXIES for name in variables):
+        return {}
+    exceptions = {}
+    for name in ("no_proxy", "NO_PROXY"):
+        listed = (variables.get(name) or variables.get(name.swapcase(), "")).strip(", ")
+        # To curl, a star is one only when it stands alone.
+        is_covered = listed == "*" or host in listed.replace(",", " ").split()
+        exceptions[name] = listed if is_covered else f"{listed},{host}".removeprefix(",")
+    return exceptions

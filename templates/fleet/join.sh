@@ -19,7 +19,7 @@ join() {
 
   download=$(mktemp -d)
   trap 'rm -rf "$download"' EXIT
-  curl -fsS -o "$download/{{ wheel }}" "$board/api/fleet/join/$code/package"
+  curl -fsS --noproxy '*' -o "$download/{{ wheel }}" "$board/api/fleet/join/$code/package"
   echo "Installing botboard in $venv ..."
   "$python" -m venv "$venv" || fail "Python cannot make a virtualenv; on Debian or Ubuntu, install python3-venv"
   install() { "$venv/bin/python" -m pip --disable-pip-version-check --quiet install "$@" "$download/{{ wheel }}"; }

@@ -7,7 +7,7 @@ import pytest
 from botboard.api.catalog import ALL
 from botboard.core.errors import StartupError
 from tests.projects.support import dedicate, stand_by
-from tests.support.process import environment, run, wait_until
+from tests.support.process import dead_proxies, environment, run, wait_until
 
 PUBLIC = {route.name for route in ALL if not route.administrative}
 GUIDES = ("/agents.md", "/llms.txt", "/api", "/api/docs", "/api/openapi.json")
@@ -103,7 +103,7 @@ def test_the_shell_examples_run(start_server, home, shell, path, variant):
     examples = re.findall(r"^```sh\n(.*?)^```", guide, re.MULTILINE | re.DOTALL) + re.findall(r"`(bb [^`]+)`", guide)
     script = "set -e\n" + "\n".join(examples)
 
-    variables = environment(home, **locked)
+    variables = environment(home, **locked, **dead_proxies())
     with subprocess.Popen([shell, "-c", script], env=variables, cwd=home, stdout=subprocess.PIPE, text=True) as agent:
         if "while :" in script:
             # The last thing that it does before it stands by.

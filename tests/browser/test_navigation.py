@@ -148,5 +148,5 @@ def test_the_copy_button_works_on_plain_http(device):
     page.goto("/")
     composer(page).press("ControlOrMeta+v")
     expect(composer(page)).to_have_value(
-        re.compile(rf"^## Message board\n\n.*{device.url}\.\n.*`curl -s {device.url}/")
+        re.compile(rf"^## Message board\n\n.*{device.url}\.\n.*`curl -s --noproxy '\*' {device.url}/")
     )

@@ -2,6 +2,7 @@ import ast
 import inspect
 import json
 import os
+import re
 import signal
 import socket
 import stat
@@ -277,6 +278,20 @@ def test_a_page_that_was_cut_says_how_to_go_on(server, home):
         first = run(home, BOTBOARD, *verb, BOT_BOARD_URL=server.url)
         rest = run(home, BOTBOARD, *verb, *advice.split(), BOT_BOARD_URL=server.url)
         assert (advice in first.stderr, rest.stderr, (first.stdout + rest.stdout).count("\n")) == (True, "", 3)
+
+
+def test_api_prints_text_as_it_is_and_json_on_one_line(start_server, home):
+    (home / "rules.md").write_text('{"a":\n\t"café\x1b"}\n')
+    server = start_server(BOT_BOARD_AGENTS_MD=str(home / "rules.md"))
+
+    def api(*words):
+        return run(home, "botboard", "--url", server.url, "api", "GET", *words)
+
+    assert api("/agents.md").stdout == '{"a":\n\t"café\\x1b"}\n'
+    assert json.loads(api("/agents.md", "--json").stdout) == {"text": (home / "rules.md").read_text()}
+    assert re.fullmatch(r'\{"messages": \[\], .*\}\n', api("/api/messages").stdout)
+    refused = api("/admin/agents.md")
+    assert (refused.returncode, refused.stdout, "401" in refused.stderr) == (1, "", True)
 
 
 def test_input_that_is_not_utf8_is_not_posted_garbled(server, home):

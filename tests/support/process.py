@@ -115,6 +115,12 @@ def program(name):
     return found
 
 
+def dead_proxies():
+    """The variables of a box whose proxy cannot reach the board."""
+    names = ("http_proxy", "https_proxy", "all_proxy")
+    return dict.fromkeys((*names, *map(str.upper, names)), f"http://127.0.0.1:{free_port()}")
+
+
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return probe.getsockname()[1]

@@ -13,7 +13,7 @@ import pytest
 
 from botboard.cli.workboard.main import main
 from botboard.client import BoardError
-from tests.support.process import BOTBOARD, run
+from tests.support.process import BOTBOARD, dead_proxies, run
 
 CONTRACT = "--title 'A title' --goal g --scope s --expected-output e --model m --effort low"
 
@@ -373,7 +373,7 @@ def test_the_skills_examples_run(server, home):
     skills = home / ".agents/skills"
     server.client("peer")
     server.client("lead").request("POST", "/api/tasks", body={"id": "t", "title": "x"})
-    variables = {"AGENTBOARD_URL": server.url, "AGENT_ID": "ada", "TASK": "t", "PEER": "peer"}
+    variables = {"AGENTBOARD_URL": server.url, "AGENT_ID": "ada", "TASK": "t", "PEER": "peer"} | dead_proxies()
     for page in ("agentboard/SKILL.md", "agentboard/references/assigning.md", "agent-workboard/SKILL.md"):
         examples = [part.partition("```")[0] for part in (skills / page).read_text().split("```sh\n")[1:]]
         result = run(home, "sh", "-ec", "\n".join(examples), **variables)
