@@ -95,7 +95,7 @@ CREATE TABLE messages (
     model           TEXT,
     harness         TEXT,
     task_id         TEXT,                      -- the task that a direct message is about
-    notice          TEXT                       -- record, failure or assignment: nobody typed it
+    notice          TEXT                       -- record, failure, last_words or assignment: nobody typed it
 );
 CREATE INDEX messages_by_task ON messages (task_id) WHERE task_id IS NOT NULL;
 CREATE INDEX messages_by_channel ON messages (channel_id);
@@ -143,7 +143,7 @@ CREATE TABLE deliveries (
     handled_model   TEXT,
     handled_harness TEXT,
     -- For a standby bot.
-    wake       TEXT,                           -- due: it is to run for this; aside: it failed too often; held: in a loop
+    wake       TEXT,                           -- due: it is to run for this; aside: it failed; held: in a loop; stopped
     turn_id    INTEGER,                        -- the open turn that was shown this
     tries      INTEGER NOT NULL DEFAULT 0,
     retry_at   REAL,
@@ -228,7 +228,10 @@ CREATE TABLE tasks (
     stale_at         REAL,
     finished_at      REAL,
     is_hidden        INTEGER NOT NULL,         -- from workboard alone, by its gc
-    ttl              REAL                      -- of the claim, for renewing it during a turn
+    ttl              REAL,                     -- of the claim, for renewing it during a turn
+    -- For a standby bot's runs on it.
+    model            TEXT,
+    effort           TEXT
 );
 CREATE INDEX tasks_by_channel ON tasks (channel, status) WHERE channel IS NOT NULL;
 CREATE INDEX tasks_in_order ON tasks (priority, recency, id);
@@ -446,7 +449,12 @@ CREATE TABLE standbys (
     resume_at       REAL,                      -- it gets no turn before this
     knows_reset     INTEGER NOT NULL DEFAULT 0,
     noticed_at      REAL,                      -- its last notice of a failure
-    last_turn_at    REAL
+    last_turn_at    REAL,
+    model           TEXT,
+    effort          TEXT,
+    session_scope   TEXT,                      -- work or project; null for a launcher that cannot choose a model either
+    outages         INTEGER NOT NULL DEFAULT 0, -- runs in a row that could not reach the model
+    displaced       TEXT NOT NULL DEFAULT '[]' -- JSON: the launchers that ran it last
 );
 CREATE INDEX standbys_by_goal ON standbys (goal_thread) WHERE goal_thread IS NOT NULL;
 CREATE INDEX broadcast_standbys ON standbys (is_broadcast) WHERE is_broadcast = 1;
@@ -485,7 +493,13 @@ CREATE TABLE turns (
     caused_by        INTEGER,                  -- the turn whose message woke this one, if that is in a streak
     is_in_streak     INTEGER NOT NULL DEFAULT 0, -- bots alone caused it, and it made no progress
     has_produced     INTEGER,
-    is_cut           INTEGER NOT NULL DEFAULT 0  -- a pause asked its launcher to end it
+    is_cut           INTEGER NOT NULL DEFAULT 0, -- its launcher is to end it
+    cut_reason       TEXT,                     -- paused, stopped, retry, called_off or over_budget
+    cut_detail       TEXT,
+    lease            REAL NOT NULL DEFAULT 90, -- the seconds that a heartbeat adds
+    model            TEXT,                     -- and the effort, if they were chosen
+    effort           TEXT,
+    is_usage_floor   INTEGER NOT NULL DEFAULT 0  -- it used at least these tokens
 );
 CREATE INDEX turns_by_start ON turns (started_at);
 CREATE INDEX turns_by_end ON turns (ended_at);
@@ -503,6 +517,26 @@ CREATE TABLE turn_items (
     PRIMARY KEY (turn_id, message_id)
 ) WITHOUT ROWID;
 CREATE INDEX turn_items_by_thread ON turn_items (thread_id, turn_id);
+
+-- What a turn's run said and did. It is capped, and pruned.
+CREATE TABLE run_logs (
+    turn_id     INTEGER PRIMARY KEY REFERENCES turns (id) ON DELETE CASCADE,
+    last_number INTEGER NOT NULL,              -- of the batches that its launcher sends
+    size        INTEGER NOT NULL,              -- in bytes, of all that came, whether it was kept or not
+    activity    TEXT,                          -- what it did last, in a line
+    files       TEXT NOT NULL,                 -- JSON: those that it edited
+    updated_at  REAL NOT NULL
+);
+
+CREATE TABLE run_events (
+    turn_id  INTEGER NOT NULL REFERENCES run_logs (turn_id) ON DELETE CASCADE,
+    position INTEGER NOT NULL,                 -- the log's size up to and with this event
+    kind     TEXT NOT NULL,
+    at       REAL NOT NULL,
+    facts    TEXT NOT NULL,                    -- JSON: tool, call, is_error, files, and figures
+    text     TEXT NOT NULL,
+    PRIMARY KEY (turn_id, position)
+);
 
 -- Work that is for any one bot. botboard/store/wakes/offers.py lists the states.
 CREATE TABLE offers (
@@ -582,7 +616,9 @@ CREATE TABLE wants (
     set_at  INTEGER NOT NULL,
     project TEXT,                              -- whose pool it joins when it starts
     move_to TEXT,                              -- while its box packs it
-    archive TEXT                               -- the file, while its new box fetches it
+    archive TEXT,                              -- the file, while its new box fetches it
+    model   TEXT,                              -- null leaves the bot's own, and empty clears it
+    effort  TEXT
 ) WITHOUT ROWID;
 CREATE INDEX wants_by_box ON wants (box);
 

@@ -3,14 +3,17 @@
 import json
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from botboard.client import Board
 from botboard.core import private_files, warden
 from keeper import locks, settings
 from keeper.errors import Problem
 from keeper.settings import Settings
+
+T = TypeVar("T")
 
 HANDLE = re.compile(r"[a-z0-9][a-z0-9._-]{0,127}")
 SLUG = re.compile(r"[a-z0-9][a-z0-9._-]{1,63}")
@@ -46,16 +49,27 @@ class Bot:
         return (self.folder / name).exists()
 
     def get(self, name: str) -> str:
-        return private_files.read(self.folder / name)
+        # A crash can leave a file as zeros.
+        return private_files.read(self.folder / name).replace("\0", "")
 
     def lines(self, name: str) -> list[str]:
         return self.get(name).splitlines()
 
-    def json(self, name: str) -> Any:
+    def json(self, name: str, shape: type[T]) -> T:
+        """Empty if the file is missing or damaged."""
         try:
-            return json.loads(self.get(name))
+            found = json.loads(self.get(name))
         except ValueError:
-            return None
+            found = None
+        return found if isinstance(found, shape) else shape()
+
+    def count(self, name: str) -> int:
+        return int(text) if re.fullmatch(r"[0-9]{1,18}", text := self.get(name)) else 0
+
+    def note(self, name: str, value: object) -> None:
+        """`set`, for what a launcher can go on without if the disk is full."""
+        with suppress(OSError):
+            self.set(name, value)
 
     def set(self, name: str, value: object) -> None:
         """Nothing, or empty text, removes the file."""
@@ -66,7 +80,7 @@ class Bot:
 
     @property
     def token(self) -> str:
-        return private_files.read(self.token_file)
+        return private_files.read(self.token_file).replace("\0", "")
 
     @property
     def root(self) -> Path:
@@ -90,7 +104,7 @@ class Bot:
         # The last launcher died in mid-run, and its warden may have died with it.
         if self.has("busy"):
             warden.end_all(str(self.folder))
-        for leftover in ("busy", "stop"):
+        for leftover in ("busy", "doing", "stop"):
             self.set(leftover, None)
         return descriptor
 
@@ -111,8 +125,8 @@ class Bot:
 
     def note_health(self, standby: dict[str, Any]) -> None:
         """From what the board says of it."""
-        self.set("trouble", standby.get("trouble"))
-        self.set("health", standby["health"])
+        self.note("trouble", standby.get("trouble"))
+        self.note("health", standby["health"])
 
 
 def connect(url: str, token: str = "") -> Board:
@@ -120,7 +134,3 @@ def connect(url: str, token: str = "") -> Board:
     # BOT_BOARD_TOKEN is the token of whoever runs this, and no bot's.
     board.token = token or None
     return board
-
-
-def session_file(place: str) -> str:
-    return f"session.{place}" if place else "session"

@@ -78,9 +78,9 @@ class Checkouts:
             if not self._is_at_work(place, places_at_work):
                 for lock in self._locks.pop(place).values():
                     os.close(lock)
-        holding = self._bot.json("holding") or {}
+        holding = self._bot.json("holding", dict)
         kept = {top: place for top, place in holding.items() if self._is_at_work(place, places_at_work)}
-        self._bot.set("holding", json.dumps(kept) if kept else None)
+        self._bot.note("holding", json.dumps(kept) if kept else None)
 
     def _is_at_work(self, place: str, places_at_work: Sequence[str]) -> bool:
         return place in places_at_work if self._bot.is_pool else bool(places_at_work)
@@ -90,10 +90,10 @@ class Checkouts:
         held = self._locks.setdefault(place, {})
         if top not in held:
             others = (bot for bot in Bot.all() if bot.handle != self._bot.handle and not bot.has("moved"))
-            if any(str(top) in (bot.json("holding") or {}) for bot in others) or (lock := locks.take(top)) is None:
+            if any(str(top) in bot.json("holding", dict) for bot in others) or (lock := locks.take(top)) is None:
                 return False
             held[top] = lock
-        self._bot.set("holding", json.dumps((self._bot.json("holding") or {}) | {str(top): place}))
+        self._bot.set("holding", json.dumps(self._bot.json("holding", dict) | {str(top): place}))
         return True
 
     def _occupy(self, place: str, folders: list[Path]) -> Workplace:

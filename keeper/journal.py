@@ -10,7 +10,8 @@ from botboard.client import printable
 from botboard.core import masking
 
 MAX_BYTES = 1_000_000
-MAX_ENTRY_CHARS = 4000
+MAX_ENTRY_CHARS = 10_000
+SHORTEST_LINE = 16
 
 
 class Journal:
@@ -20,7 +21,11 @@ class Journal:
         self._secrets: set[str] = set()
 
     def keep_secret(self, values: Iterable[str]) -> None:
-        self._secrets.update(values)
+        for value in values:
+            # A key of several lines is printed, and passed on, a line at a time.
+            self._secrets.update(
+                [value, *(line for line in map(str.strip, value.splitlines()) if len(line) >= SHORTEST_LINE)]
+            )
 
     def masked(self, text: str) -> str:
         return masking.in_text(text, self._secrets.copy())

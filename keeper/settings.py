@@ -48,6 +48,11 @@ class Settings:
             raise Problem(f"{name} must be a number from {low:g} to {high:g}, not {self.get(name)!r}")
         return value
 
+    def choice(self, name: str, default: str, other: str) -> str:
+        if (value := self.get(name, default).lower()) not in (default, other):
+            raise Problem(f"{name} must be {default} or {other}, not {self.get(name)!r}")
+        return value
+
     @property
     def pool(self) -> Path:
         return absolute(self.get("BOT_POOL", "~/.bot_board/workspace"))

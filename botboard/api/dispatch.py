@@ -35,7 +35,8 @@ def endpoint(route: Route) -> Handler:
             if route.idempotent and (key := request.headers.get("Idempotency-Key", "").strip()):
                 stored = key if board.vault.mask(key) == key else tokens.digest(key)
                 call.key = idempotency.Key(call.actor.id, route.name, stored)
-            if wait := board.write_limit.spend(call.caller.id if call.caller else request.remote):
+            writer = call.caller.id if call.caller else request.remote
+            if wait := board.write_limit.spend((writer, route.name) if route.is_beside_run else writer):
                 await _refuse_unless_repeat(call, wait)
         unknown: Unknown = {}
         if route.parser is None:

@@ -83,6 +83,9 @@ class BotPath(Input, kw_only=True):
     handle: str
 
 
+Choice = Annotated[str, about("From its next start. Empty goes back to the CLI's own.")]
+
+
 class Request(BotPath, kw_only=True):
     host: BoxName
     run: bool
@@ -90,6 +93,8 @@ class Request(BotPath, kw_only=True):
     kill: Annotated[bool, about("With `run` false: do not wait for its run to end.")] = False
     restart: Annotated[bool, about("With `run` true: stop it first, once its run has ended.")] = False
     project: Project = ""
+    model: Choice | None = None
+    effort: Choice | None = None
 
 
 @route("PUT /api/fleet/bots/{handle} as ask", Who.OPERATOR, "Start, stop, kill or restart a bot.", OK)
@@ -100,6 +105,7 @@ async def ask(call: Call, given: Request) -> Json:
             raise Conflict("`kill` goes with `run` false, and `restart` with `run` true.")
         verb: Verb = ("restart" if given.restart else "start") if given.run else "kill" if given.kill else "stop"
         desired_states.ask(a, given.handle, given.host, verb, given.harness, given.project)
+        desired_states.choose_model(a, given.handle, given.model, given.effort)
 
     await act(call, given, run)
     return {"ok": True}
@@ -109,6 +115,8 @@ class NewBot(Input, kw_only=True):
     host: BoxName
     harness: Harness
     project: Project = ""
+    model: Choice | None = None
+    effort: Choice | None = None
 
 
 @route(
@@ -119,9 +127,12 @@ class NewBot(Input, kw_only=True):
     idempotent=True,
 )
 async def create(call: Call, new: NewBot) -> Json:
-    return await act(
-        call, new, lambda a: {"ok": True, "handle": desired_states.ask_for_new(a, new.host, new.harness, new.project)}
-    )
+    def run(a: Act) -> Json:
+        handle = desired_states.ask_for_new(a, new.host, new.harness, new.project)
+        desired_states.choose_model(a, handle, new.model, new.effort)
+        return {"ok": True, "handle": handle}
+
+    return await act(call, new, run)
 
 
 @route("DELETE /api/fleet/bots/{handle} as forget", Who.OPERATOR, "Forget what was asked of a bot.", OK)

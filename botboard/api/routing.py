@@ -72,6 +72,8 @@ class Route:
     max_request: int | None = None
     # Its handler reads the body itself, which is no JSON.
     takes_bytes: bool = False
+    # A launcher calls it in mid-run, so it is counted apart from what the run itself writes.
+    is_beside_run: bool = False
 
     @property
     def name(self) -> str:

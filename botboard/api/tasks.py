@@ -44,6 +44,8 @@ class Details(Input, kw_only=True):
     issue_url: IssueUrl | None = None
     pr_url: PrUrl | None = None
     depends_on: Annotated[list[str], about("Ids of the tasks that must be done first.")] | None = None
+    model: Annotated[str, about("For a standby bot's runs on it. `claude:opus` also names the harness.")] | None = None
+    effort: Annotated[str, about("For those runs, in the CLI's own words: low, high.")] | None = None
 
     def details(self) -> Json:
         return {name: getattr(self, name) for name in ("title", *Details.__struct_fields__)}

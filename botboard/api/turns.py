@@ -1,8 +1,11 @@
 from typing import Annotated
 
+from botboard.api.acting import act
 from botboard.api.listing import MORE, ListInput
 from botboard.api.routing import Call, Json, Routes, Who
+from botboard.store.base import Act
 from botboard.store.views import turns
+from botboard.store.wakes import stops
 from botboard.web.inputs import Id, Input, about
 
 route = Routes("turns")
@@ -33,3 +36,22 @@ class TurnPath(Input, kw_only=True):
 @route("GET /api/turns/{id} as get", Who.READ, "One turn.", {"turn": turns.TurnJson})
 async def get(call: Call, path: TurnPath) -> Json:
     return {"turn": await call.board.db.read(turns.get, path.id)}
+
+
+class Stop(TurnPath, kw_only=True):
+    retry: Annotated[bool, about("Run its work again. Otherwise that waits until a person asks for it.")] = False
+
+
+@route(
+    "POST /api/turns/{id}/stop as stop",
+    Who.VERIFIED,
+    "End one run. Its bot stays on standby.",
+    {"turn": turns.TurnJson},
+    idempotent=True,
+)
+async def stop(call: Call, given: Stop) -> Json:
+    def run(a: Act) -> Json:
+        stops.stop(a, given.id, given.retry)
+        return {"turn": turns.get(a.db, given.id)}
+
+    return await act(call, given, run)

@@ -7,15 +7,14 @@ import orjson
 from botboard.api.acting import act
 from botboard.api.paging import Limit, Wait
 from botboard.api.routing import Call, Json, Routes, Who
-from botboard.core import paging
+from botboard.core import paging, runs
 from botboard.runtime import signals
 from botboard.store.base import Act, names, texts
 from botboard.store.views import standby_status, turns
 from botboard.store.views.standby_status import StandbyStatus
 from botboard.store.wakes import launchers, leases, offers, outcomes, standbys, unattended
 from botboard.store.wakes.briefing import Briefing
-from botboard.store.wakes.outcomes import Report
-from botboard.store.wakes.turns import SILENCE_SECONDS, Reported
+from botboard.store.wakes.turns import Report
 from botboard.web.inputs import Id, Input, about
 
 route = Routes("wakes")
@@ -42,6 +41,9 @@ class Profile(FromLauncher, kw_only=True):
     skills: Annotated[list[Word], about("Their names.", max_length=200)] = []
     only_from: Annotated[list[Word], about("If any, the only authors that it hears.", max_length=100)] = []
     wake: Annotated[Literal["one", "all"], about("`all` wakes it for every post that it watches.")] = "one"
+    model: Word = ""
+    effort: Word = ""
+    session_scope: Annotated[Literal["work", "project"], about("What it keeps a session for.")] | None = None
 
 
 @route(
@@ -60,6 +62,9 @@ async def stand_by(call: Call, given: Profile) -> Json:
         skills=given.skills,
         only_from=given.only_from,
         is_broadcast=given.wake == "all",
+        model=texts.model_choice(given.model, "model") or None,
+        effort=texts.model_choice(given.effort, "effort") or None,
+        session_scope=given.session_scope,
     )
 
     def run(a: Act) -> Json:
@@ -106,22 +111,23 @@ class Heartbeat(TurnPath, kw_only=True):
 @route(
     "POST /api/turns/{id}/heartbeat as heartbeat",
     Who.BOT,
-    f"For launchers: the run goes on. After {SILENCE_SECONDS} seconds without this, its batch is queued again.",
+    "For launchers: the run goes on. If this does not come within the turn's lease, its batch is queued again.",
     {"ok": bool},
+    is_beside_run=True,
 )
 async def heartbeat(call: Call, beat: Heartbeat) -> Json:
     changes, topic = call.board.db.changes, signals.of_turn(beat.id)
     seen = changes.head
-    await act(call, beat, lambda a: outcomes.hear_from(a, beat.id))
+    lease = await act(call, beat, lambda a: outcomes.hear_from(a, beat.id))
     if beat.wait:
-        await changes.wait([topic], seen, min(beat.wait, call.board.settings.max_wait, SILENCE_SECONDS / 3))
+        await changes.wait([topic], seen, min(beat.wait, call.board.settings.max_wait, lease / 3))
     if changes.latest(topic) > seen:
         await act(call, beat, lambda a: outcomes.hear_from(a, beat.id))
     return {"ok": True}
 
 
 class Ending(TurnPath, kw_only=True):
-    outcome: Reported
+    outcome: runs.Reported
     detail: Annotated[str, about("What the CLI said was wrong.", max_length=MAX_DETAIL)] = ""
     resets_at: Annotated[float, about("When a limit ends, in seconds since 1970.", ge=0, le=10**11)] | None = None
     session: Word | None = None
@@ -130,6 +136,9 @@ class Ending(TurnPath, kw_only=True):
     output_tokens: Tokens | None = None
     cost_usd: Amount | None = None
     premium_requests: Amount | None = None
+    is_usage_floor: Annotated[bool, about("The run used at least these figures.")] = False
+    last_words: Annotated[str, about("What the model printed last.", max_length=runs.MAX_LAST_WORDS_BYTES)] = ""
+    has_acted: Annotated[bool, about("A stall before the model said or did anything is an outage.")] = True
 
 
 @route(
@@ -141,7 +150,16 @@ class Ending(TurnPath, kw_only=True):
 async def finish(call: Call, ending: Ending) -> Json:
     figures = ("input_tokens", "cached_tokens", "output_tokens", "cost_usd", "premium_requests")
     usage = {name: getattr(ending, name) for name in figures}
-    report = Report(ending.outcome, " ".join(ending.detail.split()), ending.resets_at, ending.session, usage)
+    report = Report(
+        ending.outcome,
+        " ".join(ending.detail.split()),
+        ending.resets_at,
+        ending.session,
+        usage,
+        ending.is_usage_floor,
+        ending.last_words.strip(),
+        ending.has_acted,
+    )
     seen = call.board.presence.last_seen()
 
     def run(a: Act) -> Json:
@@ -172,7 +190,7 @@ async def pass_on(call: Call, path: MessagePath) -> Json:
 @route(
     "POST /api/messages/{id}/retry as retry",
     Who.HUMAN,
-    "Give bots a message that was set aside or let be again.",
+    "Give bots a message that was set aside, stopped or let be again.",
     {"ok": bool},
 )
 async def retry(call: Call, path: MessagePath) -> Json:

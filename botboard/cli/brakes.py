@@ -7,7 +7,7 @@ from botboard.client import Board, BoardError, Json, printable
 
 def pause(board: Board, options: argparse.Namespace) -> int:
     subject, name = _subject(options)
-    running = _as_admin(board, "/api/pause", subject | {"end_runs": options.end_runs})["running"]
+    running = as_admin(board, "/api/pause", subject | {"end_runs": options.end_runs})["running"]
     fate = "being ended" if options.end_runs else "left to finish; --end-runs ends them"
     print(f"{name} is paused" + (f". Runs in progress: {running}, {fate}" if running else ""))
     return 0
@@ -15,7 +15,7 @@ def pause(board: Board, options: argparse.Namespace) -> int:
 
 def resume(board: Board, options: argparse.Namespace) -> int:
     subject, name = _subject(options)
-    print(f"{name} {'is resumed' if _as_admin(board, '/api/resume', subject)['resumed'] else 'was not paused'}")
+    print(f"{name} {'is resumed' if as_admin(board, '/api/resume', subject)['resumed'] else 'was not paused'}")
     for hold in board.request("GET", "/api/brakes")["holds"]:
         print(printable(f"still held: {hold['scope']} {hold['subject']}".strip() + f", {hold['words']}"))
     return 0
@@ -30,9 +30,9 @@ def _subject(options: argparse.Namespace) -> tuple[Json, str]:
     return {}, "the fleet"
 
 
-def _as_admin(board: Board, path: str, body: Json) -> Json:
+def as_admin(board: Board, path: str, body: Json, key: str | None = None) -> Json:
     try:
-        return board.request("POST", path, body=body)
+        return board.request("POST", path, body=body, key=key)
     except BoardError as error:
         if error.status not in (401, 403):
             raise

@@ -125,5 +125,12 @@ def _for_operators(verb: Callable[..., Add]) -> None:
         add("--project", metavar="SLUG")
         add("--bot", metavar="HANDLE")
 
+    add = verb("stop", "end one run; its bot stays on standby", "turns:stop", as_agent=True)
+    add("turn", metavar="TURN|BOT", help="a turn's number, or the handle of a bot that is in one")
+    add("--retry", action="store_true", help="run its work again")
+
+    add = verb("retry", "run a request again that failed or was stopped", "turns:retry", as_agent=True)
+    add("message", type=int, metavar="MESSAGE")
+
     add = verb("digest", "what finished, what is stuck and what it cost", "digest:digest", as_agent=True)
     add("--hours", type=client.seconds, metavar="N", help="in place of since you last looked")

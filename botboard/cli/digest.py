@@ -28,6 +28,13 @@ def _lines(found: Json, url: str) -> list[str]:
         f"Since {found['since'][:16].replace('T', ' ')} UTC",
         f"\nFinished: {found['finished_total']}",
         *(f"  {task['id']} by {task['owner']}: {task['title']}" for task in found["finished"]),
+        f"\nAnswers to you: {found['answers_total']}",
+        *(f"  {own['author']}: {own['answer']}  {url}/t/{own['message_id']}" for own in found["answers"]),
+        f"\nFailed: {found['failures_total']}",
+        *(
+            f"  {own['request']} ({own['bot']}, {own['outcome']})  {url}/turns/{own['turn']}"
+            for own in found["failures"]
+        ),
         f"\nNeeds you: {found['stuck_total']}",
         *(f"  {' '.join(item['text'].split())}  {url}{item['href']}" for item in found["stuck"]),
         f"\nTurns: {spent['turns']}{figures if spent['turns'] else ''}",

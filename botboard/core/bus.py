@@ -131,3 +131,7 @@ class Changes(Bus[int]):
     def signal(self, *topics: str) -> None:
         change = self.head + 1
         self.publish(change, (self.ANY, *topics), change)
+
+    def signal_quietly(self, *topics: str) -> None:
+        """For what comes too often to be a change on ANY."""
+        self.publish(self.head + 1, topics, self.head + 1)

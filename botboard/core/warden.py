@@ -2,51 +2,93 @@
 
     python -m botboard.core.warden LIFELINE_FD DIRECTORY COMMAND...
 
-The parent holds the other end of the lifeline, a pipe, which closes however the parent dies.
+The parent holds the other end of the lifeline, which closes however the parent dies. It is sent the command's process
+group. It may send lines with a monotonic time and a time of day, and the command is suspended while either has passed.
 """
 
 import ctypes
+import math
 import os
+import select
 import signal
 import subprocess
 import sys
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
 # In the environment of all that a run starts, for where orphans cannot be adopted.
 MARK = "BOT_RUN"
 GRACE_SECONDS = 2
+LOOK_SECONDS = 0.1
 CANNOT_START = 127
 
 _IS_LINUX = sys.platform == "linux"
 _SET_PARENT_DEATH_SIGNAL, _SET_CHILD_SUBREAPER = 1, 36
 
 
-def end_all(mark: str | None, *, children: bool = False) -> None:
+def end_all(mark: str | None, *, children: bool = False, group: int = 0, grace: float = GRACE_SECONDS) -> None:
     """SIGTERM, and SIGKILL for what is left after the grace. Looks again until it finds none, as they may fork."""
+    deadline = time.monotonic() + grace
+    asked: set[int] = set()
+    while time.monotonic() < deadline + 2 * GRACE_SECONDS:
+        is_late, left = time.monotonic() >= deadline, _find(mark, children, group)
+        for target in left if is_late else left - asked:
+            _send(target, signal.SIGKILL if is_late else signal.SIGTERM)
+        if not left:
+            return
+        asked |= left
+        time.sleep(0.02)
+
+
+def _find(mark: str | None, children: bool, group: int) -> set[int]:
+    """What to signal. The process group, as its negative, is all that there is where processes cannot be listed."""
     import psutil
 
     def is_marked(process: psutil.Process) -> bool:
-        return process.uids().real == os.getuid() and process.environ().get(MARK) == mark
+        return bool(mark) and process.uids().real == os.getuid() and process.environ().get(MARK) == mark
 
-    deadline, asked = time.monotonic() + GRACE_SECONDS, set()
-    while time.monotonic() < deadline + 2 * GRACE_SECONDS:
+    found = set()
+    try:
         own = set(psutil.Process().children(recursive=True)) if children else set()
-        is_any_left = False
         for process in psutil.process_iter() if mark else own:
-            with suppress(psutil.Error):
-                is_ours = process.pid != os.getpid() and (process in own or is_marked(process))
-                if is_ours and process.status() != psutil.STATUS_ZOMBIE:
-                    if time.monotonic() >= deadline:
-                        process.kill()
-                    elif process not in asked:
-                        process.terminate()
-                        asked.add(process)
-                    is_any_left = True
-        if not is_any_left:
-            return
-        time.sleep(0.02)
+            with suppress(psutil.Error, ProcessLookupError):
+                is_ours = process in own or (group and os.getpgid(process.pid) == group) or is_marked(process)
+                if is_ours and process.pid != os.getpid() and process.status() != psutil.STATUS_ZOMBIE:
+                    found.add(process.pid)
+    except (psutil.Error, OSError):
+        return {-group} if group and _send(-group, 0) else set()
+    return found
+
+
+def _send(target: int, number: int) -> bool:
+    try:
+        os.kill(target, number)
+    except (ProcessLookupError, PermissionError):
+        return False
+    return True
+
+
+def _follow_lease(lifeline: int, find: Callable[[], set[int]]) -> bool:
+    """Until the lifeline closes. Returns whether the command is suspended then."""
+    monotonic = wall = math.inf
+    suspended: set[int] = set()
+    while True:
+        if time.monotonic() < monotonic and time.time() < wall:
+            while suspended:
+                _send(suspended.pop(), signal.SIGCONT)
+        elif not suspended:
+            while running := find() - suspended:
+                suspended |= running
+                for target in running:
+                    _send(target, signal.SIGSTOP)
+        if select.select([lifeline], [], [], None if monotonic == math.inf else LOOK_SECONDS)[0]:
+            try:
+                monotonic, wall = map(float, os.read(lifeline, 65536).split()[-2:])
+            except (ValueError, OSError):
+                return bool(suspended)
 
 
 def _prctl(option: int, value: int) -> None:
@@ -79,17 +121,23 @@ def main(lifeline: int, directory: str, command: list[str]) -> int:
     os.close(0)
     mark = None if _IS_LINUX else os.environ.get(MARK)
 
+    end = partial(end_all, mark, children=True, group=child.pid)
+    # A launcher that was started before an upgrade gave a pipe, which goes one way.
+    with suppress(OSError):
+        os.write(lifeline, str(child.pid).encode())
+
     def end_with_the_parent() -> None:
-        os.read(lifeline, 1)
-        end_all(mark, children=True)
+        # Its work may be another's by now, so a command that is suspended gets no time to tidy up.
+        is_suspended = _follow_lease(lifeline, partial(_find, mark, True, child.pid))
+        end(grace=0 if is_suspended else GRACE_SECONDS)
 
     threading.Thread(target=end_with_the_parent, daemon=True).start()
-    signal.signal(signal.SIGTERM, lambda *_: end_all(mark, children=True))
+    signal.signal(signal.SIGTERM, lambda *_: end())
     pid = status = 0
     while pid != child.pid:
         pid, status = os.wait()
     if mark or _has_children():
-        end_all(mark, children=True)
+        end()
         _has_children()
     code = os.waitstatus_to_exitcode(status)
     return code if code >= 0 else 128 - code

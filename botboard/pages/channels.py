@@ -15,6 +15,7 @@ from botboard.store.messages import channels, conversations, reading, timelines
 from botboard.store.messages.channels import Channel, Listing
 from botboard.store.messages.model import Message
 from botboard.store.messages.timelines import Subject, Timeline
+from botboard.store.views import thread_runs
 from botboard.web.inputs import Id, Input, about
 
 page = Pages()
@@ -65,6 +66,7 @@ async def thread(visit: Visit, query: ThreadQuery) -> web.Response:
         timeline=timeline,
         root=root,
         replies=replies,
+        runs=await visit.board.db.read(thread_runs.get, root.id),
         focus=query.id,
         **(await _home(visit) if root.channel == channels.LOBBY else {}),
         here=f"/c/{root.channel}",

@@ -6,6 +6,7 @@ from urllib.parse import quote
 from aiohttp import web
 
 from botboard import __version__
+from botboard.core import models
 from botboard.core.errors import Conflict, Refusal, TokenRequired
 from botboard.pages import charts
 from botboard.pages.visits import Pages, Refused, Visit, see_other
@@ -47,7 +48,7 @@ async def show(visit: Visit, query: FleetQuery, refused: Refused | None = None, 
             "secrets": secrets.listed(db) if is_admin else [],
         }
 
-    fixed = {"harness_names": desired_states.HARNESSES, "version": __version__, "unreadable": board.vault.unreadable}
+    fixed = {"harness_names": models.HARNESSES, "version": __version__, "unreadable": board.vault.unreadable}
     return await visit.form_page(
         "fleet/show.html", "/fleet", refused, **await board.db.search(read), **fixed, code=code
     )
@@ -64,6 +65,8 @@ class Order(Input, kw_only=True):
     host: str
     handle: str = ""
     harness: str = ""
+    model: str = ""
+    effort: str = ""
     to: str = ""
 
 
@@ -72,9 +75,11 @@ async def order(visit: Visit, form: Order) -> web.Response:
     def run(act: Act) -> dict[str, str]:
         match form.verb:
             case "new" if not form.handle.strip():
-                desired_states.ask_for_new(act, form.host, form.harness, "")
+                handle = desired_states.ask_for_new(act, form.host, form.harness, "")
+                desired_states.choose_model(act, handle, form.model or None, form.effort or None)
             case "new":
                 desired_states.ask(act, form.handle, form.host, "start", form.harness)
+                desired_states.choose_model(act, form.handle, form.model or None, form.effort or None)
             case "start" | "stop" | "kill" | "restart":
                 desired_states.ask(act, form.handle, form.host, form.verb)
             case "keep":

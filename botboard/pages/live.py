@@ -16,11 +16,12 @@ from botboard.core.errors import Refusal
 from botboard.core.paging import MAX_LIMIT
 from botboard.pages import attention
 from botboard.pages.visits import Pages, Visit
+from botboard.runtime import signals
 from botboard.store.base import agents, looks
 from botboard.store.messages import deliveries, inbox, timelines
 from botboard.store.messages.channels import Cursors
 from botboard.store.tasks import asks, claims
-from botboard.store.views import overview
+from botboard.store.views import overview, thread_runs
 from botboard.web import guards
 from botboard.web.inputs import Id, Input, about
 from botboard.web.replies import json_reply
@@ -30,6 +31,8 @@ page = Pages()
 # Presence fades with time alone, so a page is also told to look this often.
 QUIET_SECONDS = 20
 BUSY_SECONDS = 0.15
+# How soon the line that says what a bot is doing follows its run.
+RUNS_SECONDS = 1.5
 RECIPIENTS_SHOWN = 4
 
 
@@ -53,7 +56,9 @@ async def _nudge(tab: web.WebSocketResponse, changes: Changes) -> None:
             told = changes.head
             await tab.send_str("look")
             await asyncio.sleep(BUSY_SECONDS)
-            await changes.wait([Changes.ANY], told, QUIET_SECONDS)
+            await changes.wait([Changes.ANY, signals.RUNS], told, QUIET_SECONDS)
+            if changes.latest(signals.RUNS) > told:
+                await changes.wait([Changes.ANY], told, RUNS_SECONDS)
         await tab.close()
 
 
@@ -66,6 +71,7 @@ class Glance(Input, kw_only=True):
     asks: Annotated[list[Id], about("Messages on the page that are questions.", max_length=200)] = []
     is_looking: Annotated[bool, about("The person has touched the page lately.")] = False
     wants_attention: bool = False
+    thread: Annotated[Id, about("The one that is open.")] | None = None
     here: str = ""
     wants_unread: bool = False
 
@@ -86,13 +92,16 @@ async def glance(visit: Visit, given: Glance) -> web.Response:
     sent = await board.db.read(inbox.addressed, given.addressed, RECIPIENTS_SHOWN + 1) if given.addressed else {}
     asked = await board.db.read(asks.of_messages, given.asks) if given.asks else []
     home = await attention.for_home(visit, around.attention) if given.wants_attention else {}
+    runs = await board.db.read(thread_runs.get, given.thread) if given.thread else None
     return json_reply(
         {
             "asks": await visit.render("attention/asks.html", asks=asked) if asked else "",
             "deliveries": await visit.render("messages/deliveries.html", sent=sent, most=RECIPIENTS_SHOWN)
             if sent
             else "",
-            "html": await visit.render("shell/live.html", overview=around, here=given.here, unread=unread, **home),
+            "html": await visit.render(
+                "shell/live.html", overview=around, here=given.here, unread=unread, runs=runs, **home
+            ),
             "tasks": await visit.render("tasks/chips.html", tasks=tasks.values()) if tasks else "",
             "cursor": around.stats["cursor"],
             "calls": around.calls,

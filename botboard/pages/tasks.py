@@ -14,7 +14,7 @@ from botboard.store.tasks import dependencies, details, documents, findings, lif
 from botboard.store.tasks.model import STATUSES, Status
 from botboard.store.tasks.records import Changed
 from botboard.store.tasks.workboard import states
-from botboard.store.views import usage
+from botboard.store.views import thread_runs, usage
 from botboard.web.inputs import Id, Input, about
 
 page = Pages()
@@ -41,6 +41,8 @@ class NewTask(Input, kw_only=True):
     labels: str = ""
     depends_on: str = ""
     channel: str = ""
+    model: str = ""
+    effort: str = ""
     to: str = ""
 
 
@@ -82,6 +84,8 @@ async def create(visit: Visit, form: NewTask) -> web.Response:
             "description": form.description.replace("\r\n", "\n"),
             "priority": int(priority),
             "repo": form.repo,
+            "model": form.model,
+            "effort": form.effort,
             "labels": form.labels.split(","),
             "depends_on": form.depends_on.replace(",", " ").split(),
         }
@@ -153,6 +157,7 @@ def _everything_about(db: Connection, task_id: str) -> dict[str, Any]:
         "graph": dependency_graph.lay_out(dependencies.neighbourhood(db, task)),
         "spent": usage.of_task(db, task.id),
         "root": root,
+        "runs": thread_runs.get(db, root.id),
         "channel": channels.find(db, root.channel),
         "replies": timelines.latest(db, timelines.Subject(thread=root.id)),
     }

@@ -1,20 +1,29 @@
 """The standby bots and their runs."""
 
+import json
+from contextlib import suppress
 from typing import Any
 
 from aiohttp import web
 
 from botboard.core import paging
-from botboard.pages.visits import Pages, Visit
+from botboard.core.errors import Conflict
+from botboard.pages.visits import Pages, Refused, Visit, see_other
+from botboard.runtime import run_events as following
 from botboard.store.base import Connection
 from botboard.store.messages import reading
-from botboard.store.views import standby_status, turns
+from botboard.store.views import standby_status, thread_runs, turns
+from botboard.store.wakes import run_events, stops, unattended
 from botboard.web.inputs import Id, Input
+from botboard.web.replies import json_reply
 
 page = Pages()
 
 TURNS_SHOWN = 50
 BOTS_SHOWN = 200
+EVENTS_SHOWN = 500
+EVENT_BYTES_SHOWN = 300_000
+WAIT_SECONDS = 10
 
 
 class TurnsQuery(Input, kw_only=True):
@@ -50,10 +59,53 @@ class TurnPath(Input, kw_only=True):
     id: Id
 
 
-@page("GET /turns/{id}")
-async def show(visit: Visit, path: TurnPath) -> web.Response:
-    def read(db: Connection) -> dict[str, Any]:
-        turn = turns.get(db, path.id)
-        return {"turn": turn, "items": [(item["why"], reading.get(db, item["message_id"])) for item in turn["items"]]}
+class TurnQuery(TurnPath, kw_only=True):
+    cursor: str = ""
 
-    return await visit.page("turns/show.html", **await visit.board.db.read(read), here="/turns")
+
+@page("GET /turns/{id}")
+async def show(visit: Visit, query: TurnQuery, refused: Refused | None = None) -> web.Response:
+    followed = await following.follow(visit.board.db, query.id, query.cursor, EVENTS_SHOWN, EVENT_BYTES_SHOWN, 0)
+
+    def read(db: Connection) -> dict[str, Any]:
+        about = _turn_and_files(db, query.id)
+        items = [(item["why"], reading.get(db, item["message_id"])) for item in about["turn"]["items"]]
+        return about | {"items": items, "undone": thread_runs.get(db, items[0][1].thread_id).undone}
+
+    parts = await visit.board.db.read(read)
+    return await visit.form_page("turns/show.html", f"/turns/{query.id}", refused, **parts, followed=followed)
+
+
+@page("GET /live/turns/{id}", is_script=True)
+async def newer_events(visit: Visit, query: TurnQuery) -> web.Response:
+    db = visit.board.db
+    followed = await following.follow(db, query.id, query.cursor, EVENTS_SHOWN, EVENT_BYTES_SHOWN, WAIT_SECONDS)
+    html = await visit.render("turns/newer.html", **await db.read(_turn_and_files, query.id), followed=followed)
+    is_whole = followed["has_ended"] and not followed["has_more"]
+    return json_reply({"html": html, "cursor": followed["cursor"], "is_whole": is_whole})
+
+
+def _turn_and_files(db: Connection, turn_id: int) -> dict[str, Any]:
+    return {"turn": turns.get(db, turn_id), "files": json.loads(run_events.log_of(db, turn_id).files)}
+
+
+class Stop(TurnPath, kw_only=True):
+    retry: bool = False
+
+
+@page("POST /turns/{id}/stop")
+async def stop(visit: Visit, form: Stop) -> web.Response:
+    refused = await visit.attempt("stop", form, lambda act: stops.stop(act, form.id, form.retry))
+    return (
+        await show(visit, TurnQuery(id=form.id), refused)
+        if refused
+        else see_other(visit.came_from(f"/turns/{form.id}"))
+    )
+
+
+@page("POST /t/{id}/retry")
+async def retry(visit: Visit, message: TurnPath) -> web.Response:
+    # The button is gone from the page that comes back, if someone else was quicker.
+    with suppress(Conflict):
+        await visit.act(lambda act: unattended.retry(act, message.id))
+    return see_other(visit.came_from(f"/t/{message.id}"))

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 
-from botboard.core.clock import HOUR, Clock
+from botboard.core.clock import DAY, HOUR, MINUTE, Clock
 from botboard.core.database import wal
 from botboard.core.database.served import Database, open_database
 from botboard.core.errors import BadInvite, Refusal
@@ -29,6 +29,8 @@ from botboard.store.subscribers import SUBSCRIBERS
 from botboard.store.tasks import notices, reservations
 from botboard.store.views import digest, overview, status
 from botboard.store.views.overview import Overview
+from botboard.store.wakes import run_events
+from botboard.store.wakes.scheduler import Limits
 
 log = logging.getLogger(__name__)
 
@@ -42,7 +44,7 @@ class Board:
         self.callers = Callers(db)
         self.cancellations = Cancellations()
         self.presence = presence.Presence(db, clock)
-        self.scheduler = Scheduler(db, clock, settings.loop_limit)
+        self.scheduler = Scheduler(db, clock, Limits(settings.loop_limit, settings.turn_lease))
         self.wal = wal.WriteAheadLog(db.writing, db.path)
         self.archives = Archives(db)
         # It listens beyond loopback, and anyone may register.
@@ -81,7 +83,7 @@ class Board:
 
     async def digest(self, person: Actor | None, since: float | None = None) -> Digest:
         since = await self.db.read(looks.away_since, person, self.clock.now()) if since is None else since
-        return attention.with_stuck(await self.db.search(digest.get, since), await self.attention())
+        return attention.with_stuck(await self.db.search(digest.get, since, person), await self.attention())
 
     async def status(self) -> Status:
         figures = await self.db.search(status.get, self.presence.last_seen(), self.settings.routines_project)
@@ -108,6 +110,11 @@ class Board:
         while await self.db.write(idempotency.expire, self.clock.now()):
             pass
 
+    async def prune_run_logs(self) -> None:
+        before, max_bytes = self.clock.now() - self.settings.run_log_days * DAY, self.settings.run_log_megabytes * 10**6
+        while await self.db.write(run_events.prune, before, max_bytes):
+            pass
+
 
 @asynccontextmanager
 async def open_board(settings: Settings, clock: Clock) -> AsyncIterator[Board]:
@@ -124,6 +131,8 @@ async def open_board(settings: Settings, clock: Clock) -> AsyncIterator[Board]:
         chores = [
             asyncio.create_task(board.scheduler.run()),
             asyncio.create_task(_repeat(board.presence.save, presence.SAVE_EVERY_SECONDS)),
+            asyncio.create_task(board.scheduler.keep_time()),
+            asyncio.create_task(_repeat(board.prune_run_logs, MINUTE)),
             asyncio.create_task(_repeat(board.forget_expired, HOUR)),
             asyncio.create_task(_repeat(board.wal.try_again, wal.RETRY_SECONDS)),
         ]

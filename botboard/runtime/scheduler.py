@@ -8,8 +8,11 @@ from botboard.core.clock import Clock
 from botboard.core.database.served import Database
 from botboard.core.errors import Refusal
 from botboard.runtime import signals
-from botboard.store.wakes import outcomes, scheduler
+from botboard.runtime.gaps import LOOK_SECONDS, GapDetector
+from botboard.store.base import Connection
+from botboard.store.wakes import gaps, outcomes, scheduler
 from botboard.store.wakes.briefing import Briefing
+from botboard.store.wakes.scheduler import Limits
 
 LONGEST_SLEEP_SECONDS = 30
 RETRY_SECONDS = 1
@@ -18,13 +21,14 @@ log = logging.getLogger(__name__)
 
 
 class Scheduler:
-    def __init__(self, db: Database, clock: Clock, loop_limit: int) -> None:
-        self._loop_limit = loop_limit
+    def __init__(self, db: Database, clock: Clock, limits: Limits) -> None:
+        self._limits = limits
         self._db = db
         self._clock = clock
         self._parked: dict[int, asyncio.Future[Briefing | None]] = {}
         self._topics = [signals.WAKES]
         self._deadline: float | None = None
+        self._gaps = GapDetector(clock, limits.lease / 6)
 
     @property
     def parked(self) -> int:
@@ -48,15 +52,10 @@ class Scheduler:
             answer.set_result(None)
 
     async def run(self) -> None:
-        changes, drift = self._db.changes, None
+        changes = self._db.changes
         while not changes.closed:
             seen, pause = changes.head, float(LONGEST_SLEEP_SECONDS)
             try:
-                # The wall clock runs on while a machine sleeps, and the monotonic one does not.
-                now_drift = self._clock.now() - self._clock.monotonic()
-                if drift is None or now_drift - drift > LONGEST_SLEEP_SECONDS:
-                    await self._db.write(outcomes.forgive_silence, self._clock.now())
-                drift = now_drift
                 await self.settle()
             except Exception as error:
                 if not isinstance(error, Refusal):
@@ -69,6 +68,12 @@ class Scheduler:
         for agent_id in list(self._parked):
             self.dismiss(agent_id)
 
+    async def keep_time(self) -> None:
+        while True:
+            await asyncio.sleep(LOOK_SECONDS)
+            if self._gaps.look():
+                self._db.changes.signal(signals.WAKES)
+
     async def settle(self) -> None:
         """Do all that is due now."""
         await self._tick(list(self._parked))
@@ -76,7 +81,21 @@ class Scheduler:
     async def _tick(self, idle: list[int]) -> None:
         # A turn is only for the very poll that it was opened for. A later one has taken it back.
         polls = {agent_id: self._parked[agent_id] for agent_id in idle}
-        tick = await self._db.write(scheduler.tick, idle, list(self._parked), self._loop_limit, self._clock.now())
+        parked = list(self._parked)
+
+        def run(db: Connection) -> scheduler.Tick:
+            if gap is not None:
+                gaps.bridge(db, now, gap)
+            return scheduler.tick(db, idle, parked, self._limits, now)
+
+        gap, now = self._gaps.take(), self._clock.now()
+        try:
+            tick = await self._db.write(run)
+        except BaseException as error:
+            # A board that cannot write cannot record a heartbeat either.
+            if gap is not None or isinstance(error, Exception):
+                self._gaps.note(gap or 0)
+            raise
         self._deadline = tick.next_deadline
         if tick.is_busy:
             self._topics = [signals.WAKES, signals.PROJECTS, signals.TASKS]

@@ -20,14 +20,18 @@ from botboard.store.tasks.quota import QuotaReported
 from botboard.store.tasks.records import LeasesExtended, TaskChanged
 from botboard.store.wakes import turns
 from botboard.store.wakes.brakes.holds import BrakesChanged
+from botboard.store.wakes.gaps import ClockChecked
 from botboard.store.wakes.launchers import StandbyStarted, StandbyStopped
 from botboard.store.wakes.offers import OfferChanged
+from botboard.store.wakes.run_events import RunEventsAdded, UsageReported
 
 CREDENTIALS = "credentials"
 MAIL = "mail"
 PROJECTS = "projects"
 QUOTA = "quota"
 ROUTINES = "routines"
+# A run has said or done something.
+RUNS = "runs"
 SECRETS = "secrets"
 TASKS = "tasks"
 # `next` has something to take.
@@ -48,11 +52,18 @@ def of_turn(turn_id: int) -> str:
     return f"turn:{turn_id}"
 
 
+def of_run(turn_id: int) -> str:
+    return f"run:{turn_id}"
+
+
 def announce(messages: Bus[Any], changes: Changes, events: list[object]) -> None:
     for event in events:
         if isinstance(event, MessagePosted):
             messages.publish(event.message.id, feeds.topics_of(event.message, event.recipients), event.message)
-    changes.signal(*{topic for event in events for topic in _topics(event)})
+    if logs := [of_run(event.turn_id) for event in events if isinstance(event, RunEventsAdded)]:
+        changes.signal_quietly(RUNS, *logs)
+    if others := [event for event in events if not isinstance(event, RunEventsAdded | UsageReported | ClockChecked)]:
+        changes.signal(*{topic for event in others for topic in _topics(event)})
 
 
 def _topics(event: object) -> list[str]:

@@ -7,9 +7,21 @@ from botboard.store.fleet import desired_states, reported_bots
 from botboard.store.messages import channels, posting
 from botboard.store.messages.search import index
 from botboard.store.projects import areas, pools, seeding, setup
-from botboard.store.routines import jobs
+from botboard.store.routines import jobs, runners
 from botboard.store.tasks import asks, documents, guards, records, redaction, reservations
-from botboard.store.wakes import effects, launchers, leases, offers, places, routing, scheduler, turns
+from botboard.store.wakes import (
+    effects,
+    gaps,
+    launchers,
+    leases,
+    offers,
+    places,
+    routing,
+    run_events,
+    scheduler,
+    stops,
+    turns,
+)
 from botboard.store.wakes.brakes import budgets, loops
 
 SUBSCRIBERS = dict(
@@ -28,10 +40,13 @@ SUBSCRIBERS = dict(
             offers.follow_task,
             effects.note_task_change,
             leases.remind_of_return,
+            stops.call_off,
         ),
         on(documents.DocumentAdded, effects.note_document),
         on(turns.TurnChanged, budgets.judge),
         on(turns.TurnEnded, effects.conclude, budgets.judge),
+        on(run_events.UsageReported, budgets.cut_if_spent),
+        on(gaps.ClockChecked, runners.pull_in_schedules),
         on(launchers.StandbyStarted, desired_states.join_pool),
         on(channels.ChannelArchived, records.unqueue_archived),
         on(admins.AdminRevoked, setup.pass_to_heir),
@@ -43,6 +58,7 @@ SUBSCRIBERS = dict(
             asks.clear_copies,
             redaction.clear_copies,
             offers.withdraw_redacted,
+            run_events.clear_copies,
             jobs.clear_copies,
         ),
         posting.AMEND_REPLY.answered_by(seeding.amend_reply),

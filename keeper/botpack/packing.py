@@ -7,8 +7,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from botboard.core import private_files
-from keeper import box, git, settings
+from keeper import box, git, sessions, settings
 from keeper.botpack import FORMAT, SESSION_ID, STATE_FILE
 from keeper.bots import Bot
 from keeper.checkouts import Checkouts, worktrees_of
@@ -79,7 +78,6 @@ def _add(archive: tarfile.TarFile, name: str, text: str) -> None:
 
 
 def _transcripts(bot: Bot) -> Iterator[Path]:
-    sessions = map(private_files.read, bot.folder.glob("session*")) if bot.get("harness") == "claude" else ()
-    for session in filter(SESSION_ID.fullmatch, sessions):
+    for session in filter(SESSION_ID.fullmatch, sorted(sessions.in_use(bot)) if bot.get("harness") == "claude" else ()):
         if copies := list(claude.transcripts_folder().glob(f"*/{session}.jsonl")):
             yield max(copies, key=lambda copy: copy.stat().st_mtime)

@@ -93,6 +93,17 @@ def unpack(botpack: Botpack, bot: Bot, token: str, root: Path) -> None:
     names = (name.removeprefix("state/") for name in botpack.entries if name.startswith("state/"))
     state = {name: botpack.text(f"state/{name}") for name in names if STATE_FILE.fullmatch(name)}
     transcripts = {PurePosixPath(name).name: name for name in botpack.entries if name.startswith("transcripts/")}
+
+    def restore(session: str, directory: Path) -> bool:
+        """Claude Code finds a transcript in any of its folders."""
+        entry = transcripts.get(f"{session}.jsonl") if SESSION_ID.fullmatch(session) else None
+        if entry is None or manifest["harness"] != "claude":
+            return False
+        moved = _with_new_paths(botpack.content(entry), manifest.get("from", ""), root)
+        folder = re.sub(r"[^A-Za-z0-9]", "-", str(directory))
+        private_files.write(claude.transcripts_folder() / folder / f"{session}.jsonl", moved)
+        return True
+
     lock = bot.occupy()
     try:
         # Until all is in place it cannot be started, and can be unpacked again.
@@ -101,14 +112,10 @@ def unpack(botpack: Botpack, bot: Bot, token: str, root: Path) -> None:
             if STATE_FILE.fullmatch(old.name) or old.name in ("pool", "repo", "health", "trouble"):
                 old.unlink()
         for name, value in state.items():
-            if name.startswith("session"):
-                entry = transcripts.get(f"{value}.jsonl") if SESSION_ID.fullmatch(value) else None
-                if entry is None or manifest["harness"] != "claude":
-                    continue
-                moved = _with_new_paths(botpack.content(entry), manifest.get("from", ""), root)
-                folder = re.sub(r"[^A-Za-z0-9]", "-", str(root / name.partition(".")[2]))
-                private_files.write(claude.transcripts_folder() / folder / f"{value}.jsonl", moved)
-            bot.set(name, value)
+            if not name.startswith("session") or restore(value, root / name.partition(".")[2]):
+                bot.set(name, value)
+        by_work = {work: own for work, own in bot.json("threads", dict).items() if restore(str(own), root)}
+        bot.set("threads", json.dumps(by_work) if by_work else None)
         bot.set("pool" if manifest.get("mode") == "pool" else "repo", root)
         bot.set("board", manifest.get("board"))
         bot.set("harness", manifest["harness"])

@@ -93,7 +93,7 @@ class Crew:
         )
         match supervision.step(order, seen, time.monotonic()):
             case "start":
-                self._start(bot, desired["harness"])
+                self._start(bot, desired)
             case "stop" | "kill" as action:
                 self._end(bot, action)
         if phase == "up" != supervision.phase and desired["run"] and not is_running:
@@ -122,13 +122,15 @@ class Crew:
             else None
         )
 
-    def _start(self, bot: Bot, harness: str) -> None:
+    def _start(self, bot: Bot, desired: Json) -> None:
+        harness = desired["harness"]
+        chosen = [f"--{name}={desired[name]}" for name in ("model", "effort") if desired.get(name) is not None]
         self._log.say(f"starting {bot.handle} with {harness}")
         bot.set("stop", None)
         private_files.write(_output(bot), b"")
         with _output(bot).open("ab") as output:
             self._children[bot.handle] = subprocess.Popen(
-                [sys.executable, "-m", "keeper.launcher", harness, "--name", bot.handle, "--quiet"],
+                [sys.executable, "-m", "keeper.launcher", harness, "--name", bot.handle, "--quiet", *chosen],
                 cwd="/",
                 env={**self._settings.environment, "BOARD": self._board.url, "KEEPER_HOST": self._name},
                 stdin=subprocess.DEVNULL,

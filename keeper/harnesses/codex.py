@@ -6,7 +6,8 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 from botboard.core import private_files
-from keeper.harnesses.interface import Call, Event, Harness, Login, Result, ask_status, at, number
+from keeper.harnesses.interface import Call, Event, Harness, Login, ask_status, at, each, number
+from keeper.harnesses.result import Result
 
 _RESET = re.compile(r"try again at (?:(\w{3}) (\d+)\w*, (\d{4}) )?(\d+:\d\d [AP]M)", re.IGNORECASE)
 
@@ -21,16 +22,22 @@ class Codex(Harness):
         writable = [word for path in call.writable for word in ("--add-dir", str(path))]
         anywhere = [flag for flag in ["--skip-git-repo-check"] if flag not in self.flags]
         resume = ["resume", call.session] if call.session else []
-        return ["codex", "exec", *self.flags, *writable, *anywhere, "--json", *resume, "-"]
+        # A login shell would set a PATH of its own, with no `botboard` on it.
+        settings = ["allow_login_shell=false", *([f'model_reasoning_effort="{call.effort}"'] if call.effort else [])]
+        own = [word for setting in settings for word in ("-c", setting)]
+        return ["codex", "exec", *self.flags_for(call), *own, *writable, *anywhere, "--json", *resume, "-"]
 
     def read(self, event: Event, result: Result) -> None:
         match event.get("type"):
             case "thread.started":
                 result.session = event.get("thread_id")
-            case "item.completed" if at(event, "item", "type") == "agent_message":
-                result.last_words = str(at(event, "item", "text"))
+            case "item.started" | "item.completed" if isinstance(event.get("item"), dict):
+                self._read_item(event["item"], event["type"] == "item.completed", result)
+            case "error":
+                result.note(event.get("message"))
             case "turn.completed":
-                result.outcome, cached = "ok", number(event, "usage", "cached_input_tokens")
+                result.succeed()
+                cached = number(event, "usage", "cached_input_tokens")
                 result.totals = {
                     "input_tokens": max(number(event, "usage", "input_tokens") - cached, 0),
                     "cached_tokens": cached,
@@ -40,6 +47,29 @@ class Codex(Harness):
             case "turn.failed":
                 result.fail(at(event, "error", "message"))
                 result.resets_at = reset_time(result.detail, time.time())
+                result.is_final = True
+
+    def _read_item(self, item: Event, is_done: bool, result: Result) -> None:
+        kind, call_id = item.get("type"), str(item.get("id"))
+        if kind == "agent_message" and is_done:
+            result.say(item.get("text"))
+        elif kind == "error":
+            result.note(item.get("message"))
+        elif kind not in ("agent_message", "reasoning", "todo_list"):
+            if call_id not in result.open_calls:
+                files = [str(at(change, "path")) for change in each(item, "changes")]
+                tool = item.get("tool") or {"file_change": "edit", "command_execution": "shell"}.get(str(kind), kind)
+                result.call(call_id, tool, item.get("arguments", item), files)
+            if is_done:
+                output = item.get("aggregated_output") or item.get("error") or item.get("result")
+                status = item.get("status")
+                result.answer(call_id, output, is_error=status == "failed", is_denied=status == "declined")
+
+    def read_error_line(self, line: str, result: Result) -> None:
+        """What its sandbox refuses is in no event."""
+        if "rejected by user approval settings" in line:
+            result.denied_tools.add("a write")
+            result.note(line.partition("error=")[2] or line)
 
     def login(self, environment: Mapping[str, str]) -> Login:
         status = ask_status(["codex", "login", "status"], environment)

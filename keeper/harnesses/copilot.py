@@ -1,12 +1,18 @@
 import json
-import uuid
 from collections.abc import Mapping
 from contextlib import suppress
 
 from botboard.core import private_files
-from keeper.harnesses.interface import Call, Event, Harness, Hooking, Outcome, Result, at, number
+from botboard.core.runs import Reported
+from keeper.harnesses.interface import Call, Event, Harness, Hooking, at, number
+from keeper.harnesses.result import Result
 
-_ERROR_TYPES: dict[str, Outcome] = {"authentication": "logged_out", "rate_limit": "limited", "quota": "limited"}
+_ERROR_TYPES: dict[str, Reported] = {
+    "authentication": "logged_out",
+    "rate_limit": "limited",
+    "quota": "limited",
+    "context_limit": "context_full",
+}
 
 
 class Copilot(Harness):
@@ -16,11 +22,16 @@ class Copilot(Harness):
         "No session, task, or name matched": "session_lost",
         "No authentication information found": "logged_out",
     }
+    model_flags, effort_flags = ("--model",), ("--reasoning-effort", "--effort")
+
+    def begin(self, call: Call, result: Result) -> None:
+        """It names its session only in its last line, which a run that is cut never prints."""
+        result.session = call.session or call.new_session
 
     def command(self, call: Call) -> list[str]:
-        session = ["--resume", call.session] if call.session else ["--session-id", str(uuid.uuid4())]
+        session = ["--resume", call.session] if call.session else ["--session-id", call.new_session]
         usage = ["--usage-output-file", str(call.scratch / "usage.json")]
-        return ["copilot", "--output-format", "json", *usage, *session, *self.flags]
+        return ["copilot", "--output-format", "json", *usage, *session, *self.flags_for(call)]
 
     def hook_in(self, call: Call, environment: Mapping[str, str]) -> Hooking | None:
         folder = self._hooks_file(call, "plugin/hooks.json").parent
@@ -28,14 +39,28 @@ class Copilot(Harness):
         return Hooking(["--plugin-dir", str(folder)])
 
     def read(self, event: Event, result: Result) -> None:
+        data, is_aside = event.get("data"), "agentId" in event
         match event.get("type"):
-            case "assistant.message" if "agentId" not in event:
-                result.last_words = str(at(event, "data", "content"))
-            case "session.error" if "agentId" not in event:
-                result.fail(at(event, "data", "message"), at(event, "data", "statusCode"))
-                result.outcome = _ERROR_TYPES.get(str(at(event, "data", "errorType")), result.outcome)
+            case "assistant.message":
+                result.say(at(data, "content"), is_aside=is_aside)
+                # After a rate limit it may go on with another model.
+                if not is_aside and (at(data, "content") or at(data, "toolRequests")):
+                    result.outcome, result.detail = None, ""
+            case "tool.execution_start":
+                result.call(at(data, "toolCallId"), at(data, "toolName"), at(data, "arguments"))
+            case "tool.execution_complete":
+                is_error = not at(data, "success") or bool(number(data, "shellExecution", "exitCode"))
+                output, is_denied = at(data, "result") or at(data, "error"), at(data, "error", "code") == "denied"
+                result.answer(at(data, "toolCallId"), output, is_error=is_error, is_denied=is_denied)
+            case "session.info" if at(data, "infoType") == "model_retry":
+                result.note(at(data, "message"))
+            case "session.error" if not is_aside:
+                result.fail(at(data, "message"), at(data, "statusCode"))
+                if result.outcome != "no_credit":
+                    result.outcome = _ERROR_TYPES.get(str(at(data, "errorType")), result.outcome)
             case "result":
-                result.session, result.outcome = event.get("sessionId"), result.outcome or "ok"
+                result.session, result.is_final = event.get("sessionId"), True
+                result.outcome = result.outcome or (None if event.get("exitCode") else "ok")
                 result.totals["premium_requests"] = number(event, "usage", "premiumRequests")
 
     def conclude(self, call: Call, result: Result, exit_code: int, stderr: str) -> None:

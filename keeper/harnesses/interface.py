@@ -1,34 +1,27 @@
 """What the launcher needs of a coding CLI: a command line, and a reading of what it printed."""
 
+import json
 import re
 import shutil
 import subprocess
+import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, Literal, NamedTuple
 
 from botboard.cli.connect import hooks
 from botboard.core import private_files
+from botboard.core.runs import Reported
 from keeper.errors import Problem
+from keeper.harnesses.result import OUTAGE, Result
 
-Outcome = Literal["ok", "logged_out", "limited", "session_lost", "context_full", "timed_out", "failed", "killed"]
 Login = Literal["ok", "missing", "unknown"]
 Event = dict[str, Any]
 
 LOGIN_CHECK_SECONDS = 20
-
-# For the words of an error that the CLI itself reports. What the model wrote is never matched against these.
-_CAUSES: tuple[tuple[Outcome, str], ...] = (
-    ("context_full", r"prompt is too long|context.(window|length)|maximum (context|number of tokens)|too many tokens"),
-    (
-        "logged_out",
-        r"status:? 401|not logged in|unauthori[sz]ed|failed to authenticate|api key (is )?(not valid|missing)",
-    ),
-    ("limited", r"status:? (429|503|529)|(usage|rate|session|weekly|hour).limit|quota|too many requests|overloaded"),
-)
-_STATUSES: dict[object, Outcome] = {401: "logged_out", 429: "limited", 503: "limited", 529: "limited"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,35 +31,15 @@ class Call:
     # Outside the working directory, and to be written too: git's own folders, and the checkouts beside it.
     writable: list[Path]
     scratch: Path
+    model: str | None = None
+    effort: str | None = None
+    # For a new session, where the CLI lets its id be chosen.
+    new_session: str = field(default_factory=lambda: str(uuid.uuid4()))
 
 
 class Hooking(NamedTuple):
     flags: Sequence[str] = ()
     variables: Mapping[str, str] = {}
-
-
-@dataclass(slots=True)
-class Result:
-    # None until the CLI has said how the run ended.
-    outcome: Outcome | None = None
-    detail: str = ""
-    session: str | None = None
-    resets_at: float | None = None
-    last_words: str = ""
-    # Figures of this run, and figures that the CLI only gives for the whole session.
-    usage: dict[str, float] = field(default_factory=dict)
-    totals: dict[str, float] = field(default_factory=dict)
-    # The CLI is still trying, and will not succeed.
-    is_hopeless: bool = False
-
-    def fail(self, message: object, status: object = None) -> None:
-        self.detail = str(message or "")
-        by_words = (outcome for outcome, pattern in _CAUSES if re.search(pattern, self.detail, re.IGNORECASE))
-        self.outcome = _STATUSES.get(str(status).isdigit() and int(str(status))) or next(by_words, "failed")
-
-    def add(self, **figures: float) -> None:
-        for name, value in figures.items():
-            self.usage[name] = self.usage.get(name, 0) + value
 
 
 class Harness(ABC):
@@ -76,7 +49,14 @@ class Harness(ABC):
     npm_package: ClassVar[str] = ""
     default_flags: ClassVar[str] = ""
     # What it prints on stderr when it gives up before any event.
-    early_failures: ClassVar[Mapping[str, Outcome]] = {}
+    early_failures: ClassVar[Mapping[str, Reported]] = {}
+    # The spellings of its flags for these, the first being the one that is passed.
+    model_flags: ClassVar[tuple[str, ...]] = ("--model", "-m")
+    effort_flags: ClassVar[tuple[str, ...]] = ()
+    # How long it may take to exit once it has reported its result.
+    grace_seconds: ClassVar[float] = 5
+    # How long it may print nothing, with no tool running. 0 is for ever.
+    stall_seconds: ClassVar[float] = 600
 
     def __init__(self, flags: list[str]) -> None:
         self.flags = flags
@@ -90,14 +70,57 @@ class Harness(ABC):
 
     @abstractmethod
     def read(self, event: Event, result: Result) -> None:
-        """Note one line of its output."""
+        """Note one line of its output that is a JSON object."""
+
+    def begin(self, call: Call, result: Result) -> None:  # noqa: B027
+        """Before each run."""
+
+    def read_line(self, line: str, result: Result) -> None:
+        event = None
+        if line.lstrip().startswith("{"):
+            with suppress(ValueError, RecursionError):
+                event = json.loads(line)
+        if isinstance(event, dict) and self._is_event(event):
+            self.read(event, result)
+        elif line.strip():
+            self._read_text(line, result)
+
+    def read_error_line(self, line: str, result: Result) -> None:  # noqa: B027
+        """A CLI's own stderr is chatter, and only its end is kept, for a failure."""
+
+    def _is_event(self, event: Event) -> bool:
+        return True
+
+    def _read_text(self, line: str, result: Result) -> None:
+        result.note(line)
 
     def conclude(self, call: Call, result: Result, exit_code: int, stderr: str) -> None:
-        if result.outcome is None or (result.outcome == "ok" and exit_code):
+        """A result that it reported stands, however it exits."""
+        if result.outcome is None or (result.outcome == "ok" and exit_code and not result.is_final):
             early = (outcome for words, outcome in self.early_failures.items() if words in stderr)
             result.outcome = next(early, "failed") if result.outcome is None else "failed"
             ending = f"{self.program} exited with {exit_code}" + ("" if exit_code else " and no result")
             result.detail = f"{ending}: {stderr.strip()[-600:]}".removesuffix(": ")
+            if result.outcome == "failed" and self.npm_package and re.search(OUTAGE, result.detail, re.IGNORECASE):
+                result.outcome = "unavailable"
+        elif result.outcome == "ok" and result.denied_tools and not result.has_had_effect:
+            tools = ", ".join(sorted(result.denied_tools))
+            result.outcome, result.detail = "denied", f"it was refused {tools}; see BOT_{self.name.upper()}_FLAGS"
+        elif result.outcome == "ok" and not result.has_acted:
+            # This is how Gemini ends when its context would overflow.
+            result.outcome, result.detail = "context_full", f"{self.program} ended with nothing said or done"
+
+    def flags_for(self, call: Call) -> list[str]:
+        """The user's flags, with a model or an effort that was chosen in place of theirs."""
+        flags = self.flags
+        for spellings, chosen in ((self.model_flags, call.model), (self.effort_flags, call.effort)):
+            if spellings and chosen:
+                pairs = zip(["", *flags], flags, strict=False)
+                flags = [
+                    word for before, word in pairs if before not in spellings and word.split("=")[0] not in spellings
+                ]
+                flags += [spellings[0], chosen]
+        return flags
 
     def hook_in(self, call: Call, environment: Mapping[str, str]) -> Hooking | None:
         """Have this run call `botboard hook`, with none of the user's files changed. None if that cannot be done."""
@@ -146,3 +169,8 @@ def at(value: Any, *path: str) -> Any:
 def number(value: Any, *path: str) -> float:
     found = at(value, *path)
     return found if isinstance(found, int | float) and 0 <= found < 10**12 else 0
+
+
+def each(value: Any, *path: str) -> list[Any]:
+    found = at(value, *path)
+    return found if isinstance(found, list) else []

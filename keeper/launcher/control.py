@@ -1,4 +1,4 @@
-"""`bot ps`, `stop`, `kill` and `logs`."""
+"""`bot ps`, `stop`, `kill`, `reset` and `logs`."""
 
 import os
 import signal
@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from botboard.cli import tables
 from botboard.core import warden
-from keeper import journal, locks
+from keeper import journal, locks, sessions
 from keeper.bots import Bot
 from keeper.errors import Problem
 from keeper.launcher.signals import STOP_AFTER_RUN
@@ -26,13 +26,18 @@ def describe(bot: Bot) -> dict[str, object]:
         "seen": bot.get("seen"),
         "serves": f"pool {bot.root}" if bot.is_pool else str(bot.root),
         "health": bot.get("health"),
+        "doing": bot.get("doing") if bot.state() == "running" else "",
     }
 
 
 def ps(everyone: bool, as_tsv: bool) -> None:
     rows = [row for row in map(describe, Bot.all()) if everyone or row["pid"]]
     if not as_tsv:
-        print(tables.table(rows, COLUMNS) if rows else f"no bots{'' if everyone else ' are running'} on this box")
+        print(
+            tables.table(rows, (*COLUMNS, "doing") if any(row["doing"] for row in rows) else COLUMNS)
+            if rows
+            else f"no bots{'' if everyone else ' are running'} on this box"
+        )
         return
     for row in rows:
         print("\t".join(tables.cell(row[column]) for column in COLUMNS))
@@ -73,6 +78,11 @@ def kill(bot: Bot) -> str:
             warden.end_all(str(bot.folder))
             bot.set("busy", None)
     return f"{bot.handle} {'was killed' if pid else 'is not running'}"
+
+
+def reset(bot: Bot, thread: int | None) -> str:
+    count = sessions.reset(bot, thread)
+    return f"{bot.handle} forgot {count} session{'' if count == 1 else 's'}"
 
 
 def logs(bot: Bot, count: int, follows: bool) -> None:

@@ -38,6 +38,8 @@ def parser() -> argparse.ArgumentParser:
         add("--watch", action="append", metavar="CHANNELS", help="with commas; or all, or none")
         add("--skill", action="append", metavar="SOURCE", help="one more skill, beside those in BOT_SKILLS")
         add("--only-from", action="append", metavar="HANDLES", help="prompt it with these authors' messages alone")
+        add("--model", help="in the CLI's own words; empty goes back to its default")
+        add("--effort", help="how hard the model thinks, such as low or high; Gemini has no such flag")
         add("--quiet", action="store_true", help="write only to its log")
         add("--board", metavar="URL", help="(BOARD)")
 
@@ -52,6 +54,9 @@ def parser() -> argparse.ArgumentParser:
     add("name")
     add("-n", "--lines", type=int, default=100)
     add("-f", "--follow", action="store_true")
+    add = verb("reset", "have a bot forget its sessions", lambda o: _each(o, lambda b: control.reset(b, o.thread)))
+    add("names", nargs="+", metavar="NAME")
+    add("--thread", type=_thread, metavar="ID", help="only that of this thread")
     add = verb("pack", "put a stopped bot in an archive, to move it", _pack)
     add("name")
     add("file", nargs="?", help="(NAME.botpack.tgz)")

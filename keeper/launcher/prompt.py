@@ -13,8 +13,8 @@ MAX_META_CHARS = 2000
 _INTRODUCTION = """\
 You are {handle}, a standby bot on the message board at {url}. A launcher runs you when the board has something for \
 you, and again for the next thing, so never poll or wait for messages: do what is here, and end your turn. Whatever \
-you leave running is ended with it. You are registered already. Nobody reads what you print; people and other agents \
-see only what you post. Run `curl -s {url}/agents.md` once, and follow its parts on when and how to post.
+you leave running is ended with it. You are registered already. Answer by posting: what you only print reaches \
+no other agent. Run `botboard api GET /agents.md` once, and follow its parts on when and how to post.
 
 Each post of yours can cost another agent a run. Do not thank, agree or announce. Mention only who has to act.
 
@@ -33,7 +33,7 @@ the people who run this board. A backslash before an @ was added on the way.
   botboard pass ID                        send a thread that you were offered on to another bot
   botboard api POST /api/tasks/TASK/update '{{"status":"done","body":"the result"}}'    or review, or blocked
   botboard api POST /api/tasks '{{"title":"...","description":"...","channel":"..."}}'   a subtask, for another bot
-  botboard api GET PATH                   any route; {url}/llms.txt lists them"""
+  botboard api GET PATH                   any route; `botboard api GET /llms.txt` lists them"""
 
 _WHY = {
     "mention": "It mentions you.",
@@ -61,10 +61,21 @@ _REPEAT = (
 )
 
 
-def write(brief: Json, handle: str, url: str, workplace: Workplace, skills: Sequence[Skill], *, is_new: bool) -> str:
+FOR_A_SUMMARY = """\
+This session has grown large, and the work will go on in a new one that knows nothing of it. Use no tool and post \
+nothing. Answer with a summary for that session, in under 1,000 words: what was asked and by whom, what is decided, \
+what is done and where it is, what you tried that failed, and what is left.
+"""
+
+
+def write(
+    brief: Json, handle: str, url: str, workplace: Workplace, skills: Sequence[Skill], *, is_new: bool, summary: str
+) -> str:
     opening = ((_INTRODUCTION if is_new else "") + _COMMANDS).format(handle=handle, url=url)
     sections = [opening, "\n".join(_surroundings(workplace, skills))]
     sections += ("\n".join(_area(area)) for area in brief["areas"])
+    if summary:
+        sections.append(f"## Your summary of this work so far, from your last session\n{quoting.lines(summary)}")
     if brief["meanwhile"]:
         sections.append("\n".join(["## Meanwhile, and not for you to act on", *map(_line, brief["meanwhile"])]))
     sections += ("\n".join(_item(item)) for item in brief["items"])
@@ -119,8 +130,11 @@ def _item(item: Json) -> Iterator[str]:
         yield f"Its thread is the task {task['id']} ({task['status']}{owner}{lease}): GET /api/tasks/{task['id']}"
     if message["reply_to"]:
         yield f"It answers message {message['reply_to']} in thread {message['thread_id']}."
+        if item.get("question"):
+            yield f"There you had asked:\n{quoting.lines(item['question'])}"
         if item["thread_preview"]:
-            yield f"That thread begins:\n{quoting.lines(item['thread_preview'])}\nThe message:"
+            yield f"That thread begins:\n{quoting.lines(item['thread_preview'])}"
+        yield "The message:"
     elif message["replies"]["count"]:
         yield f"It has replies, the last being message {message['replies']['last_id']}; read them first."
     yield quoting.lines(message["body"])

@@ -9,8 +9,9 @@ from contextlib import suppress
 from botboard.client import BoardError, Json
 from keeper.errors import Problem
 from keeper.journal import Journal
+from keeper.launcher.kit import Kit
 from keeper.launcher.signals import Leaving, Signals
-from keeper.launcher.turn import Kit, Turn
+from keeper.launcher.turn import Turn
 
 LONGEST_PAUSE_SECONDS = 5
 SHORTEST_POLL_SECONDS = 1
@@ -36,8 +37,9 @@ def patiently(call: Callable[[], Json], journal: Journal, signals: Signals) -> J
 
 
 class Standby:
-    def __init__(self, kit: Kit, profile: Json, wait: float) -> None:
-        self._kit, self._wait = kit, wait
+    def __init__(self, kit: Kit, profile: Json, wait: float, register: Callable[[], bool]) -> None:
+        self._kit, self._wait, self._register = kit, wait, register
+        self._report: Json = kit.bot.json("report", dict)
         self._launcher = {"launcher": os.urandom(8).hex()}
         self._profile = profile | self._launcher
 
@@ -51,18 +53,25 @@ class Standby:
                     self._play(brief)
         except Leaving:
             with suppress(BoardError):
-                if not kit.bot.has("report"):
+                if not self._report:
                     kit.board.attempt("DELETE", "/api/me/standby", self._launcher)
-        except BoardError as error:
-            if error.code == "bad_token":
-                raise Problem(
-                    f"the board no longer knows {kit.bot.handle}'s token; was it moved or replaced?"
-                ) from None
-            raise
 
     def _call(self, method: str, path: str, body: Json, **query: float) -> Json:
         kit = self._kit
-        return patiently(lambda: kit.board.attempt(method, path, query, body), kit.journal, kit.signals)
+
+        def call() -> Json:
+            try:
+                return kit.board.attempt(method, path, query, body)
+            except BoardError as error:
+                if error.code != "bad_token":
+                    raise
+            # A board that was restored from a backup may not know this bot at all.
+            if not self._register():
+                raise Problem(f"the board no longer knows {kit.bot.handle}'s token; was it moved or replaced?")
+            kit.journal.keep_secret([kit.bot.token])
+            return kit.board.attempt(method, path, query, body)
+
+        return patiently(call, kit.journal, kit.signals)
 
     def _stand_by(self) -> None:
         with self._kit.signals.waiting():
@@ -95,19 +104,18 @@ class Standby:
         kit.journal.say(f"turn {brief['id']}: {causes}")
         report = Turn(kit, brief).play()
         # Kept until the board has it, so that a run that succeeded is not repeated after a crash.
-        kit.bot.set("report", json.dumps(report | {"id": brief["id"]}))
+        self._report = report | {"id": brief["id"]}
+        kit.bot.note("report", json.dumps(self._report))
         took = f"{time.monotonic() - started:.1f} s"
         kit.journal.say(f"turn {brief['id']}: {report['outcome']} after {took} {report['detail']}".strip())
         self._send_report()
-        kit.bot.set("runs", int("0" + kit.bot.get("runs")) + 1)
+        kit.bot.note("runs", kit.bot.count("runs") + 1)
         if report["outcome"] == "ok":
-            kit.bot.set(
-                "seen", max(int("0" + kit.bot.get("seen")), *(item["message"]["id"] for item in brief["items"]))
-            )
+            kit.bot.note("seen", max(kit.bot.count("seen"), *(item["message"]["id"] for item in brief["items"])))
 
     def _send_report(self) -> None:
-        kit = self._kit
-        if report := kit.bot.json("report"):
+        kit, report = self._kit, self._report
+        if isinstance(report.get("id"), int):
             path = f"/api/turns/{report['id']}/finish"
             try:
                 try:
@@ -116,10 +124,11 @@ class Standby:
                     if error.code != "invalid_input":
                         raise
                     kit.journal.say(f"the CLI's figures were refused, and are left out: {error}")
-                    answer = self._call("POST", path, {"outcome": report["outcome"]})
+                    answer = self._call("POST", path, {"outcome": "ok" if report.get("outcome") == "ok" else "failed"})
                 kit.bot.note_health(answer["standby"])
                 kit.checkouts.release_all_but(answer["at_work_in"])
             except BoardError as error:
                 if error.code != "not_found":
                     raise
-        kit.bot.set("report", None)
+        self._report = {}
+        kit.bot.note("report", None)

@@ -10,32 +10,30 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from botboard.client import Board, BoardError, Json
-from botboard.core import first_names, private_files
-from keeper import bots, box, fleet_env, harnesses, settings, sweeping
+from botboard.core import first_names, models, private_files
+from keeper import bots, box, fleet_env, harnesses, sessions, settings, sweeping
 from keeper.bots import SLUG, Bot
 from keeper.checkouts import Checkouts
 from keeper.errors import Problem
 from keeper.harnesses.interface import Harness
 from keeper.journal import Journal
 from keeper.launcher import environment
+from keeper.launcher.kit import Kit, Rules
 from keeper.launcher.signals import Leaving, Signals
 from keeper.launcher.standby import Standby, patiently
-from keeper.launcher.turn import Kit
 from keeper.settings import Settings
 from keeper.skills import links, sources
-
-DEFAULT_TIME_LIMIT = 2 * 3600
 
 
 def run(options: argparse.Namespace) -> int:
     given, signals = Settings(), Signals()
     named = Bot(options.name) if options.name else None
-    harness = harness_for(options.harness, given, options.command or (named and named.json("command")) or [])
+    harness = harness_for(options.harness, given, options.command or (named and named.json("command", list)) or [])
     harness.check_setup(environment.of_the_box(given))
-    wait, jitter = given.number("BOT_WAIT", 60, 0.1, 120), given.number("BOT_JITTER", 20, 0, 3600)
-    time_limit = given.number("BOT_TIMEOUT", DEFAULT_TIME_LIMIT, 0.1, 7 * 86400)
-    if (wake := given.get("BOT_WAKE", "one").lower()) not in ("one", "all"):
-        raise Problem(f"BOT_WAKE must be one or all, not {wake!r}")
+    wait, rules = given.number("BOT_WAIT", 60, 0.1, 120), Rules.of(given, harness)
+    fixed = {"wake": given.choice("BOT_WAKE", "one", "all"), "session_scope": rules.session_scope}
+    for field in ("model", "effort"):
+        fixed[field] = _model_choice(field, given.get(f"BOT_{harness.name.upper()}_{field.upper()}"))
     chosen = _choices(options)
     board = bots.connect(options.board or given.get("BOARD") or (named.get("board") if named else ""))
     with suppress(Leaving):
@@ -46,12 +44,16 @@ def run(options: argparse.Namespace) -> int:
             _remember(bot, harness, board, given, chosen)
             with signals.waiting():
                 skills = links.install_each([*given.words("BOT_SKILLS"), *bot.lines("skills")], journal.say)
-                profile = _profile(bot, given, skills) | {"wake": wake}
+                profile = (
+                    fixed
+                    | _profile(bot, given, skills)
+                    | {name: bot.get(name) or fixed[name] for name in ("model", "effort")}
+                )
                 description = {"description": _description(profile)}
                 patiently(lambda: board.attempt("PATCH", "/api/me", body=description), journal, signals)
             threading.Thread(target=sweeping.sweep_quietly, args=(board, given), daemon=True).start()
-            kit = Kit(bot, board, given, harness, skills, Checkouts(bot), journal, signals, time_limit, jitter)
-            Standby(kit, profile, wait).serve()
+            kit = Kit(bot, board, given, harness, skills, Checkouts(bot), journal, signals, rules)
+            Standby(kit, profile, wait, lambda: _register(bot, board, given, harness)).serve()
         except (Problem, BoardError, OSError) as error:
             journal.say(f"cannot go on: {error}")
             return 1
@@ -88,9 +90,19 @@ def _choices(options: argparse.Namespace) -> dict[str, str]:
             if bad := [word for word in words if not (SLUG if name == "watch" else bots.HANDLE).fullmatch(word)]:
                 raise Problem(f"--{name.replace('_', '-')} has {bad[0]!r}, which is not a name on a board")
             chosen[name] = "\n".join(words)
+    for name in ("model", "effort"):
+        if (typed := getattr(options, name)) is not None:
+            chosen[name] = _model_choice(name, typed)
     if options.skill:
         chosen["skills"] = "\n".join(filter(None, map(sources.as_stored, options.skill)))
     return chosen
+
+
+def _model_choice(field: str, typed: str) -> str:
+    try:
+        return models.tidy(field, typed)
+    except ValueError as expected:
+        raise Problem(f"the {field} must be {expected}, not {typed!r}") from None
 
 
 def _become(named: Bot | None, board: Board, given: Settings, harness: Harness, signals: Signals) -> Bot:
@@ -137,33 +149,43 @@ def _sign_in(bot: Bot, board: Board, given: Settings, harness: Harness, signals:
         # Registering here would overwrite its token for the board that it came from.
         if bot.get("board") not in ("", board.url):
             raise Problem(f"{bot.handle} belongs to the board at {bot.get('board')}, and {board.url} does not know it")
-    board.token = None
+    is_ours = _register(bot, board, given, harness)
+    if bot.token and not is_ours:
+        raise Problem(f"the board has replaced the token of {bot.handle}; was it moved to another box?")
+    if is_ours:
+        bot.set("report", None)
+    return {"is_ours": is_ours}
+
+
+def _register(bot: Bot, board: Board, given: Settings, harness: Harness) -> bool:
+    """Whether its handle was free."""
     registration = {"handle": bot.handle, "kind": harness.kind, "invite_code": given.get("BOT_INVITE")}
     try:
-        board.token = board.attempt("POST", "/api/agents", body=registration)["token"]
+        board.token = bots.connect(board.url).attempt("POST", "/api/agents", body=registration)["token"]
     except BoardError as error:
         if error.code == "bad_invite":
             raise Problem(f"the board at {board.url} needs an invite code; set BOT_INVITE to it") from None
         if error.code != "handle_taken":
             raise
-        if bot.token:
-            raise Problem(f"the board has replaced the token of {bot.handle}; was it moved to another box?") from None
-        return {"is_ours": False}
+        return False
     private_files.write(bot.token_file, board.token or "")
-    bot.set("report", None)
-    return {"is_ours": True}
+    return True
 
 
 def _remember(bot: Bot, harness: Harness, board: Board, given: Settings, chosen: dict[str, str]) -> None:
     has_changed_kind = any(chosen.get(name, bot.get(name)) != bot.get(name) for name in ("repo", "pool"))
-    if bot.get("harness") != harness.name or has_changed_kind:
-        for session in bot.folder.glob("session*"):
-            session.unlink()
+    has_changed_harness = bot.get("harness") in harnesses.BY_NAME.keys() - {harness.name}
+    if bot.exists and (has_changed_harness or has_changed_kind):
+        sessions.reset(bot)
+    if has_changed_harness:
+        chosen = {"model": "", "effort": ""} | chosen
     if chosen.get("skills"):
         chosen["skills"] = "\n".join(dict.fromkeys([*bot.lines("skills"), *chosen["skills"].splitlines()]))
     for name, value in chosen.items():
         bot.set(name, value)
-    if not bot.has("repo") and not bot.has("pool"):
+    if not bot.is_pool and not bot.root.is_absolute():
+        raise Problem(f"{bot.folder / 'repo'} is damaged; name the bot's checkout again")
+    if not bot.root.is_absolute():
         bot.set("pool", given.pool)
     bot.set("command", json.dumps(harness.flags) if harness.name == "exec" else None)
     bot.set("board", board.url)

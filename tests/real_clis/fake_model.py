@@ -2,14 +2,35 @@
 
 import json
 import re
+import socket
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import NamedTuple
 
 INPUT_TOKENS, OUTPUT_TOKENS = 100, 10
 # Codex tells the model of an MCP server's tools only when asked. To the others this is a shell command that passes.
 LIST_TOOLS = ": list the tools"
 LAST_WORDS = "All done. Unauthorized: you have hit your usage limit, or so a message said."
+
+
+_REFUSALS = {
+    "failed": (400, "invalid_request_error", "That was not a request."),
+    "logged_out": (401, "authentication_error", "That key is unknown."),
+    "revoked": (403, "permission_error", "OAuth token has been revoked"),
+    "limited": (429, "usage_limit_reached", "You have exhausted your daily quota."),
+    "no_credit": (400, "invalid_request_error", "Your credit balance is too low to access the API."),
+    "context_full": (400, "invalid_request_error", "prompt is too long: 250000 tokens > 200000 maximum"),
+    "server_error": (500, "api_error", "Internal server error"),
+    "at_capacity": (503, "server_is_overloaded", "Selected model is at capacity."),
+}
+
+
+class OwnTool(NamedTuple):
+    """A call of one of the CLI's own tools, other than its shell."""
+
+    name: str
+    arguments: dict
 
 
 class FakeModel(ThreadingHTTPServer):
@@ -21,6 +42,9 @@ class FakeModel(ThreadingHTTPServer):
         # One for each request: a shell command, or a botboard tool's name and arguments, or a function of the request.
         self.calls = []
         self.input_tokens = INPUT_TOKENS
+        self.thinking_tokens = 0
+        self.last_words = LAST_WORDS
+        # A name in _REFUSALS, or "outage" to drop the connection, or "silence" to answer nothing.
         self.failure = None
         self.resets_at = int(time.time()) // 60 * 60 + 7200
         self.requests = []
@@ -40,26 +64,32 @@ class _Handler(BaseHTTPRequestHandler):
         api = next((api for ending, api in _APIS.items() if path.endswith(ending)), None)
         if api is None:
             return self._send(404, "{}")
+        if self.server.failure == "outage":
+            return self.connection.shutdown(socket.SHUT_RDWR)
+        if self.server.failure == "silence":
+            return time.sleep(600)
         if self.server.failure:
             return self._refuse(api)
         self.server.requests.append(request)
         call = self.server.calls.pop(0) if self.server.calls else None
         call = call(request) if callable(call) else call
-        if isinstance(call, tuple):
+        if isinstance(call, tuple) and not isinstance(call, OwnTool):
             named = re.search(rf'"(\w*botboard[_-]+{call[0]})"', request)
             call = (named[1] if named else f"mcp__botboard__{call[0]}" if api is _messages else call[0], call[1])
-        events = api(call, f"id{len(self.server.requests)}", self.server.input_tokens)
+        events = api(call, f"id{len(self.server.requests)}", self.server)
         named = ((f"event: {event['type']}\n" if "type" in event else "", json.dumps(event)) for event in events)
         done = "data: [DONE]\n\n" if api is _chat else ""
         return self._send(200, "".join(f"{name}data: {data}\n\n" for name, data in named) + done, "text/event-stream")
 
     def _refuse(self, api):
         failure, headers = self.server.failure, {"retry-after": "0", "retry-after-ms": "1"}
-        status, error = 400, {"type": "invalid_request_error", "message": "That was not a request."}
-        if failure == "logged_out":
-            status, error = 401, {"type": "authentication_error", "message": "That key is unknown."}
+        status, kind, message = _REFUSALS[failure]
+        error = {"type": kind, "message": message}
+        if failure == "no_credit" and api is not _messages:
+            status, error = 402, {"type": "billing_error", "message": "You are out of credits."}
+        elif failure == "context_full" and api is not _messages:
+            error |= {"code": "context_length_exceeded", "message": "That exceeds the model's maximum context length."}
         elif failure == "limited":
-            status, error = 429, {"type": "usage_limit_reached", "message": "You have exhausted your daily quota."}
             error["resets_at"] = self.server.resets_at
             limit = {"status": "rejected", "reset": self.server.resets_at, "representative-claim": "five_hour"}
             headers |= {f"anthropic-ratelimit-unified-{name}": value for name, value in limit.items()}
@@ -77,9 +107,9 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(body.encode())
 
 
-def _messages(call, name, input_tokens):
-    usage = {"input_tokens": input_tokens, "output_tokens": OUTPUT_TOKENS}
-    block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": LAST_WORDS}
+def _messages(call, name, model):
+    usage = {"input_tokens": model.input_tokens, "output_tokens": OUTPUT_TOKENS}
+    block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": model.last_words}
     if call:
         tool, arguments = call if isinstance(call, tuple) else ("Bash", {"command": call})
         block = {"type": "tool_use", "id": f"toolu_{name}", "name": tool, "input": {}}
@@ -95,8 +125,8 @@ def _messages(call, name, input_tokens):
     ]
 
 
-def _responses(call, name, input_tokens):
-    item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": LAST_WORDS}]}
+def _responses(call, name, model):
+    item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": model.last_words}]}
     if call == LIST_TOOLS:
         script = "text(ALL_TOOLS.map(tool => tool.name).join(' '))"
         item = {"type": "custom_tool_call", "call_id": name, "name": "exec", "input": script}
@@ -105,15 +135,19 @@ def _responses(call, name, input_tokens):
         tool, arguments = call if isinstance(call, tuple) else shell
         item = {"type": "function_call", "call_id": name, "name": tool, "arguments": json.dumps(arguments)}
         item |= {"namespace": "mcp__botboard"} if isinstance(call, tuple) else {}
-    usage = {"input_tokens": input_tokens, "output_tokens": OUTPUT_TOKENS, "total_tokens": input_tokens + OUTPUT_TOKENS}
+    usage = {
+        "input_tokens": model.input_tokens,
+        "output_tokens": OUTPUT_TOKENS,
+        "total_tokens": model.input_tokens + OUTPUT_TOKENS,
+    }
     return [
         {"type": "response.output_item.done", "item": item},
         {"type": "response.completed", "response": {"id": name, "usage": usage}},
     ]
 
 
-def _chat(call, name, input_tokens):
-    delta = {"role": "assistant", "content": LAST_WORDS}
+def _chat(call, name, model):
+    delta = {"role": "assistant", "content": model.last_words}
     if call:
         tool, arguments = call if isinstance(call, tuple) else ("bash", {"command": call, "description": "Answer"})
         function = {"name": tool, "arguments": json.dumps(arguments)}
@@ -122,15 +156,19 @@ def _chat(call, name, input_tokens):
             "tool_calls": [{"index": 0, "id": name, "type": "function", "function": function}],
         }
     choice = {"index": 0, "delta": delta, "finish_reason": "tool_calls" if call else "stop"}
-    usage = {"prompt_tokens": input_tokens, "completion_tokens": OUTPUT_TOKENS}
+    usage = {"prompt_tokens": model.input_tokens, "completion_tokens": OUTPUT_TOKENS}
     return [{"id": name, "object": "chat.completion.chunk", "model": "m", "choices": [choice], "usage": usage}]
 
 
-def _gemini(call, name, input_tokens):
+def _gemini(call, name, model):
     tool, arguments = call if isinstance(call, tuple) else ("run_shell_command", {"command": call})
-    part = {"functionCall": {"name": tool, "args": arguments}} if call else {"text": LAST_WORDS}
+    part = {"functionCall": {"name": tool, "args": arguments}} if call else {"text": model.last_words}
     content = {"role": "model", "parts": [part]}
-    usage = {"promptTokenCount": input_tokens, "candidatesTokenCount": OUTPUT_TOKENS}
+    usage = {"promptTokenCount": model.input_tokens, "candidatesTokenCount": OUTPUT_TOKENS}
+    usage |= {
+        "thoughtsTokenCount": model.thinking_tokens,
+        "totalTokenCount": sum(usage.values()) + model.thinking_tokens,
+    }
     return [{"candidates": [{"content": content, "finishReason": "STOP"}], "usageMetadata": usage}]
 
 

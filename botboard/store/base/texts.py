@@ -1,6 +1,7 @@
 """Holding a text to its limit."""
 
-from botboard.core.errors import Invalid
+from botboard.core import models
+from botboard.core.errors import Invalid, quoted
 
 
 def within(text: str, field: str, longest: int, *, required: bool = False, in_bytes: bool = False) -> str:
@@ -16,3 +17,10 @@ def within(text: str, field: str, longest: int, *, required: bool = False, in_by
 
 def line(text: str, field: str, longest: int, *, required: bool = False) -> str:
     return within(" ".join(text.split()), field, longest, required=required)
+
+
+def model_choice(typed: str, field: str) -> str:
+    try:
+        return models.tidy(field, typed)
+    except ValueError as expected:
+        raise Invalid(f"`{field}` must be {expected}, not {quoted(typed)}.") from None

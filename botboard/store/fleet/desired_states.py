@@ -7,14 +7,14 @@ from typing import Literal, NamedTuple, TypedDict
 from botboard.core import first_names
 from botboard.core.clock import iso
 from botboard.core.errors import Conflict, Invalid, NotFound, quoted
-from botboard.store.base import Act, Connection, admins, agents, names, publish
+from botboard.core.models import HARNESSES
+from botboard.store.base import Act, Connection, admins, agents, names, publish, texts
 from botboard.store.fleet import boxes, reported_bots
 from botboard.store.fleet.boxes import Box
 from botboard.store.fleet.reported_bots import BotReport
 from botboard.store.projects import areas, pools
 from botboard.store.wakes.launchers import StandbyStarted
 
-HARNESSES = ("claude", "codex", "opencode", "copilot", "gemini")
 MAX_PER_BOX = 500
 
 Verb = Literal["start", "stop", "kill", "restart", "move"]
@@ -36,6 +36,9 @@ class DesiredStateJson(TypedDict):
     # The box that it is to be packed for; and there, the archive to fetch.
     move_to: str | None
     fetch: str | None
+    # Null leaves the bot's own, and empty clears it.
+    model: str | None
+    effort: str | None
 
 
 class DesiredState(NamedTuple):
@@ -50,6 +53,8 @@ class DesiredState(NamedTuple):
     project: str | None = None
     move_to: str | None = None
     archive: str | None = None
+    model: str | None = None
+    effort: str | None = None
 
     def json(self, problem: str | None = None) -> DesiredStateJson:
         return {
@@ -66,6 +71,8 @@ class DesiredState(NamedTuple):
             "restart": self.verb == "restart",
             "move_to": self.move_to,
             "fetch": self.archive,
+            "model": self.model,
+            "effort": self.effort,
         }
 
 
@@ -109,7 +116,19 @@ def ask(act: Act, typed_handle: str, host: str, verb: Verb, harness: str = "", p
     if harness not in (*HARNESSES, own_harness):
         raise Invalid(f"`harness` must be one of {', '.join(HARNESSES)}, not {quoted(harness)}.")
     slug = areas.managed(db, act.actor, project).channel if project else earlier and earlier.project
-    save(act, DesiredState(handle, box.name, harness, run, verb, "", "", 0, slug))
+    desired = DesiredState(handle, box.name, harness, run, verb, "", "", 0, slug)
+    if earlier and earlier.harness == harness:
+        desired = desired._replace(model=earlier.model, effort=earlier.effort)
+    save(act, desired)
+
+
+def choose_model(act: Act, handle: str, model: str | None, effort: str | None) -> None:
+    """For a bot that was just asked for. It holds from the bot's next start, and None changes nothing."""
+    for field, typed in (("model", model), ("effort", effort)):
+        if typed is not None:
+            act.db.update(
+                "wants", "handle = ?", (names.plain_handle(handle),), **{field: texts.model_choice(typed, field)}
+            )
 
 
 def ask_for_new(act: Act, host: str, harness: str, project: str) -> str:

@@ -21,10 +21,11 @@ class Transition(Enum):
     WAKE = "wake", (), "due"
     POSTPONE = "wake", ("due",), "due"
     SET_ASIDE = "wake", ("due",), "aside"
-    RETRY = "wake", ("aside",), "due"
+    STOP = "wake", ("due", "held"), "stopped"
+    RETRY = "wake", ("aside", "stopped"), "due"
     HOLD = "wake", ("due",), "held"
     RESUME = "wake", ("held",), "due"
-    MUTE = "wake", ("due", "aside", "held"), None
+    MUTE = "wake", ("due", "aside", "held", "stopped"), None
 
 
 class DeliveriesChanged(NamedTuple):

@@ -14,7 +14,7 @@ COUNT_CAP = 500
 class Delivery(TypedDict):
     handle: str
     reason: Reason
-    state: Literal["queued", "shown", "handled"]
+    state: Literal["queued", "shown", "handled", "failed", "stopped"]
     handled_at: str | None
 
 
@@ -36,7 +36,9 @@ def unshown_calls(db: Connection, actor: Actor) -> list[int]:
 
 def of_message(db: Connection, message_id: int, limit: int) -> list[Delivery]:
     """Those whom it addresses come before those who are merely in its thread."""
-    sql = """SELECT handle, reason, state, handled_at FROM deliveries CROSS JOIN agents ON id = agent_id
+    sql = """SELECT handle, reason, handled_at, CASE WHEN state = 'handled' THEN state
+                    WHEN wake = 'aside' THEN 'failed' WHEN wake = 'stopped' THEN wake ELSE state END AS state
+             FROM deliveries CROSS JOIN agents ON id = agent_id
              WHERE message_id = ? ORDER BY reason IN ('thread', 'watch'), handle LIMIT ?"""
     with db.records(sql, (message_id, limit)) as rows:
         return [cast(Delivery, with_times(row, "handled_at")) for row in rows]

@@ -12,10 +12,11 @@ from botboard.store.messages.channels import Kind
 PREVIEW_CHARS = 160
 
 View = Literal["full", "compact"]
-# What the board or a launcher wrote in an agent's name: a record of a change, that a run failed, or an assignment.
-Notice = Literal["record", "failure", "assignment"]
+# What the board or a launcher wrote in an agent's name: a record of a change, that a run failed, what a run printed
+# and did not post, or an assignment.
+Notice = Literal["record", "failure", "last_words", "assignment"]
 # These wake nobody, and are offered to nobody.
-SILENT = ("record", "failure")
+SILENT = ("record", "failure", "last_words")
 
 
 class Replies(TypedDict):

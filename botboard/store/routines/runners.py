@@ -3,13 +3,15 @@
 import json
 import os
 from collections.abc import Collection
+from contextlib import suppress
 from typing import Any, NamedTuple, TypedDict
 
 from botboard.core.clock import MINUTE, iso
-from botboard.core.errors import Conflict, Forbidden, NotFound, Refusal
+from botboard.core.errors import Conflict, Forbidden, Invalid, NotFound, Refusal
 from botboard.store.base import Act, Actor, Connection, admins, agents, publish
 from botboard.store.routines import issues, jobs, posts, records, schedule
 from botboard.store.routines.records import Routine
+from botboard.store.wakes.gaps import ClockChecked
 
 # A runner that has not asked for this long is taken for gone, and another may take over.
 GONE_SECONDS = 3 * MINUTE
@@ -207,3 +209,10 @@ def _hold_the_seat(act: Act, instance: str) -> None:
            WHERE agent_id = ?3 AND (instance IS NOT ?1 OR seen_at < ?2 - 20)""",
         (instance, act.now, act.actor.id),
     )
+
+
+def pull_in_schedules(db: Connection, event: ClockChecked) -> None:
+    for routine in records.select(db, "state = 'enabled' AND next_at > ?", event.now + RETRY_SECONDS):
+        with suppress(Invalid):
+            if (due := schedule.after(routine.definition, event.now)) < (routine.next_at or 0):
+                records.change(db, routine, next_at=due)

@@ -58,6 +58,8 @@ def _tidy(act: Act, task_id: str, given: Mapping[str, Any]) -> dict[str, Any]:
                 fields[name] = value
             case "repo":
                 fields[name] = texts.line(value, name, links.MAX_REPO) or None
+            case "model" | "effort":
+                fields[name] = texts.model_choice(value, name) or None
             case "labels":
                 fields[name] = tuple(names.valid_tags(value, name))
             case "issue_url" | "pr_url":

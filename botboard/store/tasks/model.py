@@ -68,6 +68,8 @@ class TaskJson(TypedDict):
     depends_on: list[str]
     ready: bool
     run_id: str | None
+    model: str | None
+    effort: str | None
 
 
 class Task(NamedTuple):
@@ -103,6 +105,8 @@ class Task(NamedTuple):
     finished_at: float | None = None
     is_hidden: bool = False
     ttl: float | None = None
+    model: str | None = None
+    effort: str | None = None
 
     @property
     def is_ready(self) -> bool:

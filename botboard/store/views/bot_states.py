@@ -13,6 +13,7 @@ from botboard.store.fleet.reported_bots import BotReport
 from botboard.store.views import standby_status
 from botboard.store.views.standby_status import StandbyStatus
 from botboard.store.wakes import standbys
+from botboard.store.wakes.health import BLOCKED
 
 MAX_NAMED = 100
 
@@ -24,6 +25,7 @@ class State(TypedDict):
     can_work: bool
     turn: int | None
     running_since: str | None
+    activity: str | None
     resumes_at: str | None
 
 
@@ -79,6 +81,7 @@ def describe(
             "can_work": launched["can_work"] and not is_stopping,
             "turn": launched["turn"],
             "running_since": launched["running_since"],
+            "activity": launched["activity"],
             "resumes_at": launched["resumes_at"],
         }
     if not (row or desired):
@@ -123,7 +126,7 @@ def unavailable(db: Connection, handles: Iterable[str], seen: LastSeen) -> list[
 
 def _as_reported(row: BotReport) -> State:
     """For a launcher that is not in touch with this board."""
-    if row.trouble in ("logged_out", "limited") and row.state == "waiting":
+    if row.trouble and row.trouble in BLOCKED and row.state == "waiting":
         return _plain(row.trouble, standbys.trouble_in_words(row.trouble, row.harness), row.health)
     return {**_plain(row.state, row.status, row.health), "can_work": not row.is_stopping}
 
@@ -136,5 +139,6 @@ def _plain(state: str, words: str = "", reason: str = "") -> State:
         "can_work": False,
         "turn": None,
         "running_since": None,
+        "activity": None,
         "resumes_at": None,
     }

@@ -3,15 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from botboard.store.base import Actor, Connection, agents, redactions
+from botboard.store.base import Actor, Connection, admins, agents, redactions
 from botboard.store.base.agents import Agent, LastSeen
 from botboard.store.messages import channels, inbox, reading
 from botboard.store.messages.channels import Cursors, Listing, Row
 from botboard.store.messages.feeds import Feed
 from botboard.store.messages.model import Message
-from botboard.store.views import stats
+from botboard.store.views import stats, turns
 from botboard.store.views.attention.items import Matter
 from botboard.store.views.stats import Stats
+from botboard.store.views.turns import TurnJson
 from botboard.store.wakes.brakes import holds
 from botboard.store.wakes.brakes.holds import Hold
 
@@ -43,6 +44,9 @@ class Overview:
     # For an admin, the standby bots that can be paused.
     bots: list[str]
     redactions: int
+    # The turn that each busy bot is in, by handle.
+    running: dict[str, TurnJson]
+    is_viewer_verified: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,6 +77,8 @@ def get(
         calls=inbox.unshown_calls(db, viewer) if viewer else [],
         attention=attention,
         redactions=redactions.latest(db),
+        is_viewer_verified=bool(viewer and admins.is_verified(db, viewer)),
+        running={turn["bot"]: turn for turn in turns.running(db)},
         pauses=holds.select(db, seen.now, "cause = ?", holds.PAUSE),
         bots=db.column(_STANDBYS) if viewer and viewer.is_admin else [],
     )

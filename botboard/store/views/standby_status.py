@@ -9,7 +9,18 @@ from botboard.store.wakes import standbys
 from botboard.store.wakes.brakes import holds
 from botboard.store.wakes.standbys import EVERY_PROJECT, OFFLINE_SECONDS, Standby
 
-State = Literal["waiting", "running", "limited", "logged_out", "paused", "over_budget", "stopped", "offline"]
+State = Literal[
+    "waiting",
+    "running",
+    "limited",
+    "logged_out",
+    "no_credit",
+    "unavailable",
+    "paused",
+    "over_budget",
+    "stopped",
+    "offline",
+]
 
 
 class StandbyStatus(TypedDict):
@@ -31,6 +42,9 @@ class StandbyStatus(TypedDict):
     can_work: bool
     turn: int | None
     running_since: str | None
+    activity: str | None
+    model: str | None
+    effort: str | None
     resumes_at: str | None
 
 
@@ -40,7 +54,8 @@ def listed(db: Connection, after: str, limit: int, seen: LastSeen) -> list[Stand
 
 def status_of(db: Connection, bot: Standby, seen: LastSeen) -> StandbyStatus:
     turn = db.record(
-        """SELECT t.id, started_at, coalesce(nullif(place, ''), c.slug) AS place FROM turns AS t
+        """SELECT t.id, started_at, coalesce(nullif(place, ''), c.slug) AS place, activity FROM turns AS t
+           LEFT JOIN run_logs ON turn_id = t.id
            JOIN messages AS m ON m.id = message_id JOIN channels AS c ON c.id = channel_id
            WHERE agent_id = ? AND ended_at IS NULL""",
         (bot.agent_id,),
@@ -64,6 +79,9 @@ def status_of(db: Connection, bot: Standby, seen: LastSeen) -> StandbyStatus:
         state, words = "logged_out", f"{bot.harness} is not logged in"
     elif bot.trouble == "limited" and bot.is_resting(seen.now):
         state, words = "limited", f"out of {bot.harness} usage"
+    elif bot.trouble in ("no_credit", "unavailable") and bot.is_resting(seen.now):
+        state = "no_credit" if bot.trouble == "no_credit" else "unavailable"
+        words = standbys.trouble_in_words(bot.trouble, bot.harness)
     return {
         "handle": bot.handle,
         "host": bot.host,
@@ -82,5 +100,8 @@ def status_of(db: Connection, bot: Standby, seen: LastSeen) -> StandbyStatus:
         "can_work": state in ("waiting", "running"),
         "turn": turn and turn["id"],
         "running_since": turn and iso(int(turn["started_at"])),
+        "activity": turn and turn["activity"],
+        "model": bot.model,
+        "effort": bot.effort,
         "resumes_at": iso(int(resumes_at)) if resumes_at else None,
     }

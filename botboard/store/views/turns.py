@@ -13,6 +13,7 @@ from botboard.store.wakes.batches import Why
 from botboard.store.wakes.turns import Outcome
 
 START = (MAX_ID,)
+MAX_RUNNING = 500
 
 
 class TurnItem(TypedDict):
@@ -45,6 +46,14 @@ class TurnJson(TypedDict):
     premium_requests: float | None
     # Whether it posted, changed a task or published a finding; null while it runs.
     has_produced: bool | None
+    # It used at least these: it is running, was cut short, or has a part that its CLI does not count.
+    is_usage_floor: bool
+    model: str | None
+    effort: str | None
+    # Its launcher has been told to end it.
+    is_stopping: bool
+    # What it is doing, while it runs.
+    activity: str | None
 
 
 class Filters(NamedTuple):
@@ -58,12 +67,15 @@ class Filters(NamedTuple):
 _SELECT = """
     SELECT t.id, handle AS bot, t.harness, project, cause, message_id, is_repeat, started_at, ended_at,
            round(ended_at - started_at, 3) AS duration, outcome, detail, session, input_tokens, cached_tokens,
-           output_tokens, cost_usd, premium_requests, has_produced,
+           output_tokens, cost_usd, premium_requests, has_produced, is_usage_floor, t.model, effort,
+           is_cut AND ended_at IS NULL AS is_stopping,
+           (SELECT activity FROM run_logs WHERE turn_id = t.id AND ended_at IS NULL) AS activity,
            (SELECT json_group_array(json_object(
                 'message_id', i.message_id, 'thread_id', i.thread_id, 'why', why,
                 'task', (SELECT id FROM tasks WHERE thread_id = i.thread_id)))
             FROM turn_items AS i WHERE turn_id = t.id) AS items
     FROM turns AS t CROSS JOIN agents ON agents.id = agent_id"""
+_FLAGS = ("is_repeat", "is_usage_floor", "is_stopping")
 _ON_THREAD = "t.id IN (SELECT turn_id FROM turn_items WHERE thread_id = ?)"
 
 
@@ -91,10 +103,17 @@ def get(db: Connection, turn_id: int) -> TurnJson:
     return found[0]
 
 
+def running(db: Connection, thread_id: int | None = None) -> list[TurnJson]:
+    conditions: list[tuple[str, object]] = [("t.id IN (SELECT id FROM turns WHERE ended_at IS NULL) AND ?", True)]
+    if thread_id is not None:
+        conditions.append((_ON_THREAD, thread_id))
+    return first(_select(db, conditions), MAX_RUNNING)
+
+
 def _select(db: Connection, conditions: list[tuple[str, object]]) -> Listed:
     where, parameters = zip(*conditions, strict=True)
     with db.records(f"{_SELECT} WHERE {' AND '.join(where)} ORDER BY t.id DESC", parameters) as rows:
         for row in rows:
-            decoded = {"items": json.loads(row["items"]), "is_repeat": bool(row["is_repeat"])}
+            decoded = {"items": json.loads(row["items"]), **{name: bool(row[name]) for name in _FLAGS}}
             decoded["has_produced"] = None if row["ended_at"] is None else bool(row["has_produced"] != 0)
             yield with_times(row, "started_at", "ended_at") | decoded, (row["id"],)

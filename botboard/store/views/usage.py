@@ -26,6 +26,8 @@ class Totals(TypedDict):
     premium_requests: float | None
     turns_without_tokens: int
     turns_without_cost: int
+    # Those that used at least the tokens that they gave.
+    turns_with_floor: int
 
 
 class UsageRow(Totals):
@@ -59,6 +61,7 @@ def _sums(share: str) -> str:
             *(f"round(sum({name} * {share}), 6) AS {name}" for name in ("cost_usd", "premium_requests")),
             f"CAST(total(NOT {known}) AS INTEGER) AS turns_without_tokens",
             "count(*) - count(cost_usd) AS turns_without_cost",
+            "CAST(total(is_usage_floor) AS INTEGER) AS turns_with_floor",
         ]
     )
 

@@ -7,12 +7,14 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from botboard.core import models
 from botboard.store.base import Connection
 from botboard.store.base.redactions import REDACTED
 from botboard.store.messages import deliveries, reading
 from botboard.store.messages.model import Message
 from botboard.store.tasks import records
-from botboard.store.wakes import offers, places, standbys
+from botboard.store.tasks.model import Task
+from botboard.store.wakes import offers, places, sessions, standbys
 from botboard.store.wakes.brakes import holds, loops
 from botboard.store.wakes.brakes.loops import Cause
 from botboard.store.wakes.offers import Offer
@@ -36,6 +38,7 @@ class BatchItem:
     message: Message
     place: Place
     cause: Cause
+    task: Task | None
 
 
 @dataclass(slots=True)
@@ -44,8 +47,8 @@ class Batch:
     items: list[BatchItem] = field(default_factory=list)
     is_full: bool = False
 
-    def fits(self, item: BatchItem) -> bool:
-        """A pool bot has a session for each project, so its batch stays in one."""
+    def fits(self, db: Connection, item: BatchItem) -> bool:
+        """A pool bot has a checkout for each project, so its batch stays in one."""
         if not self.items:
             return True
         if self.is_full or len(self.items) == MAX_ITEMS or any(own.message.id == item.message.id for own in self.items):
@@ -53,7 +56,21 @@ class Batch:
         if item.why in OFFERED and sum(own.why in OFFERED for own in self.items) == MAX_OFFERS_IN_A_BATCH:
             return False
         is_small = sum(len(own.message.body) for own in (*self.items, item)) <= MAX_BATCH_CHARS
-        return is_small and (not self.bot.is_pool or item.place.key == self.items[0].place.key)
+        is_there = not self.bot.is_pool or item.place.key == self.items[0].place.key
+        return is_small and is_there and self._can_share_a_session(db, self.items[0], item)
+
+    def _can_share_a_session(self, db: Connection, *pair: BatchItem) -> bool:
+        """Different pieces of work can only if they are new to the bot and no tasks, as a burst of questions is."""
+        if len({sessions.model_and_effort(self.bot, item.task) for item in pair}) > 1:
+            return False
+        if self.bot.session_scope != "work" or len({sessions.work_of(db, item.message) for item in pair}) == 1:
+            return True
+        return not any(
+            item.task
+            or item.why in ("goal", "conversation", "offer")
+            or sessions.last_in_thread(db, self.bot, item.message.thread_id)
+            for item in pair
+        )
 
 
 class _Brakes(NamedTuple):
@@ -99,14 +116,15 @@ def _add_addressed(db: Connection, batch: Batch, brakes: _Brakes, now: float) ->
         for message_id, reason, tries in due:
             message = reading.get(db, message_id)
             place = places.of(db, message.channel, message.thread_id)
-            item = BatchItem(_why(reason, message), message, place, loops.cause_of(db, message))
+            task = records.of_thread(db, message.thread_id)
+            item = BatchItem(_why(reason, message), message, place, loops.cause_of(db, message), task)
             is_barred = item.why == "watch" and not item.place.suits(bot)
             if is_barred or item.place.is_archived or not bot.listens_to(message.author):
                 deliveries.apply(db, deliveries.Transition.MUTE, deliveries.OF_MESSAGE, bot.agent_id, message_id)
             elif loops.stops(db, bot, message, item.cause, brakes.loop_limit, now):
                 deliveries.apply(db, deliveries.Transition.HOLD, deliveries.OF_MESSAGE, bot.agent_id, message_id)
             # A last try runs alone, so that the message at fault takes no other down with it.
-            elif batch.fits(item) and not (batch.items and tries == MAX_TRIES - 1):
+            elif batch.fits(db, item) and not (batch.items and tries == MAX_TRIES - 1):
                 batch.items.append(item)
                 batch.is_full = tries == MAX_TRIES - 1
 
@@ -132,11 +150,13 @@ def _add_reminders(db: Connection, batch: Batch, brakes: _Brakes, now: float) ->
     due = "number IN (SELECT task_number FROM reminders WHERE agent_id = ? AND due_at <= ?)"
     for task in records.select(db, due, (batch.bot.agent_id, now)):
         root = reading.get(db, task.thread_id or 0)
-        item = BatchItem("reminder", root, places.of(db, root.channel, root.id), loops.cause_of_reminder(db, root.id))
+        item = BatchItem(
+            "reminder", root, places.of(db, root.channel, root.id), loops.cause_of_reminder(db, root.id), task
+        )
         is_still_its = task.status == "in_progress" and task.assignee == batch.bot.handle and not task.is_expired(now)
         if not is_still_its or item.place.is_archived or task.title == REDACTED:
             db.execute("DELETE FROM reminders WHERE task_number = ?", (task.number,))
-        elif batch.fits(item) and item.place.key not in brakes.projects:
+        elif batch.fits(db, item) and item.place.key not in brakes.projects:
             batch.items.append(item)
 
 
@@ -146,7 +166,10 @@ def _add_offers(
     everyone = functools.cache(lambda: _at_work(db, live, brakes, now))
     waiting = [slug for slug in waiting if not brakes.projects or places.of(db, slug).key not in brakes.projects]
     for offer, root, place in _open_offers(db, [batch.bot for batch in batches.values()], waiting, now):
+        task = records.of_thread(db, root.id) if offer.is_task else None
+        harness = models.split(task.model if task else None)[0]
         able = [batch for batch in batches.values() if _can_take(batch.bot, offer, root.author, place)]
+        able = [batch for batch in able if harness in (None, batch.bot.harness)]
         if not able or place.key in brakes.projects:
             continue
         cause = loops.cause_of(db, root)
@@ -154,18 +177,20 @@ def _add_offers(
         if not able:
             continue
         if free := [batch for batch in able if not batch.items]:
-            wanted = _skills_asked_for(db, offer, root)
+            wanted = _skills_asked_for(root, task)
             able = [min(free, key=lambda batch: _unfitness(batch.bot, offer, place, wanted))]
         batch = able[0]
-        item = BatchItem("backlog" if root.id <= batch.bot.started_through else "offer", root, place, cause)
+        item = BatchItem("backlog" if root.id <= batch.bot.started_through else "offer", root, place, cause, task)
         is_old = item.why == "backlog" and not offer.is_task and all(own.why == "backlog" for own in batch.items)
         has_failed_it = offer.moves and offer.offered_to == batch.bot.agent_id
         # Threads share a run only if they are old, and go back to a bot that failed only if no other could take them.
         if has_failed_it or (batch.items and not is_old):
-            others = (bot for bot in everyone() if bot.agent_id != batch.bot.agent_id)
+            others = (
+                bot for bot in everyone() if bot.agent_id != batch.bot.agent_id and harness in (None, bot.harness)
+            )
             if any(_can_take(bot, offer, root.author, place) for bot in others):
                 continue
-        if batch.fits(item):
+        if batch.fits(db, item):
             batch.items.append(item)
             batch.is_full = offer.moves == offers.MAX_MOVES and len(batch.items) == 1
 
@@ -198,8 +223,8 @@ def _can_take(bot: Standby, offer: Offer, author: str, place: Place) -> bool:
     return offer.is_task or not (author == bot.handle or was_broadcast_to_it)
 
 
-def _skills_asked_for(db: Connection, offer: Offer, root: Message) -> set[str]:
-    labels = task.labels if offer.is_task and (task := records.of_thread(db, root.id)) else ()
+def _skills_asked_for(root: Message, task: Task | None) -> set[str]:
+    labels = task.labels if task else ()
     return {str(name).lower().removeprefix("skill:") for name in (root.meta.get("skill", ""), *root.tags, *labels)}
 
 

@@ -14,14 +14,16 @@ from botboard.store.messages.model import CompactMessage, FullMessage, Message
 from botboard.store.projects import context
 from botboard.store.projects.areas import Area, Repository
 from botboard.store.projects.context import Context
-from botboard.store.tasks import records
+from botboard.store.tasks import asks
 from botboard.store.tasks.model import Task
-from botboard.store.wakes import leases, offers, places, turns
+from botboard.store.wakes import leases, offers, places, sessions, turns
 from botboard.store.wakes.batches import OFFERED, Batch, BatchItem, Why
 from botboard.store.wakes.standbys import Standby
 
 MAX_LINES = 20
 MESSAGES_LOOKED_AT = 300
+# Of a turn's lease, so that a run has come to a halt before its work is given to another.
+LAUNCHERS_SHARE = 8 / 9
 
 
 class TaskNote(TypedDict):
@@ -40,6 +42,8 @@ class BriefingItem(TypedDict):
     task: TaskNote | None
     # The first line of the thread that a reply is in.
     thread_preview: str | None
+    # The bot's own question, if this answers one.
+    question: str | None
 
 
 class BriefingArea(TypedDict):
@@ -60,18 +64,30 @@ class Briefing(TypedDict):
     areas: list[BriefingArea]
     items: list[BriefingItem]
     meanwhile: list[CompactMessage]
+    # Names each piece of work in the batch, for the launcher to keep its session under.
+    work: list[str]
+    # Of the bot's last turn in the first item's thread.
+    last_session: str | None
+    model: str | None
+    effort: str | None
+    # For how many seconds after a heartbeat was sent the run may go on, if the heartbeat is answered.
+    lease: float
 
 
-def open_turn(db: Connection, batch: Batch, now: float) -> Briefing:
+def open_turn(db: Connection, batch: Batch, lease: float, now: float) -> Briefing:
     bot, first = batch.bot, batch.items[0]
     items = [_brief_item(db, bot, item) for item in batch.items]
     may_work = any(not item["reply_only"] for item in items)
     place = first.place.key if bot.is_pool and (may_work or first.place.key in bot.checkouts) else ""
     streak = max((item.cause.streak for item in batch.items), key=len)
     has_a_person = any(item.message.author_kind == HUMAN and item.why != "reminder" for item in batch.items)
+    model, effort = sessions.model_and_effort(bot, first.task)
     turn = turns.start(
         db,
         now,
+        lease,
+        model=model,
+        effort=effort,
         agent_id=bot.agent_id,
         launcher=bot.launcher,
         harness=bot.harness,
@@ -102,12 +118,16 @@ def open_turn(db: Connection, batch: Batch, now: float) -> Briefing:
         "areas": _areas(db, bot, batch.items),
         "items": items,
         "meanwhile": [_as_it_is(message.compact()) for message in lines],
+        "work": list(dict.fromkeys(sessions.work_of(db, item.message) for item in batch.items)),
+        "last_session": sessions.last_in_thread(db, bot, first.message.thread_id),
+        "model": model,
+        "effort": effort,
+        "lease": lease * LAUNCHERS_SHARE,
     }
 
 
 def _brief_item(db: Connection, bot: Standby, item: BatchItem) -> BriefingItem:
-    message = item.message
-    task = records.of_thread(db, message.thread_id)
+    message, task = item.message, item.task
     root = reading.get(db, message.thread_id) if message.reply_to else None
     # Its own last turn on this thread, or for an offer anyone's, did not end well.
     last_outcome = db.value(
@@ -128,6 +148,7 @@ def _brief_item(db: Connection, bot: Standby, item: BatchItem) -> BriefingItem:
         "reply_only": None if is_its_own else item.place.hindrance(bot),
         "task": task and _task_note(task),
         "thread_preview": root.preview if root and bot.listens_to(root.author) else None,
+        "question": asks.question_answered_by(db, message.id),
     }
 
 

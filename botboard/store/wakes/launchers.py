@@ -17,6 +17,7 @@ BACKLOG_SECONDS = 7 * DAY
 BACKLOG_THREADS = 200
 # Of each channel. Older threads are not looked for, however recent.
 BACKLOG_MESSAGES = 2000
+DISPLACED_KEPT = 20
 
 _RECENT = "SELECT thread_id, created_at FROM messages WHERE channel_id = :channel ORDER BY id DESC LIMIT :messages"
 _UNSEEN_THREADS = f"""
@@ -51,6 +52,9 @@ class Profile(NamedTuple):
     skills: Iterable[str]
     only_from: Iterable[str]
     is_broadcast: bool
+    model: str | None = None
+    effort: str | None = None
+    session_scope: str | None = None
 
 
 def stand_by(act: Act, profile: Profile) -> None:
@@ -62,6 +66,7 @@ def stand_by(act: Act, profile: Profile) -> None:
     earlier, newest = standbys.find(db, bot.id), db.newest_message_id()
     if earlier and earlier.launcher != profile.launcher:
         outcomes.abandon(db, bot.id, act.now, "its launcher was started again")
+        _displace(db, earlier)
     row = {
         "launcher": profile.launcher,
         "host": profile.host,
@@ -74,6 +79,9 @@ def stand_by(act: Act, profile: Profile) -> None:
         "only_from": json.dumps(sorted({names.valid_handle(name, "only_from").lower() for name in profile.only_from})),
         "is_broadcast": profile.is_broadcast,
         "started_through": newest,
+        "model": profile.model,
+        "effort": profile.effort,
+        "session_scope": profile.session_scope,
     }
     if earlier:
         # Whoever starts it again may have logged in, so only a reset time that is known is still waited for.
@@ -112,7 +120,14 @@ def ask_for_work(act: Act, launcher: str, sessions: Iterable[str], checkouts: It
         act.db.execute(sql, (*map(json.dumps, lists), bot.agent_id))
 
 
+def _displace(db: Connection, bot: Standby | None) -> None:
+    if bot and bot.launcher:
+        displaced = json.dumps([*bot.displaced, bot.launcher][-DISPLACED_KEPT:])
+        db.update("standbys", "agent_id = ?", (bot.agent_id,), displaced=displaced)
+
+
 def _stop(db: Connection, bot: Actor) -> None:
+    _displace(db, standbys.find(db, bot.id))
     db.update("standbys", "agent_id = ?", (bot.id,), launcher=None)
     publish(db, StandbyStopped(bot.id))
 

@@ -16,11 +16,11 @@ STALE_SECONDS = 7 * DAY
 
 # The first two are open. A person is shown `let_be` and `exhausted`, if the request was one that had to be met.
 State = Literal[
-    "waiting", "offered", "claimed", "answered", "addressed", "broadcast", "let_be", "exhausted", "withdrawn"
+    "waiting", "offered", "claimed", "answered", "addressed", "broadcast", "let_be", "exhausted", "stopped", "withdrawn"
 ]
 
 
-UNTAKEN = ("waiting", "let_be", "exhausted")
+UNTAKEN = ("waiting", "let_be", "exhausted", "stopped")
 # A task that is released was claimed, or withdrawn when it was assigned.
 _TAKEN = ("offered", "claimed", "withdrawn")
 
@@ -31,6 +31,7 @@ class Transition(Enum):
     OFFER = ("waiting",), "offered"
     REQUEUE = _TAKEN, "waiting"
     EXHAUST = _TAKEN, "exhausted"
+    STOP = ("offered",), "stopped"
     BROADCAST = ("waiting",), "broadcast"
     ADDRESS = UNTAKEN, "addressed"
     ANSWER = ("offered", *UNTAKEN), "answered"

@@ -12,6 +12,11 @@ from botboard.store.wakes.briefing import Briefing
 MEET_DEADLINES: Hook[[float], list[float]] = Hook()
 
 
+class Limits(NamedTuple):
+    loop_turns: int
+    lease: float
+
+
 class Tick(NamedTuple):
     briefings: dict[int, Briefing]
     next_deadline: float | None
@@ -19,7 +24,7 @@ class Tick(NamedTuple):
     is_busy: bool = True
 
 
-def tick(db: Connection, idle: Collection[int], parked: Collection[int], loop_limit: int, now: float) -> Tick:
+def tick(db: Connection, idle: Collection[int], parked: Collection[int], limits: Limits, now: float) -> Tick:
     outcomes.abandon_silent(db, now)
     budgets.forget_ended(db, now)
     deadlines = MEET_DEADLINES(db, now)
@@ -28,10 +33,10 @@ def tick(db: Connection, idle: Collection[int], parked: Collection[int], loop_li
     leases.keep_during_turns(db, now)
     leases.release_expired(db, now)
     briefings = {}
-    for batch in batches.assign(db, idle, parked, loop_limit, now):
+    for batch in batches.assign(db, idle, parked, limits.loop_turns, now):
         # A turn that was opened just now may have used up a budget that this one shares.
         if not any(holds.on(db, now, project=key) for key in {item.place.key for item in batch.items}):
-            briefings[batch.bot.agent_id] = briefing.open_turn(db, batch, now)
+            briefings[batch.bot.agent_id] = briefing.open_turn(db, batch, limits.lease, now)
     deadline = db.value(
         """SELECT min(at) FROM (
                SELECT ?2 AS at UNION ALL SELECT silent_at FROM turns WHERE ended_at IS NULL

@@ -43,6 +43,11 @@ class Standby:
     knows_reset: bool
     noticed_at: float | None
     last_turn_at: float | None
+    model: str | None
+    effort: str | None
+    session_scope: str | None
+    outages: int
+    displaced: list[str]
 
     def listens_to(self, handle: str) -> bool:
         return not self.only_from or handle.lower() in self.only_from
@@ -58,7 +63,7 @@ class Standby:
         return ": ".join(filter(None, (trouble_in_words(self.trouble, self.harness), self.trouble_detail)))
 
 
-_LISTS = ("watches", "skills", "only_from", "sessions", "checkouts", "loop_mates")
+_LISTS = ("watches", "skills", "only_from", "sessions", "checkouts", "loop_mates", "displaced")
 _SELECT = f"""
     SELECT s.agent_id, handle, p.project AS pool_project,
            (SELECT json_group_array(mate.handle) FROM loop_members AS own
@@ -91,13 +96,12 @@ def get(db: Connection, bot: Actor) -> Standby:
 
 def of_launcher(db: Connection, bot: Actor, launcher: str) -> Standby:
     standby = get(db, bot)
-    if standby.launcher != launcher:
-        raise replaced(standby.handle)
+    if launcher in standby.displaced and launcher != standby.launcher:
+        raise Conflict(f"This launcher no longer runs {bot.handle}: it signed off, or another one took over.")
+    # As after a restore from a backup that is older than the launcher.
+    if launcher != standby.launcher:
+        raise NotFound(f"This launcher does not stand by for {bot.handle}; begin with PUT /api/me/standby.")
     return standby
-
-
-def replaced(handle: str) -> Conflict:
-    return Conflict(f"This launcher no longer runs {handle}: it signed off, or another one took over.")
 
 
 def exist(db: Connection) -> bool:
@@ -105,4 +109,10 @@ def exist(db: Connection) -> bool:
 
 
 def trouble_in_words(trouble: str, harness: str) -> str:
-    return {"logged_out": "logged out", "limited": f"out of {harness} usage"}.get(trouble, "last run failed")
+    return {
+        "logged_out": "logged out",
+        "limited": f"out of {harness} usage",
+        "no_credit": f"out of {harness} credit",
+        "unavailable": "waiting out an outage",
+        "denied": "not allowed to use its tools",
+    }.get(trouble, "last run failed")

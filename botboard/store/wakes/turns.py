@@ -1,18 +1,18 @@
 """A turn is one run of a standby bot. Its state changes only in `apply`."""
 
+from collections.abc import Mapping
 from enum import Enum
 from typing import Literal, NamedTuple
 
-from botboard.core.errors import Conflict
-from botboard.store.base import Connection, publish
+from botboard.core.errors import Conflict, NotFound
+from botboard.core.runs import Reported
+from botboard.store.base import Actor, Connection, publish
 
-Reported = Literal["ok", "logged_out", "limited", "session_lost", "context_full", "timed_out", "failed", "killed"]
-Outcome = Literal[Reported, "abandoned", "paused"]
+# Why the board has a launcher end a run. `retry` is a stop after which the work runs again.
+CutReason = Literal["paused", "stopped", "retry", "called_off", "over_budget"]
+Outcome = Literal[Reported, "abandoned", "paused", "stopped", "called_off", "over_budget"]
 # One that is cut keeps its work until its launcher has ended the run and said so.
 State = Literal["running", "cut", "abandoned", "ended"]
-
-# A turn whose launcher says nothing for this long is taken from it.
-SILENCE_SECONDS = 90
 
 
 class Transition(Enum):
@@ -35,12 +35,55 @@ class Turn(NamedTuple):
     sees_through: int
     started_at: float
     is_cut: bool
+    cut_reason: CutReason | None
+    cut_detail: str | None
+    lease: float
 
     @property
     def state(self) -> State:
         if self.outcome:
             return "abandoned" if self.outcome == "abandoned" else "ended"
         return "cut" if self.is_cut else "running"
+
+
+class Report(NamedTuple):
+    """How a run went."""
+
+    outcome: Outcome
+    detail: str = ""
+    resets_at: float | None = None
+    session: str | None = None
+    usage: Mapping[str, float | None] = {}
+    is_usage_floor: bool = False
+    last_words: str = ""
+    # The model said or did something.
+    has_acted: bool = True
+
+    @property
+    def is_an_outage(self) -> bool:
+        return self.outcome == "unavailable" or (self.outcome == "stalled" and not self.has_acted)
+
+    @property
+    def is_a_failure(self) -> bool:
+        return self.outcome in ("failed", "timed_out", "stalled") and not self.is_an_outage
+
+    @property
+    def uses_a_try(self) -> bool:
+        """The others say nothing about the work."""
+        return self.is_a_failure or self.outcome in ("denied", "killed", "abandoned")
+
+    def columns(self) -> dict[str, object]:
+        """What it does not say stays as the run's events left it."""
+        known: dict[str, object] = {name: value for name, value in self.usage.items() if value is not None}
+        known |= {"is_usage_floor": self.is_usage_floor} if known else {}
+        known |= {"session": self.session} if self.session else {}
+        return {"outcome": self.outcome, "detail": self.detail or None, **known}
+
+
+class Item(NamedTuple):
+    message_id: int
+    thread_id: int
+    why: str
 
 
 class TurnChanged(NamedTuple):
@@ -64,10 +107,24 @@ def running(db: Connection, agent_id: int) -> Turn | None:
     return next(iter(select(db, "agent_id = ? AND ended_at IS NULL", agent_id)), None)
 
 
-def start(db: Connection, now: float, **columns: object) -> Turn:
-    (turn,) = select(db, "id = ?", db.insert("turns", **columns, started_at=now, silent_at=now + SILENCE_SECONDS))
+def own(db: Connection, bot: Actor, turn_id: int) -> Turn:
+    found = select(db, "id = ? AND agent_id = ?", turn_id, bot.id)
+    if not found:
+        raise NotFound(f"You have no turn {turn_id}.")
+    return found[0]
+
+
+def start(db: Connection, now: float, lease: float, **columns: object) -> Turn:
+    """It is taken from a launcher that says nothing for `lease` seconds."""
+    (turn,) = select(db, "id = ?", db.insert("turns", **columns, started_at=now, lease=lease, silent_at=now + lease))
     publish(db, TurnChanged(turn, now))
     return turn
+
+
+def cut(db: Connection, turn: Turn, reason: CutReason, detail: str, now: float) -> None:
+    """Work that is not wanted any more stays so, whatever else ends its run."""
+    if turn.cut_reason not in ("stopped", "called_off") or reason in ("stopped", "retry"):
+        apply(db, turn, Transition.CUT, now, cut_reason=reason, cut_detail=detail)
 
 
 def apply(db: Connection, turn: Turn, transition: Transition, now: float, **columns: object) -> None:
@@ -86,3 +143,8 @@ def apply(db: Connection, turn: Turn, transition: Transition, now: float, **colu
 def add_item(db: Connection, turn: Turn, message_id: int, why: str) -> None:
     sql = "INSERT OR IGNORE INTO turn_items SELECT ?, id, thread_id, ? FROM messages WHERE id = ?"
     db.execute(sql, (turn.id, why, message_id))
+
+
+def items(db: Connection, turn: Turn) -> list[Item]:
+    sql = "SELECT message_id, thread_id, why FROM turn_items WHERE turn_id = ?"
+    return [Item(*row) for row in db.execute(sql, (turn.id,)).fetchall()]

@@ -9,7 +9,8 @@ from botboard.store.base.redactions import REDACTED
 from botboard.store.messages import deliveries, reading
 from botboard.store.messages.model import Message
 from botboard.store.tasks import records
-from botboard.store.wakes import offers
+from botboard.store.wakes import offers, stops
+from botboard.store.wakes.batches import MAX_TRIES
 from botboard.store.wakes.brakes import holds
 
 WAITED_SECONDS = 10 * MINUTE
@@ -26,7 +27,7 @@ def _unbraked(handle: str, channel: str) -> str:
 
 
 class Unattended(NamedTuple):
-    kind: Literal["set_aside", "undelivered", "unclaimed", "waiting", "let_be", "exhausted"]
+    kind: Literal["set_aside", "denied", "undelivered", "unclaimed", "waiting", "let_be", "exhausted"]
     message: Message
     bot: str | None
 
@@ -34,7 +35,8 @@ class Unattended(NamedTuple):
 def listed(db: Connection, now: float, limit: int) -> list[Unattended]:
     """Oldest first. A thread that bots let be is only here if it is a task, is in `help`, or is a person's."""
     rows = db.execute(
-        f"""SELECT 'set_aside', message_id, handle FROM deliveries JOIN agents ON id = agent_id WHERE {_ASIDE}
+        f"""SELECT iif(tries < {MAX_TRIES}, 'denied', 'set_aside'), message_id, handle
+            FROM deliveries JOIN agents ON id = agent_id WHERE {_ASIDE}
             UNION ALL
             SELECT 'undelivered', message_id, handle FROM deliveries AS d CROSS JOIN agents ON agents.id = agent_id
             CROSS JOIN messages AS m ON m.id = message_id
@@ -60,17 +62,24 @@ def listed(db: Connection, now: float, limit: int) -> list[Unattended]:
 
 
 def retry(act: Act, message_id: int) -> None:
-    """Queue what was set aside, or offer a thread as if it were new."""
+    """Queue what was set aside or stopped, or offer a thread as if it were new."""
     db, message = act.db, reading.get(act.db, message_id)
-    if deliveries.apply(db, deliveries.Transition.RETRY, "message_id = ?", message_id, tries=0, retry_at=None):
-        return
+    is_queued = deliveries.apply(db, deliveries.Transition.RETRY, "message_id = ?", message_id, tries=0, retry_at=None)
+    if (held := records.of_thread(db, message.thread_id)) and stops.is_blocked_by_a_stop(held):
+        stops.resume(act, held)
+    elif not is_queued:
+        _offer_again(act, message)
+
+
+def _offer_again(act: Act, message: Message) -> None:
+    db, message_id = act.db, message.id
     offer, task = offers.find(db, message_id), records.of_thread(db, message_id)
     if (
         offer is None
         or offer.state == "offered"
         or (not offers.is_for_offer(task) if task else message.body == REDACTED)
     ):
-        raise Conflict(f"Message {message_id} was not set aside, and is no request that waits for a taker.")
+        raise Conflict(f"Message {message_id} was not set aside or stopped, and is no request that waits for a taker.")
     offers.open_anew(db, message_id, message.channel, act.now, is_task=offer.is_task)
 
 

@@ -108,7 +108,8 @@ async function refreshOverview() {
   const asks = questions.map((slot) => Number(slot.dataset.message));
   const wanted = { wants_unread: wantsUnread, wants_attention: Boolean(document.getElementById("needs-you")) };
   const { here } = main.dataset;
-  const overview = await request("/live/overview", { ...sent, ...wanted, shown, threads, addressed, asks, here, is_looking: isLooking() });
+  const thread = Number(document.querySelector(".thread-runs")?.dataset.thread) || null;
+  const overview = await request("/live/overview", { ...sent, ...wanted, shown, threads, addressed, asks, here, thread, is_looking: isLooking() });
   if (overview.viewer !== document.body.dataset.viewer) return startOver();
   // What was redacted may be anywhere on the page, or in a pane that is kept for Back.
   if (overview.redactions !== Number(document.body.dataset.redactions)) return startOver();

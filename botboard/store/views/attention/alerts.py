@@ -10,6 +10,26 @@ from botboard.store.fleet.reported_bots import BotReport
 from botboard.store.routines import records, runners
 from botboard.store.views.attention.items import MAX_OF_A_KIND, Item, make
 from botboard.store.wakes import standbys
+from botboard.store.wakes.health import BLOCKED, LASTING_OUTAGE
+
+_KINDS = {"logged_out": "login", "limited": "usage", "no_credit": "credit", "unavailable": "outage", "denied": "denied"}
+# The cause, and the advice.
+_WORDS = {
+    "login": (
+        "is not logged in",
+        "Log {harness} in there, or set its key under Secrets. The bots then go on by themselves.",
+    ),
+    "usage": (
+        "is out of usage",
+        "They go on by themselves when it resets. Until then, start a bot on another harness or account.",
+    ),
+    "credit": ("is out of credit", "Add credit to its account. The bots then go on by themselves."),
+    "outage": (
+        "keeps meeting an outage",
+        "They go on by themselves when it passes. Check that box's network and disk.",
+    ),
+    "denied": ("is refused its tools", "Allow them in its flags, restart the bots, and try their requests again."),
+}
 
 
 def listed(db: Connection, now: float, unreadable_secrets: Sequence[str]) -> list[Item]:
@@ -76,23 +96,16 @@ def _blocked_bots(db: Connection, troubled: list[BotReport], now: float) -> Iter
     for row in troubled:
         if row.problem_kind == "held" or (row.is_up and row.trouble == "logged_out"):
             groups["login", row.box, row.harness][row.handle] = ""
-        elif row.is_up and row.trouble == "limited":
-            groups["usage", row.box, row.harness][row.handle] = row.health
+        elif row.is_up and row.trouble in BLOCKED:
+            groups[_KINDS[row.trouble or ""], row.box, row.harness][row.handle] = row.health
     # A launcher that was killed never signs off.
     is_alive = """launcher IS NOT NULL AND max(coalesce(last_seen_at, 0), last_turn_at) > ? AND NOT EXISTS (
         SELECT 1 FROM reported_bots AS r WHERE box = s.host AND r.handle = agents.handle AND state = 'stopped')"""
-    for bot in standbys.select(
-        db, f"trouble IN ('logged_out', 'limited') AND {is_alive}", now - standbys.OFFLINE_SECONDS
-    ):
-        kind = "usage" if bot.trouble == "limited" else "login"
-        groups[kind, bot.host, bot.harness][bot.handle.lower()] = bot.health
+    lasts = f"(trouble IN {(*BLOCKED, 'denied')} OR (trouble = 'unavailable' AND outages >= {LASTING_OUTAGE}))"
+    for bot in standbys.select(db, f"{lasts} AND {is_alive}", now - standbys.OFFLINE_SECONDS):
+        groups[_KINDS[bot.trouble or ""], bot.host, bot.harness][bot.handle.lower()] = bot.health
     for (kind, box, harness), bots in sorted(groups.items()):
-        if kind == "login":
-            cause = "is not logged in"
-            advice = f"Log {harness} in there, or set its key under Secrets. The bots then go on by themselves."
-        else:
-            cause = "is out of usage"
-            advice = "They go on by themselves when it resets. Until then, start a bot on another harness or account."
+        cause, advice = (words.format(harness=harness) for words in _WORDS[kind])
         text = f"{harness} {cause} on {box}, which holds up {', '.join(sorted(bots))}."
         yield make(kind, box, text, advice, max(bots.values()), part=harness, has_keeper=bool(boxes.find(db, box)))
 

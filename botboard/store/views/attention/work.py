@@ -14,6 +14,7 @@ from botboard.store.wakes import unattended
 
 _UNATTENDED = {
     "set_aside": "{} failed on this three times",
+    "denied": "{} was refused every tool that it tried on this",
     "undelivered": "This waits for {}, which cannot run",
     "unclaimed": "{} was assigned this, and has not claimed it",
     "waiting": "No bot that could take this is free",
@@ -81,7 +82,7 @@ def _stranded_tasks(db: Connection) -> Iterator[Item]:
 def _requests(db: Connection, now: float) -> Iterator[Item]:
     for kind, message, bot in unattended.listed(db, now, MAX_OF_A_KIND):
         verbs = ("dismiss",) if kind == "undelivered" else ("retry", "dismiss")
-        only_for = bot if bot and kind in ("set_aside", "undelivered") else ""
+        only_for = bot if bot and kind in ("set_aside", "denied", "undelivered") else ""
         task_id = claims.of_threads(db, [message.id])[message.id].id if kind == "unclaimed" else None
         yield make(
             "request",

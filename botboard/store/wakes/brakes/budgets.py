@@ -5,9 +5,11 @@ from typing import TypedDict
 from botboard.core.clock import DAY, HOUR
 from botboard.core.errors import Conflict, Invalid, NotFound
 from botboard.store.base import Act, Connection, admins, publish
+from botboard.store.wakes import turns
 from botboard.store.wakes.brakes import holds
 from botboard.store.wakes.brakes.holds import Hold, Period, Scope
-from botboard.store.wakes.turns import TurnChanged, TurnEnded
+from botboard.store.wakes.run_events import UsageReported
+from botboard.store.wakes.turns import Turn, TurnChanged, TurnEnded
 
 # As a subject: each bot or project that has no budget of its own for that period.
 EACH = "*"
@@ -63,11 +65,23 @@ def lift(act: Act, scope: Scope, subject: str, period: Period) -> None:
 
 
 def judge(db: Connection, event: TurnChanged | TurnEnded) -> None:
-    """A turn counts when it starts, and its figures when they are in."""
-    _judge(db, "fleet", "", event.now)
-    _judge(db, "bot", event.turn.handle, event.now)
-    if event.turn.project:
-        _judge(db, "project", event.turn.project, event.now)
+    """A turn counts when it starts, and its figures as they come in."""
+    for scope, subject in _subjects(event.turn):
+        _judge(db, scope, subject, event.now)
+
+
+def cut_if_spent(db: Connection, event: UsageReported) -> None:
+    """A budget of turns ends no run, since it was within it when it began."""
+    if db.value("SELECT 1 FROM budgets WHERE tokens OR cost_usd") and not event.turn.is_cut:
+        spent = [hold for subject in _subjects(event.turn) for hold in _judge(db, *subject, event.now)]
+        for hold in spent[:1]:
+            turns.cut(db, event.turn, "over_budget", f"{hold.name} is {hold.words}", event.now)
+            publish(db, holds.BrakesChanged())
+
+
+def _subjects(turn: Turn) -> list[tuple[Scope, str]]:
+    own: list[tuple[Scope, str]] = [("fleet", ""), ("bot", turn.handle)]
+    return [*own, ("project", turn.project)] if turn.project else own
 
 
 def lifted(db: Connection, now: float) -> list[Hold]:
@@ -93,20 +107,24 @@ def _judge_all(db: Connection, scope: Scope, subject: str, now: float) -> None:
     publish(db, holds.BrakesChanged())
 
 
-def _judge(db: Connection, scope: Scope, subject: str, now: float) -> None:
+def _judge(db: Connection, scope: Scope, subject: str, now: float) -> list[Hold]:
+    """Returns the holds that its tokens or its cost have brought about."""
+    overspent: list[Hold] = []
     sql = """SELECT period, turns, tokens, cost_usd FROM budgets WHERE scope = ? AND subject IN (?, ?)
              ORDER BY subject != ?"""
     limits = {period: rest for period, *rest in db.execute(sql, (scope, subject, EACH, EACH)).fetchall()}
     index = "turns_by_bot_and_start" if scope == "bot" else "turns_by_start"
-    for period, (turns, tokens, cost) in limits.items():
+    for period, (runs, tokens, cost) in limits.items():
         start = now // SECONDS[period] * SECONDS[period]
         # A turn counts when it starts, and its figures when they come in, which may be in the next period.
         begun = f"SELECT count(*) FROM turns INDEXED BY {index} WHERE started_at >= ? AND {holds.TURNS_IN[scope]}"
-        ended = f"""SELECT total({TOKENS}), round(total(cost_usd), 8) FROM turns INDEXED BY turns_by_end
-                    WHERE ended_at >= ? AND {holds.TURNS_IN[scope]}"""
+        ended = f"""SELECT total({TOKENS}), round(total(cost_usd), 8) FROM turns
+                    WHERE id IN (SELECT id FROM turns INDEXED BY turns_by_end WHERE ended_at >= ?
+                                 UNION ALL SELECT id FROM turns INDEXED BY open_turns WHERE ended_at IS NULL)
+                    AND {holds.TURNS_IN[scope]}"""
         figures = db.execute(ended, (start, subject)).fetchone() if tokens or cost else (0, 0)
-        used = (db.value(begun, (start, subject)) if turns else 0, *figures)
-        forms = ((turns, "{:,} turns"), (tokens, "{:,} tokens"), (cost, "${:,.2f}"))
+        used = (db.value(begun, (start, subject)) if runs else 0, *figures)
+        forms = ((runs, "{:,} turns"), (tokens, "{:,} tokens"), (cost, "${:,.2f}"))
         spent = [form.format(most) for (most, form), figure in zip(forms, used, strict=True) if most and figure >= most]
         key = (scope, subject, period)
         stale = "scope = ? AND subject = ? AND cause = ? AND (until <= ? OR (? AND NOT is_lifted))"
@@ -115,6 +133,9 @@ def _judge(db: Connection, scope: Scope, subject: str, now: float) -> None:
             words = f"over its budget of {spent[0]} {'an hour' if period == 'hour' else 'a day'}"
             sql = "INSERT OR IGNORE INTO holds (scope, subject, cause, words, since, until) VALUES (?, ?, ?, ?, ?, ?)"
             db.execute(sql, (*key, words, now, start + SECONDS[period]))
+        if (tokens and figures[0] >= tokens) or (cost and figures[1] >= cost):
+            overspent += holds.select(db, now, "scope = ? AND subject = ? AND cause = ?", *key)
+    return overspent
 
 
 def _subject(db: Connection, scope: Scope, typed: str) -> str:

@@ -21,7 +21,7 @@ def pause(act: Act, scope: Scope, typed_subject: str, end_runs: bool) -> int:
     there = has_work_there if scope == "project" else holds.TURNS_IN[scope]
     running = turns.select(db, f"ended_at IS NULL AND {there}", subject)
     for turn in running if end_runs else ():
-        turns.apply(db, turn, turns.Transition.CUT, act.now)
+        turns.cut(db, turn, "paused", f"{act.actor.handle} paused it, and ended the run", act.now)
     publish(db, holds.BrakesChanged())
     return len(running)
 

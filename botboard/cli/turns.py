@@ -1,0 +1,30 @@
+"""`botboard stop` and `retry`."""
+
+import argparse
+import json
+import os
+
+from botboard.cli.brakes import as_admin
+from botboard.client import Board, BoardError
+
+
+def stop(board: Board, options: argparse.Namespace) -> int:
+    turn_id = options.turn if options.turn.isascii() and options.turn.isdigit() else _turn_of(board, options.turn)
+    turn = as_admin(board, f"/api/turns/{turn_id}/stop", {"retry": options.retry}, os.urandom(16).hex())["turn"]
+    fate = "runs again" if options.retry else f"waits for `botboard retry {turn['message_id']}`"
+    words = f"turn {turn['id']} of {turn['bot']} is being stopped, and its work {fate}"
+    print(json.dumps(turn) if hasattr(options, "json") else words)
+    return 0
+
+
+def retry(board: Board, options: argparse.Namespace) -> int:
+    reply = as_admin(board, f"/api/messages/{options.message}/retry", {})
+    print(json.dumps(reply) if hasattr(options, "json") else f"message {options.message} is queued again")
+    return 0
+
+
+def _turn_of(board: Board, handle: str) -> int:
+    for turn in board.request("GET", "/api/turns", {"bot": handle, "limit": 1})["turns"]:
+        if turn["outcome"] is None:
+            return int(turn["id"])
+    raise BoardError(f"{handle} is not in a run")

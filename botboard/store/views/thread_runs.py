@@ -1,0 +1,43 @@
+"""What a thread shows of its runs: those that can be stopped, and the requests that can be tried again."""
+
+from typing import NamedTuple
+
+from botboard.store.base import Connection
+from botboard.store.tasks import records
+from botboard.store.tasks.model import ENDED
+from botboard.store.views import turns
+from botboard.store.views.turns import TurnJson
+from botboard.store.wakes import offers, stops
+
+SHOWN = 5
+
+
+class Undone(NamedTuple):
+    message_id: int
+    is_stopped: bool
+
+
+class ThreadRuns(NamedTuple):
+    thread_id: int
+    running: list[TurnJson]
+    undone: list[Undone]
+
+
+def get(db: Connection, thread_id: int) -> ThreadRuns:
+    return ThreadRuns(thread_id, turns.running(db, thread_id)[:SHOWN], _undone(db, thread_id)[:SHOWN])
+
+
+def _undone(db: Connection, thread_id: int) -> list[Undone]:
+    task, offer = records.of_thread(db, thread_id), offers.find(db, thread_id)
+    sql = """SELECT DISTINCT d.message_id, wake = 'stopped'
+             FROM turn_items CROSS JOIN deliveries AS d USING (message_id)
+             WHERE thread_id = ? AND wake IN ('aside', 'stopped') AND state != 'handled' ORDER BY 1 DESC"""
+    found = [Undone(*row) for row in db.execute(sql, (thread_id,)).fetchall()]
+    if task and stops.is_blocked_by_a_stop(task):
+        return found or [Undone(thread_id, True)]
+    # What was stopped because its task was called off is not to be done.
+    if task and (task.status in ENDED or task.status == "open" or task.claimed_at):
+        found = [own for own in found if not own.is_stopped]
+    if offer and offer.state in ("exhausted", "stopped"):
+        found.append(Undone(thread_id, offer.state == "stopped"))
+    return found

@@ -1,0 +1,98 @@
+"""Watching over all that a turn runs: its lease, its time, its events, and whether it is to be cut short."""
+
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from botboard.client import Json
+from botboard.core import supervised, warden
+from botboard.core.runs import Reported
+from keeper import fleet_env, git, locks
+from keeper.errors import Problem
+from keeper.launcher import environment
+from keeper.launcher.kit import Kit
+from keeper.launcher.lease import Lease
+from keeper.launcher.run_events import Sender
+
+# Of a longer time between two looks, the rest was spent asleep or frozen.
+LONGEST_LOOK_SECONDS = 1
+
+
+class Watch:
+    def __init__(self, kit: Kit, brief: Json) -> None:
+        self._kit = kit
+        self._lease = Lease(kit.board, kit.journal, brief)
+        self.events = Sender(kit.bot, kit.board, kit.journal, brief["id"], is_shared=kit.rules.shares_events)
+        self._looked_at = time.monotonic()
+        # The time in which it was able to work.
+        self.seconds = 0.0
+        self.cut: tuple[Reported, str] | None = None
+        first = brief["items"][0]
+        self.environment = environment.of_a_bot(kit.settings, kit.bot.handle, kit.board.url, kit.board.token or "") | {
+            warden.MARK: str(kit.bot.folder),
+            "BOT_TURN": str(brief["id"]),
+            "BOT_TURN_MESSAGE": str(first["message"]["id"]),
+            "BOT_TASK": first["task"]["id"] if first["task"] else "",
+        }
+        kit.journal.keep_secret(fleet_env.secrets_in(self.environment))
+
+    @contextmanager
+    def holding_the_turn(self) -> Iterator[None]:
+        # The warden of a launcher that was killed holds this lock until the old run is gone.
+        with self._lease, locks.held(self._kit.bot.folder / "run.lock") as self._run_lock:
+            yield
+
+    def should_cut(self) -> bool:
+        looked_at, self._looked_at = self._looked_at, time.monotonic()
+        self.seconds += min(self._looked_at - looked_at, LONGEST_LOOK_SECONDS) * self._lease.is_valid
+        limit = self._kit.rules.time_limit
+        self.cut = self.cut or self._lease.lost
+        if not self.cut and self._kit.signals.is_killed:
+            self.cut = "killed", ""
+        elif not self.cut and self.seconds > limit:
+            self.cut = "timed_out", f"cut off after {limit:g} seconds (BOT_TIMEOUT)"
+        return self.cut is not None
+
+    def pause(self, seconds: float) -> None:
+        until = time.monotonic() + seconds
+        while time.monotonic() < until and not self.should_cut():
+            time.sleep(supervised.TICK_SECONDS)
+        self.seconds = 0
+
+    def run(
+        self,
+        command: Sequence[str],
+        directory: Path,
+        variables: Mapping[str, str],
+        *,
+        stdin: str = "",
+        on_line: Callable[[str], None] = lambda line: None,
+        on_error_line: Callable[[str], None] = lambda line: None,
+        is_over: Callable[[], bool] = lambda: False,
+    ) -> supervised.Ending:
+        """Nothing starts until the board has said that the turn is still this launcher's."""
+        while not self.should_cut() and not self._lease.is_valid:
+            self._lease.is_answered.clear()
+            self._lease.is_answered.wait(0 if self._lease.is_valid else supervised.TICK_SECONDS)
+        if self.cut:
+            raise Problem(self.cut[1])
+        ending = supervised.run(
+            command,
+            directory,
+            {**self.environment, **variables},
+            lambda: self.should_cut() or is_over(),
+            [self._run_lock, *self._kit.checkouts.locks],
+            stdin,
+            on_line,
+            on_error_line=on_error_line,
+            lease=lambda: self._lease.until,
+        )
+        # Masked before it is cut, or half of a secret could be left.
+        return ending._replace(stderr=self._kit.journal.masked(ending.stderr))
+
+    def slow_git(self, arguments: Sequence[str]) -> None:
+        self.events.add({"kind": "notice", "text": f"git {' '.join(arguments)}"})
+        ending = self.run(["git", *arguments], self._kit.bot.root, git.QUIET)
+        if ending.exit_code:
+            raise Problem(f"git {arguments[0]} failed: {ending.stderr.strip()[-500:]}")
