@@ -50,8 +50,9 @@ class Stop(TurnPath, kw_only=True):
     idempotent=True,
 )
 async def stop(call: Call, given: Stop) -> Json:
-    def run(a: Act) -> Json:
+    def run(a: Act) -> bool:
         stops.stop(a, given.id, given.retry)
-        return {"turn": turns.get(a.db, given.id)}
+        return True
 
-    return await act(call, given, run)
+    await act(call, given, run)
+    return {"turn": await call.board.db.read(turns.get, given.id)}

@@ -108,7 +108,8 @@ class Harness(ABC):
             result.outcome, result.detail = "denied", f"it was refused {tools}; see BOT_{self.name.upper()}_FLAGS"
         elif result.outcome == "ok" and not result.has_acted:
             # This is how Gemini ends when its context would overflow.
-            result.outcome, result.detail = "context_full", f"{self.program} ended with nothing said or done"
+            result.outcome = "context_full" if call.session else "failed"
+            result.detail = f"{self.program} ended with nothing said or done"
 
     def flags_for(self, call: Call) -> list[str]:
         """The user's flags, with a model or an effort that was chosen in place of theirs."""

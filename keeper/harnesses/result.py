@@ -16,7 +16,7 @@ OUTAGE = (
     r"|service unavailable|(unable|failed) to connect|cannot connect|connection (error|dropped|refused|reset|timed out)"
     r"|error sending request|stream disconnected|fetch failed|socket (hang up|connection was closed)|request timed out"
     r"|network is unreachable|could not resolve host|\bE(CONN[A-Z]+|NOTFOUND|AI_AGAIN|TIMEDOUT|NOSPC|[A-Z]+UNREACH)\b"
-    r"|no space left on device|disk quota exceeded"
+    r"|no space left on device|disk quota exceeded|file too large|no usable temporary directory"
 )
 _CAUSES: tuple[tuple[Reported, str], ...] = (
     ("context_full", r"prompt is too long|context.(window|length)|maximum (context|number of tokens)|too many tokens"),

@@ -75,6 +75,7 @@ class Sender:
                 if not is_last:
                     self._has_news.set()
                     break
+                self._send()
             self._send()
             if is_last:
                 return

@@ -19,7 +19,7 @@ def test_a_bot_moves_with_its_token_and_session(new_box):
         stand_ins.install(box, "claude")
         make_repository(box.home / "proj")
     old.start("claude", "proj", "--name", "ada")
-    old.person.say("@ada hello")
+    asked = old.person.say("@ada hello")
     session = old.turns(1)[0]["session"]
     transcript = old.home / f".claude/projects/anywhere/{session}.jsonl"
     transcript.parent.mkdir(parents=True)
@@ -37,7 +37,7 @@ def test_a_bot_moves_with_its_token_and_session(new_box):
     (moved,) = new.home.glob(f".claude/projects/*-new-proj/{session}.jsonl")
     assert json.loads(moved.read_text()) == {"cwd": f"{new.home}/proj", "other": f"{old.home}/proj2"}
     new.start("claude", "--name", "ada")
-    new.person.say("@ada and now?")
+    new.person.reply(asked["id"], "@ada and now?")
     assert f"--resume\n{session}" in new.written(f"arguments-{new.turns(2)[1]['id']}")
     assert " on new," in new.person.request("GET", "/api/agents/ada")["agent"]["description"]
 

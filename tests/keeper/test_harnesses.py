@@ -4,21 +4,37 @@ from datetime import datetime
 
 import pytest
 
-from keeper import harnesses
+from keeper import harnesses, sessions
 from keeper.errors import Problem
 from keeper.harnesses import codex
-from keeper.harnesses.interface import Call, Result
+from keeper.harnesses.interface import Call
+from keeper.harnesses.result import Result
 from tests.keeper import stand_ins
 from tests.keeper.bots import make_repository
 
 CLIS = ["claude", "codex", "opencode", "copilot", "gemini"]
+WORDINGS = [
+    ("Credit balance is too low", "no_credit"),
+    ("Your workspace is out of credits.", "no_credit"),
+    ("You hit your spend cap", "no_credit"),
+    ("OAuth token revoked", "logged_out"),
+    ("OAuth token has expired", "logged_out"),
+    ("Your access token could not be refreshed", "logged_out"),
+    ("Selected model is at capacity", "unavailable"),
+    ("We're currently experiencing high demand", "unavailable"),
+    ("API Error: 529 Overloaded", "unavailable"),
+    ("unexpected status 502", "unavailable"),
+    ("Unable to connect to API", "unavailable"),
+    ("getaddrinfo ENOTFOUND api.example", "unavailable"),
+    ("The file has 500 lines", "failed"),
+]
 
 
-def reading(cli, tmp_path, events, exit=1, stderr="", **_):
+def reading(cli, tmp_path, events, exit=1, stderr="", session=None, **_):
     harness, result = harnesses.BY_NAME[cli]([]), Result()
     for event in events:
         harness.read(event, result)
-    harness.conclude(Call(None, [], tmp_path), result, exit, stderr)
+    harness.conclude(Call(session, [], tmp_path), result, exit, stderr)
     return result
 
 
@@ -33,7 +49,8 @@ def test_each_outcome_is_read_from_the_clis_own_fields(cli, tmp_path):
 @pytest.mark.parametrize("cli", CLIS)
 def test_output_that_is_cut_short_or_misshapen_is_a_failure(cli, tmp_path):
     events = stand_ins.replays(cli)["ok"]["events"]
-    assert reading(cli, tmp_path, events, exit=137).outcome == "failed"
+    assert reading(cli, tmp_path, events[:-1], exit=137).outcome == "failed"
+    assert reading(cli, tmp_path, events, exit=137).outcome == "ok"
     assert reading(cli, tmp_path, [], exit=0).outcome == "failed"
     for odd in (7, [], None):
         misshapen = [{key: value if key == "type" else odd for key, value in event.items()} for event in events]
@@ -49,6 +66,15 @@ def test_output_that_is_cut_short_or_misshapen_is_a_failure(cli, tmp_path):
         ("codex", {"type": "turn.failed", "error": {"message": "no room in the context window"}}, "context_full"),
         ("codex", {"type": "turn.failed", "error": {"message": "retry limit, last status: 429"}}, "limited"),
         ("codex", {"type": "error", "message": "Reconnecting: unexpected status 401"}, "failed"),
+        *(("claude", {"type": "result", "is_error": True, "result": words}, outcome) for words, outcome in WORDINGS),
+        *(("codex", {"type": "turn.failed", "error": {"message": words}}, outcome) for words, outcome in WORDINGS),
+        ("copilot", {"type": "session.error", "data": {"errorType": "context_limit"}}, "context_full"),
+        ("opencode", {"type": "error", "error": {"data": {"message": "No.", "statusCode": 502}}}, "unavailable"),
+        (
+            "opencode",
+            {"type": "error", "error": {"data": {"message": "Out of credits", "statusCode": 429}}},
+            "no_credit",
+        ),
     ],
 )
 def test_other_errors(tmp_path, cli, event, outcome):
@@ -82,8 +108,9 @@ def test_a_session_is_resumed_counted_by_run_and_replaced_when_lost(box, cli):
     stand_ins.install(box, cli, "ok", "resumed", "session_lost", "ok")
     repository = make_repository(box.home / "proj")
     box.start(cli, repository, "--name", "ada")
+    thread = box.person.say("A thread.")["id"]
     for count in (1, 2, 4):
-        box.person.say("@ada hello")
+        box.person.reply(thread, "@ada hello")
         turns = box.turns(count)
     assert [turn["outcome"] for turn in turns] == ["ok", "ok", "session_lost", "ok"]
     assert [(turn["input_tokens"], turn["output_tokens"]) for turn in turns[:2]] == [(200, 20)] * 2
@@ -93,3 +120,70 @@ def test_a_session_is_resumed_counted_by_run_and_replaced_when_lost(box, cli):
     assert ["a standby bot" in box.prompt(turn) for turn in turns] == [True, False, False, True]
     assert "\n".join(harnesses.BY_NAME[cli].default_flags.split()) in arguments[1]
     assert (f"--add-dir\n{repository}/.git" in arguments[1]) == (cli == "codex")
+
+
+def test_copilot_may_succeed_after_a_rate_limit(tmp_path):
+    limit = {"type": "session.error", "data": {"errorType": "rate_limit"}}
+    events = [limit, {"type": "assistant.message", "data": {"content": "Done."}}, {"type": "result", "exitCode": 0}]
+    assert reading("copilot", tmp_path, events, exit=0).outcome == "ok"
+
+
+def claude_says(block, number, **more):
+    message = {"id": f"m{number}", "content": [block], "usage": {"input_tokens": 100, "output_tokens": 10}}
+    return {"type": "assistant", "message": message, **more}
+
+
+@pytest.mark.parametrize(("version", "cost"), [("2.1.358", 3), ("2.1.200", 5)])
+def test_claudes_subagents_are_counted_and_a_resumed_sessions_cost_is_this_runs(tmp_path, version, cost):
+    text = {"type": "text", "text": "Done."}
+    by_model = {"big": {"inputTokens": 1100, "outputTokens": 10}, "small": {"inputTokens": 950_000}}
+    events = [
+        {"type": "system", "subtype": "init", "claude_code_version": version},
+        *[claude_says(text, 1)] * 2,
+        {"type": "result", "total_cost_usd": 5, "usage": {"input_tokens": 100}, "modelUsage": by_model},
+    ]
+    result = reading("claude", tmp_path, events, exit=0)
+    figures = sessions.figures_of_run(result, {"cost_usd": 2, "input_tokens": 1000, "output_tokens": 0})
+    assert (figures["input_tokens"], figures["output_tokens"]) == (950_100 if cost == 3 else 951_100, 10)
+    assert (figures["cost_usd"], result.is_usage_floor) == (cost, False)
+
+
+def test_a_result_with_a_subagent_still_at_work_is_not_the_last(tmp_path):
+    at_work = {"type": "system", "subtype": "background_tasks_changed", "tasks": [{"task_type": "local_agent"}]}
+    events = [at_work, {"type": "result", "result": "Waiting."}]
+    assert not reading("claude", tmp_path, events).is_final
+    assert reading("claude", tmp_path, [*events, at_work | {"tasks": []}, events[1]]).is_final
+
+
+@pytest.mark.parametrize(("other", "outcome"), [("Read", "denied"), ("Edit", "ok")])
+def test_a_run_is_denied_unless_a_tool_that_does_something_worked(tmp_path, other, outcome):
+    events = []
+    for number, tool in enumerate((other, "Bash")):
+        answer = {"tool_use_id": tool, "is_error": tool == "Bash"}
+        events += [claude_says({"type": "tool_use", "id": tool, "name": tool}, number)]
+        events += [{"type": "user", "message": {"content": [answer]}}]
+    events += [{"type": "result", "permission_denials": [{"tool_name": "Bash"}]}]
+    assert reading("claude", tmp_path, events, exit=0).outcome == outcome
+
+
+@pytest.mark.parametrize(
+    ("cli", "words"),
+    [
+        ("claude", "--model big --effort high"),
+        ("codex", '--model big -c allow_login_shell=false -c model_reasoning_effort="high"'),
+        ("opencode", "--model big --variant high"),
+        ("copilot", "--model big --reasoning-effort high"),
+        ("gemini", "--model big"),
+    ],
+)
+def test_a_chosen_model_takes_the_place_of_the_users_flag(tmp_path, cli, words):
+    harness = harnesses.BY_NAME[cli](["--model", "small", "--model=tiny", "--other"])
+    command = " ".join(harness.command(Call(None, [], tmp_path, "big", "high")))
+    assert (f"--other {words}" in command, "small" in command, "tiny" in command) == (True, False, False)
+    assert "--model small" in " ".join(harness.command(Call(None, [], tmp_path)))
+
+
+@pytest.mark.parametrize(("session", "outcome"), [(None, "failed"), ("grown", "context_full")])
+def test_a_success_with_nothing_said_or_done_is_tried_in_a_new_session(tmp_path, session, outcome):
+    events = [{"type": "result", "status": "success"}]
+    assert reading("gemini", tmp_path, events, exit=0, session=session).outcome == outcome

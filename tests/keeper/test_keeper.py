@@ -154,7 +154,7 @@ def test_a_move_survives_the_death_of_each_keeper(new_box):
     keepers = [box.start_keeper() for box in (old, new)]
     ask(old, harness="claude")
     old.pid_when("ada", "waiting")
-    old.person.say("@ada hello")
+    asked = old.person.say("@ada hello")
     session, old_token = old.turns(1)[0]["session"], (old.config / "ada.token").read_text().strip()
     (old.home / ".claude/projects/p").mkdir(parents=True)
     (old.home / f".claude/projects/p/{session}.jsonl").write_text("{}")
@@ -166,7 +166,7 @@ def test_a_move_survives_the_death_of_each_keeper(new_box):
     old.keeper("once")
     (archive,) = Path(f"{old.server.db}.moves").iterdir()
     assert old_token.encode() not in subprocess.check_output(["gzip", "-dc", archive])
-    old.person.say("@ada while you were on your way")
+    old.person.reply(asked["id"], "@ada while you were on your way")
     new.start_keeper()
     assert f"--resume\n{session}" in new.written(f"arguments-{new.turns(2)[1]['id']}")
     assert (archive.exists(), old.bot("ps", "-a", "--tsv").split("\t")[2]) == (False, "moved")

@@ -174,7 +174,12 @@ def test_why_a_bot_cannot_work_survives_a_restart_until_a_run_succeeds(box):
         box.bot("stop", "--wait", "ada")
         assert box.bot("ps", "-a", "--tsv").split("\t")[-1].startswith(health)
     assert "\n--model\na b\n--settings\n" in box.written("arguments-1")
-    assert [message["meta"].get("launcher") for message in box.person.thread(asked["id"])] == [None, "bin/bot"]
+    _, notice, last_words = box.person.thread(asked["id"])
+    assert (notice["meta"]["launcher"], "not logged in" in notice["body"], last_words["meta"]["last_words"]) == (
+        "bin/bot",
+        True,
+        True,
+    )
 
 
 def test_a_pool_bot_clones_and_keeps_a_session_for_each_project(box):
@@ -188,7 +193,7 @@ def test_a_pool_bot_clones_and_keeps_a_session_for_each_project(box):
     for slug, topic in (("web", "repo own/site"), ("gone", "repo own/missing")):
         box.person.request("POST", "/api/channels", body={"slug": slug, "topic": topic})
     session = 'printf \'{"type":"botboard.result","session":"%s"}\\n\' "${BOT_SESSION:-s$BOT_TURN}"'
-    box.start_script(f"{REPLY}; {session}", "--pool", "work")
+    box.start_script(f"{REPLY}; {session}", "--pool", "work", BOT_SESSIONS="project")
     pool, seen = box.home / "work", []
     for count, channel in enumerate(("game", "web", "help", "game"), start=1):
         asked = box.person.say("work", channel=channel)
@@ -245,8 +250,8 @@ def test_a_run_gets_fleet_env_literally_and_no_log_or_report_shows_a_secret(box)
 def test_a_session_that_keeps_failing_is_given_up(box):
     said = '{"type":"botboard.result","outcome":"%s","session":"s"}'
     box.start_script(f"""[ -n "$BOT_SESSION" ] && o=failed || o=ok; printf '{said}' $o""")
+    asked = box.person.say("@ada hello")
     for count in (1, 2):
-        box.person.say("@ada hello")
         box.turns(count)
-    box.person.say("@ada again")
+        box.person.reply(asked["id"], "@ada again")
     assert [turn["outcome"] for turn in box.turns(4)[:4]] == ["ok", "failed", "failed", "ok"]

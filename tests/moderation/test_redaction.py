@@ -161,7 +161,10 @@ def test_each_text_in_a_kept_reply_is_known_as_prose_or_not():
         "skill",
         "timezone",
     }
-    document = openapi.document([route for route in ALL if route.idempotent and route.feature != "messages"], "", "")
+    names |= {"model", "effort"}
+    # The repeat of a post or of a stop is answered from what is stored now.
+    keeping = [route for route in ALL if route.idempotent and route.feature not in ("messages", "turns")]
+    document = openapi.document(keeping, "", "")
     found = set()
 
     def visit(node, key=""):

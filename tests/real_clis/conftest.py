@@ -88,3 +88,8 @@ def variables(cli, model, home):
 @pytest.fixture
 def repository(home):
     return make_repository(home / "proj", {"private.txt": "what the file holds"})
+
+
+@pytest.fixture
+def start(cli, variables, box, repository):
+    return lambda *words, **more: box.start(cli, repository, "--name", "ada", *words, **variables | more)

@@ -44,10 +44,10 @@ class FakeModel(ThreadingHTTPServer):
         self.input_tokens = INPUT_TOKENS
         self.thinking_tokens = 0
         self.last_words = LAST_WORDS
-        # A name in _REFUSALS, or "outage" to drop the connection, or "silence" to answer nothing.
-        self.failure = None
+        # A name in _REFUSALS, or "outage" to drop the connection; for the requests that have that text.
+        self.failure, self.fails_only_with = None, ""
         self.resets_at = int(time.time()) // 60 * 60 + 7200
-        self.requests = []
+        self.requests, self.paths = [], []
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
 
@@ -66,11 +66,10 @@ class _Handler(BaseHTTPRequestHandler):
             return self._send(404, "{}")
         if self.server.failure == "outage":
             return self.connection.shutdown(socket.SHUT_RDWR)
-        if self.server.failure == "silence":
-            return time.sleep(600)
-        if self.server.failure:
+        if self.server.failure and self.server.fails_only_with in request:
             return self._refuse(api)
         self.server.requests.append(request)
+        self.server.paths.append(path)
         call = self.server.calls.pop(0) if self.server.calls else None
         call = call(request) if callable(call) else call
         if isinstance(call, tuple) and not isinstance(call, OwnTool):
@@ -131,7 +130,7 @@ def _responses(call, name, model):
         script = "text(ALL_TOOLS.map(tool => tool.name).join(' '))"
         item = {"type": "custom_tool_call", "call_id": name, "name": "exec", "input": script}
     elif call:
-        shell = ("exec_command", {"cmd": call, "login": False, "yield_time_ms": 30_000})
+        shell = ("exec_command", {"cmd": call, "yield_time_ms": 30_000})
         tool, arguments = call if isinstance(call, tuple) else shell
         item = {"type": "function_call", "call_id": name, "name": tool, "arguments": json.dumps(arguments)}
         item |= {"namespace": "mcp__botboard"} if isinstance(call, tuple) else {}

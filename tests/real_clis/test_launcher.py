@@ -10,11 +10,11 @@ from tests.keeper.bots import git
 from tests.real_clis.fake_model import INPUT_TOKENS, OUTPUT_TOKENS
 
 SECONDS = 120
-
-
-@pytest.fixture
-def start(cli, variables, box, repository):
-    return lambda: box.start(cli, repository, "--name", "ada", **variables)
+FAILURES = {
+    **{name: name for name in ("logged_out", "limited", "no_credit", "failed")},
+    **dict.fromkeys(("server_error", "at_capacity", "outage"), "unavailable"),
+    "revoked": "logged_out",
+}
 
 
 def box_totals(box):
@@ -24,12 +24,15 @@ def box_totals(box):
 
 def test_a_mention_is_answered_by_the_clis_own_shell_and_the_session_resumed(cli, start, box, model, repository):
     start()
+    thread = box.person.say("A thread.")["id"]
     for number, word in enumerate(("first", "second"), start=1):
         model.calls = [f"git commit -q --allow-empty -m {word} && botboard say --reply-to $BOT_TURN_MESSAGE {word}"]
-        asked = box.person.say(f"@ada the {word} question, about @private.txt and @{repository}/private.txt")
+        box.person.reply(thread, f"@ada the {word} question, about @private.txt and @{repository}/private.txt")
         turn = box.turns(number, SECONDS)[-1]
         assert (turn["outcome"], turn["detail"]) == ("ok", None)
-        assert [(reply["author"], reply["body"]) for reply in box.person.thread(asked["id"])[1:]] == [("ada", word)]
+        assert [(reply["author"], reply["body"]) for reply in box.person.thread(thread)[2 * number :]] == [
+            ("ada", word)
+        ]
         assert git(repository, "log", "-1", "--format=%s") == word
         assert (turn["input_tokens"], turn["output_tokens"]) == (2 * INPUT_TOKENS, 2 * OUTPUT_TOKENS)
     totals = box.person.request("GET", "/api/usage")["totals"]
@@ -42,13 +45,17 @@ def test_a_mention_is_answered_by_the_clis_own_shell_and_the_session_resumed(cli
     assert "what the file holds" not in "".join(model.requests)
 
 
-@pytest.mark.parametrize("failure", ["logged_out", "limited", "failed"])
-def test_a_refusal_by_the_model_is_told_apart(cli, start, box, model, failure):
+@pytest.mark.parametrize(("failure", "outcome"), FAILURES.items())
+def test_a_refusal_by_the_model_is_told_apart(cli, start, box, model, failure, outcome):
     model.failure = failure
-    start()
+    # These would go on trying for minutes, and print nothing meanwhile.
+    is_silent = outcome == "unavailable" and (cli == "gemini" or (cli, failure) == ("opencode", "outage"))
+    start(CLAUDE_CODE_MAX_RETRIES="3" if failure == "logged_out" else "0", BOT_STALL="12" if is_silent else "600")
     box.person.say("@ada hello")
     turn = box.turns(1, SECONDS)[0]
-    assert turn["outcome"] == failure, turn["detail"]
+    assert turn["outcome"] == ("stalled" if is_silent else outcome), turn["detail"]
+    if is_silent:
+        assert box.standby("ada")["state"] == "unavailable"
     if failure == "limited" and cli in ("claude", "codex"):
         resumes_at = datetime.fromisoformat(box.standby("ada")["resumes_at"]).timestamp()
         assert 0 <= resumes_at - model.resets_at <= 60

@@ -11,12 +11,18 @@ ADMIN_KEY = "open-sesame"
 class FakeClock(Clock):
     def __init__(self):
         self.seconds = 1_800_000_000.0
+        self._slept = 0
 
     def now(self):
         return self.seconds
 
     def monotonic(self):
-        return self.seconds
+        return self.seconds - self._slept
+
+    def sleep(self, seconds):
+        """As a laptop does."""
+        self.seconds += seconds
+        self._slept += seconds
 
     def advance(self, seconds):
         self.seconds += seconds

@@ -32,6 +32,8 @@ async def test_a_new_task_and_its_thread(ada, bob):
     assert task | {"id": ""} == {
         "id": "",
         "title": "Fix the upload!",
+        "model": None,
+        "effort": None,
         "description": "ask @bob",
         "priority": 3,
         "repo": None,

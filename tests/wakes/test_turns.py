@@ -12,20 +12,6 @@ async def standing_by(ada):
     await stand_by(ada)
 
 
-@pytest.fixture
-def wait(board, clock):
-    """Let time pass, in steps, with heartbeats for the turn if there is one."""
-
-    async def advance(seconds, bot=None, turn=None):
-        for _ in range(seconds // 30 if turn else 1):
-            clock.advance(30 if turn else seconds)
-            if turn:
-                await bot.post(f"/api/turns/{turn['id']}/heartbeat")
-            await board.runtime.scheduler.settle()
-
-    return advance
-
-
 async def task(board, task_id):
     return (await board.get(f"/api/tasks/{task_id}"))["task"]
 
@@ -78,7 +64,8 @@ async def test_a_failed_offer_goes_to_another_bot_which_is_told_that_it_is_a_rep
 
 
 @pytest.mark.parametrize(
-    ("outcome", "reset", "rest"), [("limited", HOUR, HOUR), ("limited", -5, 600), ("logged_out", None, 600)]
+    ("outcome", "reset", "rest"),
+    [("limited", HOUR, HOUR), ("limited", -5, 600), ("logged_out", None, 600), ("no_credit", None, 600)],
 )
 async def test_a_blocked_bot_rests_uses_no_tries_and_keeps_its_reason(
     board, pat, ada, clock, wait, outcome, reset, rest
@@ -90,7 +77,7 @@ async def test_a_blocked_bot_rests_uses_no_tries_and_keeps_its_reason(
         assert await run(ada) == []
         await wait(1)
     await stand_by(ada)
-    opening = "out of claude usage" if outcome == "limited" else "logged out"
+    opening = {"limited": "out of claude usage", "no_credit": "out of claude credit"}.get(outcome, "logged out")
     assert (await board.get("/api/standbys"))["standbys"][0]["health"] == f"{opening}: said the CLI"
     assert (await finish(ada, await poll(ada)))["standby"]["health"] == ""
 
@@ -209,3 +196,101 @@ async def test_a_task_that_was_claimed_in_a_run_that_died_comes_back_to_its_owne
     await ada.post(f"/api/tasks/{task_id}/release")
     await finish(ada, turn)
     assert (await run(ada), await run(bob)) == ([], [("offer", "job")])
+
+
+async def replies(board, message):
+    return (await board.get(f"/api/threads/{message['id']}"))["messages"][1:]
+
+
+async def state(board, message):
+    return (await board.get(f"/api/messages/{message['id']}/deliveries"))["deliveries"][0]["state"]
+
+
+async def queue(board):
+    return [item["kind"] for item in (await board.get("/api/attention"))["items"]]
+
+
+async def test_last_words_are_posted_once_where_someone_waits_and_wake_nobody(board, pat, ada, bob, wait):
+    await stand_by(bob, watch=["lobby"])
+    unanswered, answered = await bob.say("@ada one"), await pat.say("@ada two")
+    turn = await poll(ada)
+    await ada.say("Two is done.", reply_to=answered["id"])
+    await ada.post(f"/api/threads/{unanswered['id']}/claim")
+    for _ in range(2):
+        await finish(ada, turn, last_words="I give up, @bob.")
+    (posted,) = await replies(board, unanswered)
+    assert posted["body"].startswith("*The last words of [turn 1]") and posted["body"].endswith("I give up, @bob.")
+    assert (posted["meta"]["last_words"], posted["mentions"], await run(bob)) == (True, [], [])
+    await wait(10 * MINUTE)
+    await finish(ada, await poll(ada), last_words="I give up, @bob.")
+    assert [len(await replies(board, own)) for own in (unanswered, answered)] == [1, 1]
+
+    for_anyone = await pat.say("Nice weather.", channel="help")
+    await finish(ada, await poll(ada), last_words="Nothing to do.")
+    assert await replies(board, for_anyone) == []
+
+
+async def test_a_run_that_was_denied_its_tools_is_not_repeated_and_everyone_is_told(board, pat, ada, wait):
+    asked = await pat.say("@ada deploy")
+    await run(ada, "denied")
+    await wait(MINUTE)
+    assert (await run(ada), await state(board, asked)) == ([], "failed")
+    assert "refused every tool" in (await replies(board, asked))[0]["body"]
+    assert sorted(await queue(board)) == ["denied", "request"]
+
+
+@pytest.mark.parametrize("ending", [{"outcome": "unavailable"}, {"outcome": "stalled", "has_acted": False}])
+async def test_an_outage_is_waited_out_at_growing_intervals_and_uses_no_try(board, pat, ada, wait, ending):
+    asked = await pat.say("@ada hello")
+    for number, rest in enumerate((10, 20, 40, 80, 160, 320, 600, 600), start=1):
+        assert (await finish(ada, await poll(ada), **ending))["standby"]["state"] == "unavailable"
+        assert ("outage" in await queue(board)) == (number >= 4)
+        await wait(rest - 1)
+        assert await run(ada) == []
+        await wait(1)
+    assert (await state(board, asked), await run(ada)) == ("queued", [("mention", "@ada hello")])
+
+
+async def test_a_request_that_failed_for_good_says_so_and_is_in_the_digest_until_it_is_answered(board, pat, ada, wait):
+    asked = await pat.say("@ada how many?")
+    for _ in range(3):
+        await finish(ada, await poll(ada), "stalled", detail="silent")
+        await wait(10)
+    assert (await state(board, asked), "Every try" in (await replies(board, asked))[-1]["body"]) == ("failed", True)
+    assert f'action="/t/{asked["id"]}/retry"' in await pat.text(f"/t/{asked['id']}")
+    digest = await pat.get("/api/digest", hours=1)
+    assert [(own["request"], own["count"], own["detail"]) for own in digest["failures"]] == [
+        ("@ada how many?", 3, "silent")
+    ]
+    assert digest["answers"] == []
+    await pat.post(f"/api/messages/{asked['id']}/retry")
+    await finish(ada, await poll(ada), last_words="Seven.")
+    digest = await pat.get("/api/digest", hours=1)
+    assert [(own["question"], own["answer"]) for own in digest["answers"]] == [("@ada how many?", "Seven.")]
+    assert digest["failures"] == []
+
+
+async def test_an_answer_comes_with_its_question(pat, ada):
+    ask = (await ada.post("/api/asks", 201, body="Drop the table?", options=["Yes", "No"]))["ask"]
+    await pat.post(f"/api/asks/{ask['id']}/answer", option="No")
+    assert (await poll(ada))["items"][0]["question"].startswith("Drop the table?")
+
+
+@pytest.mark.parametrize(("outcome", "seconds"), [("failed", 2), ("unavailable", 10), ("logged_out", 600)])
+async def test_a_clock_that_is_set_back_strands_no_retry(pat, ada, wait, outcome, seconds):
+    await pat.say("@ada hello")
+    await run(ada, outcome)
+    await wait(-5 * HOUR)
+    await wait(seconds)
+    assert await run(ada) == [("mention", "@ada hello")]
+
+
+async def test_time_in_which_the_board_slept_does_not_count_against_a_launcher(board, pat, ada, clock, wait):
+    await pat.say("@ada hello")
+    turn = await poll(ada)
+    clock.sleep(100)
+    await wait(0)
+    await wait(89)
+    assert (await board.get(f"/api/turns/{turn['id']}"))["turn"]["outcome"] is None
+    await wait(1)
+    assert (await board.get(f"/api/turns/{turn['id']}"))["turn"]["outcome"] == "abandoned"

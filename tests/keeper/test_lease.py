@@ -1,0 +1,105 @@
+"""Real launchers and a real board that are frozen, cut off from each other, or restored from a backup."""
+
+import os
+import signal
+import socket
+import socketserver
+import threading
+import time
+from contextlib import suppress
+
+import pytest
+
+from tests.keeper.bots import Box, is_alive
+from tests.support.api import ADMIN_KEY
+from tests.support.process import BOTBOARD, wait_until
+
+pytestmark = pytest.mark.slow
+
+LEASE = 4
+TICKS = """echo $$ > "$HOME/running-$BOT_TURN"
+until [ -e "$HOME/go" ]; do echo "$BOT_TURN" >> "$HOME/ticks"; sleep 0.02; done"""
+
+
+@pytest.fixture
+def box(start_server, home):
+    server = start_server(BOT_BOARD_PROJECT_ADMIN_KEY=ADMIN_KEY, BOT_BOARD_TURN_LEASE=str(LEASE))
+    person = server.client("pat", kind="human")
+    person.request("POST", "/api/projects/access", body={"key": ADMIN_KEY})
+    box = Box(home, server, person)
+    yield box
+    box.close()
+
+
+@pytest.fixture
+def relay(box):
+    """A way to the board that can be made to swallow all, or to drop each connection."""
+
+    def pump(source, target):
+        with suppress(OSError):
+            while (data := source.recv(65536)) and server.state != "dropping":
+                if server.state == "open":
+                    target.sendall(data)
+            if server.state != "swallowing":
+                target.shutdown(socket.SHUT_RDWR)
+
+    class Relay(socketserver.BaseRequestHandler):
+        def handle(self):
+            with socket.create_connection(("127.0.0.1", box.server.port)) as board:
+                threading.Thread(target=pump, args=(self.request, board), daemon=True).start()
+                pump(board, self.request)
+                while server.state == "swallowing":
+                    time.sleep(0.05)
+
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Relay) as server:
+        server.state, server.daemon_threads = "open", True
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield server
+        server.state = "dropping"
+        server.shutdown()
+
+
+@pytest.mark.parametrize("with_the_launcher", [False, True])
+def test_a_run_outlives_a_frozen_board(box, with_the_launcher):
+    launcher = box.start_script(TICKS)
+    box.person.say("@ada begin")
+    box.written("running-1")
+    frozen = [box.server.process.pid, *[launcher.pid] * with_the_launcher]
+    for number, pause in ((signal.SIGSTOP, LEASE + 2), (signal.SIGCONT, 1)):
+        for pid in frozen:
+            os.kill(pid, number)
+        time.sleep(pause)
+    (box.home / "go").touch()
+    assert [(turn["id"], turn["outcome"]) for turn in box.turns(1)] == [(1, "ok")]
+
+
+@pytest.mark.parametrize("how", ["swallowing", "dropping", "frozen"])
+def test_a_run_that_is_cut_off_does_nothing_once_another_has_its_work(box, relay, how):
+    launcher = box.start_script(TICKS, BOARD=f"http://127.0.0.1:{relay.server_address[1]}")
+    box.person.say("purge", channel="help")
+    first = box.written("running-1")
+    box.start_script(TICKS, name="bob")
+    if how == "frozen":
+        launcher.send_signal(signal.SIGSTOP)
+    else:
+        relay.state = how
+    box.written("running-2")
+    time.sleep(0.5)
+    relay.state = "dropping"
+    launcher.send_signal(signal.SIGCONT)
+    wait_until(lambda: not is_alive(first))
+    ticks = box.written("ticks").split()
+    assert ticks == sorted(ticks) and set(ticks) == {"1", "2"}
+
+
+def test_launchers_go_on_after_a_restore_from_a_backup_that_is_older_than_they_are(box):
+    box.start_script("true")
+    box.bot("backup", "copy.db", "--db", box.server.db, program=BOTBOARD)
+    box.bot("stop", "--wait", "ada")
+    launchers = [box.start_script("true", name=name) for name in ("ada", "bob")]
+    box.server.stop()
+    box.bot("restore", "copy.db", "--db", box.server.db, program=BOTBOARD)
+    box.server.start()
+    wait_until(lambda: all(launcher.output().count("standing by") == 2 for launcher in launchers))
+    box.person.say("@ada @bob still there?")
+    assert sorted((turn["bot"], turn["outcome"]) for turn in box.turns(2)) == [("ada", "ok"), ("bob", "ok")]
