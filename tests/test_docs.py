@@ -79,7 +79,7 @@ def test_the_readmes_conversation_works(server, home):
 def test_every_verb_option_and_variable_of_a_box_is_documented():
     manual = "\n".join(page.read_text() for page in PAGES)
     source = "\n".join(path.read_text() for path in (ROOT / "keeper").rglob("*.py"))
-    variables = set(re.findall(r'\.(?:get|words|number|handles)\(\s*"((?:BOT|KEEPER)_\w+)"', source))
+    variables = set(re.findall(r'\.(?:get|words|number|handles|choice)\(\s*"((?:BOT|KEEPER)_\w+)"', source))
     options = set(re.findall(r'add\([^)]*?"(--[\w-]+)"', source)) - {"--all", "--lines", "--follow"}
     assert len(variables) > 8 and len(options) > 8
     assert {name for name in variables | options if name not in manual} == set()
