@@ -13,7 +13,10 @@ from typing import IO, NamedTuple
 
 from botboard.core import warden
 
-MAX_LINE_BYTES = 4 * 1024 * 1024
+# As text, a line may take four times its bytes, and it is copied. Only JSON is of no use once it is cut.
+# The lesser is still more than a routine's check may print.
+MAX_LINE_BYTES = 2 * 1024 * 1024
+MAX_JSON_LINE_BYTES = 4 * 1024 * 1024
 CHUNK_BYTES = 65536
 STDERR_BYTES_KEPT = 8000
 TICK_SECONDS = 0.1
@@ -44,17 +47,24 @@ def run(
     lifeline, their_end = socket.socketpair()
     sent, was_cut = None, False
 
+    def pass_lease_on() -> None:
+        nonlocal sent
+        if (until := lease()) and until != sent:
+            lifeline.sendall(f"{until[0]} {until[1]}\n".encode())
+            sent = until
+
     def tick() -> None:
-        nonlocal sent, was_cut
+        nonlocal was_cut
         with suppress(OSError):
             if not was_cut and (was_cut := should_cut()):
                 lifeline.shutdown(socket.SHUT_WR)
-            elif not was_cut and (until := lease()) and until != sent:
-                lifeline.sendall(f"{until[0]} {until[1]}\n".encode())
-                sent = until
+            elif not was_cut:
+                pass_lease_on()
 
     with lifeline:
         with their_end:
+            # Before the warden starts, as this process may be frozen at any time after that.
+            pass_lease_on()
             process = subprocess.Popen(
                 [sys.executable, "-m", "botboard.core.warden", str(their_end.fileno()), directory, *command],
                 # Not the checkout, where Python would look for modules first.
@@ -97,7 +107,8 @@ class _Lines:
             self._unfinished += ended
             self.end()
         self._unfinished += rest
-        del self._unfinished[MAX_LINE_BYTES - CHUNK_BYTES : -CHUNK_BYTES]
+        longest = MAX_JSON_LINE_BYTES if self._unfinished[:100].lstrip().startswith(b"{") else MAX_LINE_BYTES
+        del self._unfinished[longest - CHUNK_BYTES : -CHUNK_BYTES]
 
     def end(self) -> None:
         text = self._unfinished.decode(errors="replace")

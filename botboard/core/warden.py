@@ -71,7 +71,7 @@ def _send(target: int, number: int) -> bool:
     return True
 
 
-def _follow_lease(lifeline: int, find: Callable[[], set[int]]) -> bool:
+def _follow_lease(lifeline: int, group: int, find: Callable[[], set[int]]) -> bool:
     """Until the lifeline closes. Returns whether the command is suspended then."""
     monotonic = wall = math.inf
     suspended: set[int] = set()
@@ -80,6 +80,9 @@ def _follow_lease(lifeline: int, find: Callable[[], set[int]]) -> bool:
             while suspended:
                 _send(suspended.pop(), signal.SIGCONT)
         elif not suspended:
+            # Listing processes is slow on a busy box, so most are stopped before that.
+            suspended.add(-group)
+            _send(-group, signal.SIGSTOP)
             while running := find() - suspended:
                 suspended |= running
                 for target in running:
@@ -128,7 +131,7 @@ def main(lifeline: int, directory: str, command: list[str]) -> int:
 
     def end_with_the_parent() -> None:
         # Its work may be another's by now, so a command that is suspended gets no time to tidy up.
-        is_suspended = _follow_lease(lifeline, partial(_find, mark, True, child.pid))
+        is_suspended = _follow_lease(lifeline, child.pid, partial(_find, mark, True, child.pid))
         end(grace=0 if is_suspended else GRACE_SECONDS)
 
     threading.Thread(target=end_with_the_parent, daemon=True).start()

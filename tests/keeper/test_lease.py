@@ -10,6 +10,7 @@ from contextlib import suppress
 
 import pytest
 
+from botboard.core import supervised
 from tests.keeper.bots import Box, is_alive
 from tests.support.api import ADMIN_KEY
 from tests.support.process import BOTBOARD, wait_until
@@ -90,6 +91,18 @@ def test_a_run_that_is_cut_off_does_nothing_once_another_has_its_work(box, relay
     wait_until(lambda: not is_alive(first))
     ticks = box.written("ticks").split()
     assert ticks == sorted(ticks) and set(ticks) == {"1", "2"}
+
+
+def test_a_run_is_suspended_even_if_its_launcher_is_frozen_as_it_starts(home):
+    until = time.monotonic() + 0.5, time.time() + 0.5
+
+    def frozen():
+        time.sleep(3)
+        return True
+
+    command = ["sh", "-c", "sleep 1.5; touch acted"]
+    ending = supervised.run(command, home, {"HOME": str(home), "PATH": os.defpath}, frozen, lease=lambda: until)
+    assert (ending.exit_code, (home / "acted").exists()) == (128 + signal.SIGKILL, False)
 
 
 def test_launchers_go_on_after_a_restore_from_a_backup_that_is_older_than_they_are(box):

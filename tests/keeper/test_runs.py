@@ -1,6 +1,7 @@
 """What a real launcher shows of a run, how it ends one, and what it keeps."""
 
 import json
+import os
 import socket
 import subprocess
 import sys
@@ -8,6 +9,7 @@ import sys
 import psutil
 import pytest
 
+from botboard.core import supervised
 from tests.keeper import stand_ins
 from tests.keeper.bots import is_alive
 from tests.support.process import BOTBOARD, wait_until
@@ -71,6 +73,15 @@ def test_a_flood_keeps_its_start_and_its_end_and_a_box_can_keep_its_events(box):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize(("start", "is_whole"), [("{", True), (" {", True), ("log", False)])
+def test_only_a_line_of_json_is_held_whole_beyond_two_megabytes(home, start, is_whole):
+    lines, command = [], [sys.executable, "-c", f"print({start!r} + 'x' * 3_000_000 + 'end')"]
+    supervised.run(command, home, {"HOME": str(home), "PATH": os.defpath}, lambda: False, on_line=lines.append)
+    (line,) = lines
+    assert line.startswith(start) and line.endswith("end")
+    assert len(line) > 3_000_000 if is_whole else len(line) < 2_200_000
+
+
 def test_a_cli_that_reports_success_and_never_exits_is_run_once(box):
     fake_cli(box, "claude", printing({"type": "result", "result": "Invoice sent."}) + HOLD)
     box.start("claude", "--name", "ada")
