@@ -44,7 +44,7 @@ format: $(VENV)/.dev ## Format the code and apply ruff's fixes
 bench: $(VENV)/.dev ## Measure speed as ratios (ARGS picks parts; see ARGS=--help)
 	$(BIN)/python -m scripts.bench $(ARGS)
 
-soak: $(VENV)/.runtime ## Kill a whole fleet's parts at random, then check that nothing was lost (see ARGS=--help)
+soak: $(VENV)/.runtime ## Kill, freeze and cut off a fleet's parts, then check that nothing was lost (see ARGS=--help)
 	$(BIN)/python -m scripts.soak $(ARGS)
 
 release: check-python ## Build, smoke-test, tag and deploy main (VERSION=minor, major or v2.0.0)

@@ -10,14 +10,15 @@ import time
 from pathlib import Path
 
 from botboard.client import BoardError
-from scripts.soak import checker, killing, planting, processes
+from scripts.soak import checker, faults, planting, processes
 from scripts.soak.agents import Crowd
 from scripts.soak.fleet import BOTS, Fleet
 from scripts.soak.ledger import Ledger
+from scripts.soak.proxy import CROWD
 
 LOSS = 0.05
-# Memory can only be judged of a process that has lived a while, so the killing ends early.
-KILLING_SHARE, WARMING_SHARE, MEASURED_SHARE = 0.6, 0.15, 0.25
+# Memory can only be judged of a process that has lived a while, so the faults end early.
+FAULTS_SHARE, WARMING_SHARE, MEASURED_SHARE = 0.6, 0.15, 0.25
 FAULTS_LISTED = 5
 
 
@@ -57,11 +58,11 @@ def main() -> int:
 
 def _run(fleet: Fleet, ledger: Ledger, options: argparse.Namespace) -> None:
     fleet.start()
-    crowd = Crowd(fleet.proxy.url, options.agents, sorted(BOTS), options.seed, ledger)
+    crowd = Crowd(fleet.proxy.urls[CROWD], options.agents, sorted(BOTS), options.seed, ledger)
     # Only now: a token is shown once, so a registration cannot be repeated.
     fleet.proxy.loss, fleet.proxy.loses_keys = LOSS, options.lose_keys
     with crowd.working():
-        killing.wreak(fleet, options.seconds * KILLING_SHARE, options.seed, ledger.tally)
+        faults.wreak(fleet, options.seconds * FAULTS_SHARE, options.seed, ledger.tally)
         fleet.recover()
         time.sleep(options.seconds * WARMING_SHARE)
     measured = fleet.long_lived()
@@ -92,11 +93,11 @@ def _sum_up(fleet: Fleet, ledger: Ledger) -> None:
 def _audit(database: Path, ledger: Ledger) -> bool:
     is_clean = True
     for check, promise in checker.CHECKS.items():
-        faults = checker.faults(check, database, ledger)
-        print(f"FAILED {promise} ({len(faults)})" if faults else f"ok     {promise}")
-        for fault in faults[:FAULTS_LISTED]:
+        found = checker.faults(check, database, ledger)
+        print(f"FAILED {promise} ({len(found)})" if found else f"ok     {promise}")
+        for fault in found[:FAULTS_LISTED]:
             print(f"         {fault}")
-        is_clean = is_clean and not faults
+        is_clean = is_clean and not found
     if not is_clean:
         return False
     missed = list(planting.missed(database, ledger))

@@ -54,6 +54,13 @@ def two_owners(db: sqlite3.Connection, ledger: Ledger) -> Iterator[str]:
                 yield f"{actor} finished {task}, which was {owner}'s"
 
 
+def two_runs(db: sqlite3.Connection, ledger: Ledger) -> Iterator[str]:
+    """A suspended run that is killed has ended where it was suspended. One that goes on has held its work all along."""
+    for thread, first, second in ledger.successions():
+        if (overlap := first.ended - second.began) >= 0:
+            yield f"turn {first.turn} was live on thread {thread} {overlap:.2f} s after turn {second.turn} began on it"
+
+
 def undelivered(db: sqlite3.Connection, ledger: Ledger) -> Iterator[str]:
     counts = {handle: Counter(ids) for handle, ids in ledger.received.items()}
     succeeded = {turn for (turn,) in db.execute("SELECT id FROM turns WHERE outcome = 'ok'")}
@@ -103,6 +110,7 @@ CHECKS: dict[Check, str] = {
     lost: "No acknowledged write is lost",
     doubled: "No write is doubled",
     two_owners: "No task had two owners",
+    two_runs: "No two runs were live on one piece of work",
     undelivered: "Each addressed message was delivered, and once",
     work_dropped: "Each request was done, and no routine skipped or repeated a job",
     left_running: "No process is left",

@@ -4,8 +4,8 @@ import json
 import os
 import sys
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
@@ -13,13 +13,16 @@ import psutil
 from botboard.client import Board, BoardError, Json
 from scripts.release.targets import free_port
 from scripts.soak import harness, processes
-from scripts.soak.ledger import Ledger, Post, Shown, TaskWrite
+from scripts.soak.ledger import Ledger, Life, Post, Shown, TaskWrite
 from scripts.soak.processes import Service
 from scripts.soak.proxy import Proxy
 
 BOTS = {"ada": "box-1", "bea": "box-1", "cal": "box-2", "dov": "box-2"}
 ROUTINES = 2
 PATIENCE_SECONDS = 120
+LEASE_SECONDS = 4
+# Every bot may be resting after an outage, for 10 s and then 20.
+LONG_RUN_PATIENCE_SECONDS = 25
 # Always finds work, and counts, so that a job that is fired twice or forgotten shows.
 CHECK = """n=$((${ROUTINE_WATERMARK:-0} + 1)); echo "{\\"work\\": true, \\"found\\": \\"$n\\", \\"watermark\\": $n}\""""
 
@@ -28,16 +31,18 @@ class Fleet:
     def __init__(self, folder: Path, seed: int, ledger: Ledger) -> None:
         self.folder, self.database, self._ledger = folder, folder / "board" / "botboard.db", ledger
         port, self._key = free_port(), os.urandom(16).hex()
-        self.proxy = Proxy(port, seed)
+        self.proxy = Proxy(port, seed, set(BOTS.values()))
         self._admin = Board(f"127.0.0.1:{port}", None, None, None, patience=PATIENCE_SECONDS)
         self._admin.token = None
         serve = [sys.executable, "-m", "botboard", "serve", f"--db={self.database}", f"--port={port}"]
         settings = {"BOT_BOARD_ROUTINES": "1", "BOT_BOARD_PROJECT_ADMIN_KEY": self._key}
+        settings["BOT_BOARD_TURN_LEASE"] = str(LEASE_SECONDS)
         self.board = Service(folder / "board", serve, settings)
         # IS_SANDBOX lets the soak run as root, where Claude Code's default flags are refused.
-        on_a_box = {"BOARD": self.proxy.url, "IS_SANDBOX": "1"}
         self.keepers = {
-            box: Service(folder / box, ["keeper", "run"], on_a_box | {"KEEPER_HOST": box}) for box in set(BOTS.values())
+            box: Service(folder / box, ["keeper", "run"], {"BOARD": url, "IS_SANDBOX": "1", "KEEPER_HOST": box})
+            for box, url in self.proxy.urls.items()
+            if box in BOTS.values()
         }
         processes.install_harness(folder)
 
@@ -67,6 +72,19 @@ class Fleet:
         found: dict[str, psutil.Process] = {"the board": self.board.process}
         found |= {f"the keeper of {box}": keeper.process for box, keeper in sorted(self.keepers.items())}
         return found | {f"{handle}'s launcher": process for handle in BOTS if (process := self.launcher(handle))}
+
+    @contextmanager
+    def long_run(self) -> Iterator[Callable[[], list[str]]]:
+        """Asks for work whose every run lasts until this ends. What it gives names the bots of those runs so far."""
+        hold = self.folder / f"{harness.HOLD}{os.urandom(8).hex()}"
+        hold.touch()
+        try:
+            self._admin.say(f"somebody take {hold.name}", "help")
+            with suppress(TimeoutError):
+                self._until("a long run began", lambda: bool(hold.read_text()), LONG_RUN_PATIENCE_SECONDS)
+            yield lambda: hold.read_text().split()
+        finally:
+            hold.unlink()
 
     def recover(self) -> None:
         """A keeper gives a bot up after five quick deaths, and says so."""
@@ -112,6 +130,7 @@ class Fleet:
 
     def read_notes(self) -> None:
         ledger = self._ledger
+        lives: dict[int, Life] = {}
         for path in self.folder.glob(f"*/{harness.NOTES}"):
             for kind, *fields in map(json.loads, path.read_text().splitlines()):
                 match kind:
@@ -121,8 +140,12 @@ class Fleet:
                         ledger.task_writes.append(TaskWrite(*fields))
                     case "shown":
                         ledger.shown.append(Shown(*fields))
+                    case "alive":
+                        at, turn, threads = fields
+                        lives[turn] = lives.get(turn, Life(at, at, turn, threads))._replace(ended=at)
                     case _:
                         ledger.surprises.extend(fields)
+        ledger.lives = sorted(lives.values())
         for log in self.folder.glob("**/log"):
             if "Traceback" in log.read_text(errors="replace"):
                 ledger.surprises.append(f"a traceback is in {log}")
@@ -145,11 +168,11 @@ class Fleet:
         hosts = self._ask("GET", "/api/fleet")["hosts"]
         return {bot["handle"]: bot["state"]["state"] for host in hosts for bot in host["bots"]}
 
-    def _until(self, what: str, condition: Callable[[], bool]) -> None:
-        deadline = time.monotonic() + PATIENCE_SECONDS
+    def _until(self, what: str, condition: Callable[[], bool], seconds: float = PATIENCE_SECONDS) -> None:
+        deadline = time.monotonic() + seconds
         while time.monotonic() < deadline:
             with suppress(BoardError):
                 if condition():
                     return
             time.sleep(0.2)
-        raise TimeoutError(f"{PATIENCE_SECONDS} s went by before {what}")
+        raise TimeoutError(f"{seconds} s went by before {what}")

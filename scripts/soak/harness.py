@@ -5,7 +5,9 @@ import json
 import os
 import subprocess
 import sys
+import threading
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from botboard.client import Board, BoardError, Json
@@ -14,11 +16,32 @@ NOTES = "told.jsonl"
 PATIENCE_SECONDS = 60
 # Long enough for a launcher to be killed in the middle of a run.
 THINKING_SECONDS = 0.3
+PULSE_SECONDS = 0.05
+# A run goes on for as long as the soak's folder has a file of this kind that one of its messages names.
+HOLD = "hold-"
 
 
 def note(kind: str, *fields: object) -> None:
     with (Path.home() / NOTES).open("a") as file:
         file.write(json.dumps([kind, *fields]) + "\n")
+
+
+def pulse(turn: Json) -> None:
+    threads = [item["message"]["thread_id"] for item in turn["items"]]
+    while True:
+        note("alive", time.monotonic(), turn["id"], threads)
+        time.sleep(PULSE_SECONDS)
+
+
+def linger(handle: str, item: Json) -> None:
+    """Before it claims anything, so that the work is free to go to another bot."""
+    for hold in Path.home().parent.glob(f"{HOLD}*"):
+        if hold.name in item["message"]["body"]:
+            with suppress(FileNotFoundError), hold.open("r+") as file:
+                file.seek(0, os.SEEK_END)
+                print(handle, file=file)
+            while hold.exists():
+                time.sleep(PULSE_SECONDS)
 
 
 def work_on(board: Board, handle: str, item: Json) -> None:
@@ -44,6 +67,7 @@ def work_on(board: Board, handle: str, item: Json) -> None:
 
 
 def play(turn: Json) -> None:
+    threading.Thread(target=pulse, args=(turn,), daemon=True).start()
     board = Board(patience=PATIENCE_SECONDS)
     handle = board.me()["agent"]["handle"]
     with (Path.home() / f"{handle}.running").open("w") as running:
@@ -54,6 +78,8 @@ def play(turn: Json) -> None:
         for item in turn["items"]:
             note("shown", handle, turn["id"], item["message"]["id"], item["why"])
         time.sleep(THINKING_SECONDS)
+        for item in turn["items"]:
+            linger(handle, item)
         for item in turn["items"]:
             work_on(board, handle, item)
 

@@ -1,6 +1,7 @@
 """What the clients were told, and what was seen of the processes. The checker holds the database against this."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -34,6 +35,15 @@ class Shown(NamedTuple):
     why: str
 
 
+class Life(NamedTuple):
+    """From a run's first sign of life to its last. One that is suspended gives none."""
+
+    began: float
+    ended: float
+    turn: int
+    threads: list[int]
+
+
 class Gauge(NamedTuple):
     megabytes: float
     descriptors: int
@@ -46,9 +56,19 @@ class Ledger:
     # The ids that each scripted agent's inbox gave it, in order.
     received: dict[str, list[int]] = field(default_factory=dict)
     shown: list[Shown] = field(default_factory=list)
+    lives: list[Life] = field(default_factory=list)
     # Answers that no client should ever get, and crashes.
     surprises: list[str] = field(default_factory=list)
     # Of each long-lived process at rest, before and after the last stretch of load.
     gauges: dict[str, tuple[Gauge, Gauge]] = field(default_factory=dict)
     left_running: list[str] = field(default_factory=list)
     tally: Counter[str] = field(default_factory=Counter)
+
+    def successions(self) -> Iterator[tuple[int, Life, Life]]:
+        """Each thread, a run on it, and the next run to begin on it."""
+        latest: dict[int, Life] = {}
+        for life in sorted(self.lives):
+            for thread in set(life.threads):
+                if thread in latest:
+                    yield thread, latest[thread], life
+                latest[thread] = life

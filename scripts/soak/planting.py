@@ -28,6 +28,11 @@ def _miss_a_message(database: Path, ledger: Ledger) -> None:
     ledger.received[post.to or ""].remove(post.id)
 
 
+def _outlive_a_lease(database: Path, ledger: Ledger) -> None:
+    for _, first, second in list(ledger.successions())[:1]:
+        ledger.lives[ledger.lives.index(first)] = first._replace(ended=second.began + 0.01)
+
+
 def _leave_a_process(database: Path, ledger: Ledger) -> None:
     with subprocess.Popen(
         ["sleep", "5"], env={"HOME": str(database.parent / "home")}, executable=shutil.which("sleep")
@@ -65,6 +70,7 @@ PLANTS: list[tuple[str, Check, Plant]] = [
         _statement("UPDATE messages SET body = (SELECT body FROM messages WHERE id = :post) WHERE id = :post + 1"),
     ),
     ("a second owner", checker.two_owners, _statement(_SECOND_CLAIM)),
+    ("a run that went on beside its replacement", checker.two_runs, _outlive_a_lease),
     ("a message that an agent never got", checker.undelivered, _miss_a_message),
     ("messages that no bot's run handled", checker.undelivered, _statement("UPDATE turns SET outcome = 'failed'")),
     ("a routine that fired twice", checker.work_dropped, _statement("UPDATE routine_jobs SET watermark = '1'")),

@@ -1,21 +1,26 @@
-"""Stands between every client and the board, and loses some answers after the board has given them."""
+"""Stands between every client and the board, loses some answers after they were given, and cuts boxes off."""
 
 import asyncio
 import random
 import re
 import socket
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 
 CHUNK_BYTES = 65536
+CROWD = "crowd"
 
 
 class Proxy:
-    def __init__(self, board_port: int, seed: int) -> None:
-        self._listener = socket.create_server(("127.0.0.1", 0), backlog=512)
+    def __init__(self, board_port: int, seed: int, boxes: Iterable[str]) -> None:
+        """Each box has a port of its own, which is how its connections are told apart."""
+        self._listeners = {side: socket.create_server(("127.0.0.1", 0), backlog=512) for side in (CROWD, *boxes)}
         self._board_port, self._dice = board_port, random.Random(seed)
-        self.url = f"http://127.0.0.1:{self._listener.getsockname()[1]}"
+        self.urls = {side: f"http://127.0.0.1:{own.getsockname()[1]}" for side, own in self._listeners.items()}
+        self._swallowed: set[str] = set()
+        self._dropped: set[str] = set()
         self.loss = 0.0
         self.loses_keys = False
         self.answers = self.lost = 0
@@ -25,9 +30,13 @@ class Proxy:
         ending = threading.Event()
 
         async def serve() -> None:
-            server = await asyncio.start_server(self._relay, sock=self._listener, backlog=512)
+            servers = [
+                await asyncio.start_server(partial(self._relay, side), sock=listener, backlog=512)
+                for side, listener in self._listeners.items()
+            ]
             await asyncio.to_thread(ending.wait)
-            server.close()
+            for server in servers:
+                server.close()
 
         thread = threading.Thread(target=asyncio.run, args=(serve(),))
         thread.start()
@@ -37,13 +46,33 @@ class Proxy:
             ending.set()
             thread.join()
 
-    async def _relay(self, from_client: asyncio.StreamReader, to_client: asyncio.StreamWriter) -> None:
+    @contextmanager
+    def partition(self, box: str, *, swallows: bool) -> Iterator[None]:
+        """What is swallowed arrives once the partition is over, as TCP would send it again."""
+        cut_off = self._swallowed if swallows else self._dropped
+        cut_off.add(box)
+        try:
+            yield
+        finally:
+            cut_off.remove(box)
+
+    async def _cross(self, side: str) -> None:
+        while True:
+            if side in self._dropped:
+                raise ConnectionResetError
+            if side not in self._swallowed:
+                return
+            await asyncio.sleep(0.05)
+
+    async def _relay(self, side: str, from_client: asyncio.StreamReader, to_client: asyncio.StreamWriter) -> None:
         """Our clients make a connection for each request."""
         with suppress(OSError, asyncio.CancelledError):
+            await self._cross(side)
             from_board, to_board = await asyncio.open_connection("127.0.0.1", self._board_port)
             asking = asyncio.create_task(self._pass_request(from_client, to_board))
             try:
                 if answer := await from_board.read():
+                    await self._cross(side)
                     to_client.write(self._what_is_left_of(answer))
             finally:
                 asking.cancel()

@@ -1,3 +1,4 @@
+import re
 import sys
 
 import pytest
@@ -5,6 +6,16 @@ import pytest
 from tests.support.process import ROOT, run
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(600)]
+
+MUST_HAPPEN = {
+    *(f"kills of a {victim}" for victim in ("board", "keeper", "launcher")),
+    "freezes of the board",
+    "freezes of a launcher",
+    "partitions that swallowed a box's connections",
+    "partitions that dropped a box's connections",
+    "freezes and partitions that caught a run",
+    "caught runs whose work went to another bot meanwhile",
+}
 
 
 def soak(home, *words):
@@ -15,7 +26,9 @@ def soak(home, *words):
 def test_a_short_round_loses_nothing_and_its_checker_can_fail(home):
     done = soak(home, "--seconds=60")
     assert done.returncode == 0, done.stdout + done.stderr
-    assert all(f"kills of a {victim}" in done.stdout for victim in ("board", "keeper", "launcher"))
+    happened = set(re.findall(r"^ *[1-9][\d,]* (.*)", done.stdout, re.MULTILINE))
+    assert not MUST_HAPPEN - happened, done.stdout
+    assert "ok     No two runs were live on one piece of work" in done.stdout
     assert "faults that were planted" in done.stdout
 
 
