@@ -8,7 +8,7 @@ from pathlib import Path
 
 import uvloop
 
-from scripts.bench import bots, delivery, fleet, growth, hooks, release, routines, tasks
+from scripts.bench import bots, delivery, fleet, growth, hooks, release, routines, runs, tasks
 
 PARTS = {
     "delivery": delivery.run,
@@ -17,6 +17,7 @@ PARTS = {
     "tasks": tasks.run,
     "hooks": hooks.run,
     "bots": bots.run,
+    "runs": runs.run,
     "fleet": fleet.run,
     "routines": routines.run,
 }

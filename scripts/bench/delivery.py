@@ -10,6 +10,7 @@ from contextlib import asynccontextmanager
 from functools import partial
 from pathlib import Path
 from statistics import median
+from typing import TypeVar
 
 from scripts.bench import report, wire
 from scripts.bench.report import Goal
@@ -24,6 +25,7 @@ BURST_SECONDS = 2
 IDLE_SECONDS = 30
 
 Pair = tuple[float, float]
+Side = TypeVar("Side")
 
 _numbers = itertools.count()
 
@@ -59,10 +61,10 @@ async def run(folder: Path) -> None:
     # Fresh processes, since memory that was freed above would be used again and not show.
     async with running(Board, folder / "crowded") as crowded, running(Board, folder / "quiet") as quiet:
         async with running(rival, folder / "crowded-rival") as other, _crowd(other) as theirs:
-            their_idle = await _idle_percent(other)
+            their_idle = await cpu_percent(other)
         async with _crowd(crowded) as ours:
             report.row(f"memory per reader, {PARKED:,} parked", ours / 1024, theirs / 1024, "KiB", goal(0.5))
-            report.row("CPU while they are parked", await _idle_percent(crowded), their_idle, "%")
+            report.row("CPU while they are parked", await cpu_percent(crowded), their_idle, "%")
             await quiet.enrol(PARKED)
             report.heading("Readers parked elsewhere", f"{PARKED:,}", "none")
             await compare_wakes("post to woken reader", crowded, quiet)
@@ -82,12 +84,12 @@ async def in_turns(
     return median(first), median(second)
 
 
-async def in_pairs(servers: Sequence[Server], measure: Callable[[Server], Awaitable[float]], times: int) -> list[Pair]:
+async def in_pairs(sides: Sequence[Side], measure: Callable[[Side], Awaitable[float]], times: int) -> list[Pair]:
     """For a small difference: many short measurements side by side, in alternating order."""
     pairs = []
     for number in range(times):
         order = -1 if number % 2 else 1
-        first, second = [await measure(server) for server in servers[::order]][::order]
+        first, second = [await measure(side) for side in sides[::order]][::order]
         pairs.append((first, second))
     return pairs
 
@@ -120,7 +122,9 @@ async def posts_per_second(server: Server, seconds: float = 2) -> float:
     return posts / (time.perf_counter() - started)
 
 
-async def wake(server: Server, readers: int = 1, posts: int = 200) -> float:
+async def wake(
+    server: Server, readers: int = 1, posts: int = 200, summary: Callable[[list[float]], float] = median
+) -> float:
     """Milliseconds from sending a post until the last reader has it."""
     poster = await wire.connect(server.port)
     parked = [await server.reader(agent, "wake") for agent in range(readers)]
@@ -138,7 +142,7 @@ async def wake(server: Server, readers: int = 1, posts: int = 200) -> float:
             raise RuntimeError(f"a reader of {server.name} was woken without the post")
     for connection in (poster, *parked):
         connection.close()
-    return median(samples) * 1000
+    return summary(samples) * 1000
 
 
 @asynccontextmanager
@@ -161,7 +165,7 @@ async def _crowd(server: Server) -> AsyncIterator[float]:
             reader.close()
 
 
-async def _idle_percent(server: Server) -> float:
+async def cpu_percent(server: Server, seconds: float = IDLE_SECONDS) -> float:
     before = server.cpu_seconds()
-    await asyncio.sleep(IDLE_SECONDS)
-    return (server.cpu_seconds() - before) / IDLE_SECONDS * 100
+    await asyncio.sleep(seconds)
+    return (server.cpu_seconds() - before) / seconds * 100
