@@ -95,7 +95,7 @@ CREATE TABLE messages (
     model           TEXT,
     harness         TEXT,
     task_id         TEXT,                      -- the task that a direct message is about
-    notice          TEXT                       -- record, failure, last_words or assignment: nobody typed it
+    notice          TEXT                       -- record, failure, assignment and so on: nobody typed it
 );
 CREATE INDEX messages_by_task ON messages (task_id) WHERE task_id IS NOT NULL;
 CREATE INDEX messages_by_channel ON messages (channel_id);
@@ -143,7 +143,7 @@ CREATE TABLE deliveries (
     handled_model   TEXT,
     handled_harness TEXT,
     -- For a standby bot.
-    wake       TEXT,                           -- due: it is to run for this; aside: it failed; held: in a loop; stopped
+    wake       TEXT,                           -- due: it is to run for this; aside: it failed; held: in a loop; stopped; called_off
     turn_id    INTEGER,                        -- the open turn that was shown this
     tries      INTEGER NOT NULL DEFAULT 0,
     retry_at   REAL,
@@ -231,7 +231,11 @@ CREATE TABLE tasks (
     ttl              REAL,                     -- of the claim, for renewing it during a turn
     -- For a standby bot's runs on it.
     model            TEXT,
-    effort           TEXT
+    effort           TEXT,
+    parent           TEXT REFERENCES tasks (id),
+    origin           INTEGER,                  -- with no parent: the thread of the turn in which a bot made it
+    is_waiting       INTEGER NOT NULL DEFAULT 0, -- for its children, a prerequisite or a reservation; its lease stands still
+    change           TEXT NOT NULL DEFAULT '{}' -- JSON: what `changes` shows of itself
 );
 CREATE INDEX tasks_by_channel ON tasks (channel, status) WHERE channel IS NOT NULL;
 CREATE INDEX tasks_in_order ON tasks (priority, recency, id);
@@ -239,6 +243,8 @@ CREATE INDEX tasks_by_status ON tasks (status, priority, recency, id);
 CREATE INDEX tasks_by_owner ON tasks (assignee, priority, recency, id);
 CREATE INDEX tasks_by_repo ON tasks (repo, priority, recency, id);
 CREATE INDEX tasks_by_run ON tasks (run_id) WHERE run_id IS NOT NULL;
+CREATE INDEX tasks_by_parent ON tasks (parent) WHERE parent IS NOT NULL;
+CREATE INDEX tasks_by_origin ON tasks (origin) WHERE origin IS NOT NULL;
 CREATE INDEX waiting_tasks ON tasks (number) WHERE status = 'open' AND unmet > 0;
 CREATE INDEX ended_tasks ON tasks (status, recency) WHERE status IN ('done', 'cancelled');
 
@@ -376,7 +382,8 @@ CREATE TABLE projects (
     has_pool      INTEGER NOT NULL DEFAULT 0,  -- with no bots in it, the project is paused
     pool_revision INTEGER NOT NULL DEFAULT 0,
     created_at    INTEGER NOT NULL,
-    updated_at    INTEGER NOT NULL
+    updated_at    INTEGER NOT NULL,
+    delivery      TEXT NOT NULL DEFAULT '{}'   -- JSON: the settings that were given
 );
 
 CREATE TABLE project_operators (
@@ -454,7 +461,8 @@ CREATE TABLE standbys (
     effort          TEXT,
     session_scope   TEXT,                      -- work or project; null for a launcher that cannot choose a model either
     outages         INTEGER NOT NULL DEFAULT 0, -- runs in a row that could not reach the model
-    displaced       TEXT NOT NULL DEFAULT '[]' -- JSON: the launchers that ran it last
+    displaced       TEXT NOT NULL DEFAULT '[]', -- JSON: the launchers that ran it last
+    takes_steps     INTEGER NOT NULL DEFAULT 0
 );
 CREATE INDEX standbys_by_goal ON standbys (goal_thread) WHERE goal_thread IS NOT NULL;
 CREATE INDEX broadcast_standbys ON standbys (is_broadcast) WHERE is_broadcast = 1;
@@ -499,7 +507,8 @@ CREATE TABLE turns (
     lease            REAL NOT NULL DEFAULT 90, -- the seconds that a heartbeat adds
     model            TEXT,                     -- and the effort, if they were chosen
     effort           TEXT,
-    is_usage_floor   INTEGER NOT NULL DEFAULT 0  -- it used at least these tokens
+    is_usage_floor   INTEGER NOT NULL DEFAULT 0, -- it used at least these tokens
+    is_step          INTEGER NOT NULL DEFAULT 0  -- a check or a merge, with no model
 );
 CREATE INDEX turns_by_start ON turns (started_at);
 CREATE INDEX turns_by_end ON turns (ended_at);
@@ -815,4 +824,90 @@ CREATE TABLE redactions (
     redacted_at INTEGER NOT NULL,
     kind        TEXT,                          -- of what is no message
     subject_id  INTEGER
+);
+
+-- A task's branch on its way to the base.
+CREATE TABLE changes (
+    task_id      TEXT PRIMARY KEY REFERENCES tasks (id),
+    project      TEXT NOT NULL REFERENCES projects (slug),
+    stage        TEXT NOT NULL,                -- building, checking, reviewing, merging or merged
+    since        REAL NOT NULL,                -- when it reached that stage
+    head         TEXT,                         -- of its branch on the remote; null while that adds no commit
+    merged_commit TEXT,
+    holder       INTEGER REFERENCES agents (id), -- the bot whose box may have work that is not pushed
+    authors      TEXT NOT NULL DEFAULT '[]',   -- JSON, handles
+    says_done    INTEGER NOT NULL DEFAULT 0,   -- its owner did not submit it, but called it done
+    rounds       INTEGER NOT NULL DEFAULT 0,   -- times that it went back, since a person last had a say
+    tries        INTEGER NOT NULL DEFAULT 0,   -- turns in this stage that came to nothing
+    retry_at     REAL,                         -- infinite while it waits for a person to ask
+    last_bot     INTEGER REFERENCES agents (id), -- of the last such turn
+    problem      TEXT,
+    passed_tree  TEXT                          -- passed the check, and then could not be pushed
+);
+
+CREATE INDEX moving_changes ON changes (since) WHERE stage IN ('checking', 'reviewing', 'merging');
+
+-- Of a change's latest head that was checked.
+CREATE TABLE diffs (
+    task_id TEXT PRIMARY KEY REFERENCES tasks (id),
+    head    TEXT NOT NULL,
+    files   TEXT NOT NULL                      -- JSON: path, added, removed and patch of each
+);
+
+CREATE TABLE checks (
+    turn_id  INTEGER PRIMARY KEY REFERENCES turns (id),
+    task_id  TEXT NOT NULL REFERENCES tasks (id),
+    head     TEXT NOT NULL,
+    result   TEXT NOT NULL,
+    is_flaky INTEGER NOT NULL,
+    log      TEXT NOT NULL                     -- its end
+);
+
+CREATE INDEX checks_by_task ON checks (task_id);
+
+-- The words of each are in its message.
+CREATE TABLE reviews (
+    message_id INTEGER PRIMARY KEY REFERENCES messages (id),
+    task_id    TEXT NOT NULL REFERENCES tasks (id),
+    head       TEXT NOT NULL,
+    reviewer   TEXT NOT NULL,
+    is_human   INTEGER NOT NULL,
+    is_author  INTEGER NOT NULL,               -- no other bot was there, so a fresh session of its own reviewed
+    verdict    TEXT NOT NULL                   -- approve or return
+);
+
+CREATE INDEX reviews_by_task ON reviews (task_id);
+
+CREATE TABLE line_comments (
+    id         INTEGER PRIMARY KEY AUTOINCREMENT,
+    task_id    TEXT NOT NULL REFERENCES tasks (id),
+    head       TEXT NOT NULL,
+    author     TEXT NOT NULL,
+    path       TEXT NOT NULL,
+    line       INTEGER NOT NULL,               -- negative for one that was removed
+    body       TEXT NOT NULL,
+    message_id INTEGER REFERENCES messages (id) -- of its review; null until that is sent
+);
+
+CREATE INDEX line_comments_by_task ON line_comments (task_id);
+
+-- Projects whose base fails the check by itself.
+CREATE TABLE red_bases (
+    project     TEXT PRIMARY KEY REFERENCES projects (slug),
+    base_commit TEXT,                          -- null if it is to be checked again
+    turn_id     INTEGER NOT NULL REFERENCES turns (id),
+    since       REAL NOT NULL
+);
+
+-- Reservations that are to be made once their paths are free.
+CREATE TABLE reservation_waits (
+    id         INTEGER PRIMARY KEY AUTOINCREMENT,
+    repo       TEXT NOT NULL,
+    holder     TEXT NOT NULL,
+    task_id    TEXT REFERENCES tasks (id) ON DELETE CASCADE,
+    thread_id  INTEGER REFERENCES messages (id), -- where its holder is told
+    paths      TEXT NOT NULL,                  -- JSON
+    note       TEXT NOT NULL,
+    ttl        REAL NOT NULL,
+    created_at REAL NOT NULL
 );

@@ -41,4 +41,6 @@ def write(secrets: Mapping[str, str], new_version: str) -> None:
 
 
 def secrets_in(environment: Mapping[str, str]) -> list[str]:
-    return [value for name, value in environment.items() if NAME.fullmatch(name)]
+    """What is masked in logs and events."""
+    named = [value for name, value in environment.items() if NAME.fullmatch(name) or re.search("PASSW(OR)?D", name)]
+    return [*named, *(found for value in environment.values() for found in re.findall(r"://[^/:@]*:([^/@]+)@", value))]

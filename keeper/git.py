@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from collections.abc import Mapping
 from pathlib import Path
 
 from keeper.errors import Problem
@@ -10,30 +11,52 @@ QUIET = {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never"}
 TIMEOUT_SECONDS = 300
 
 
-def run(directory: Path, *arguments: str | Path) -> str:
+def run(
+    directory: Path,
+    *arguments: str | Path,
+    environment: Mapping[str, str] = os.environ,
+    timeout: float = TIMEOUT_SECONDS,
+) -> str:
     try:
         result = subprocess.run(
             ["git", "-C", directory, *arguments],
-            env={**os.environ, **QUIET},
+            env={**environment, **QUIET},
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
-            errors="replace",
-            timeout=TIMEOUT_SECONDS,
+            errors="surrogateescape",
+            timeout=timeout,
             start_new_session=True,
         )
     except FileNotFoundError:
         raise Problem("git is not installed, or not on PATH") from None
     except subprocess.TimeoutExpired:
-        raise Problem(f"git {arguments[0]} took over {TIMEOUT_SECONDS} seconds") from None
+        raise Problem(f"git {arguments[0]} took over {timeout:g} seconds") from None
     if result.returncode:
-        raise Problem(f"git {arguments[0]} failed: {' '.join(result.stderr.split())[-300:]}")
+        raise Problem(f"git {arguments[0]} failed: {' '.join((result.stderr or result.stdout).split())[-1000:]}")
     return result.stdout.strip()
 
 
-def ask(directory: Path, *arguments: str | Path) -> str | None:
+def ask(directory: Path, *arguments: str | Path, environment: Mapping[str, str] = os.environ) -> str | None:
     """None if the answer is no."""
     try:
-        return run(directory, *arguments)
+        return run(directory, *arguments, environment=environment)
     except Problem:
         return None
+
+
+def changed_paths(directory: Path, *options: str) -> list[str]:
+    """All that differs from HEAD or is new, and is not ignored."""
+    listed = run(
+        directory, "status", "--porcelain", "-z", "--branch", "--no-renames", "--untracked-files=all", *options
+    )
+    return [entry[3:] for entry in listed.split("\0")[1:] if entry]
+
+
+def identity(directory: Path, handle: str, environment: Mapping[str, str]) -> dict[str, str]:
+    """Variables for whatever part of an identity the box lacks."""
+    configured = ask(directory, "config", "--get-regexp", r"^user\.(name|email)$", environment=environment) or ""
+    own = {"NAME": handle, "EMAIL": f"{handle}@botboard.invalid"}
+    missing = {part: value for part, value in own.items() if f"user.{part.lower()} " not in configured}
+    wanted = {f"GIT_{role}_{part}": value for role in ("AUTHOR", "COMMITTER") for part, value in missing.items()}
+    return {name: value for name, value in wanted.items() if name not in environment}

@@ -1,5 +1,6 @@
 """A log on the terminal and in a file that rotates, with no secret in it."""
 
+import json
 import sys
 import time
 from collections.abc import Iterable
@@ -22,13 +23,18 @@ class Journal:
 
     def keep_secret(self, values: Iterable[str]) -> None:
         for value in values:
+            self._secrets.add(json.dumps(value, ensure_ascii=False)[1:-1])
             # A key of several lines is printed, and passed on, a line at a time.
             self._secrets.update(
                 [value, *(line for line in map(str.strip, value.splitlines()) if len(line) >= SHORTEST_LINE)]
             )
 
+    @property
+    def secrets(self) -> set[str]:
+        return self._secrets.copy()
+
     def masked(self, text: str) -> str:
-        return masking.in_text(text, self._secrets.copy())
+        return masking.in_text(text, self.secrets)
 
     def say(self, text: str) -> None:
         entry = printable(self.masked(text)[:MAX_ENTRY_CHARS]).replace("\n", "\n    ")

@@ -49,12 +49,13 @@ class Session:
 
     def __init__(self, bot: Bot, brief: Json, place: str, scope: str) -> None:
         self._bot, self._file = bot, f"session.{place}" if place else "session"
-        self._work: list[str] = brief.get("work", []) if scope == "work" else []
+        self._work: list[str] = brief.get("work", []) if scope == "work" or brief.get("workspace") else []
         self._reset, self._is_saved = bot.get("reset"), False
         by_work = bot.json("threads", dict) if self._work else {}
         in_its_thread = brief.get("last_session") if brief.get("last_session") in by_work.values() else None
         # A project's session from before they were kept by work goes on with the first work that comes.
-        self.id = valid(by_work.get(self._work[0] if self._work else "") or in_its_thread or bot.get(self._file))
+        of_project = None if brief["items"][0]["why"] == "review" else bot.get(self._file)
+        self.id = valid(by_work.get(self._work[0] if self._work else "") or in_its_thread or of_project)
 
     @property
     def facts(self) -> dict[str, Any]:

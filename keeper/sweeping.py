@@ -9,13 +9,14 @@ from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from botboard.client import Board, BoardError
+from botboard.client import Board, BoardError, printable
 from botboard.core import private_files
 from keeper import bots, locks, settings
 from keeper.bots import Bot
 from keeper.errors import Problem
 from keeper.settings import Settings
 from keeper.skills import commands, sources
+from keeper.workspaces.sweeping import sweep as sweep_workspaces
 
 HOUR = 3600
 DAY = 24 * HOUR
@@ -47,7 +48,10 @@ def run(given: Settings, names: list[str], days: float | None, is_dry_run: bool)
         print(f"{'would remove' if is_dry_run else 'removed'} {', '.join(map(str, item.paths))}: {item.why}")
         if not is_dry_run:
             _remove(item)
-    if not litter:
+    workspaces = [] if names else list(sweep_workspaces(board, is_dry_run))
+    for line in workspaces:
+        print(printable(line))
+    if not litter and not workspaces:
         print("nothing to remove")
 
 

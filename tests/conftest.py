@@ -21,6 +21,7 @@ from botboard.core.database import migrations  # noqa: E402
 from botboard.core.database.connection import connect  # noqa: E402
 from botboard.core.settings import Settings  # noqa: E402
 from botboard.store.subscribers import SUBSCRIBERS  # noqa: E402
+from tests.delivery.support import Shop  # noqa: E402
 from tests.keeper.bots import Box  # noqa: E402
 from tests.projects.support import create_group, create_project  # noqa: E402
 from tests.support import compiled_templates  # noqa: E402, F401
@@ -134,6 +135,11 @@ def new_box(start_server, home):
 @pytest.fixture
 def box(new_box):
     return new_box()
+
+
+@pytest.fixture
+def shop(box):
+    return Shop(box)
 
 
 @pytest.fixture

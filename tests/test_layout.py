@@ -11,7 +11,7 @@ from botboard.store.subscribers import SUBSCRIBERS
 from tests.support.process import ROOT
 
 STORE = ROOT / "botboard/store"
-LAYERS = ("base", "messages", "tasks", "projects", "wakes", "routines", "fleet", "views")
+LAYERS = ("base", "messages", "tasks", "projects", "wakes", "delivery", "routines", "fleet", "views")
 TABLES = set(re.findall(r"CREATE (?:VIRTUAL )?TABLE (\w+)", (ROOT / "schema.sql").read_text())) - {"compatibility"}
 WRITE = r"(?:INSERT|UPDATE|DELETE)(?: OR \w+)?(?: INTO| FROM)? (\w+)|\.(?:insert|update)\(\s*\"(\w+)\""
 
@@ -46,6 +46,7 @@ def test_no_package_reads_a_table_of_one_above_it(package):
     [
         ("offers", "state", "wakes/offers.py"),
         ("deliveries", "state|wake", "messages/deliveries.py"),
+        ("changes", "stage", "delivery/changes.py"),
         ("tasks", "status", "tasks/records.py"),
         ("turns", "ended_at|outcome|is_cut", "wakes/turns.py"),
     ],

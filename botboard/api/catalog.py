@@ -7,6 +7,7 @@ from botboard.api import (
     attention,
     brakes,
     brief,
+    changes,
     channels,
     cli_sessions,
     context,
@@ -40,6 +41,7 @@ from botboard.api import (
     stats,
     status,
     stream,
+    subtasks,
     tasks,
     turns,
     usage,
@@ -51,7 +53,7 @@ from botboard.api.routing import Route
 
 FEATURES = (
     *(agents, messages, inbox, stream, search, channels, conversations),
-    *(tasks, ownership, workers, mail, documents, findings, quota, workboard),
+    *(tasks, ownership, subtasks, changes, workers, mail, documents, findings, quota, workboard),
     *(reservations, brief, cli_sessions, notifications, mcp),
     *(projects, context, seeding, pools, wakes, turns, run_events),
     *(fleet, keepers, joining, secrets, routines, runners, status),

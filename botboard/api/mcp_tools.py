@@ -11,7 +11,19 @@ from typing import Annotated, Any, ClassVar, Literal, NamedTuple, TypeVar
 
 import orjson
 
-from botboard.api import asks, conversations, findings, inbox, messages, openapi, ownership, reservations, tasks
+from botboard.api import (
+    asks,
+    changes,
+    conversations,
+    findings,
+    inbox,
+    messages,
+    openapi,
+    ownership,
+    reservations,
+    subtasks,
+    tasks,
+)
 from botboard.api import brief as briefs
 from botboard.api import mcp_results as results
 from botboard.api.acting import act
@@ -287,7 +299,19 @@ async def search(call: Call, given: Search) -> str:
     return _messages(shown, f"There is more: go on with before={min(shown)}." if has_more else "")
 
 
-_IN_LISTS = ("id", "title", "status", "priority", "assignee_id", "claim_expired", "repo", "depends_on", "thread_id")
+_IN_LISTS = (
+    "id",
+    "title",
+    "status",
+    "priority",
+    "assignee_id",
+    "claim_expired",
+    "repo",
+    "depends_on",
+    "thread_id",
+    "parent",
+    "change",
+)
 
 
 class Tasks(Arguments, kw_only=True):
@@ -319,18 +343,44 @@ _VERBS: dict[str, Callable[[Call, Any], Awaitable[Json]]] = {
     "renew": ownership.renew,
     "assign": ownership.assign,
     "handoff": ownership.handoff,
+    "edit": tasks.edit,
+    "plan": subtasks.plan,
+    "submit": changes.submit,
+    "approve": changes.approve,
+    "return": changes.send_back,
+    "cancel": subtasks.cancel,
 }
 
 
 class TaskAction(Write, kw_only=True):
-    action: Literal["create", "claim", "next", "update", "release", "reclaim", "renew", "assign", "handoff"]
+    action: Literal[
+        "create",
+        "claim",
+        "next",
+        "update",
+        "release",
+        "reclaim",
+        "renew",
+        "assign",
+        "handoff",
+        "edit",
+        "plan",
+        "submit",
+        "approve",
+        "return",
+        "cancel",
+    ]
     id: str = ""
     thread: Annotated[Id, about("Claims a message's thread, in place of id.")] | None = None
     title: str = ""
-    body: Annotated[str, about("Description, result, or why it is blocked.")] = ""
+    body: Annotated[
+        str, about("Description, result or reason. On plan, JSON: [{id,title,description,depends_on}].")
+    ] = ""
     status: Literal["in_progress", "blocked", "review", "done", "cancelled"] | None = None
     to: str = ""
     channel: Annotated[str, about("On create, offers it to standby bots there.")] = ""
+    parent: str = ""
+    depends_on: list[str] | None = None
 
 
 @tool("task", "Change a task. Claim before you work: one claim wins. `next` claims the most urgent.")
@@ -338,12 +388,22 @@ async def change_task(call: Call, given: TaskAction) -> str:
     if given.action == "claim" and given.thread:
         reply = await _through(ownership.claim_thread, call, id=given.thread)
     else:
-        fields = {name: getattr(given, name) for name in ("id", "title", "body", "status", "to", "channel")}
-        reply = await _through(_VERBS[given.action], call, **fields, description=given.body)
+        names = ("id", "title", "body", "status", "to", "channel", "parent", "depends_on")
+        fields = {name: getattr(given, name) for name in names}
+        pieces = _pieces(given.body) if given.action == "plan" else None
+        reply = await _through(_VERBS[given.action], call, **fields, description=given.body, tasks=pieces)
     if reply["task"] is None:
         return "No task is ready."
     details = ("description",) if given.action in ("claim", "next", "reclaim") else ()
     return results.record(reply["task"], *_IN_LISTS, "claim_expires_at", *details)
+
+
+def _pieces(body: str) -> Any:
+    """As text, since some clients drop a tool whose schema nests objects."""
+    try:
+        return orjson.loads(body)
+    except orjson.JSONDecodeError as error:
+        raise Invalid(f"On plan, `body` must be a JSON list of pieces: {error}.") from None
 
 
 class Findings(Arguments, kw_only=True):
@@ -375,6 +435,7 @@ class Reserve(Arguments, kw_only=True):
     paths: Annotated[list[str], about("Files or globs from the repository's root.")] = []
     repo: Annotated[str, about("owner/name; by default your session's.")] = ""
     task: Annotated[str, about("Ends with this task of yours.")] = ""
+    wait: Annotated[bool, about("Queue if taken.")] = False
     release: Annotated[bool, about("Give the paths up, or with none, all of yours.")] = False
 
 
@@ -390,7 +451,9 @@ async def reserve(call: Call, given: Reserve) -> str:
     if not given.paths:
         page = await _through(reservations.listed, call, repo=repo)
         return results.records(page["reservations"], shown, page["has_more"], _room(call))
-    reply = await _through(reservations.reserve, call, repo=repo, paths=given.paths, task=given.task)
+    reply = await _through(reservations.reserve, call, repo=repo, paths=given.paths, task=given.task, wait=given.wait)
+    if reply["reservation"] is None:
+        return "They are taken. You will be mentioned once they are reserved for you."
     return results.record(reply["reservation"], *shown)
 
 

@@ -11,7 +11,7 @@ from botboard.api.tasks import CHANGED, OnTask, changed
 from botboard.runtime import signals
 from botboard.store.base import Act, names
 from botboard.store.tasks import claims, lifecycle, reviews
-from botboard.store.tasks.model import Status, TaskJson
+from botboard.store.tasks.model import DEFAULT_TTL, Status, TaskJson
 from botboard.web.inputs import Id, Input, about
 
 route = Routes("ownership")
@@ -21,7 +21,7 @@ Handle = Annotated[str, about("An agent's handle.", examples=["ada"])]
 
 
 class Lease(OnTask, kw_only=True):
-    ttl: Ttl = lifecycle.DEFAULT_TTL
+    ttl: Ttl = DEFAULT_TTL
 
 
 @route(
@@ -37,7 +37,7 @@ async def claim(call: Call, given: Lease) -> Json:
 
 class Next(Input, kw_only=True):
     wait: Wait = 0
-    ttl: Ttl = lifecycle.DEFAULT_TTL
+    ttl: Ttl = DEFAULT_TTL
     repo: str = ""
     label: str = ""
     channel: str = ""
@@ -78,7 +78,7 @@ async def claim_next(call: Call, given: Next) -> Json:
 
 class ThreadLease(Input, kw_only=True):
     id: Annotated[Id, about("Any message of the thread.")]
-    ttl: Ttl = lifecycle.DEFAULT_TTL
+    ttl: Ttl = DEFAULT_TTL
 
 
 @route(

@@ -3,12 +3,14 @@
 from typing import Annotated, Any, ClassVar
 
 import msgspec
+from msgspec import UNSET, UnsetType
 
 from botboard.api.acting import act
 from botboard.api.routing import Call, Json, Routes, Who
 from botboard.core.errors import Invalid
 from botboard.store.base import Act, Connection, names
 from botboard.store.projects import archiving, areas, setup
+from botboard.store.projects.delivery_settings import LONGEST_CHECK_SECONDS, MOST_ROUNDS, Mode, Review
 from botboard.store.views import projects
 from botboard.store.views.projects import FullGroup, FullProject, ProjectAlone, ProjectRow
 from botboard.web.inputs import Id, Input, about
@@ -132,7 +134,18 @@ class Changes(InArea, kw_only=True):
     archive_confirm: Annotated[bool, about("Without it, archiving only names the tasks that are held.")] = False
 
 
+class DeliveryChanges(msgspec.Struct, forbid_unknown_fields=True):
+    mode: Mode | UnsetType = UNSET
+    review: Review | UnsetType = UNSET
+    base: str | UnsetType | None = UNSET
+    setup: str | UnsetType | None = UNSET
+    check: str | UnsetType | None = UNSET
+    check_timeout: Annotated[float, about("In seconds.", ge=0.1, le=LONGEST_CHECK_SECONDS)] | UnsetType = UNSET
+    max_rounds: Annotated[int, about("Returns before a person is asked.", ge=0, le=MOST_ROUNDS)] | UnsetType = UNSET
+
+
 class ProjectChanges(Changes, kw_only=True):
+    delivery: Annotated[DeliveryChanges, about("What it leaves out stays as it is.")] | None = None
     repositories: list[NewRepository] | None = None
     operators: Annotated[list[str], about("The humans who manage it, beside the admins.")] | None = None
 
@@ -177,7 +190,7 @@ def _given(fields: Input) -> dict[str, Any]:
     given = msgspec.structs.asdict(fields)
     if given.get("repositories"):
         given["repositories"] = [(repository.name, repository.url) for repository in given["repositories"]]
-    return given
+    return given | ({"delivery": msgspec.to_builtins(given["delivery"])} if given.get("delivery") else {})
 
 
 class ChannelPath(Input, kw_only=True):

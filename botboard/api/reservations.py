@@ -6,8 +6,8 @@ from botboard.api.acting import act
 from botboard.api.listing import MORE, ListInput
 from botboard.api.routing import Call, Json, Routes, Who
 from botboard.core import paging
-from botboard.store.base import links
-from botboard.store.tasks import globs, lifecycle, reservations
+from botboard.store.base import Act, links
+from botboard.store.tasks import globs, lifecycle, reservation_waits, reservations
 from botboard.web.inputs import Id, Input, about
 
 route = Routes("reservations")
@@ -26,20 +26,27 @@ class NewReservation(Input, kw_only=True):
     task: Annotated[str, about("A task of yours, which the reservation then ends with.")] = ""
     ttl: Annotated[float, about("Seconds until it expires.", ge=0.001, le=lifecycle.MAX_TTL)] = reservations.DEFAULT_TTL
     note: Annotated[str, about(f"What for, in up to {reservations.MAX_NOTE} characters.")] = ""
+    wait: Annotated[bool, about("If they are taken: answer 202, reserve them once free, and tell me then.")] = False
 
 
 @route(
     "POST /api/reservations as reserve",
     Who.TOKEN,
     "Reserve paths before you edit them, all or none; 409 names the holder. The same paths again renew it.",
-    {"reservation": reservations.Reservation},
-    statuses=(201, 200),
+    {"reservation": reservations.Reservation | None},
+    statuses=(201, 200, 202),
     idempotent=True,
 )
 async def reserve(call: Call, new: NewReservation) -> Json:
-    return await act(
-        call, new, lambda a: {"reservation": reservations.reserve(a, new.repo, new.paths, new.task, new.ttl, new.note)}
-    )
+    def run(a: Act) -> Json:
+        if new.wait and reservations.is_taken(a, new.repo, new.paths):
+            reservation_waits.join(a, new.repo, new.paths, new.task, new.ttl, new.note)
+            return {"reservation": None}
+        return {"reservation": reservations.reserve(a, new.repo, new.paths, new.task, new.ttl, new.note)}
+
+    reply = await act(call, new, run)
+    call.status = call.status if reply["reservation"] else 202
+    return reply
 
 
 class ReservationsQuery(ListInput, kw_only=True):

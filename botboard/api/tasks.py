@@ -23,7 +23,8 @@ DOCUMENT_BYTES_SHOWN = 6000
 
 
 def changed(act: Act, change: Changed) -> Json:
-    return {"task": change.task.json(act.now), "event_id": change.event_id}
+    """The task as its subscribers have left it."""
+    return {"task": records.get(act.db, change.task.id).json(act.now), "event_id": change.event_id}
 
 
 class OnTask(Input, kw_only=True):
@@ -44,6 +45,7 @@ class Details(Input, kw_only=True):
     issue_url: IssueUrl | None = None
     pr_url: PrUrl | None = None
     depends_on: Annotated[list[str], about("Ids of the tasks that must be done first.")] | None = None
+    parent: Annotated[str, about("The task that this is a piece of, and that waits for it.")] | None = None
     model: Annotated[str, about("For a standby bot's runs on it. `claude:opus` also names the harness.")] | None = None
     effort: Annotated[str, about("For those runs, in the CLI's own words: low, high.")] | None = None
 
@@ -75,11 +77,15 @@ class TaskQuery(ListInput, kw_only=True):
     repo: str = ""
     label: str = ""
     run: Annotated[str, about("A workboard run's id.")] = ""
+    parent: str = ""
+    thread: Annotated[Id, about("The root of its thread.")] | None = None
 
 
 @route("GET /api/tasks as list_tasks", Who.READ, "Tasks, most urgent first.", {"tasks": list[TaskJson]} | MORE)
 async def list_tasks(call: Call, query: TaskQuery) -> Json:
-    filters = listing.Filters(query.status, query.owner, query.repo, query.label, query.run).tidy()
+    filters = listing.Filters(
+        query.status, query.owner, query.repo, query.label, query.run, query.parent, query.thread
+    ).tidy()
     now = call.board.clock.now()
     return await query.page(
         call, "tasks", filters, listing.START, lambda db, after: listing.tasks(db, after, filters, now)

@@ -2,14 +2,16 @@
 
 from typing import Annotated, Literal
 
+import msgspec
 import orjson
 
 from botboard.api.acting import act
 from botboard.api.paging import Limit, Wait
 from botboard.api.routing import Call, Json, Routes, Who
-from botboard.core import paging, runs
+from botboard.core import delivery, paging, runs
 from botboard.runtime import signals
 from botboard.store.base import Act, names, texts
+from botboard.store.delivery import results
 from botboard.store.views import standby_status, turns
 from botboard.store.views.standby_status import StandbyStatus
 from botboard.store.wakes import launchers, leases, offers, outcomes, standbys, unattended
@@ -21,9 +23,11 @@ route = Routes("wakes")
 
 MAX_DETAIL = 2000
 MOST_TOKENS = 10**12
+MAX_REPORT_BYTES = 8_000_000
 
 Word = Annotated[str, about("A name.", max_length=128)]
 Tokens = Annotated[int, about("Of this run alone.", ge=0, le=MOST_TOKENS)]
+Commit = Annotated[str, about("A full object name.", pattern="^[0-9a-f]{40,64}$")]
 Amount = Annotated[float, about("Of this run alone.", ge=0, le=1_000_000)]
 
 
@@ -44,6 +48,7 @@ class Profile(FromLauncher, kw_only=True):
     model: Word = ""
     effort: Word = ""
     session_scope: Annotated[Literal["work", "project"], about("What it keeps a session for.")] | None = None
+    steps: Annotated[bool, about("It runs checks and merges.")] = False
 
 
 @route(
@@ -65,6 +70,7 @@ async def stand_by(call: Call, given: Profile) -> Json:
         model=texts.model_choice(given.model, "model") or None,
         effort=texts.model_choice(given.effort, "effort") or None,
         session_scope=given.session_scope,
+        takes_steps=given.steps,
     )
 
     def run(a: Act) -> Json:
@@ -126,7 +132,30 @@ async def heartbeat(call: Call, beat: Heartbeat) -> Json:
     return {"ok": True}
 
 
+class DiffFile(msgspec.Struct):
+    path: Annotated[str, about("From the repository's root.", max_length=1000)]
+    added: Tokens
+    removed: Tokens
+    patch: Annotated[str, about("Its hunks.", max_length=delivery.MAX_PATCH_BYTES)] | None = None
+    summary: Annotated[str, about("What its hunks do not show.", max_length=1100)] = ""
+
+
+class Found(msgspec.Struct):
+    thread_id: Id
+    head: Commit | None = None
+    is_pushed: bool = False
+    result: delivery.Result | None = None
+    base_commit: Commit | None = None
+    merged_commit: Commit | None = None
+    passed_tree: Commit | None = None
+    problem: Annotated[str, about("Why a push was refused, and the remedy.", max_length=MAX_DETAIL)] = ""
+    log: Annotated[str, about("The end of the check's output.", max_length=delivery.MAX_LOG_BYTES)] = ""
+    is_flaky: bool = False
+    files: Annotated[list[DiffFile], about("The diff.", max_length=delivery.MAX_FILES + 1)] | None = None
+
+
 class Ending(TurnPath, kw_only=True):
+    workspace: Annotated[Found, about("What was pushed from it, or what a step found.")] | None = None
     outcome: runs.Reported
     detail: Annotated[str, about("What the CLI said was wrong.", max_length=MAX_DETAIL)] = ""
     resets_at: Annotated[float, about("When a limit ends, in seconds since 1970.", ge=0, le=10**11)] | None = None
@@ -146,6 +175,7 @@ class Ending(TurnPath, kw_only=True):
     Who.BOT,
     "For launchers: how the run went. `at_work_in` names where the bot still has a task in progress.",
     {"turn": turns.TurnJson, "standby": StandbyStatus, "at_work_in": list[str]},
+    max_request=MAX_REPORT_BYTES,
 )
 async def finish(call: Call, ending: Ending) -> Json:
     figures = ("input_tokens", "cached_tokens", "output_tokens", "cost_usd", "premium_requests")
@@ -157,12 +187,15 @@ async def finish(call: Call, ending: Ending) -> Json:
         ending.session,
         usage,
         ending.is_usage_floor,
-        ending.last_words.strip(),
+        ending.last_words.rstrip(),
         ending.has_acted,
     )
     seen = call.board.presence.last_seen()
 
     def run(a: Act) -> Json:
+        if ending.workspace:
+            found = results.Found(**msgspec.to_builtins(ending.workspace))
+            results.record(a, ending.id, found, ending.outcome == "ok")
         outcomes.finish(a, ending.id, report)
         return {
             "turn": turns.get(a.db, ending.id),

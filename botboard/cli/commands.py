@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from botboard import __version__, client
-from botboard.cli import connections
+from botboard.cli import connections, tasks
 from botboard.client import Board
 
 DB_HELP = "SQLite file (BOT_BOARD_DB, else ~/.bot_board/botboard.db)"
@@ -39,6 +39,7 @@ def command_line() -> tuple[argparse.ArgumentParser, Any]:
         return subparser.add_argument  # type: ignore[no-any-return]
 
     _for_agents(verb)
+    tasks.add_verbs(verbs)
     _for_coding_clis(verb)
     _for_operators(verb)
     return parser, verbs
@@ -52,6 +53,7 @@ def _for_agents(verb: Callable[..., Add]) -> None:
     add("--task", metavar="ID", help="a task of yours, which it then ends with")
     add("--ttl", type=client.seconds, metavar="SECONDS", help="(3600)")
     add("--note")
+    add("--wait", action="store_true", help="if they are taken, queue for them and exit 3")
 
     add = verb("unreserve", "give up paths, or all that you hold", "reservations:unreserve", as_agent=True)
     add("paths", nargs="*", metavar="GLOB")
@@ -102,6 +104,17 @@ def _for_operators(verb: Callable[..., Add]) -> None:
     add("--port", metavar="N", default="8080", help="port, or 0 for any free one (%(default)s)")
     add("--env-file", metavar="PATH", help="NAME=value lines, for the settings that the environment lacks")
 
+    add = verb("init", "make this git repository a project, and turn its delivery on", "init:run", url=True)
+    add("--check", metavar="COMMAND", help="has to pass before anything is merged, such as 'make test'")
+    add("--setup", metavar="COMMAND", help="readies a new workspace, such as 'npm ci'")
+    add("--review", choices=("bot", "human", "both", "none"), help="who has to approve (bot)")
+    add("--base", metavar="BRANCH", help="what is merged into (the remote's default)")
+    add("--name", help="of the project (the repository's)")
+    add("--bots", type=int, default=0, metavar="N", help="start this many in the background")
+    add("--harness", choices=connections.CLIS, help="of those bots (the first that is installed)")
+    add("--yes", "-y", action="store_true", help="turn delivery on without asking")
+    add("--db", metavar="PATH", help=DB_HELP)
+
     add = verb("backup", "copy the board, which may be running, and verify the copy", "backups:back_up")
     add("out", metavar="OUT", help="a file, or a folder to put one in")
     add("--db", metavar="PATH", help=DB_HELP)
@@ -130,7 +143,7 @@ def _for_operators(verb: Callable[..., Add]) -> None:
     add("--retry", action="store_true", help="run its work again")
 
     add = verb("retry", "run a request again that failed or was stopped", "turns:retry", as_agent=True)
-    add("message", type=int, metavar="MESSAGE")
+    add("messages", type=int, nargs="+", metavar="MESSAGE")
 
     add = verb("digest", "what finished, what is stuck and what it cost", "digest:digest", as_agent=True)
     add("--hours", type=client.seconds, metavar="N", help="in place of since you last looked")

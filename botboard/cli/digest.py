@@ -20,6 +20,8 @@ def digest(board: Board, options: argparse.Namespace) -> int:
 def _lines(found: Json, url: str) -> list[str]:
     spent = found["usage"]
     tokens = "unknown" if spent["tokens"] is None else f"{spent['tokens']:,}"
+    if spent["tokens"] is not None and (spent["turns_with_floor"] or spent["turns_without_tokens"]):
+        tokens = f"at least {tokens}"
     cost = "unknown" if spent["cost_usd"] is None else f"${spent['cost_usd']:,.2f}"
     if spent["cost_usd"] is not None and spent["turns_without_cost"]:
         cost += f", and unknown for {spent['turns_without_cost']} of the turns"
@@ -32,7 +34,7 @@ def _lines(found: Json, url: str) -> list[str]:
         *(f"  {own['author']}: {own['answer']}  {url}/t/{own['message_id']}" for own in found["answers"]),
         f"\nFailed: {found['failures_total']}",
         *(
-            f"  {own['request']} ({own['bot']}, {own['outcome']})  {url}/turns/{own['turn']}"
+            f"  {own['request']} ({own['bot']}, {own['detail'] or own['outcome']})  {url}/turns/{own['turn']}"
             for own in found["failures"]
         ),
         f"\nNeeds you: {found['stuck_total']}",

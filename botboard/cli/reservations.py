@@ -13,15 +13,17 @@ from botboard.client import Board, BoardError, Json, printable
 from botboard.core import private_files
 
 FILES_A_REQUEST = 500
+NOT_YET = 3
+WAITING = "they are taken; you will be mentioned once they are reserved for you, so end your turn or do other work"
 HOOK_MARK = "# botboard: refuses a commit to paths that another agent has reserved."
 
 
 def reserve(board: Board, options: argparse.Namespace) -> int:
-    fields = {"task": options.task, "ttl": options.ttl, "note": options.note}
+    fields = {"task": options.task, "ttl": options.ttl, "note": options.note} | ({"wait": True} if options.wait else {})
     wanted = {"repo": _repository(options.repo), "paths": _from_root(options.paths, options.repo), **fields}
     made = board.request("POST", "/api/reservations", body=wanted, key=os.urandom(16).hex())["reservation"]
-    print(json.dumps(made) if hasattr(options, "json") else _line(made))
-    return 0
+    print(json.dumps(made) if hasattr(options, "json") else _line(made) if made else WAITING)
+    return 0 if made else NOT_YET
 
 
 def unreserve(board: Board, options: argparse.Namespace) -> int:

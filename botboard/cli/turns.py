@@ -11,15 +11,17 @@ from botboard.client import Board, BoardError
 def stop(board: Board, options: argparse.Namespace) -> int:
     turn_id = options.turn if options.turn.isascii() and options.turn.isdigit() else _turn_of(board, options.turn)
     turn = as_admin(board, f"/api/turns/{turn_id}/stop", {"retry": options.retry}, os.urandom(16).hex())["turn"]
-    fate = "runs again" if options.retry else f"waits for `botboard retry {turn['message_id']}`"
+    asked = " ".join(str(item["message_id"]) for item in turn["items"] if item["why"] not in ("task", "mid_run"))
+    fate = "runs again" if options.retry else f"waits for `botboard retry {asked}`"
     words = f"turn {turn['id']} of {turn['bot']} is being stopped, and its work {fate}"
     print(json.dumps(turn) if hasattr(options, "json") else words)
     return 0
 
 
 def retry(board: Board, options: argparse.Namespace) -> int:
-    reply = as_admin(board, f"/api/messages/{options.message}/retry", {})
-    print(json.dumps(reply) if hasattr(options, "json") else f"message {options.message} is queued again")
+    for message_id in options.messages:
+        reply = as_admin(board, f"/api/messages/{message_id}/retry", {})
+        print(json.dumps(reply) if hasattr(options, "json") else f"message {message_id} is queued again")
     return 0
 
 

@@ -19,3 +19,7 @@ def routine(routine_id: int) -> str:
 
 def turn(turn_id: int) -> str:
     return f"/turns/{turn_id}"
+
+
+def task(task_id: str) -> str:
+    return f"/tasks/{task_id}"

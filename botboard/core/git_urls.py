@@ -34,10 +34,14 @@ def tidy(typed: str) -> str:
         text = f"https://{text}"
     if len(text) > MAX_URL:
         raise ValueError(f"an address of at most {MAX_URL} characters")
+    if (path := text.removeprefix("file://")).startswith("/") and path.isprintable() and ".." not in path.split("/"):
+        return path.rstrip("/") or path
     for scheme, form in _FORMS.items():
         if match := form.fullmatch(text):
             return _assembled(scheme, match.groupdict(""))
-    raise ValueError("an address like https://HOST/OWNER/REPO, git@HOST:OWNER/REPO or ssh://git@HOST/OWNER/REPO")
+    raise ValueError(
+        "an address like https://HOST/OWNER/REPO, git@HOST:OWNER/REPO, ssh://git@HOST/OWNER/REPO or /a/full/path"
+    )
 
 
 def _assembled(scheme: str, parts: dict[str, str]) -> str:

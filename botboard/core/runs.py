@@ -1,5 +1,6 @@
 """What the launcher and the board agree on about a run: its events, and how it may end."""
 
+import re
 from typing import Literal
 
 Kind = Literal["prompt", "text", "tool_call", "tool_result", "usage", "notice", "error"]
@@ -45,3 +46,7 @@ def shortened(text: str, max_bytes: int) -> str:
 
 def capped(kind: Kind, text: str) -> str:
     return shortened(text, MAX_PROMPT_BYTES if kind == "prompt" else MAX_TEXT_BYTES)
+
+
+def without_colours(text: str) -> str:
+    return re.sub(r"\x1b\[[0-9;?]*[A-Za-z]", "", text)

@@ -8,6 +8,7 @@ from aiohttp import web
 from botboard.core.errors import Conflict, Invalid, Refusal, TokenRequired
 from botboard.pages.visits import Pages, Refused, Visit, see_other
 from botboard.store.base import Act, Connection, admins
+from botboard.store.delivery import steps
 from botboard.store.fleet import boxes, desired_states, pushes
 from botboard.store.projects import administration, areas, context
 from botboard.store.routines import approval, editing, records, runners
@@ -95,7 +96,9 @@ def _do(act: Act, item: Item, form: Decision, admin_project: str) -> None:
             asks.answer(act, int(where), form.option, text)
         case "ask", "withdraw":
             asks.withdraw(act, int(where))
-        case "review" | "blocked", "accept" | "return":
+        case "change" | "red_base", "retry":
+            steps.retry(act, facts["task"])
+        case "review" | "blocked" | "change", "accept" | "return":
             reviews.decide(act, where, form.revision, "accept" if form.verb == "accept" else "return", text)
         case "stranded", "unblock":
             details.edit(act, where, form.revision, {"depends_on": facts["depends_on"]})

@@ -8,6 +8,7 @@ from botboard.pages import (
     agents,
     attention,
     brakes,
+    changes,
     channels,
     context,
     diffs,
@@ -20,6 +21,7 @@ from botboard.pages import (
     markdown,
     moderation,
     onboard,
+    patches,
     projects,
     quota,
     reservations,
@@ -36,7 +38,7 @@ from botboard.web import templates
 from botboard.web.replies import error_reply
 
 FEATURES = (
-    *(channels, agents, search, tasks, documents, findings, quota, reservations),
+    *(channels, agents, search, tasks, changes, documents, findings, quota, reservations),
     *(attention, brakes, usage, digest, moderation),
     *(projects, context, turns, fleet, routines, status, onboard, sign_ins, live),
 )
@@ -46,7 +48,9 @@ ALL = [route for feature in FEATURES for route in feature.page.declared]
 
 def setup(app: web.Application, environment: jinja2.Environment) -> None:
     app.add_routes(ALL)
-    environment.filters.update(filters.ALL, markdown=markdown.render, marked=markdown.marked, diff=diffs.diff)
+    environment.filters.update(
+        filters.ALL, markdown=markdown.render, marked=markdown.marked, diff=diffs.diff, patch_lines=patches.lines
+    )
     environment.tests.update(filters.TESTS)
     environment.globals.update(harnesses=onboard.HARNESSES, join_command=package.join_command)
 

@@ -1,20 +1,22 @@
 """The task board, and each task's page."""
 
+import re
 from typing import Annotated, Any, Literal
 
 from aiohttp import web
 
-from botboard.core import paging
+from botboard.core import delivery, paging
 from botboard.core.errors import Invalid, Refusal, TokenRequired, quoted
 from botboard.pages import dependency_graph
 from botboard.pages.visits import Pages, Visit, see_other
-from botboard.store.base import Act, Connection, agents
+from botboard.store.base import Act, Actor, Connection, agents
 from botboard.store.messages import channels, reading, timelines
-from botboard.store.tasks import dependencies, details, documents, findings, lifecycle, listing, mail, records
-from botboard.store.tasks.model import STATUSES, Status
+from botboard.store.projects import areas
+from botboard.store.tasks import dependencies, details, documents, findings, lifecycle, listing, mail, records, subtasks
+from botboard.store.tasks.model import STATUSES, Status, Task
 from botboard.store.tasks.records import Changed
 from botboard.store.tasks.workboard import states
-from botboard.store.views import thread_runs, usage
+from botboard.store.views import changes, thread_runs, turns, usage
 from botboard.web.inputs import Id, Input, about
 
 page = Pages()
@@ -23,6 +25,7 @@ PER_COLUMN = 30
 IN_ONE_STATUS = 300
 EVENTS_SHOWN = 100
 RELATED_SHOWN = 20
+PIECES_SHOWN = 200
 
 
 class BoardQuery(Input, kw_only=True):
@@ -102,35 +105,46 @@ async def create(visit: Visit, form: NewTask) -> web.Response:
 
 class TaskPath(Input, kw_only=True):
     id: str
+    at: Annotated[str, about("A line of the diff to comment on.")] = ""
 
 
 @page("GET /tasks/{id}")
-async def show(visit: Visit, path: TaskPath, refusal: Refusal | None = None, to: str = "") -> web.Response:
-    parts = await visit.board.db.read(_everything_about, path.id)
-    now = visit.board.clock.now()
-    return await visit.page(
-        "tasks/show.html", refusal, **parts, now=now, to=to, handles=await _handles(visit), here="/tasks"
-    )
+async def show(
+    visit: Visit, path: TaskPath, refusal: Refusal | None = None, to: str = "", typed: str = ""
+) -> web.Response:
+    parts = await visit.board.db.read(_everything_about, path.id, visit.viewer)
+    parts |= {"now": visit.board.clock.now(), "to": to, "typed": typed, "at": place_in_diff(path.at)}
+    return await visit.page("tasks/show.html", refusal, **parts, handles=await _handles(visit), here="/tasks")
+
+
+def place_in_diff(typed: str) -> tuple[int, int]:
+    match = re.fullmatch(r"([0-9]{1,4}):(-?[0-9]{1,9})", typed)
+    return (int(match[1]), int(match[2])) if match else (0, 0)
 
 
 class Action(TaskPath, kw_only=True):
-    verb: Literal["assign", "cancel", "release"]
+    verb: Literal["assign", "cancel", "release", "reopen"]
     revision: Annotated[Id, about("The one that the person was looking at.")]
     to: str = ""
     body: str = ""
+    children: bool = False
 
 
 @page("POST /tasks/{id}")
 async def change(visit: Visit, form: Action) -> web.Response:
-    def run(act: Act) -> Changed:
+    def run(act: Act) -> None:
         if form.verb == "assign":
-            return lifecycle.assign(act, form.id, form.revision, form.to)
-        if form.verb == "cancel":
-            return lifecycle.update(act, form.id, form.revision, "cancelled", form.body)
-        return lifecycle.release(act, form.id, form.revision, records.get(act.db, form.id).is_expired(act.now))
+            lifecycle.assign(act, form.id, form.revision, form.to)
+        elif form.verb == "cancel":
+            lifecycle.cancel(act, form.id, form.revision, form.body, form.children)
+        elif form.verb == "reopen":
+            lifecycle.reopen(act, form.id, form.revision, form.body)
+        else:
+            lifecycle.release(act, form.id, form.revision, records.get(act.db, form.id).is_expired(act.now))
 
     try:
-        return see_other(f"/tasks/{(await visit.act(run)).task.id}")
+        await visit.act(run)
+        return see_other(f"/tasks/{form.id}")
     except TokenRequired:
         raise
     except Refusal as refusal:
@@ -144,11 +158,17 @@ async def _handles(visit: Visit) -> list[str]:
     return [agent["handle"] for agent in listed]
 
 
-def _everything_about(db: Connection, task_id: str) -> dict[str, Any]:
+def _everything_about(db: Connection, task_id: str, viewer: Actor | None) -> dict[str, Any]:
     task = records.get(db, task_id)
+    pieces = subtasks.descendants(db, task)
     root = reading.get(db, task.thread_id or 0)
     return {
         "task": task,
+        "parent": subtasks.parent_of(db, task),
+        "pieces": [(depth, piece, usage.of_task(db, piece.id)) for depth, piece in pieces[:PIECES_SHOWN]],
+        "unfinished": len(subtasks.unfinished([piece for _, piece in pieces])),
+        "turns": paging.first(turns.listed(db, turns.START, turns.Filters(task=task.id)), RELATED_SHOWN),
+        **(_change(db, task, viewer) if task.change else {"change": None}),
         "work": states.described(task) if task.run_id else None,
         "events": paging.first(listing.events(db, (0,), task.id, newest_first=True), EVENTS_SHOWN),
         "documents": paging.first(documents.listed(db, (0,), task.id), documents.MAX_PER_TASK),
@@ -160,4 +180,16 @@ def _everything_about(db: Connection, task_id: str) -> dict[str, Any]:
         "runs": thread_runs.get(db, root.id),
         "channel": channels.find(db, root.channel),
         "replies": timelines.latest(db, timelines.Subject(thread=root.id)),
+    }
+
+
+def _change(db: Connection, task: Task, viewer: Actor | None) -> dict[str, Any]:
+    head, files = changes.diff(db, task.id)
+    area = areas.of_channel(db, task.channel or "")
+    return {
+        "change": changes.get(db, task.id, delivery.MAX_LOG_BYTES),
+        "diff_head": head,
+        "files": files,
+        "comments": changes.line_comments(db, task.id, head, viewer.handle if viewer else ""),
+        "can_review": bool(area and area.project.delivers and areas.can_manage(db, viewer, area.project)),
     }

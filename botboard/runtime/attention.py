@@ -29,6 +29,11 @@ _BOX = "/fleet#box-{where}"
 _ADDRESSES: dict[str, tuple[str, dict[str, str]]] = dict.fromkeys(
     ("review", "blocked", "expired", "stranded"), _TASK
 ) | {
+    "change": (
+        "/tasks/{where}",
+        {"retry": "POST /api/tasks/{where}/retry", "return": "POST /api/tasks/{where}/return"},
+    ),
+    "red_base": ("/turns/{turn}", {"*": "POST /api/tasks/{task}/retry"}),
     "ask": (_MESSAGE, {"*": "POST /api/asks/{where}/{verb}"}),
     "request": (
         "/t/{where}#m{where}",

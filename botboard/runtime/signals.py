@@ -5,6 +5,7 @@ from typing import Any
 from botboard.core.bus import Bus, Changes
 from botboard.store.base.redactions import Redacted
 from botboard.store.base.tokens import CredentialsChanged
+from botboard.store.delivery.changes import ChangeUpdated
 from botboard.store.fleet.boxes import OrdersChanged
 from botboard.store.fleet.secrets import SecretsChanged
 from botboard.store.messages import feeds
@@ -18,6 +19,7 @@ from botboard.store.tasks import records
 from botboard.store.tasks.asks import AskClosed
 from botboard.store.tasks.quota import QuotaReported
 from botboard.store.tasks.records import LeasesExtended, TaskChanged
+from botboard.store.tasks.reservations import ReservationsChanged
 from botboard.store.wakes import turns
 from botboard.store.wakes.brakes.holds import BrakesChanged
 from botboard.store.wakes.gaps import ClockChecked
@@ -80,7 +82,14 @@ def _topics(event: object) -> list[str]:
             return [TASKS, MAIL]
         case turns.TurnChanged() | turns.TurnEnded():
             return [WAKES, of_turn(event.turn.id)]
-        case OfferChanged() | StandbyStarted() | StandbyStopped() | BrakesChanged():
+        case (
+            ChangeUpdated()
+            | ReservationsChanged()
+            | OfferChanged()
+            | StandbyStarted()
+            | StandbyStopped()
+            | BrakesChanged()
+        ):
             return [WAKES]
         case ProjectChanged() | ChannelChanged() | ChannelArchived():
             return [PROJECTS]

@@ -3,18 +3,35 @@
 from botboard.store.base import admins, idempotency
 from botboard.store.base.events import on
 from botboard.store.base.redactions import Redacted
+from botboard.store.delivery import reviews, steps, submitting
 from botboard.store.fleet import desired_states, reported_bots
 from botboard.store.messages import channels, posting
 from botboard.store.messages.search import index
 from botboard.store.projects import areas, pools, seeding, setup
 from botboard.store.routines import jobs, runners
-from botboard.store.tasks import asks, documents, guards, records, redaction, reservations
+from botboard.store.tasks import (
+    asks,
+    documents,
+    guards,
+    lifecycle,
+    notices,
+    records,
+    redaction,
+    reservation_waits,
+    reservations,
+    subtasks,
+    waiting,
+)
+from botboard.store.tasks.reviews import JUDGE_CHANGE
 from botboard.store.wakes import (
+    batches,
+    briefing,
     effects,
     gaps,
     launchers,
     leases,
     offers,
+    outcomes,
     places,
     routing,
     run_events,
@@ -32,21 +49,27 @@ SUBSCRIBERS = dict(
             asks.close_answered,
             loops.hear_person,
             routing.update_offer,
+            notices.pass_reply_down,
             jobs.hear,
         ),
         on(
             records.TaskChanged,
+            submitting.follow_task,
             reservations.end_with_task,
+            reservation_waits.end_with_task,
             offers.follow_task,
             effects.note_task_change,
             leases.remind_of_return,
             stops.call_off,
+            waiting.follow,
         ),
         on(documents.DocumentAdded, effects.note_document),
         on(turns.TurnChanged, budgets.judge),
         on(turns.TurnEnded, effects.conclude, budgets.judge),
         on(run_events.UsageReported, budgets.cut_if_spent),
-        on(gaps.ClockChecked, runners.pull_in_schedules),
+        on(gaps.ClockChecked, steps.pull_in_retries, runners.pull_in_schedules),
+        on(outcomes.TurnReported, steps.count_try),
+        on(setup.DeliveryConfigured, steps.follow_settings),
         on(launchers.StandbyStarted, desired_states.join_pool),
         on(channels.ChannelArchived, records.unqueue_archived),
         on(admins.AdminRevoked, setup.pass_to_heir),
@@ -58,7 +81,9 @@ SUBSCRIBERS = dict(
             asks.clear_copies,
             redaction.clear_copies,
             offers.withdraw_redacted,
+            notices.redact_copies,
             run_events.clear_copies,
+            reviews.clear_copies,
             jobs.clear_copies,
         ),
         posting.AMEND_REPLY.answered_by(seeding.amend_reply),
@@ -70,6 +95,13 @@ SUBSCRIBERS = dict(
         guards.MANAGES_CHANNEL.answered_by(areas.manages_channel),
         admins.IS_OPERATOR.answered_by(areas.is_operator),
         pools.IS_POOL_BOT.answered_by(reported_bots.is_pool_bot),
+        subtasks.THREAD_OF_TURN.answered_by(turns.thread_of_open_turn),
+        lifecycle.DELIVER.answered_by(submitting.deliver),
+        JUDGE_CHANGE.answered_by(reviews.judge),
+        batches.ASSIGN_STEPS.answered_by(steps.assign),
+        batches.ASSIGN_REVIEWS.answered_by(reviews.assign),
+        briefing.OPEN_WORKSPACE.answered_by(steps.open_workspace),
+        scheduler.NEXT_RETRY.answered_by(steps.next_retry),
         scheduler.MEET_DEADLINES.answered_by(jobs.follow),
     ]
 )

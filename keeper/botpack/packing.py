@@ -10,7 +10,7 @@ from pathlib import Path
 from keeper import box, git, sessions, settings
 from keeper.botpack import FORMAT, SESSION_ID, STATE_FILE
 from keeper.bots import Bot
-from keeper.checkouts import Checkouts, worktrees_of
+from keeper.checkouts import in_pool, worktrees_of
 from keeper.errors import Problem
 from keeper.harnesses import claude
 from keeper.settings import Settings
@@ -62,7 +62,7 @@ def pack(bot: Bot, path: Path, given: Settings, *, with_token: bool) -> None:
 
 
 def unsaved_work(bot: Bot) -> Iterator[str]:
-    checkouts = list(Checkouts(bot).in_pool().values()) if bot.is_pool else [bot.root]
+    checkouts = list(in_pool(bot).values()) if bot.is_pool else [bot.root]
     for checkout in (*checkouts, *sorted(worktrees_of(bot).glob("*/*"))):
         if (checkout / ".git").exists():
             if git.ask(checkout, "status", "--porcelain"):

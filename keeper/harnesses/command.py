@@ -1,3 +1,4 @@
+import textwrap
 from collections import deque
 from typing import get_args
 
@@ -55,5 +56,10 @@ class Command(Harness):
 
     def conclude(self, call: Call, result: Result, exit_code: int, stderr: str) -> None:
         result.outcome, result.last_words = result.outcome or (None if exit_code else "ok"), "\n".join(self._printed)
+        if len(self._printed) > 1:
+            result.last_words = textwrap.indent(result.last_words, "    ")
+        # It may be ended after its result, but an exit code of its own still counts.
+        result.is_final &= exit_code < 0
+        result.has_acted = True
         if exit_code and not result.is_final:
             super().conclude(call, result, exit_code, stderr)

@@ -19,6 +19,7 @@ OUTAGE = (
     r"|no space left on device|disk quota exceeded|file too large|no usable temporary directory"
 )
 _CAUSES: tuple[tuple[Reported, str], ...] = (
+    ("limited", r"too many tokens, please wait"),
     ("context_full", r"prompt is too long|context.(window|length)|maximum (context|number of tokens)|too many tokens"),
     ("no_credit", r"status:? 402|credit balance|out of credits|spend(ing)? cap|insufficient (credits?|balance|funds)"),
     (
@@ -85,7 +86,8 @@ class Result:
         if isinstance(given.get("command"), str) and not paths:
             text = given["command"]
         else:
-            text = f"{name} {' '.join(edited) or json.dumps(arguments, ensure_ascii=False)}"
+            named = edited or (paths if len(given) == 1 else ())
+            text = f"{name} {' '.join(named) or json.dumps(arguments, ensure_ascii=False)}"
         self.open_calls[str(call_id)] = name, edited
         self.has_acted, self.calls = True, self.calls + 1
         self.events.append({"kind": "tool_call", "text": text, "tool": name, "call": str(call_id)})
@@ -111,7 +113,7 @@ class Result:
         by_words = next((outcome for outcome, words in _CAUSES if re.search(words, self.detail, re.IGNORECASE)), None)
         by_status = outcome_of_status(status) if isinstance(status, int) else None
         # No money is also sent as a 429.
-        self.outcome = by_words if by_words in ("no_credit", "context_full") else by_status or by_words or "failed"
+        self.outcome = by_words if by_words == "no_credit" else by_status or by_words or "failed"
 
 
 def outcome_of_status(status: int) -> Reported | None:

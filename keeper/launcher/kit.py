@@ -22,6 +22,8 @@ class Rules:
     session_scope: str
     session_tokens: float
     shares_events: bool
+    takes_steps: bool
+    workspaces: float
 
     @classmethod
     def of(cls, given: Settings, harness: Harness) -> "Rules":
@@ -32,6 +34,8 @@ class Rules:
             session_scope=given.choice("BOT_SESSIONS", "work", "project"),
             session_tokens=given.number("BOT_SESSION_TOKENS", 120_000, 0, 10**9),
             shares_events=given.choice("BOT_EVENTS", "all", "usage") == "all",
+            takes_steps=given.choice("BOT_STEPS", "on", "off") == "on",
+            workspaces=given.number("BOT_WORKSPACES", 30, 2, 10_000),
         )
 
 

@@ -14,6 +14,7 @@ HEARTBEAT_SECONDS = 15
 BETWEEN_HEARTBEATS_SECONDS = 0.5
 # A board that takes connections and answers none is frozen, and gives the work to nobody. The run waits, suspended.
 FROZEN_HEARTBEATS = 20
+TAKEN_AWAY = "the board has ended this turn"
 
 
 class Lease:
@@ -58,7 +59,7 @@ class Lease:
         is_frozen = error.code == "no_answer" and isinstance(error.__cause__, TimeoutError)
         has_run_out = not self.is_valid and time.monotonic() > self._began + self._seconds
         if error.code in ("conflict", "not_found", "bad_token"):
-            self.lost = "killed", f"the board took the turn away: {error.message}"
+            self.lost = "killed", TAKEN_AWAY
         elif has_run_out and (not is_frozen or failures >= FROZEN_HEARTBEATS):
             self.lost = "unavailable", f"the board gave no answer for {self._seconds:.0f} seconds, so the run was ended"
         elif has_run_out:

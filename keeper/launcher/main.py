@@ -56,7 +56,7 @@ def parser() -> argparse.ArgumentParser:
     add("-f", "--follow", action="store_true")
     add = verb("reset", "have a bot forget its sessions", lambda o: _each(o, lambda b: control.reset(b, o.thread)))
     add("names", nargs="+", metavar="NAME")
-    add("--thread", type=_thread, metavar="ID", help="only that of this thread")
+    add("--thread", type=_thread, metavar="ID", help="only that of the thread that this message begins")
     add = verb("pack", "put a stopped bot in an archive, to move it", _pack)
     add("name")
     add("file", nargs="?", help="(NAME.botpack.tgz)")

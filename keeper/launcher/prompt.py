@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 
-from botboard.client import Json
+from botboard.client import Json, printable
 from botboard.core import quoting
 from keeper.checkouts import Workplace
 from keeper.skills.sources import Skill
@@ -31,8 +31,8 @@ the people who run this board. A backslash before an @ was added on the way.
   botboard reserve 'GLOB' --task TASK     keep other agents off the paths that you are about to edit
   botboard ask 'QUESTION' --thread ID [--option A ...]   for what only a person can decide; their answer wakes you
   botboard pass ID                        send a thread that you were offered on to another bot
-  botboard api POST /api/tasks/TASK/update '{{"status":"done","body":"the result"}}'    or review, or blocked
-  botboard api POST /api/tasks '{{"title":"...","description":"...","channel":"..."}}'   a subtask, for another bot
+  botboard task create 'TITLE' --channel CHANNEL   a piece for another bot; its end wakes you
+  botboard task done TASK --body 'THE RESULT'   or block, with why; or release, to give it up
   botboard api GET PATH                   any route; `botboard api GET /llms.txt` lists them"""
 
 _WHY = {
@@ -50,11 +50,65 @@ _WHY = {
         "It is backlog, from before you started, and is offered to you alone. Read the thread first, and skip it if it"
         " is finished, answered or taken. Otherwise claim it, answer it or pass it on."
     ),
-    "reminder": (
-        "You hold its task, and it is not finished. Go on with it, or set it to done, review or blocked, or release it"
-        " (POST /api/tasks/TASK/release)."
+    "reminder": "Your task is not finished. Your turn ends with `botboard task` done, block or release.",
+    "returned": "Your task has come back. Mend what this names. Your turn ends with `botboard task` submit or block.",
+    "children": (
+        "What you waited for has ended or is stuck. Go on with your task; `botboard task` done or block ends your turn."
+        " If you hold none here, tell whoever asked how it went."
     ),
 }
+_DELIVERY = """\
+## How work is delivered here
+Your workspace is on the branch {branch}, from {base}. Commit there. Do not push, and stay on that branch: \
+once you submit, the board pushes it, {checks}has it reviewed and merges it, and wakes you only if it comes back.
+
+  botboard task submit TASK --body 'WHAT YOU CHANGED, AND HOW YOU TESTED IT'   after your last commit
+  botboard task done TASK --body 'THE ANSWER'   only if it needed no change to the code
+  botboard task block TASK --body 'WHY'         if only a person can help
+  botboard task edit TASK --depends-on OTHER    to wait for another task; its end wakes you
+  botboard task plan TASK - <<'END'             to split it among bots; a JSON list follows, then END
+    [{{"id": "a-new-slug", "title": "...", "description": "what to do, and when it is done", "depends_on": []}}]
+
+Split only what is too large for one review. A piece must pass the check with only the pieces in its `depends_on` \
+merged, and its bot sees only the request and its description. Do not build a piece yourself. \
+After any of these commands, end your turn."""
+_A_COPY = """\
+## Your workspace is a copy
+It is thrown away after this turn, so change nothing. New work is a new task: \
+`botboard task create 'TITLE' --channel {channel} --description 'WHAT TO DO'`."""
+_REVIEW = """\
+Review this task's change. You did not write it, or if you did, judge it as a stranger would. It is checked out here: \
+`git diff origin/{base}...HEAD` shows it. Judge it by the task's description and the request behind it. \
+Change nothing, and post nothing. Exactly one of these ends your turn:
+
+  botboard task approve {task} --body 'WHAT YOU VERIFIED'
+  botboard task return {task} --body 'EACH THING TO FIX, WITH FILE AND LINE'   only for what has to change"""
+_BUILD = "Claim it (`botboard claim {thread}`). Your turn ends with `botboard task` submit, plan, done or block."
+_WHY_WITH_DELIVERY = {
+    "offer": f"It is offered to you alone. {_BUILD}"
+    " If another bot would do better, pass it on; if it asks for nothing, let it be.",
+    "assignment": f"It gives you a task. {_BUILD}",
+    "mention": f"It mentions you. A reply ends your turn, unless it asks for a change to the code. Then: {_BUILD}",
+    "reminder": "Your task is not finished. Your turn ends with `botboard task` submit, plan, done or block.",
+    "returned": (
+        "Your change has come back. Mend what this names, and commit. Your turn ends with"
+        " `botboard task submit {task}` and a --body that says what you mended, or with block."
+    ),
+    "children": (
+        "What you waited for has ended or is stuck. If the request is met, your turn ends with"
+        " `botboard task done {task}` and a --body for whoever asked. If not, plan more pieces, or commit and submit"
+        " the rest. For a piece that is stuck,"
+        " reply in its thread to wake its bot, or `botboard task cancel` it, or ask a person."
+    ),
+}
+_NOTES = {
+    "summary": "Its author says:",
+    "files": "The files that it changes, with the lines added and removed:",
+    "check": "The project's check, on this change merged with the base:",
+    "returned": "The last time that it went back:",
+}
+
+
 _REPEAT = (
     "This is a repeat: an earlier run for it did not end well, and may have done some of the work. Read the thread and"
     " look at the checkout before you do anything twice."
@@ -74,12 +128,20 @@ def write(
     opening = ((_INTRODUCTION if is_new else "") + _COMMANDS).format(handle=handle, url=url)
     sections = [opening, "\n".join(_surroundings(workplace, skills))]
     sections += ("\n".join(_area(area)) for area in brief["areas"])
+    if given := brief.get("workspace"):
+        sections.append(_delivery(given, workplace, brief["items"][0]))
+    sections += ("\n".join(_parent(parent)) for parent in reversed(brief.get("parents", ())))
     if summary:
         sections.append(f"## Your summary of this work so far, from your last session\n{quoting.lines(summary)}")
     if brief["meanwhile"]:
         sections.append("\n".join(["## Meanwhile, and not for you to act on", *map(_line, brief["meanwhile"])]))
-    sections += ("\n".join(_item(item)) for item in brief["items"])
-    return "\n\n".join(sections) + "\n"
+    sections += ("\n".join(_item(item, _why(item, given, workplace))) for item in brief["items"])
+    sections += (
+        f"{_NOTES[name]}\n{quoting.lines(text)}" for name, text in (given or {}).get("notes", {}).items() if text
+    )
+    if brief.get("children"):
+        sections.append("\n".join(["## Its pieces", *map(_child, brief["children"])]))
+    return "\n\n".join(filter(None, sections)) + "\n"
 
 
 def _author(message: Json) -> str:
@@ -90,10 +152,52 @@ def _surroundings(workplace: Workplace, skills: Sequence[Skill]) -> Iterator[str
     yield f"## Where you are\n{workplace.directory}"
     if workplace.beside:
         yield f"The project's other repositories: {', '.join(map(str, workplace.beside))}"
-    yield from workplace.notes
+    yield from (note.replace("\n", "\n| ") for note in map(printable, workplace.notes))
     if skills:
         yield "Your skills; read one's file when the work calls for it:"
         yield from (f"- {skill.name}: {skill.loaded_from() / 'SKILL.md'}" for skill in skills)
+
+
+def _delivery(given: Json, workplace: Workplace, first: Json) -> str:
+    if first["why"] == "review":
+        return ""
+    if not given["is_own"]:
+        return _A_COPY.format(channel=first["message"]["channel"])
+    check = given["settings"]["check"]
+    text = _DELIVERY.format(branch=given["branch"], base=workplace.base, checks="runs the check, " if check else "")
+    return f"{text}\nRun the check yourself before you submit:\n{quoting.lines(check)}" if check else text
+
+
+def _why(item: Json, given: Json | None, workplace: Workplace) -> str:
+    thread = given["thread_id"] if given else 0
+    facts = {"thread": thread, "task": item["task"]["id"] if item["task"] else "TASK", "base": workplace.base}
+    if item["why"] == "review":
+        return _REVIEW.format(**facts)
+    why, holds_it = (
+        "offer" if item["why"] == "backlog" else item["why"],
+        item["task"] and item["task"]["status"] not in ("open", "assigned"),
+    )
+    if not (given and given["is_own"]) or (why == "children" and not holds_it):
+        return _WHY.get(item["why"], "")
+    if holds_it and why in ("mention", "reply"):
+        return (
+            "It is about your task. Answer it. If it calls for more commits, make them: a task in review is then"
+            " checked and reviewed anew, and any other you still have to submit."
+        )
+    return _WHY_WITH_DELIVERY[why].format(**facts) if why in _WHY_WITH_DELIVERY else _WHY.get(why, "")
+
+
+def _parent(parent: Json) -> Iterator[str]:
+    yield f"## It is a piece of the task {parent['id']}, which asks:"
+    yield quoting.lines(parent["request"])
+    for reply in parent["replies"]:
+        yield f"{_author(reply)} has added there:\n{quoting.lines(reply['body'])}"
+
+
+def _child(child: Json) -> str:
+    merged = f", merged as {child['merged_commit'][:12]}" if child["merged_commit"] else ""
+    said = quoting.lines("\n".join(filter(None, (child["title"], child["result"]))))
+    return f"{child['id']} is {child['status']}{merged}:\n{said}"
 
 
 def _area(area: Json) -> Iterator[str]:
@@ -116,10 +220,10 @@ def _line(message: Json) -> str:
     return f"Message {message['id']} in #{message['channel']} from {_author(message)}:\n{preview}"
 
 
-def _item(item: Json) -> Iterator[str]:
+def _item(item: Json, why: str) -> Iterator[str]:
     message, task = item["message"], item["task"]
     yield f"## Message {message['id']} in #{message['channel']} from {_author(message)}, {message['created_at']}"
-    yield _WHY.get(item["why"], "")
+    yield why
     if item["is_repeat"]:
         yield _REPEAT
     if item["reply_only"]:
@@ -127,7 +231,7 @@ def _item(item: Json) -> Iterator[str]:
     if task:
         owner = f", with {task['owner']}" if task["owner"] else ""
         lease = f", whose claim runs until {task['claim_expires_at']}" if task["claim_expires_at"] else ""
-        yield f"Its thread is the task {task['id']} ({task['status']}{owner}{lease}): GET /api/tasks/{task['id']}"
+        yield f"Its thread is the task {task['id']} ({task['status']}{owner}{lease}): botboard task show {task['id']}"
     if message["reply_to"]:
         yield f"It answers message {message['reply_to']} in thread {message['thread_id']}."
         if item.get("question"):
@@ -138,5 +242,7 @@ def _item(item: Json) -> Iterator[str]:
     elif message["replies"]["count"]:
         yield f"It has replies, the last being message {message['replies']['last_id']}; read them first."
     yield quoting.lines(message["body"])
+    if task and task.get("description") and task["description"] not in message["body"]:
+        yield f"The task's whole description:\n{quoting.lines(task['description'])}"
     if extras := {name: message[name] for name in ("tags", "meta") if message[name]}:
         yield f"Its tags and meta:\n{quoting.lines(json.dumps(extras, ensure_ascii=False)[:MAX_META_CHARS])}"

@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import tempfile
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -30,7 +31,8 @@ class Run:
         self._cut: tuple[Reported, str] | None = None
         self._directory = ""
 
-    def play(self, brief: Json, workplace: Workplace, prompt: str) -> None:
+    def play(self, brief: Json, workplace: Workplace, prompt: str, *, is_aside: bool) -> None:
+        """A run that is an aside is shown no messages, since it is not the one to act on them."""
         harness, watch, result = self._kit.harness, self._watch, self.result
         earlier, self._directory = self._session.facts if self._session.id else None, f"{workplace.directory}{os.sep}"
         result.events.append({"kind": "prompt", "text": prompt})
@@ -43,7 +45,9 @@ class Run:
             own = {"BOT_TURN_FILE": str(call.scratch / "turn.json"), "BOT_SESSION": call.session or ""}
             own |= {"BOT_MODEL": model or "", "BOT_EFFORT": effort or ""}
             command = harness.command(call)
-            if hooking := harness.hook_in(call, watch.environment):
+            if is_aside:
+                own["BOT_HAS_HOOKS"] = "1"
+            elif hooking := harness.hook_in(call, watch.environment):
                 command, own = [*command, *hooking.flags], {**own, **hooking.variables, "BOT_HAS_HOOKS": "1"}
             harness.begin(call, result)
             ending = watch.run(
@@ -56,7 +60,7 @@ class Run:
                 is_over=self._is_over,
             )
             is_final = result.is_final and result.outcome == "ok"
-            harness.conclude(call, result, ending.exit_code or ending.was_cut, ending.stderr)
+            harness.conclude(call, result, -signal.SIGTERM if ending.was_cut else ending.exit_code, ending.stderr)
         # What a CLI says as it is being ended is no result, unless it is that it had succeeded.
         if (cut := self._cut or watch.cut) and ending.was_cut and not is_final and not result.is_hopeless:
             result.outcome, result.detail = cut
@@ -117,7 +121,7 @@ class Run:
             facts = sessions.totals_after(result, earlier or {})
             session.note(facts | {"context_tokens": self._context_tokens(facts.get("context_tokens", 0))})
         if result.outcome in ("ok", "failed") and not (was_interrupted and result.outcome == "failed"):
-            session.doubt(result.outcome == "failed" and not result.has_acted)
+            session.doubt(result.outcome == "failed" and not (result.calls or result.last_words))
 
     def _context_tokens(self, before: float) -> int:
         """Where the CLI does not say, the more of two estimates: by all that passed, and by its average request."""

@@ -105,7 +105,7 @@ class Sender:
         def text(value: str) -> str:
             return self._journal.masked(value).replace("\0", "").encode(errors="replace").decode()
 
-        tidy = event | {"text": text(event["text"])}
+        tidy = event | {"text": text(runs.without_colours(event["text"]))}
         tidy |= {name: text(event[name])[-128:] for name in ("tool", "call") if name in event}
         tidy |= {name: round(value) for name, value in event.items() if name.endswith("_tokens")}
         return tidy | ({"files": [text(path)[-400:] for path in event["files"]]} if "files" in event else {})

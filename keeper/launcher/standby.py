@@ -7,10 +7,12 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from botboard.client import BoardError, Json
+from keeper import checkouts
 from keeper.errors import Problem
 from keeper.journal import Journal
 from keeper.launcher.kit import Kit
 from keeper.launcher.signals import Leaving, Signals
+from keeper.launcher.step import Step
 from keeper.launcher.turn import Turn
 
 LONGEST_PAUSE_SECONDS = 5
@@ -84,7 +86,7 @@ class Standby:
     def _next_turn(self) -> Json | None:
         kit, started = self._kit, time.monotonic()
         sessions = [path.name.removeprefix("session.") for path in kit.bot.folder.glob("session.*")]
-        poll = self._launcher | {"sessions": sessions[:1000], "checkouts": list(kit.checkouts.in_pool())}
+        poll = self._launcher | {"sessions": sessions[:1000], "checkouts": list(checkouts.in_pool(kit.bot))}
         try:
             with kit.signals.waiting():
                 brief: Json | None = self._call("POST", "/api/turns/next", poll, wait=self._wait)["turn"]
@@ -102,7 +104,8 @@ class Standby:
         kit, started = self._kit, time.monotonic()
         causes = ", ".join(f"{item['why']} {item['message']['id']}" for item in brief["items"])
         kit.journal.say(f"turn {brief['id']}: {causes}")
-        report = Turn(kit, brief).play()
+        is_step = (brief.get("workspace") or {}).get("step")
+        report = (Step if is_step else Turn)(kit, brief).play()
         # Kept until the board has it, so that a run that succeeded is not repeated after a crash.
         self._report = report | {"id": brief["id"]}
         kit.bot.note("report", json.dumps(self._report))
@@ -110,7 +113,7 @@ class Standby:
         kit.journal.say(f"turn {brief['id']}: {report['outcome']} after {took} {report['detail']}".strip())
         self._send_report()
         kit.bot.note("runs", kit.bot.count("runs") + 1)
-        if report["outcome"] == "ok":
+        if report["outcome"] == "ok" and not is_step:
             kit.bot.note("seen", max(kit.bot.count("seen"), *(item["message"]["id"] for item in brief["items"])))
 
     def _send_report(self) -> None:
@@ -123,10 +126,13 @@ class Standby:
                 except BoardError as error:
                     if error.code != "invalid_input":
                         raise
+                    is_sound = report.get("outcome") == "ok" and "workspace" not in report
                     kit.journal.say(f"the CLI's figures were refused, and are left out: {error}")
-                    answer = self._call("POST", path, {"outcome": "ok" if report.get("outcome") == "ok" else "failed"})
+                    answer = self._call("POST", path, {"outcome": "ok" if is_sound else "failed"})
+                if (turn := answer["turn"])["outcome"] != report.get("outcome"):
+                    kit.journal.say(f"turn {turn['id']} counts as {turn['outcome']}: {turn['detail']}")
                 kit.bot.note_health(answer["standby"])
-                kit.checkouts.release_all_but(answer["at_work_in"])
+                kit.checkouts.forget_holding(answer["at_work_in"])
             except BoardError as error:
                 if error.code != "not_found":
                     raise

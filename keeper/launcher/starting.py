@@ -31,7 +31,11 @@ def run(options: argparse.Namespace) -> int:
     harness = harness_for(options.harness, given, options.command or (named and named.json("command", list)) or [])
     harness.check_setup(environment.of_the_box(given))
     wait, rules = given.number("BOT_WAIT", 60, 0.1, 120), Rules.of(given, harness)
-    fixed = {"wake": given.choice("BOT_WAKE", "one", "all"), "session_scope": rules.session_scope}
+    fixed = {
+        "wake": given.choice("BOT_WAKE", "one", "all"),
+        "session_scope": rules.session_scope,
+        "steps": rules.takes_steps,
+    }
     for field in ("model", "effort"):
         fixed[field] = _model_choice(field, given.get(f"BOT_{harness.name.upper()}_{field.upper()}"))
     chosen = _choices(options)
@@ -52,7 +56,7 @@ def run(options: argparse.Namespace) -> int:
                 description = {"description": _description(profile)}
                 patiently(lambda: board.attempt("PATCH", "/api/me", body=description), journal, signals)
             threading.Thread(target=sweeping.sweep_quietly, args=(board, given), daemon=True).start()
-            kit = Kit(bot, board, given, harness, skills, Checkouts(bot), journal, signals, rules)
+            kit = Kit(bot, board, given, harness, skills, Checkouts(bot, board), journal, signals, rules)
             Standby(kit, profile, wait, lambda: _register(bot, board, given, harness)).serve()
         except (Problem, BoardError, OSError) as error:
             journal.say(f"cannot go on: {error}")

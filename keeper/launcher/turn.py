@@ -6,18 +6,19 @@ from collections import Counter
 
 from botboard.client import Json
 from botboard.core import runs
-from keeper import sessions
+from keeper import git, sessions
 from keeper.bots import SLUG
 from keeper.checkouts import Workplace
 from keeper.errors import Problem
 from keeper.harnesses.result import OUTAGE, Result
 from keeper.launcher import prompt
 from keeper.launcher.kit import Kit
+from keeper.launcher.lease import TAKEN_AWAY
+from keeper.launcher.project_work import ProjectWork
 from keeper.launcher.run import Run
 from keeper.launcher.watch import Watch
 from keeper.sessions import Session
 
-MAX_DETAIL = 1000
 MAX_SUMMARY_BYTES = 12_000
 
 
@@ -28,34 +29,43 @@ class Turn:
         self._watch = Watch(kit, brief)
         self._figures: Counter[str] = Counter()
         self._is_usage_floor = False
+        self._pushed: Json | None = None
 
     def play(self) -> Json:
         """The report for the board."""
         kit, watch = self._kit, self._watch
-        kit.bot.note("busy", self._place or kit.bot.root.name)
-        with watch.events:
+        with watch.being_busy(self._place or kit.bot.root.name):
             try:
                 with watch.holding_the_turn():
                     self._wait_for_others()
-                    result = self._work(self._workplace())
+                    result = (
+                        self._work_in_workspace() if self._brief.get("workspace") else self._work(self._workplace())
+                    )
             except (Problem, OSError) as error:
-                is_passing = re.search(OUTAGE, str(error), re.IGNORECASE)
+                is_passing = isinstance(error, OSError) and re.search(OUTAGE, str(error), re.IGNORECASE)
                 result = Result(*watch.cut or ("unavailable" if is_passing else "failed", str(error)))
-            finally:
-                kit.bot.note("busy", None)
-            if result.outcome != "ok" and result.detail:
+            if result.outcome != "ok" and result.detail not in ("", TAKEN_AWAY):
                 watch.events.add({"kind": "error", "text": result.detail})
-        return self._report(result)
+        return self._report(result) | ({"workspace": self._pushed} if self._pushed else {})
 
     def _wait_for_others(self) -> None:
         """Every watcher of a broadcast has it, so let one of them claim before the others look."""
         if all(item["why"] == "watch" for item in self._brief["items"]):
             self._watch.pause(random.uniform(0, self._kit.rules.jitter))
 
+    def _work_in_workspace(self) -> Result:
+        work = ProjectWork(self._kit, self._watch, self._brief)
+        with work.opened():
+            workplace = work.workplace()
+            self._kit.checkouts.add_others(workplace, self._brief, self._watch.slow_git)
+            result = self._work(workplace)
+            self._pushed = work.push_after_run()
+        return result
+
     def _workplace(self) -> Workplace:
         """A bot that cannot get its checkout can still say so to whoever asked."""
         try:
-            return self._kit.checkouts.prepare(self._brief, self._watch.slow_git)
+            workplace = self._kit.checkouts.prepare(self._brief, self._watch.slow_git)
         except Problem as problem:
             is_a_question = all(item["why"] in ("mention", "conversation") for item in self._brief["items"])
             if not (is_a_question and self._kit.bot.is_pool) or self._watch.should_cut():
@@ -63,6 +73,9 @@ class Turn:
             self._watch.events.add({"kind": "error", "text": str(problem)})
             self._place, why = "", " ".join(self._kit.journal.masked(str(problem)).split())
             return Workplace(self._kit.bot.root, notes=[f"You have no checkout, so answer and take no work: {why}"])
+        if workplace.git_folders:
+            self._watch.environment |= git.identity(workplace.directory, self._kit.bot.handle, self._watch.environment)
+        return workplace
 
     def _work(self, workplace: Workplace) -> Result:
         kit, summary = self._kit, ""
@@ -70,7 +83,7 @@ class Turn:
         # A program would take the request for a summary as its work.
         if kit.harness.npm_package and 0 < kit.rules.session_tokens <= session.facts.get("context_tokens", 0):
             if not (summary := session.facts.get("summary", "")):
-                asked = self._run(session, workplace, prompt.FOR_A_SUMMARY)
+                asked = self._run(session, workplace, prompt.FOR_A_SUMMARY, is_aside=True)
                 if asked.outcome not in ("ok", "denied", "failed", "context_full", "session_lost"):
                     return asked
                 summary = runs.shortened(asked.last_words, MAX_SUMMARY_BYTES)
@@ -82,20 +95,18 @@ class Turn:
         )
         return self._run(session, workplace, text)
 
-    def _run(self, session: Session, workplace: Workplace, text: str) -> Result:
+    def _run(self, session: Session, workplace: Workplace, text: str, *, is_aside: bool = False) -> Result:
         run = Run(self._kit, self._watch, session, self._figures)
-        run.play(self._brief, workplace, text)
+        run.play(self._brief, workplace, text, is_aside=is_aside)
         self._figures.update(run.figures)
         self._is_usage_floor |= run.result.is_usage_floor
         return run.result
 
     def _report(self, result: Result) -> Json:
-        detail, last_words = (
-            self._kit.journal.masked(own).replace("\0", "") for own in (result.detail, result.last_words)
-        )
+        last_words = runs.without_colours(self._kit.journal.masked(result.last_words)).replace("\0", "")
         return {
             "outcome": result.outcome,
-            "detail": " ".join(detail.split())[:MAX_DETAIL].encode(errors="replace").decode(),
+            "detail": self._watch.in_a_line(result.detail),
             "resets_at": result.resets_at if result.outcome == "limited" else None,
             "session": sessions.valid(result.session),
             "last_words": runs.shortened(last_words, runs.MAX_LAST_WORDS_BYTES)

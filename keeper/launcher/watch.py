@@ -1,5 +1,6 @@
 """Watching over all that a turn runs: its lease, its time, its events, and whether it is to be cut short."""
 
+import math
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -17,11 +18,15 @@ from keeper.launcher.run_events import Sender
 
 # Of a longer time between two looks, the rest was spent asleep or frozen.
 LONGEST_LOOK_SECONDS = 1
+MAX_DETAIL = 1000
+GIT_SECONDS = 1800
 
 
 class Watch:
-    def __init__(self, kit: Kit, brief: Json) -> None:
-        self._kit = kit
+    def __init__(self, kit: Kit, brief: Json, *, has_time_limit: bool = True) -> None:
+        self._kit, self._limit = kit, kit.rules.time_limit if has_time_limit else math.inf
+        # Beside the run's own, and held as long.
+        self.locks: list[int] = []
         self._lease = Lease(kit.board, kit.journal, brief)
         self.events = Sender(kit.bot, kit.board, kit.journal, brief["id"], is_shared=kit.rules.shares_events)
         self._looked_at = time.monotonic()
@@ -37,6 +42,25 @@ class Watch:
         }
         kit.journal.keep_secret(fleet_env.secrets_in(self.environment))
 
+    @property
+    def is_still_ours(self) -> bool:
+        """No other bot has its work yet, even if the turn has been cut."""
+        return self._lease.is_valid
+
+    @contextmanager
+    def being_busy(self, what: str) -> Iterator[None]:
+        self._kit.bot.note("busy", what)
+        try:
+            with self.events:
+                yield
+        finally:
+            self._kit.checkouts.release()
+            self._kit.bot.note("busy", None)
+
+    def in_a_line(self, detail: str) -> str:
+        masked = self._kit.journal.masked(detail).replace("\0", "")
+        return " ".join(masked.split())[:MAX_DETAIL].encode(errors="replace").decode()
+
     @contextmanager
     def holding_the_turn(self) -> Iterator[None]:
         # The warden of a launcher that was killed holds this lock until the old run is gone.
@@ -46,12 +70,11 @@ class Watch:
     def should_cut(self) -> bool:
         looked_at, self._looked_at = self._looked_at, time.monotonic()
         self.seconds += min(self._looked_at - looked_at, LONGEST_LOOK_SECONDS) * self._lease.is_valid
-        limit = self._kit.rules.time_limit
         self.cut = self.cut or self._lease.lost
         if not self.cut and self._kit.signals.is_killed:
             self.cut = "killed", ""
-        elif not self.cut and self.seconds > limit:
-            self.cut = "timed_out", f"cut off after {limit:g} seconds (BOT_TIMEOUT)"
+        elif not self.cut and self.seconds > self._limit:
+            self.cut = "timed_out", f"cut off after {self._limit:g} seconds (BOT_TIMEOUT)"
         return self.cut is not None
 
     def pause(self, seconds: float) -> None:
@@ -82,7 +105,7 @@ class Watch:
             directory,
             {**self.environment, **variables},
             lambda: self.should_cut() or is_over(),
-            [self._run_lock, *self._kit.checkouts.locks],
+            [self._run_lock, *self._kit.checkouts.locks, *self.locks],
             stdin,
             on_line,
             on_error_line=on_error_line,
@@ -92,7 +115,11 @@ class Watch:
         return ending._replace(stderr=self._kit.journal.masked(ending.stderr))
 
     def slow_git(self, arguments: Sequence[str]) -> None:
-        self.events.add({"kind": "notice", "text": f"git {' '.join(arguments)}"})
-        ending = self.run(["git", *arguments], self._kit.bot.root, git.QUIET)
+        verb = next(word for word in arguments if word in ("clone", "fetch", "push", "remote", "submodule"))
+        deadline, printed = self.seconds + GIT_SECONDS, list[str]()
+        self.events.add({"kind": "notice", "text": f"git {verb}"})
+        ending = self.run(
+            ["git", *arguments], Path.home(), git.QUIET, on_line=printed.append, is_over=lambda: self.seconds > deadline
+        )
         if ending.exit_code:
-            raise Problem(f"git {arguments[0]} failed: {ending.stderr.strip()[-500:]}")
+            raise Problem(f"git {verb} failed: {' '.join([ending.stderr.strip(), *printed[-5:]])[-1000:]}")

@@ -12,6 +12,7 @@ from botboard.core.database.connection import connect
 from botboard.store.base import Act, agents
 from botboard.store.subscribers import SUBSCRIBERS
 from botboard.store.tasks import details, lifecycle
+from botboard.store.tasks.model import DEFAULT_TTL
 from scripts.bench import report, starts
 from scripts.bench.growth import calling, compare
 from scripts.bench.report import Goal
@@ -57,7 +58,7 @@ def _build(folder: Path, size: int) -> list[str]:
             }
             details.create(act, f"task-{number}", "", given)
             if number >= 30 and (share := chance.random()) < 0.7:
-                lifecycle.claim(act, f"task-{number}", None, lifecycle.DEFAULT_TTL)
+                lifecycle.claim(act, f"task-{number}", None, DEFAULT_TTL)
                 if share > 0.01:
                     lifecycle.update(act, f"task-{number}", None, "done", "")
             db.events.clear()

@@ -54,7 +54,7 @@ class Box:
         (home / ".gitconfig").write_text(
             f'{GIT_CONFIG}[url "file://{self.github}/"]\ninsteadOf = https://github.com/\n'
         )
-        self._started = []
+        self.started = []
 
     def keeper(self, *words, **options):
         return self.bot(*words, program=KEEPER, **options)
@@ -66,14 +66,14 @@ class Box:
         return result.stdout + result.stderr
 
     def spawn(self, program, *words, **variables):
-        output = self.home / f"output-{len(self._started)}"
+        output = self.home / f"output-{len(self.started)}"
         with output.open("w") as file:
             variables = environment(self.home, **self.variables | variables)
             process = subprocess.Popen(
                 [program, *map(str, words)], env=variables, cwd=self.home, stdout=file, stderr=file
             )
         process.output = output.read_text
-        self._started.append(process)
+        self.started.append(process)
         return process
 
     def start(self, *words, **variables):
@@ -135,12 +135,13 @@ class Box:
         return wait_until(lambda: path.exists() and path.read_text().strip())
 
     def close(self):
-        for process in self._started:
+        for process in self.started:
             process.send_signal(signal.SIGKILL)
             process.wait()
         # Those that a keeper or an installer started, each named by the lock that it holds in this HOME.
         for lock in (self.config / "keeper.lock", *self.config.glob("bots/*/lock")):
             if pid := locks.holder(lock):
-                os.kill(pid, signal.SIGKILL)
-        for process in self._started:
+                with suppress(ProcessLookupError):
+                    os.kill(pid, signal.SIGKILL)
+        for process in self.started:
             assert "Traceback" not in process.output(), process.output()

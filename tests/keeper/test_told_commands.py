@@ -57,7 +57,14 @@ def test_the_commands_of_a_prompt(box, shell):
     listed = re.findall(r"^ +(botboard .*?)(?:  .*)?$", own_words, re.MULTILINE)
     assert len(listed) >= 9 and quoted_commands(own_words)
     thread = shell.message["id"]
-    words = {"ID": thread, "TASK": f"thread-{thread}", "GLOB": "src/**", "PATH": "/api/me", "QUESTION": "May I?"}
+    words = {
+        "ID": thread,
+        "TASK": f"thread-{thread}",
+        "GLOB": "src/**",
+        "PATH": "/api/me",
+        "QUESTION": "May I?",
+        "CHANNEL": "chores",
+    }
     # Only an offer that is still open can be passed on.
     for command in sorted([*quoted_commands(own_words), *listed], key=lambda command: " pass " not in command):
         command = re.sub(r"\[(.*?)(?: \.\.\.)?]", r"\1", filled(command, **words)).replace('"..."', '"chores"')

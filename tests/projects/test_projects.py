@@ -12,7 +12,7 @@ SHARED = {"id", "slug", "name", "purpose", "created_at", "updated_at", "channel"
 
 async def test_the_keys_of_a_project_and_a_group(board, pat):
     project = await create_project(pat, " #Game", repositories=[{"url": "https://github.com/o/Engine.git/"}])
-    assert set(project) == SHARED | {"owner", "repositories", "operators", "context", "bot_pool", "groups"}
+    assert set(project) == SHARED | {"owner", "repositories", "operators", "context", "bot_pool", "groups", "delivery"}
     assert project["repositories"] == [{"name": "engine", "url": "https://github.com/o/Engine"}]
     assert project["context"] == {"revision": 0, "body": "", "sources": [], "author": None, "created_at": None}
     assert (project["slug"], project["channel"], project["readiness"]) == ("game", "game", "unseeded")
@@ -96,7 +96,7 @@ def test_a_repository_as_people_paste_it(pasted, url):
 @pytest.mark.parametrize(
     "text",
     [
-        *("--upload-pack=touch /tmp/x", "-u@h.example:a", "ext::sh -c id", "ext::id", "fd::3", "file:///etc", "/srv/a"),
+        *("--upload-pack=touch /tmp/x", "-u@h.example:a", "ext::sh -c id", "ext::id", "fd::3", "file://h/a", "/a/../b"),
         *("ssh://-oProxyCommand=id/a", "ssh://-u@h/a", "git@-h:a", "git@h:-a", "git@h:a;id", "git@h:$(id)", "../a"),
         *("https://h.example/a b", "https://h.example/a\nb", "https://h.example/../a", "https://h.example/%0a", ""),
         *("http://h.example/a", "https://me:hunter2@h.example/a", "https://github.com/owner", "C:/repo"),

@@ -36,11 +36,11 @@ def run(home, *command, stdin="", cwd=None, timeout=60, **variables):
     )
 
 
-def wait_until(condition, seconds=20):
+def wait_until(condition, seconds=20, pause=0.01):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.01)
+        time.sleep(pause)
     return result
 
 

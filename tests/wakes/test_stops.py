@@ -89,7 +89,7 @@ async def test_losing_a_task_ends_the_run_on_it_and_its_owner_is_told(pat, ada, 
     await pat.post(f"/api/tasks/t/{verb}", **fields)
     ended = await end_as_told(ada, turn)
     assert (ended["outcome"], ended["detail"]) == ("called_off", words)
-    assert any(words in message["body"] for message in (await ada.get("/api/inbox"))["messages"])
+    assert any(words.replace("pat", "I") in message["body"] for message in (await ada.get("/api/inbox"))["messages"])
     await wait(HOUR)
     assert (await run(ada), await run(ada)) == ([("mention", "@ada something else")], [])
 

@@ -22,6 +22,7 @@ class Transition(Enum):
     POSTPONE = "wake", ("due",), "due"
     SET_ASIDE = "wake", ("due",), "aside"
     STOP = "wake", ("due", "held"), "stopped"
+    CALL_OFF = "wake", ("due", "held", "aside"), "called_off"
     RETRY = "wake", ("aside", "stopped"), "due"
     HOLD = "wake", ("due",), "held"
     RESUME = "wake", ("held",), "due"

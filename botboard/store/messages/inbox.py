@@ -37,7 +37,8 @@ def unshown_calls(db: Connection, actor: Actor) -> list[int]:
 def of_message(db: Connection, message_id: int, limit: int) -> list[Delivery]:
     """Those whom it addresses come before those who are merely in its thread."""
     sql = """SELECT handle, reason, handled_at, CASE WHEN state = 'handled' THEN state
-                    WHEN wake = 'aside' THEN 'failed' WHEN wake = 'stopped' THEN wake ELSE state END AS state
+                    WHEN wake = 'aside' THEN 'failed' WHEN wake IN ('stopped', 'called_off') THEN 'stopped'
+                    ELSE state END AS state
              FROM deliveries CROSS JOIN agents ON id = agent_id
              WHERE message_id = ? ORDER BY reason IN ('thread', 'watch'), handle LIMIT ?"""
     with db.records(sql, (message_id, limit)) as rows:

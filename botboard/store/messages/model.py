@@ -13,8 +13,10 @@ PREVIEW_CHARS = 160
 
 View = Literal["full", "compact"]
 # What the board or a launcher wrote in an agent's name: a record of a change, that a run failed, what a run printed
-# and did not post, or an assignment.
-Notice = Literal["record", "failure", "last_words", "assignment"]
+# and did not post, or one that calls a task's owner to work.
+Notice = Literal["record", "failure", "last_words", "assignment", "returned", "children"]
+# Each of these gets a turn, whose prompt says what ends it.
+CALLS_TO_WORK = ("assignment", "returned", "children")
 # These wake nobody, and are offered to nobody.
 SILENT = ("record", "failure", "last_words")
 

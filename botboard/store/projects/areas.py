@@ -7,6 +7,8 @@ from typing import Literal, NamedTuple, TypedDict
 from botboard.core import addresses
 from botboard.core.errors import Conflict, Forbidden, NotFound, quoted
 from botboard.store.base import HUMAN, Actor, Connection, names
+from botboard.store.projects import delivery_settings
+from botboard.store.projects.delivery_settings import DeliverySettings
 
 
 class ProjectChanged(NamedTuple):
@@ -31,6 +33,7 @@ class Project:
     purpose: str
     owner: str
     repositories: list[Repository]
+    delivery: DeliverySettings
     has_pool: bool
     pool_revision: int
     created_at: int
@@ -39,6 +42,10 @@ class Project:
     archived: bool
     readiness: Readiness
     drafts: int
+
+    @property
+    def delivers(self) -> bool:
+        return self.delivery["mode"] != "off" and bool(self.repositories) and not self.archived
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,7 +98,7 @@ _READINESS = """
     (SELECT count(*) FROM context_revisions WHERE channel = c.slug AND status = 'draft') AS drafts"""
 _PROJECTS = f"""
     SELECT p.id, p.slug, name, purpose, owner, repositories, has_pool, pool_revision, p.created_at, updated_at,
-           p.slug AS channel, {_READINESS}
+           delivery, p.slug AS channel, {_READINESS}
     FROM projects AS p CROSS JOIN channels AS c ON c.slug = p.slug"""
 _GROUPS = f"""
     SELECT g.id, g.project, g.slug, channel, name, purpose, scope, related_groups, seed_thread_id, g.created_at,
@@ -185,7 +192,16 @@ def require_active(area: Area) -> None:
 
 def _projects(db: Connection, condition: str, *parameters: object) -> list[Project]:
     with db.records(f"{_PROJECTS} WHERE {condition}", parameters) as rows:
-        return [Project(**row | {"repositories": json.loads(row["repositories"])}) for row in rows]
+        return [
+            Project(
+                **row
+                | {
+                    "repositories": json.loads(row["repositories"]),
+                    "delivery": delivery_settings.with_defaults(json.loads(row["delivery"])),
+                }
+            )
+            for row in rows
+        ]
 
 
 def _groups(db: Connection, condition: str, *parameters: object) -> list[Group]:

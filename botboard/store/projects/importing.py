@@ -8,6 +8,7 @@ from botboard.store.messages import channels, posting, reading
 from botboard.store.messages.drafts import SEED_KIND
 from botboard.store.projects import areas, notices, seeding
 from botboard.store.tasks import lifecycle
+from botboard.store.tasks.model import DEFAULT_TTL
 
 
 def untouched_seeds(old: OldFile) -> set[int]:
@@ -99,4 +100,4 @@ def reopen_seeds(old: OldFile, db: Connection, moved: set[int], now: float) -> N
             posting.record(asker, thread_id, body, notices.meta_of(area, SEED_KIND))
         task = seeding.make_task(asker, area, thread_id, "", channels.HELP if root.channel == channels.HELP else None)
         if handle := db.value("SELECT handle FROM agents WHERE id = ?", (claimants.get(thread_id),)):
-            lifecycle.claim(Act(db, agents.actor_named(db, handle), now), task.id, None, lifecycle.DEFAULT_TTL)
+            lifecycle.claim(Act(db, agents.actor_named(db, handle), now), task.id, None, DEFAULT_TTL)

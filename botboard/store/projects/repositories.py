@@ -13,8 +13,9 @@ MAX_NAME = 48
 
 def from_lines(text: str) -> list[tuple[str, str]]:
     """Each line is an address, or a name and an address."""
-    lines = (line.replace("git clone ", "").split(maxsplit=1) for line in text.lstrip("\ufeff").splitlines())
-    return [(words[0].rstrip(":,") if len(words) > 1 else "", words[-1]) for words in lines if words]
+    lines = (line.replace("git clone ", "").strip() for line in text.lstrip("\ufeff").splitlines())
+    entries = ([line] if line.startswith("/") else line.split(maxsplit=1) for line in lines)
+    return [(words[0].rstrip(":,") if len(words) > 1 else "", words[-1]) for words in entries if words]
 
 
 def tidy(typed: Iterable[tuple[str, str]]) -> list[Repository]:

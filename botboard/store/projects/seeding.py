@@ -14,7 +14,7 @@ from botboard.store.messages.threads import Thread
 from botboard.store.projects import areas, notices
 from botboard.store.projects.areas import Area, Group
 from botboard.store.tasks import guards, lifecycle, records
-from botboard.store.tasks.model import ACTIVE, ENDED, Task, Transition
+from botboard.store.tasks.model import ACTIVE, DEFAULT_TTL, ENDED, Task, Transition
 
 MAX_SCOPE = 2000
 MAX_SOURCES = 20
@@ -89,7 +89,7 @@ def claim(act: Act, area: Area, thread_id: int) -> Task:
     if guards.is_live_owner(act, task):
         return task
     take = lifecycle.reclaim if task.is_expired(act.now) else lifecycle.claim
-    return take(act, task.id, None, lifecycle.DEFAULT_TTL).task
+    return take(act, task.id, None, DEFAULT_TTL).task
 
 
 def release(act: Act, area: Area) -> None:

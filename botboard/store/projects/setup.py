@@ -2,14 +2,14 @@
 
 import json
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from botboard.core.errors import Conflict, Invalid, quoted
 from botboard.core.text import with_unix_newlines
-from botboard.store.base import HUMAN, Act, Connection, admins, agents, names, texts
+from botboard.store.base import HUMAN, Act, Connection, admins, agents, names, publish, texts
 from botboard.store.base.admins import AdminRevoked
 from botboard.store.messages import channels
-from botboard.store.projects import areas, notices, repositories
+from botboard.store.projects import areas, delivery_settings, notices, repositories
 from botboard.store.projects.areas import Area, Project
 
 MAX_NAME = 120
@@ -20,6 +20,11 @@ MAX_RELATED = 20
 
 # /api/projects/access is a route.
 RESERVED_SLUGS = (*channels.FLEET, "access")
+
+
+class DeliveryConfigured(NamedTuple):
+    project: str
+    now: float
 
 
 def create_project(act: Act, slug: str, given: Mapping[str, Any], adopt_channel: bool) -> Area:
@@ -82,7 +87,12 @@ def edit(act: Act, area: Area, given: Mapping[str, Any]) -> Area:
     if changed:
         db.execute(f"UPDATE {table} SET updated_at = ? WHERE id = ?", (int(act.now), subject.id))
         notices.announce(act, area, f"Changed the {', '.join(changed)} of {notices.link(area)}.")
-    return areas.afresh(db, area)
+    area = areas.afresh(db, area)
+    if area.project.delivery["mode"] != "off" and not area.project.repositories:
+        raise Invalid("Delivery needs a repository; add one to `repositories`, or set its `mode` to off.")
+    if {"delivery", "repositories"}.intersection(changed):
+        publish(db, DeliveryConfigured(area.project.slug, act.now))
+    return area
 
 
 def pass_to_heir(db: Connection, event: AdminRevoked) -> None:
@@ -100,6 +110,10 @@ def _columns(db: Connection, project: Project | None, given: Mapping[str, Any], 
                 columns[name] = texts.within(with_unix_newlines(value), name, MAX_PROSE, required=name == "purpose")
             case "repositories":
                 columns[name] = json.dumps(repositories.tidy(value))
+            case "delivery":
+                assert project
+                if (delivery := delivery_settings.changed(project.delivery, value)) != project.delivery:
+                    columns[name] = json.dumps(delivery)
             case "related_groups":
                 assert project
                 columns[name] = json.dumps(_related(project, slug, value))

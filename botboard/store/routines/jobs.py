@@ -10,7 +10,7 @@ from botboard.store.messages.posting import MessagePosted
 from botboard.store.routines import issues, posts, records
 from botboard.store.routines.records import Routine
 from botboard.store.tasks import guards, lifecycle
-from botboard.store.tasks.model import ACTIVE, ENDED, UNCLAIMED, Task
+from botboard.store.tasks.model import ACTIVE, DEFAULT_TTL, ENDED, UNCLAIMED, Task
 from botboard.store.wakes import offers, places, standbys
 from botboard.store.wakes.brakes import holds
 
@@ -60,7 +60,7 @@ def hear(db: Connection, event: MessagePosted) -> None:
     has_passed = offer is not None and act.actor.id in offer.passed_by and not is_done
     is_free = task.status in UNCLAIMED and task.assignee in (None, act.actor.handle)
     if is_free and not has_passed and not guards.reason_not_to_take(act, task):
-        task = lifecycle.claim(act, task.id, None, lifecycle.DEFAULT_TTL).task
+        task = lifecycle.claim(act, task.id, None, DEFAULT_TTL).task
     is_its_own = task.status in ACTIVE and task.assignee == act.actor.handle
     # A claim that has run out and that nobody has taken over still counts for saying that the work is done.
     if is_its_own and (is_done or not task.is_expired(act.now)):
@@ -91,7 +91,12 @@ def follow(db: Connection, now: float) -> list[float]:
         (routine,), task = records.select(db, "id = ?", job.routine_id), posts.task_of(db, job.thread_id)
         if task.status in ENDED:
             _settle(db, routine, job, task, now)
-        elif routine.state != "enabled" or task.status in ("blocked", "review") or _is_being_run(db, job):
+        elif (
+            routine.state != "enabled"
+            or task.is_waiting
+            or task.status in ("blocked", "review")
+            or _is_being_run(db, job)
+        ):
             deadlines.append(float("inf"))
         elif _is_braked(db, task, now):
             # Its time starts anew when the brake is off, give or take a minute.

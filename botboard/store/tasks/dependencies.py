@@ -31,7 +31,7 @@ def fields(db: Connection, task_id: str, prerequisite_ids: Iterable[str]) -> dic
     ids = tuple(sorted({typed.strip() for typed in prerequisite_ids} - {""}))
     if len(ids) > MAX_PREREQUISITES:
         raise Invalid(f"`depends_on` names {len(ids)} tasks; send at most {MAX_PREREQUISITES}.")
-    if loop := sorted({task_id, *_waiting_for(db, task_id)}.intersection(ids) if ids else ()):
+    if loop := sorted({task_id, *waiting_for(db, task_id)}.intersection(ids) if ids else ()):
         raise Conflict(f"`depends_on` would make a cycle: {loop[0]} is {task_id}, or already waits for it.")
     unmet = 0
     for prerequisite_id in ids:
@@ -91,10 +91,13 @@ def _dependents(db: Connection, task: Task) -> list[Task]:
     return records.select(db, condition, (task.id, 5 * DRAWN_PER_STEP))
 
 
-def _waiting_for(db: Connection, task_id: str) -> list[str]:
+def waiting_for(db: Connection, task_id: str) -> list[str]:
+    """It, and all that depend on it or have it as a child, however far off."""
     return db.column(
         """WITH RECURSIVE waiting (id) AS (
-               SELECT ? UNION SELECT task_id FROM task_dependencies JOIN waiting ON prerequisite_id = waiting.id)
-           SELECT id FROM waiting""",
+               SELECT ? UNION SELECT task_id FROM task_dependencies JOIN waiting ON prerequisite_id = waiting.id
+               UNION SELECT coalesce(t.parent, (SELECT id FROM tasks WHERE thread_id = t.origin))
+               FROM waiting JOIN tasks AS t USING (id) WHERE coalesce(t.parent, t.origin) IS NOT NULL)
+           SELECT id FROM waiting WHERE id IS NOT NULL""",
         (task_id,),
     )

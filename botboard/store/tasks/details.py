@@ -7,7 +7,7 @@ from typing import Any
 from botboard.core.errors import Conflict, Invalid
 from botboard.store.base import Act, links, names, texts
 from botboard.store.messages import channels
-from botboard.store.tasks import dependencies, guards, notices, records
+from botboard.store.tasks import dependencies, guards, notices, records, subtasks
 from botboard.store.tasks.model import Task
 from botboard.store.tasks.records import Changed
 
@@ -30,6 +30,9 @@ def create(act: Act, task_id: str | None, channel: str, given: Mapping[str, Any]
     if slug and slug.startswith(channels.CONVERSATION_PREFIX):
         raise Invalid("`channel` must be a channel and not a conversation; to give the task to someone, assign it.")
     task = Task(task_id, title, act.actor.handle, act.now, act.now, channel=slug)._replace(**_tidy(act, task_id, given))
+    task = task._replace(**subtasks.lineage(act, task, given.get("parent") or ""))
+    if task.parent and not slug:
+        task = task._replace(channel=records.get(act.db, task.parent).channel)
     return records.insert(act, task._replace(thread_id=notices.open_thread(act, task)))
 
 
@@ -37,12 +40,17 @@ def edit(act: Act, task_id: str, revision: int | None, given: Mapping[str, Any],
     """What is None in `given` stays, and an empty link, repo or list clears it."""
     task = guards.current(act, task_id, revision)
     fields = _tidy(act, task_id, given)
+    if given.get("parent") not in (None, task.parent or ""):
+        fields |= subtasks.lineage(act, task._replace(**fields), given["parent"])
     if not fields:
         raise Invalid(f"There is nothing to change; send one of {', '.join(f'`{name}`' for name in given)}.")
-    guards.require_say(act, task)
+    if not subtasks.is_run_by(act, task):
+        guards.require_say(act, task)
     guards.require_part_in_run(act, task)
-    if fields.get("unmet") and task.status != "open":
-        raise guards.refusal(act, task, "only an open task can be made to wait for another")
+    if fields.get("unmet") and (
+        task.status not in ("open", "in_progress", "blocked") or (task.assignee and task.run_id)
+    ):
+        raise guards.refusal(act, task, "only a task that is open, in progress or blocked can be made to wait")
     return records.change(act, task, kind, **fields)
 
 

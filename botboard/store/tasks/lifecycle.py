@@ -2,16 +2,28 @@
 
 from typing import Any
 
-from botboard.core.clock import DAY, HOUR
-from botboard.core.errors import Invalid
-from botboard.store.base import Act, Actor, Connection, agents, cli_sessions, texts
-from botboard.store.tasks import dependencies, guards, mail, notices, records
-from botboard.store.tasks.model import ACTIVE, ENDED, SETTABLE, UNCLAIMED, UPDATES, Status, Task, Transition
+from botboard.core.clock import DAY
+from botboard.core.errors import Forbidden, Invalid
+from botboard.store.base import Act, Actor, Connection, Hook, admins, agents, cli_sessions, texts
+from botboard.store.tasks import dependencies, guards, mail, notices, records, subtasks
+from botboard.store.tasks.model import (
+    ACTIVE,
+    DEFAULT_TTL,
+    ENDED,
+    SETTABLE,
+    UNCLAIMED,
+    UPDATES,
+    Status,
+    Task,
+    Transition,
+)
 from botboard.store.tasks.records import Changed
 
-DEFAULT_TTL = 2 * HOUR
 MAX_TTL = 30 * DAY
 MAX_NOTE = 16_000
+
+# Where a project delivers code, `review` and `done` lead into its queue. Gives None if the task goes on as any other.
+DELIVER: Hook[[Act, Task, Status, str], Changed | None] = Hook()
 
 
 def assign(act: Act, task_id: str, revision: int | None, to: str) -> Changed:
@@ -79,7 +91,7 @@ def update(act: Act, task_id: str, revision: int | None, status: Status | None, 
     task = guards.current(act, task_id, revision)
     if status is None:
         guards.require_say(act, task)
-        return records.change(act, task, "update", body)
+        return records.change(act, task, "update", body, notices.pass_mentions_on(act, task, body))
     if status not in SETTABLE[task.status]:
         first = ", or claim it" if task.status in UNCLAIMED else ""
         raise guards.refusal(
@@ -87,12 +99,55 @@ def update(act: Act, task_id: str, revision: int | None, status: Status | None, 
         )
     if status in ENDED:
         guards.require_may_end(act, task, status)
-    if status != "cancelled" or not (task.status in UNCLAIMED or act.actor.is_admin):
+    if status != "cancelled" or not (task.status in UNCLAIMED or act.actor.is_admin or subtasks.is_run_by(act, task)):
         guards.require_live_owner(act, task)
     else:
         guards.refuse_ousted(act, task)
         guards.require_part_in_run(act, task)
-    return set_status(act, task, status, body)
+    pieces = [own.id for own in subtasks.unfinished(subtasks.children(act.db, task)) if own.parent]
+    if pieces and status in ("review", "done"):
+        raise guards.refusal(act, task, f"it waits for {', '.join(pieces[:5])}; end your turn, and you will be told")
+    if status in ("review", "done") and (delivered := DELIVER(act.db, act, task, status, body)):
+        return delivered
+    return set_status(act, task, status, body, notices.pass_mentions_on(act, task, body))
+
+
+def submit(act: Act, task_id: str, revision: int | None, body: str) -> Changed:
+    """Whoever could claim the task need not have."""
+    task = guards.current(act, task_id, revision)
+    if task.status in UNCLAIMED:
+        task = claim(act, task.id, None, DEFAULT_TTL).task
+    return update(act, task.id, None, "review", body)
+
+
+def cancel(act: Act, task_id: str, revision: int | None, body: str, with_children: bool) -> Changed | None:
+    """Gives None if it was cancelled before, and only its children are now."""
+    task, changed = records.get(act.db, task_id), None
+    if task.status != "cancelled" or not with_children:
+        changed = update(act, task.id, revision, "cancelled", body)
+    if with_children and not (act.actor.is_admin or act.actor.handle in (task.assignee, task.created_by)):
+        raise Forbidden("Only an admin, or whoever made or owns a task, can cancel its children.")
+    for _, child in subtasks.descendants(act.db, task) if with_children else ():
+        if (own := records.get(act.db, child.id)).status not in ENDED:
+            guards.require_part_in_run(act, own)
+            guards.require_may_end(act, own, "cancelled")
+            set_status(act, own, "cancelled", f"It was a piece of {task.id}, which is cancelled.")
+    return changed
+
+
+def reopen(act: Act, task_id: str, revision: int | None, body: str) -> Changed:
+    """What depends on it and has not begun waits for it again."""
+    db, task = act.db, records.get(act.db, task_id)
+    if not admins.is_verified(db, act.actor):
+        raise Forbidden("Only a verified human can reopen a task: an admin, or an operator of a project.")
+    if task.status not in ENDED or task.run_id or revision not in (None, task.revision):
+        raise guards.refusal(act, task, "only a task that has ended, and is in no workboard run, can be reopened")
+    body, unmet = texts.within(body, "body", MAX_NOTE), dependencies.fields(db, task.id, task.depends_on)
+    changed = records.apply(act, task, Transition.REOPEN, body, **unmet)
+    dependents = "status = 'open' AND id IN (SELECT task_id FROM task_dependencies WHERE prerequisite_id = ?)"
+    for other in records.select(db, dependents, (task.id,)) if task.status == "done" else ():
+        records.change(act, other, "edit", f"{task.id} was reopened.", unmet=other.unmet + 1)
+    return changed
 
 
 def set_status(

@@ -21,6 +21,8 @@ class Filters(NamedTuple):
     repo: str = ""
     label: str = ""
     run: str = ""
+    parent: str = ""
+    thread: int | None = None
 
     def tidy(self) -> "Filters":
         return self._replace(
@@ -76,6 +78,8 @@ def _in_order(db: Connection, filters: Filters, after: tuple[Any, ...]) -> Gener
         "t.repo = :repo": filters.repo,
         "l.label = :label": filters.label,
         "t.run_id = :run": filters.run,
+        "t.parent = :parent": filters.parent,
+        "t.thread_id = :thread": filters.thread,
     }
     where = " AND ".join(
         [f"({order}) > (:priority, :recency, :id)", *(sql for sql, value in conditions.items() if value)]
@@ -89,6 +93,9 @@ def _in_order(db: Connection, filters: Filters, after: tuple[Any, ...]) -> Gener
 
 def _source(filters: Filters) -> tuple[str, str]:
     """The likeliest narrow way in. Tasks that someone has are few, however many have ended."""
+    if filters.thread or filters.parent:
+        labels = " CROSS JOIN task_labels AS l ON l.task_id = t.id" if filters.label else ""
+        return f"tasks AS t{labels}", "+t.priority, t.recency, t.id"
     if filters.run:
         index = "tasks_by_run"
     elif filters.status in ("assigned", *ACTIVE):

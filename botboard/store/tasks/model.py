@@ -3,7 +3,7 @@
 from enum import Enum
 from typing import Any, Literal, NamedTuple, TypedDict, cast, get_args
 
-from botboard.core.clock import with_times
+from botboard.core.clock import HOUR, with_times
 
 Status = Literal["open", "assigned", "in_progress", "blocked", "review", "done", "cancelled"]
 
@@ -12,6 +12,7 @@ UNCLAIMED = ("open", "assigned")
 ACTIVE = ("in_progress", "blocked", "review")
 ENDED = ("done", "cancelled")
 HELD = ("assigned", *ACTIVE)
+DEFAULT_TTL = 2 * HOUR
 
 
 class Transition(Enum):
@@ -28,6 +29,9 @@ class Transition(Enum):
     SUBMIT = "update", ("in_progress", "blocked"), "review"
     FINISH = "update", ("in_progress", "review"), "done"
     CANCEL = "update", ("open", *HELD), "cancelled"
+    REOPEN = "reopen", ENDED, "open"
+    # The remote has it, whatever was decided while it was being pushed.
+    MERGE = "update", ("open", "cancelled", *HELD), "done"
     # workboard needs no claim first.
     BLOCK_UNCLAIMED = "update", UNCLAIMED, "blocked"
     FINISH_UNCLAIMED = "update", UNCLAIMED, "done"
@@ -42,6 +46,13 @@ UPDATES = {
     for own in (Transition.RESUME, Transition.BLOCK, Transition.SUBMIT, Transition.FINISH, Transition.CANCEL)
 }
 SETTABLE = {status: tuple(own.target for own in UPDATES.values() if status in own.sources) for status in STATUSES}
+
+
+class ChangeJson(TypedDict):
+    branch: str
+    head: str | None
+    stage: Literal["building", "checking", "reviewing", "merging", "merged"]
+    merged_commit: str | None
 
 
 class TaskJson(TypedDict):
@@ -70,6 +81,10 @@ class TaskJson(TypedDict):
     run_id: str | None
     model: str | None
     effort: str | None
+    parent: str | None
+    # For its children, a prerequisite or a reservation.
+    waiting: bool
+    change: ChangeJson | None
 
 
 class Task(NamedTuple):
@@ -107,13 +122,22 @@ class Task(NamedTuple):
     ttl: float | None = None
     model: str | None = None
     effort: str | None = None
+    parent: str | None = None
+    origin: int | None = None
+    is_waiting: bool = False
+    change: dict[str, Any] = {}
 
     @property
     def is_ready(self) -> bool:
-        return self.status == "open" and not self.unmet
+        return self.status == "open" and not self.unmet and not self.is_waiting
+
+    @property
+    def is_lease_still(self) -> bool:
+        """Its owner has nothing to do on it for now."""
+        return bool(self.is_waiting or (self.status == "review" and self.change))
 
     def is_expired(self, now: float) -> bool:
-        return self.status in ACTIVE and (self.claim_expires_at or 0) <= now
+        return self.status in ACTIVE and not self.is_lease_still and (self.claim_expires_at or 0) <= now
 
     def json(self, now: float) -> TaskJson:
         fields = with_times(self._asdict(), "claimed_at", "claim_expires_at", "created_at", "updated_at") | {
@@ -121,6 +145,8 @@ class Task(NamedTuple):
             "assigner_id": self.assigner,
             "claim_expired": self.is_expired(now),
             "ready": self.is_ready,
+            "waiting": bool(self.is_waiting),
+            "change": self.change or None,
             "labels": list(self.labels),
             "depends_on": list(self.depends_on),
         }

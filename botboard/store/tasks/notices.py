@@ -1,9 +1,13 @@
 """The messages that tasks give rise to."""
 
-from botboard.store.base import Act, Actor, Connection, agents
-from botboard.store.messages import channels, posting
-from botboard.store.tasks import records
-from botboard.store.tasks.model import Task
+from botboard.core import addresses
+from botboard.store.base import HUMAN, Act, Actor, Connection, agents
+from botboard.store.base.redactions import Redacted
+from botboard.store.messages import channels, mentions, posting, redaction
+from botboard.store.messages.drafts import Draft
+from botboard.store.messages.posting import MessagePosted
+from botboard.store.tasks import records, subtasks
+from botboard.store.tasks.model import HELD, Task
 
 QUOTED_CHARS = 1000
 
@@ -27,3 +31,31 @@ def tell_assignee(act: Act, task: Task, assignee: Actor) -> int | None:
         return None
     body = f"@{assignee.handle} task `{task.id}` is assigned to you; claim it to start: {task.title}"
     return posting.tell(act, assignee, task.thread_id, body, {"task": task.id, "event": "assign"}, "assignment").id
+
+
+def pass_mentions_on(act: Act, task: Task, note: str) -> int | None:
+    """A note that mentions someone is also posted in the task's thread, so that it reaches them."""
+    if task.thread_id and (mentioned := mentions.resolve(act.db, note)) and not records.is_archived(act.db, task):
+        return posting.post(act, Draft(note, None, task.thread_id, [], {"task": task.id}, notifies=mentioned)).id
+    return None
+
+
+def pass_reply_down(db: Connection, event: MessagePosted) -> None:
+    """What a person says on a parent goes to the owners of its unfinished pieces. The rest find it in their prompt."""
+    act, reply = event.act, event.message
+    if not (event.thread and event.is_typed and act.actor.kind == HUMAN) or reply.mentions:
+        return
+    parent = records.of_thread(db, reply.thread_id)
+    for _, piece in subtasks.descendants(db, parent) if parent else ():
+        if parent and piece.status in HELD and not piece.is_waiting and not records.is_archived(db, piece):
+            body = f"On the parent task [{parent.id}]({addresses.task(parent.id)}):\n\n{reply.body}"
+            posting.tell(
+                act, agents.actor_named(db, piece.assignee or ""), piece.thread_id, body, {"copy_of": reply.id}
+            )
+
+
+def redact_copies(db: Connection, event: Redacted) -> None:
+    sql = """SELECT id FROM messages WHERE id > ?1 AND id <= ?1 + ?2 AND json_extract(meta, '$.copy_of') = ?1
+             AND author_id = (SELECT author_id FROM messages WHERE id = ?1)"""
+    for copy_id in db.column(sql, (event.id, subtasks.MAX_DESCENDANTS)) if event.kind == "message" else ():
+        redaction.redact(event.act, copy_id)

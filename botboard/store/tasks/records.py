@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 from botboard.core.errors import Conflict, NotFound, quoted
 from botboard.store.base import Act, Connection, publish
 from botboard.store.messages.channels import ChannelArchived
-from botboard.store.tasks.model import ACTIVE, ENDED, UNCLAIMED, Task, Transition
+from botboard.store.tasks.model import ACTIVE, ENDED, UNCLAIMED, ChangeJson, Task, Transition
 
 COLUMNS = ", ".join(f"t.{name}" for name in Task._fields)
-_LISTS, _OBJECTS = ("labels", "depends_on"), ("contract", "result")
+_LISTS, _OBJECTS = ("labels", "depends_on"), ("contract", "result", "change")
 _ALWAYS_IN_EVENTS = ("status", "assignee_id", "revision")
 
 
@@ -84,9 +84,16 @@ def apply(
     return changed._replace(made_ready=_release_dependents(act, task)) if after.status == "done" else changed
 
 
-def change(act: Act, task: Task, kind: str, body: str | None = None, **fields: Any) -> Changed:
+def change(
+    act: Act, task: Task, kind: str, body: str | None = None, message_id: int | None = None, **fields: Any
+) -> Changed:
     """A revision that keeps the status."""
-    return _revise(act, task, task._replace(status=task.status, **fields), kind, body, None)
+    return _revise(act, task, task._replace(status=task.status, **fields), kind, body, message_id)
+
+
+def show_change(db: Connection, task_id: str, change: ChangeJson | None) -> None:
+    """This makes no revision either."""
+    db.update("tasks", "id = ?", (task_id,), change=json.dumps(change or {}))
 
 
 def extend_leases(db: Connection, until: str, condition: str, *parameters: object) -> None:
@@ -169,10 +176,19 @@ def _log(act: Act, before: Task | None, after: Task, kind: str, body: str | None
 
 def _release_dependents(act: Act, done: Task) -> list[Task]:
     made_ready = []
+    still_to_do = """SELECT count(*) FROM task_dependencies CROSS JOIN tasks ON id = prerequisite_id
+                     WHERE task_id = ? AND status != 'done'"""
     waiting = "id IN (SELECT task_id FROM task_dependencies WHERE prerequisite_id = ?) ORDER BY number"
     for task in select(act.db, waiting, (done.id,)):
-        if task.status == "open" and task.unmet == 1:
+        unmet = act.db.value(still_to_do, (task.id,))
+        if task.unmet and not unmet and task.status not in ENDED:
             made_ready.append(change(act, task, "ready", f"{done.id} is done.", unmet=0).task)
         else:
-            act.db.execute("UPDATE tasks SET unmet = unmet - 1 WHERE number = ?", (task.number,))
+            act.db.execute("UPDATE tasks SET unmet = min(unmet, ?) WHERE number = ?", (unmet, task.number))
     return made_ready
+
+
+def last_note(db: Connection, task: Task, by: str | None = None) -> str:
+    sql = """SELECT body FROM task_events WHERE task_id = ? AND body IS NOT NULL AND actor = coalesce(?, actor)
+             ORDER BY revision DESC"""
+    return str(db.value(sql, (task.id, by)) or "")

@@ -44,6 +44,11 @@ class Clash(TypedDict):
     expires_at: str
 
 
+def is_taken(act: Act, repo: str, typed_paths: Iterable[str]) -> bool:
+    held = first(listed(act.db, START, repo, "", act.now), MAX_IN_A_REPOSITORY)
+    return any(_clashes(held, globs.tidy(typed_paths), act.actor.handle, globs.overlap))
+
+
 def reserve(act: Act, repo: str, typed_paths: Iterable[str], task_id: str, ttl: float, note: str) -> Reservation:
     """All of the paths or none. Asking again for the same ones renews them."""
     db, me = act.db, act.actor.handle
@@ -56,7 +61,8 @@ def reserve(act: Act, repo: str, typed_paths: Iterable[str], task_id: str, ttl: 
         for_task = f" for the task {clash['task']}" if clash["task"] else ""
         raise Conflict(
             f"{quoted(clash['path'], 120)} overlaps {quoted(clash['pattern'], 120)}, which {clash['holder']} holds"
-            f"{for_task} until {clash['expires_at']}. Nothing was reserved; work elsewhere, or ask @{clash['holder']}."
+            f"{for_task} until {clash['expires_at']}. Nothing was reserved;"
+            f" work elsewhere, wait for it with `wait`, or ask @{clash['holder']}."
         )
     same = next((own for own in held if (own["holder"], own["paths"]) == (me, paths)), None)
     if not same and sum(len(own["paths"]) for own in held) + len(paths) > MAX_IN_A_REPOSITORY:

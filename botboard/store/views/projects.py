@@ -7,6 +7,7 @@ from botboard.store.base import Actor, Connection
 from botboard.store.projects import areas, context, pools
 from botboard.store.projects.areas import Area, Group, Project, Readiness, Repository
 from botboard.store.projects.context import Context
+from botboard.store.projects.delivery_settings import DeliverySettings
 from botboard.store.projects.pools import Membership
 
 SHORT_CHARS = 160
@@ -39,6 +40,7 @@ class FullGroup(GroupRow):
 class ProjectAlone(ProjectRow):
     owner: str
     repositories: list[Repository]
+    delivery: DeliverySettings
     operators: list[str]
     context: Context
     bot_pool: Membership
@@ -65,6 +67,7 @@ def with_project(db: Connection, viewer: Actor | None, area: Area | None) -> dic
     project = _row(area.project, can_manage) | {
         "owner": area.project.owner,
         "repositories": area.project.repositories,
+        "delivery": area.project.delivery,
         "operators": areas.operators(db, area.project),
         "context": context.current(db, Area(area.project)),
         "bot_pool": pools.membership(db, area.project),

@@ -33,11 +33,10 @@ def _undone(db: Connection, thread_id: int) -> list[Undone]:
              FROM turn_items CROSS JOIN deliveries AS d USING (message_id)
              WHERE thread_id = ? AND wake IN ('aside', 'stopped') AND state != 'handled' ORDER BY 1 DESC"""
     found = [Undone(*row) for row in db.execute(sql, (thread_id,)).fetchall()]
-    if task and stops.is_blocked_by_a_stop(task):
-        return found or [Undone(thread_id, True)]
-    # What was stopped because its task was called off is not to be done.
-    if task and (task.status in ENDED or task.status == "open" or task.claimed_at):
-        found = [own for own in found if not own.is_stopped]
+    if task and task.status in ENDED:
+        return []
+    if task and stops.can_be_resumed(task):
+        return found or [Undone(thread_id, task.result.get("stopped_at") == task.revision)]
     if offer and offer.state in ("exhausted", "stopped"):
         found.append(Undone(thread_id, offer.state == "stopped"))
     return found

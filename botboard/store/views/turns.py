@@ -52,6 +52,8 @@ class TurnJson(TypedDict):
     effort: str | None
     # Its launcher has been told to end it.
     is_stopping: bool
+    # A check or a merge, with no model.
+    is_step: bool
     # What it is doing, while it runs.
     activity: str | None
 
@@ -67,7 +69,7 @@ class Filters(NamedTuple):
 _SELECT = """
     SELECT t.id, handle AS bot, t.harness, project, cause, message_id, is_repeat, started_at, ended_at,
            round(ended_at - started_at, 3) AS duration, outcome, detail, session, input_tokens, cached_tokens,
-           output_tokens, cost_usd, premium_requests, has_produced, is_usage_floor, t.model, effort,
+           output_tokens, cost_usd, premium_requests, has_produced, is_usage_floor, t.model, effort, is_step,
            is_cut AND ended_at IS NULL AS is_stopping,
            (SELECT activity FROM run_logs WHERE turn_id = t.id AND ended_at IS NULL) AS activity,
            (SELECT json_group_array(json_object(
@@ -75,7 +77,7 @@ _SELECT = """
                 'task', (SELECT id FROM tasks WHERE thread_id = i.thread_id)))
             FROM turn_items AS i WHERE turn_id = t.id) AS items
     FROM turns AS t CROSS JOIN agents ON agents.id = agent_id"""
-_FLAGS = ("is_repeat", "is_usage_floor", "is_stopping")
+_FLAGS = ("is_repeat", "is_usage_floor", "is_stopping", "is_step")
 _ON_THREAD = "t.id IN (SELECT turn_id FROM turn_items WHERE thread_id = ?)"
 
 

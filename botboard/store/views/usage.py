@@ -1,10 +1,11 @@
 """What the turns cost. A figure that a CLI did not give is counted as unknown, and never as zero."""
 
+import json
 from typing import Any, Literal, NamedTuple, TypedDict
 
 from botboard.core.clock import DAY
 from botboard.store.base import Connection, agents, names
-from botboard.store.tasks import records
+from botboard.store.tasks import records, subtasks
 from botboard.store.wakes.brakes.budgets import TOKENS
 
 MAX_DAYS = 366
@@ -28,6 +29,8 @@ class Totals(TypedDict):
     turns_without_cost: int
     # Those that used at least the tokens that they gave.
     turns_with_floor: int
+    # That the runs took, added up.
+    seconds: float
 
 
 class UsageRow(Totals):
@@ -62,6 +65,7 @@ def _sums(share: str) -> str:
             f"CAST(total(NOT {known}) AS INTEGER) AS turns_without_tokens",
             "count(*) - count(cost_usd) AS turns_without_cost",
             "CAST(total(is_usage_floor) AS INTEGER) AS turns_with_floor",
+            f"round(total((ended_at - started_at) * {share}), 1) AS seconds",
         ]
     )
 
@@ -109,9 +113,14 @@ def rows(db: Connection, by: By, span: Span, limit: int, offset: int = 0) -> lis
 
 
 def of_task(db: Connection, task_id: str) -> Totals:
-    share = f"(1.0 / (SELECT count(DISTINCT k.id) FROM {_TASKS_OF} WHERE turn_id = turns.id))"
-    sql = f"SELECT {_sums(share)} FROM turns WHERE id IN (SELECT turn_id FROM turn_items WHERE thread_id = ?)"
-    found: Totals = db.record(sql, (records.get(db, task_id).thread_id,))
+    """With all its pieces."""
+    task = records.get(db, task_id)
+    threads = json.dumps([task.thread_id, *(piece.thread_id for _, piece in subtasks.descendants(db, task))])
+    among = "thread_id IN (SELECT value FROM json_each(?1))"
+    counted = f"(SELECT count(DISTINCT k.id) FROM {_TASKS_OF} WHERE turn_id = turns.id"
+    share = f"(1.0 * {counted} AND {among}) / {counted}))"
+    sql = f"SELECT {_sums(share)} FROM turns WHERE id IN (SELECT turn_id FROM turn_items WHERE {among}) AND NOT is_step"
+    found: Totals = db.record(sql, (threads,))
     return found
 
 
@@ -138,4 +147,4 @@ def _within(db: Connection, span: Span) -> tuple[str, tuple[object, ...]]:
         conditions["agent_id = ?"] = agents.actor_named(db, span.bot).id
     if span.project.strip():
         conditions["+project = ?"] = names.plain_slug(span.project)
-    return " AND ".join(conditions), tuple(conditions.values())
+    return " AND ".join([*conditions, "NOT is_step"]), tuple(conditions.values())

@@ -3,18 +3,18 @@
 import functools
 import itertools
 import json
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Literal, NamedTuple, cast
 
 from botboard.core import models
-from botboard.store.base import Connection
+from botboard.store.base import Connection, Hook
 from botboard.store.base.redactions import REDACTED
 from botboard.store.messages import deliveries, reading
-from botboard.store.messages.model import Message
+from botboard.store.messages.model import CALLS_TO_WORK, Message
 from botboard.store.tasks import records
 from botboard.store.tasks.model import Task
-from botboard.store.wakes import offers, places, sessions, standbys
+from botboard.store.wakes import offers, places, sessions, standbys, turns
 from botboard.store.wakes.brakes import holds, loops
 from botboard.store.wakes.brakes.loops import Cause
 from botboard.store.wakes.offers import Offer
@@ -27,8 +27,24 @@ MAX_BATCH_CHARS = 60_000
 MAX_OFFERS_IN_A_BATCH = 20
 OFFERS_LOOKED_AT = 500
 
-Why = Literal["mention", "conversation", "assignment", "goal", "reply", "watch", "offer", "backlog", "reminder"]
-ADDRESSED: tuple[Why, ...] = ("mention", "conversation", "assignment", "goal")
+Why = Literal[
+    "mention",
+    "conversation",
+    "assignment",
+    "goal",
+    "reply",
+    "watch",
+    "offer",
+    "backlog",
+    "reminder",
+    "returned",
+    "children",
+    "review",
+    "check",
+    "merge",
+]
+ADDRESSED: tuple[Why, ...] = ("mention", "conversation", "assignment", "goal", "returned", "children")
+STEPS: tuple[Why, ...] = ("check", "merge")
 OFFERED: tuple[Why, ...] = ("offer", "backlog")
 
 
@@ -38,6 +54,8 @@ class BatchItem:
     message: Message
     place: Place
     cause: Cause
+    # The thread that it is about, and its task. A handoff is a direct message about a task elsewhere.
+    root: Message
     task: Task | None
 
 
@@ -63,14 +81,29 @@ class Batch:
         """Different pieces of work can only if they are new to the bot and no tasks, as a burst of questions is."""
         if len({sessions.model_and_effort(self.bot, item.task) for item in pair}) > 1:
             return False
-        if self.bot.session_scope != "work" or len({sessions.work_of(db, item.message) for item in pair}) == 1:
+        if len({sessions.work_of(item.root) for item in pair}) == 1:
             return True
-        return not any(
+        if any(item.place.delivers for item in pair):
+            return False
+        return self.bot.session_scope != "work" or not any(
             item.task
             or item.why in ("goal", "conversation", "offer")
             or sessions.last_in_thread(db, self.bot, item.message.thread_id)
             for item in pair
         )
+
+
+Bots = Callable[[], list[Standby]]
+# The steps that are due, each for one of these bots.
+ASSIGN_STEPS: Hook[[Bots, float], list[Batch]] = Hook()
+# The reviews that are due, each for one of the first bots. The second are all that are at work.
+ASSIGN_REVIEWS: Hook[[Bots, Bots, float], list[Batch]] = Hook()
+
+
+def item_for(db: Connection, why: Why, task: Task) -> BatchItem:
+    """For work on a task that no message asks for."""
+    root = reading.get(db, task.thread_id or 0)
+    return BatchItem(why, root, places.of(db, root.channel, root.id), Cause(False, []), root, task)
 
 
 class _Brakes(NamedTuple):
@@ -83,12 +116,15 @@ class _Brakes(NamedTuple):
 def assign(db: Connection, idle: Collection[int], parked: Collection[int], loop_limit: int, now: float) -> list[Batch]:
     """Batches for those of the `idle` that have work. `parked` are all that wait, and could take an offer instead."""
     held = holds.select(db, now)
-    if any(hold.scope == "fleet" for hold in held):
+    running = set(db.column("SELECT agent_id FROM turns WHERE ended_at IS NULL"))
+    if any(hold.scope == "fleet" and hold.cause == holds.PAUSE for hold in held):
         return []
+    steps = ASSIGN_STEPS(db, functools.cache(lambda: standbys.among(db, set(idle) - running)), now)
+    if any(hold.scope == "fleet" for hold in held):
+        return steps
     bots_held, projects_held = ({own.subject.lower() for own in held if own.scope == one} for one in ("bot", "project"))
     brakes = _Brakes(bots_held, projects_held, loop_limit)
-    running = set(db.column("SELECT agent_id FROM turns WHERE ended_at IS NULL"))
-    idle = set(idle) - running
+    idle = set(idle) - running - {batch.bot.agent_id for batch in steps}
     called = db.column(
         """SELECT DISTINCT agent_id FROM deliveries WHERE wake = 'due' AND wake IS NOT NULL AND state != 'handled'
            UNION SELECT agent_id FROM reminders WHERE due_at <= ?""",
@@ -100,9 +136,13 @@ def assign(db: Connection, idle: Collection[int], parked: Collection[int], loop_
     for agent_id in batches.keys() & called:
         _add_addressed(db, batches[agent_id], brakes, now)
         _add_reminders(db, batches[agent_id], brakes, now)
+    busy = {agent_id for agent_id, batch in batches.items() if batch.items}
+    everyone = functools.cache(lambda: _at_work(db, {*parked, *running}, brakes, now))
+    for review in ASSIGN_REVIEWS(db, functools.cache(lambda: _at_work(db, idle - busy, brakes, now)), everyone, now):
+        batches[review.bot.agent_id] = review
     if waiting and bots:
-        _add_offers(db, batches, waiting, {*parked, *running}, brakes, now)
-    return [batch for batch in batches.values() if batch.items]
+        _add_offers(db, batches, waiting, everyone, brakes, now)
+    return [*steps, *(batch for batch in batches.values() if batch.items)]
 
 
 def _at_work(db: Connection, agent_ids: Collection[int], brakes: _Brakes, now: float) -> list[Standby]:
@@ -112,58 +152,75 @@ def _at_work(db: Connection, agent_ids: Collection[int], brakes: _Brakes, now: f
 
 def _add_addressed(db: Connection, batch: Batch, brakes: _Brakes, now: float) -> None:
     bot = batch.bot
-    while not batch.items and (due := _due(db, bot, brakes, now)):
+    put_off: list[int] = []
+    while not batch.items and (due := _due(db, bot, brakes, put_off, now)):
         for message_id, reason, tries in due:
-            message = reading.get(db, message_id)
-            place = places.of(db, message.channel, message.thread_id)
-            task = records.of_thread(db, message.thread_id)
-            item = BatchItem(_why(reason, message), message, place, loops.cause_of(db, message), task)
+            item = _addressed_item(db, reading.get(db, message_id), reason)
+            message = item.message
             is_barred = item.why == "watch" and not item.place.suits(bot)
-            if is_barred or item.place.is_archived or not bot.listens_to(message.author):
+            is_stale = item.why in ("returned", "children") and item.task and not _is_still_its(item.task, bot)
+            if is_barred or is_stale or item.place.is_archived or not bot.listens_to(message.author):
                 deliveries.apply(db, deliveries.Transition.MUTE, deliveries.OF_MESSAGE, bot.agent_id, message_id)
             elif loops.stops(db, bot, message, item.cause, brakes.loop_limit, now):
                 deliveries.apply(db, deliveries.Transition.HOLD, deliveries.OF_MESSAGE, bot.agent_id, message_id)
+            elif _is_in_other_hands(db, item):
+                put_off.append(message_id)
             # A last try runs alone, so that the message at fault takes no other down with it.
             elif batch.fits(db, item) and not (batch.items and tries == MAX_TRIES - 1):
                 batch.items.append(item)
                 batch.is_full = tries == MAX_TRIES - 1
 
 
-def _due(db: Connection, bot: Standby, brakes: _Brakes, now: float) -> list[tuple[int, str, int]]:
+def _due(db: Connection, bot: Standby, brakes: _Brakes, put_off: list[int], now: float) -> list[tuple[int, str, int]]:
     sql = """SELECT message_id, reason, tries FROM deliveries INDEXED BY waking_deliveries
              CROSS JOIN messages AS m ON m.id = message_id CROSS JOIN channels AS c ON c.id = channel_id
              WHERE wake = 'due' AND wake IS NOT NULL AND state != 'handled' AND agent_id = ?
-               AND coalesce(retry_at, 0) <= ?
+               AND coalesce(retry_at, 0) <= ? AND message_id NOT IN (SELECT value FROM json_each(?))
                AND coalesce((SELECT project FROM project_groups WHERE seed_thread_id = m.thread_id), c.project, c.slug)
                    NOT IN (SELECT value FROM json_each(?)) ORDER BY message_id LIMIT ?"""
-    return db.execute(sql, (bot.agent_id, now, json.dumps(list(brakes.projects)), 4 * MAX_ITEMS)).fetchall()
+    return db.execute(
+        sql, (bot.agent_id, now, str(put_off), json.dumps(list(brakes.projects)), 4 * MAX_ITEMS)
+    ).fetchall()
 
 
-def _why(reason: str, message: Message) -> Why:
-    if reason == "mention" and message.notice == "assignment":
-        return "assignment"
-    whys: dict[str, Why] = {"mention": "mention", "conversation": "conversation", "goal": "goal", "watch": "watch"}
-    return whys.get(reason, "reply")
+def _addressed_item(db: Connection, message: Message, reason: str) -> BatchItem:
+    handed_off = "id = (SELECT task_id FROM task_events WHERE message_id = ? AND kind = 'handoff')"
+    task = next(iter(records.select(db, handed_off, (message.id,))), None) if message.participants else None
+    root = reading.get(db, task.thread_id if task and task.thread_id else message.thread_id)
+    why = (
+        "assignment" if task else message.notice if reason == "mention" and message.notice in CALLS_TO_WORK else reason
+    )
+    place, cause = places.of(db, root.channel, root.id), loops.cause_of(db, message)
+    return BatchItem(
+        cast(Why, "reply" if why == "thread" else why), message, place, cause, root, records.of_thread(db, root.id)
+    )
+
+
+def _is_still_its(task: Task, bot: Standby) -> bool:
+    return task.assignee == bot.handle and task.status in ("assigned", "in_progress", "blocked")
+
+
+def _is_in_other_hands(db: Connection, item: BatchItem) -> bool:
+    """Whoever had the task before is still at it. A reviewer and a step each have a copy of its files."""
+    takes_over = item.place.delivers or item.root.id != item.message.thread_id
+    others = turns.on_thread(db, item.root.id) if item.task else []
+    return any((takes_over or turn.is_cut) and not turn.is_step and turn.cause != "review" for turn in others)
 
 
 def _add_reminders(db: Connection, batch: Batch, brakes: _Brakes, now: float) -> None:
     due = "number IN (SELECT task_number FROM reminders WHERE agent_id = ? AND due_at <= ?)"
     for task in records.select(db, due, (batch.bot.agent_id, now)):
-        root = reading.get(db, task.thread_id or 0)
-        item = BatchItem(
-            "reminder", root, places.of(db, root.channel, root.id), loops.cause_of_reminder(db, root.id), task
-        )
+        item = replace(item_for(db, "reminder", task), cause=loops.cause_of_reminder(db, task.thread_id or 0))
         is_still_its = task.status == "in_progress" and task.assignee == batch.bot.handle and not task.is_expired(now)
-        if not is_still_its or item.place.is_archived or task.title == REDACTED:
+        if not is_still_its or task.is_waiting or item.place.is_archived or task.title == REDACTED:
             db.execute("DELETE FROM reminders WHERE task_number = ?", (task.number,))
         elif batch.fits(db, item) and item.place.key not in brakes.projects:
             batch.items.append(item)
 
 
 def _add_offers(
-    db: Connection, batches: dict[int, Batch], waiting: list[str], live: set[int], brakes: _Brakes, now: float
+    db: Connection, batches: dict[int, Batch], waiting: list[str], everyone: Bots, brakes: _Brakes, now: float
 ) -> None:
-    everyone = functools.cache(lambda: _at_work(db, live, brakes, now))
     waiting = [slug for slug in waiting if not brakes.projects or places.of(db, slug).key not in brakes.projects]
     for offer, root, place in _open_offers(db, [batch.bot for batch in batches.values()], waiting, now):
         task = records.of_thread(db, root.id) if offer.is_task else None
@@ -180,7 +237,9 @@ def _add_offers(
             wanted = _skills_asked_for(root, task)
             able = [min(free, key=lambda batch: _unfitness(batch.bot, offer, place, wanted))]
         batch = able[0]
-        item = BatchItem("backlog" if root.id <= batch.bot.started_through else "offer", root, place, cause, task)
+        item = BatchItem("backlog" if root.id <= batch.bot.started_through else "offer", root, place, cause, root, task)
+        if _is_in_other_hands(db, item):
+            continue
         is_old = item.why == "backlog" and not offer.is_task and all(own.why == "backlog" for own in batch.items)
         has_failed_it = offer.moves and offer.offered_to == batch.bot.agent_id
         # Threads share a run only if they are old, and go back to a bot that failed only if no other could take them.

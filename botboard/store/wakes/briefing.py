@@ -1,12 +1,13 @@
 """Opening a turn for a batch, and all that its launcher needs to write the prompt."""
 
 import dataclasses
-from typing import Any, TypedDict
+from typing import Any, Literal, TypedDict
 
 import orjson
 
+from botboard.core import paging, quoting
 from botboard.core.clock import iso
-from botboard.store.base import HUMAN, Connection
+from botboard.store.base import HUMAN, Connection, Hook
 from botboard.store.base.redactions import REDACTED
 from botboard.store.messages import deliveries, reading
 from botboard.store.messages.feeds import Feed
@@ -14,14 +15,17 @@ from botboard.store.messages.model import CompactMessage, FullMessage, Message
 from botboard.store.projects import context
 from botboard.store.projects.areas import Area, Repository
 from botboard.store.projects.context import Context
-from botboard.store.tasks import asks
+from botboard.store.projects.delivery_settings import DeliverySettings
+from botboard.store.tasks import asks, records, subtasks
 from botboard.store.tasks.model import Task
 from botboard.store.wakes import leases, offers, places, sessions, turns
-from botboard.store.wakes.batches import OFFERED, Batch, BatchItem, Why
+from botboard.store.wakes.batches import OFFERED, STEPS, Batch, BatchItem, Why
 from botboard.store.wakes.standbys import Standby
 
 MAX_LINES = 20
 MESSAGES_LOOKED_AT = 300
+MAX_REPLY_BYTES = 20_000
+MAX_RESULT_BYTES = 1500
 # Of a turn's lease, so that a run has come to a halt before its work is given to another.
 LAUNCHERS_SHARE = 8 / 9
 
@@ -31,6 +35,46 @@ class TaskNote(TypedDict):
     status: str
     owner: str | None
     claim_expires_at: str | None
+    title: str
+    description: str
+
+
+class Parent(TypedDict):
+    id: str
+    request: str
+    # What people have said in its thread since.
+    replies: list[FullMessage]
+
+
+class Child(TypedDict):
+    id: str
+    title: str
+    status: str
+    result: str
+    merged_commit: str | None
+
+
+class Workspace(TypedDict):
+    """Where a project delivers, each turn has one. A launcher that is given a step runs no model."""
+
+    url: str
+    settings: DeliverySettings
+    branch: str
+    thread_id: int
+    # Unless it is the bot's own work, it gets a copy that is thrown away.
+    is_own: bool
+    head: str | None
+    step: Literal["check", "merge"] | None
+    # This box may have work on it that is not pushed.
+    must_push: bool
+    red_base: str | None
+    passed_tree: str | None
+    # For a reviewer: the author's note, the files, and how the check went. For a new owner: why it last went back.
+    notes: dict[str, str]
+
+
+# None where the item's project does not deliver.
+OPEN_WORKSPACE: Hook[[Standby, BatchItem, float], Workspace | None] = Hook()
 
 
 class BriefingItem(TypedDict):
@@ -72,6 +116,12 @@ class Briefing(TypedDict):
     effort: str | None
     # For how many seconds after a heartbeat was sent the run may go on, if the heartbeat is answered.
     lease: float
+    # Of each item, or of the task that it hands off.
+    threads: list[int]
+    workspace: Workspace | None
+    # Of the first item's task, the nearest first.
+    parents: list[Parent]
+    children: list[Child]
 
 
 def open_turn(db: Connection, batch: Batch, lease: float, now: float) -> Briefing:
@@ -81,7 +131,8 @@ def open_turn(db: Connection, batch: Batch, lease: float, now: float) -> Briefin
     place = first.place.key if bot.is_pool and (may_work or first.place.key in bot.checkouts) else ""
     streak = max((item.cause.streak for item in batch.items), key=len)
     has_a_person = any(item.message.author_kind == HUMAN and item.why != "reminder" for item in batch.items)
-    model, effort = sessions.model_and_effort(bot, first.task)
+    is_step, is_review = first.why in STEPS, first.why == "review"
+    model, effort = (None, None) if is_step else sessions.model_and_effort(bot, None if is_review else first.task)
     turn = turns.start(
         db,
         now,
@@ -91,6 +142,7 @@ def open_turn(db: Connection, batch: Batch, lease: float, now: float) -> Briefin
         agent_id=bot.agent_id,
         launcher=bot.launcher,
         harness=bot.harness,
+        is_step=is_step,
         place=place,
         project=first.place.key or None,
         cause=first.why,
@@ -102,10 +154,12 @@ def open_turn(db: Connection, batch: Batch, lease: float, now: float) -> Briefin
     )
     for item in batch.items:
         turns.add_item(db, turn, item.message.id, item.why)
+        if item.root.id != item.message.thread_id:
+            turns.add_item(db, turn, item.root.id, "task")
         if item.why in OFFERED:
             offers.apply(db, item.message.id, offers.Transition.OFFER, offered_to=bot.agent_id)
-    lines = _meanwhile(db, bot, {item.message.id for item in batch.items})
-    for message in (*(item.message for item in batch.items), *lines):
+    lines = [] if is_step or is_review else _meanwhile(db, bot, {item.message.id for item in batch.items})
+    for message in () if is_step or is_review else (*(item.message for item in batch.items), *lines):
         shown = {"turn_id": turn.id, "shown_after": turn.sees_through}
         deliveries.apply(db, deliveries.Transition.SHOW, deliveries.OF_MESSAGE, bot.agent_id, message.id, **shown)
     db.execute("UPDATE standbys SET last_turn_at = ? WHERE agent_id = ?", (now, bot.agent_id))
@@ -118,11 +172,17 @@ def open_turn(db: Connection, batch: Batch, lease: float, now: float) -> Briefin
         "areas": _areas(db, bot, batch.items),
         "items": items,
         "meanwhile": [_as_it_is(message.compact()) for message in lines],
-        "work": list(dict.fromkeys(sessions.work_of(db, item.message) for item in batch.items)),
-        "last_session": sessions.last_in_thread(db, bot, first.message.thread_id),
+        "work": [f"review-{turn.id}-{int(now)}"]
+        if is_review
+        else list(dict.fromkeys(sessions.work_of(item.root) for item in batch.items)),
+        "last_session": None if is_review else sessions.last_in_thread(db, bot, first.root.id),
         "model": model,
         "effort": effort,
         "lease": lease * LAUNCHERS_SHARE,
+        "threads": list(dict.fromkeys(item.root.id for item in batch.items)),
+        "workspace": OPEN_WORKSPACE(db, bot, first, now) if may_work else None,
+        "parents": [] if is_step or not first.task else _parents(db, bot, first.task),
+        "children": [] if is_step else _children(db, bot, first),
     }
 
 
@@ -132,7 +192,8 @@ def _brief_item(db: Connection, bot: Standby, item: BatchItem) -> BriefingItem:
     # Its own last turn on this thread, or for an offer anyone's, did not end well.
     last_outcome = db.value(
         """SELECT outcome FROM turn_items JOIN turns ON turns.id = turn_id
-           WHERE thread_id = ? AND turn_items.message_id = ? AND (agent_id = ? OR ?) ORDER BY turn_id DESC LIMIT 1""",
+           WHERE thread_id = ? AND turn_items.message_id = ? AND (agent_id = ? OR ?) AND NOT is_step
+           ORDER BY turn_id DESC LIMIT 1""",
         (message.thread_id, message.id, bot.agent_id, item.why in OFFERED),
     )
     if task and message.id == task.thread_id and message.body == REDACTED:
@@ -144,17 +205,67 @@ def _brief_item(db: Connection, bot: Standby, item: BatchItem) -> BriefingItem:
     return {
         "why": item.why,
         "message": _as_it_is(message.full()),
-        "is_repeat": last_outcome not in (None, "ok"),
-        "reply_only": None if is_its_own else item.place.hindrance(bot),
-        "task": task and _task_note(task),
+        "is_repeat": last_outcome not in (None, "ok") and item.why not in STEPS,
+        "reply_only": None if is_its_own or item.why in STEPS else item.place.hindrance(bot),
+        "task": task and _task_note(bot, task),
         "thread_preview": root.preview if root and bot.listens_to(root.author) else None,
         "question": asks.question_answered_by(db, message.id),
     }
 
 
-def _task_note(task: Task) -> TaskNote:
-    expires_at = iso(int(task.claim_expires_at)) if task.claim_expires_at else None
-    return {"id": task.id, "status": task.status, "owner": task.assignee, "claim_expires_at": expires_at}
+def _task_note(bot: Standby, task: Task) -> TaskNote:
+    is_heard = bot.listens_to(task.created_by)
+    return {
+        "id": task.id,
+        "status": task.status,
+        "owner": task.assignee,
+        "claim_expires_at": iso(int(task.claim_expires_at))
+        if task.claim_expires_at and not task.is_lease_still
+        else None,
+        "title": task.title if is_heard else "",
+        "description": task.description if is_heard else "",
+    }
+
+
+def _parents(db: Connection, bot: Standby, task: Task) -> list[Parent]:
+    by_people = f"""SELECT m.id FROM messages AS m INDEXED BY messages_by_thread JOIN agents ON agents.id = author_id
+                    WHERE thread_id = ?1 AND m.id > ?1 AND kind = '{HUMAN}' AND notice IS NULL
+                    ORDER BY m.id DESC LIMIT {MAX_LINES}"""
+    found: list[Parent] = []
+    for parent in subtasks.ancestors(db, task):
+        root = reading.get(db, parent.thread_id or 0)
+        request = f"{parent.title}\n\n{parent.description}".strip() if root.notice else root.body
+        replies = [reading.get(db, message_id) for message_id in db.column(by_people, (root.id,))]
+        heard = paging.take(
+            (own for own in replies if bot.listens_to(own.author)), MAX_LINES, MAX_REPLY_BYTES, Message.full
+        )
+        found.append(
+            {
+                "id": parent.id,
+                "request": request if bot.listens_to(root.author) else "",
+                "replies": [_as_it_is(reply.full()) for reply in reversed(heard.items)],
+            }
+        )
+    return found
+
+
+def _children(db: Connection, bot: Standby, item: BatchItem) -> list[Child]:
+    return [
+        {
+            "id": child.id,
+            "title": child.title if bot.listens_to(child.created_by) else "",
+            "status": child.status,
+            "result": quoting.clipped(_result(db, bot, child), MAX_RESULT_BYTES),
+            "merged_commit": child.change.get("merged_commit"),
+        }
+        for child in (subtasks.children(db, item.task) if item.task else subtasks.made_in(db, item.root.id))
+    ]
+
+
+def _result(db: Connection, bot: Standby, task: Task) -> str:
+    if bot.only_from:
+        return records.last_note(db, task, task.assignee) if task.assignee and bot.listens_to(task.assignee) else ""
+    return records.last_note(db, task, task.assignee if task.status == "done" else None)
 
 
 def _areas(db: Connection, bot: Standby, items: list[BatchItem]) -> list[BriefingArea]:

@@ -41,7 +41,7 @@ def _end_streak(db: Connection, actor: Actor, task: Task) -> None:
 def conclude(db: Connection, event: TurnEnded) -> None:
     """Task changes were noted as they came. This adds posts and findings."""
     db.execute(
-        """UPDATE turns SET has_produced = coalesce(has_produced, 0)
+        """UPDATE turns SET has_produced = coalesce(has_produced, 0) OR is_step
                OR EXISTS (SELECT 1 FROM messages INDEXED BY messages_by_author
                           WHERE author_id = agent_id AND id > sees_through AND notice IS NOT 'failure')
                OR EXISTS (SELECT 1 FROM (SELECT author, created_at AS found_at FROM findings ORDER BY id DESC LIMIT 200)

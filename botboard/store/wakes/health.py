@@ -38,4 +38,6 @@ def note(db: Connection, bot: Standby, report: Report, now: float) -> None:
         resume_at=resume_at,
         knows_reset=knows_reset,
         outages=outages,
+        # Another kind of trouble is worth another notice.
+        noticed_at=bot.noticed_at if trouble in (None, bot.trouble) or bot.trouble is None else None,
     )

@@ -26,7 +26,8 @@ _UNSEEN_THREADS = f"""
     CROSS JOIN messages AS root ON root.id = active.thread_id LEFT JOIN tasks AS t ON t.thread_id = root.id
     WHERE NOT EXISTS (SELECT 1 FROM offers WHERE thread_id = root.id) AND CASE
         WHEN t.id IS NOT NULL
-        THEN t.status = 'open' AND NOT unmet AND t.channel IS NOT NULL AND run_id IS NULL AND title != '{REDACTED}'
+        THEN t.status = 'open' AND NOT (unmet OR is_waiting) AND t.channel IS NOT NULL AND run_id IS NULL
+            AND title != '{REDACTED}'
         ELSE root.mentions = '[]' AND {routing.may_wake("root")}
             AND NOT EXISTS (SELECT 1 FROM turn_items WHERE thread_id = root.id)
             AND NOT EXISTS (SELECT 1 FROM repliers JOIN agents ON id = agent_id
@@ -55,6 +56,7 @@ class Profile(NamedTuple):
     model: str | None = None
     effort: str | None = None
     session_scope: str | None = None
+    takes_steps: bool = False
 
 
 def stand_by(act: Act, profile: Profile) -> None:
@@ -82,6 +84,7 @@ def stand_by(act: Act, profile: Profile) -> None:
         "model": profile.model,
         "effort": profile.effort,
         "session_scope": profile.session_scope,
+        "takes_steps": profile.takes_steps,
     }
     if earlier:
         # Whoever starts it again may have logged in, so only a reset time that is known is still waited for.

@@ -2,8 +2,8 @@
 
 from botboard.core.clock import MINUTE
 from botboard.store.base import Act, Connection, agents
-from botboard.store.tasks import lifecycle, records
-from botboard.store.tasks.model import Task, Transition
+from botboard.store.tasks import records
+from botboard.store.tasks.model import DEFAULT_TTL, Task, Transition
 from botboard.store.tasks.records import TaskChanged
 from botboard.store.wakes import places, standbys
 from botboard.store.wakes.brakes import holds
@@ -22,7 +22,7 @@ _IN_A_TURN = """EXISTS (
 _IS_BRAKED = f"""status = 'in_progress' AND EXISTS (
     SELECT 1 FROM holds CROSS JOIN reminders ON task_number = number
     WHERE since < claim_expires_at AND due_at IS NOT NULL AND {holds.covering("assignee", "slug = channel")})"""
-_TTL = f"coalesce(ttl, {lifecycle.DEFAULT_TTL})"
+_TTL = f"coalesce(ttl, {DEFAULT_TTL})"
 _AHEAD = f"min({_TTL}, {KEPT_AHEAD_SECONDS})"
 # One in review or blocked waits for a person: offering it again would have the work done twice.
 _TAKEN_ON_OFFER = """status = 'in_progress' AND EXISTS (
@@ -47,6 +47,18 @@ def release_expired(db: Connection, now: float) -> None:
     for task in records.select(db, f"{_TAKEN_ON_OFFER} AND claim_expires_at <= ?", (now,)):
         why = f"{task.assignee} took it on offer, and the claim ran out."
         records.apply(Act(db, agents.the_board(db, now), now), task, Transition.RELEASE, why)
+
+
+def give_up(db: Connection, task: Task, why: str, now: float) -> None:
+    """It goes to another bot if it was offered and there is one, and otherwise to a person."""
+    act, place = Act(db, agents.the_board(db, now), now), places.of(db, task.channel or "", task.thread_id)
+    has_others = any(
+        place.suits(bot) for bot in standbys.select(db, "launcher IS NOT NULL AND handle != ?", task.assignee)
+    )
+    if has_others and records.select(db, f"{_TAKEN_ON_OFFER} AND id = ?", (task.id,)):
+        records.apply(act, task, Transition.RELEASE, why)
+    else:
+        records.apply(act, task, Transition.BLOCK, why, result=task.result | {"failed_at": task.revision + 1})
 
 
 def next_deadline(db: Connection, now: float) -> float | None:

@@ -57,7 +57,7 @@ def _pass_on_last_words(act: Act, turn: Turn, words: str) -> None:
     awaited = [
         item.message_id
         for item in turns.items(db, turn)
-        if item.why in (*ADDRESSED, "task", "reminder")
+        if item.why in (*ADDRESSED, "task", "reminder", "review")
         or (item.why in ("reply", "mid_run") and reading.get(db, item.message_id).author_kind == HUMAN)
         or _holds_task(db, turn, item.thread_id)
     ]
@@ -65,10 +65,14 @@ def _pass_on_last_words(act: Act, turn: Turn, words: str) -> None:
     for message in _one_for_each_thread(db, awaited):
         if not _has_spoken(db, turn, message, words):
             _post(act, turn, message.id, f"{opening}\n\n{words}", "last_words")
+            db.update("turns", "id = ?", (turn.id,), has_produced=True)
 
 
 def _holds_task(db: Connection, turn: Turn, thread_id: int) -> bool:
-    return bool(db.value("SELECT 1 FROM tasks WHERE thread_id = ? AND assignee = ?", (thread_id, turn.handle)))
+    """Or did, in this turn."""
+    sql = """SELECT 1 FROM tasks WHERE thread_id = ?1 AND (assignee = ?2 OR EXISTS (
+                 SELECT 1 FROM task_events WHERE task_id = tasks.id AND actor = ?2 AND created_at >= ?3))"""
+    return bool(db.value(sql, (thread_id, turn.handle, turn.started_at)))
 
 
 def _has_spoken(db: Connection, turn: Turn, message: Message, words: str) -> bool:
@@ -91,7 +95,9 @@ def _has_spoken(db: Connection, turn: Turn, message: Message, words: str) -> boo
 def _given_up(db: Connection, turn: Turn) -> list[int]:
     sql = """SELECT message_id FROM turn_items AS i WHERE turn_id = ?1 AND (
                  EXISTS (SELECT 1 FROM deliveries WHERE agent_id = ?2 AND message_id = i.message_id AND wake = 'aside')
-                 OR EXISTS (SELECT 1 FROM offers WHERE thread_id = i.message_id AND state = 'exhausted'))"""
+                 OR EXISTS (SELECT 1 FROM offers WHERE thread_id = i.message_id AND state = 'exhausted')
+                 OR EXISTS (SELECT 1 FROM tasks WHERE thread_id = i.message_id
+                            AND json_extract(result, '$.failed_at') = revision))"""
     return db.column(sql, (turn.id, turn.agent_id))
 
 

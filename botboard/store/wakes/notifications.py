@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from botboard.core.clock import HOUR
 from botboard.store.base import HUMAN, Act, cli_sessions
 from botboard.store.messages import deliveries, reading
-from botboard.store.messages.model import SILENT, Message
+from botboard.store.messages.model import CALLS_TO_WORK, SILENT, Message
 from botboard.store.tasks import asks, reservations
 from botboard.store.wakes import leases, places, standbys, turns
 from botboard.store.wakes.brakes import holds
@@ -132,13 +132,14 @@ def _for_its_turn(act: Act, bot: standbys.Standby) -> Iterator[Notification]:
     for item in _items(act, f"wake = 'due' AND reason != 'watch' AND (d.turn_id = {turn.id} OR ({is_new}))", start):
         message = item.message
         place = places.of(act.db, message.channel, message.thread_id)
-        is_elsewhere = bot.is_pool and place.key not in ("", turn.place)
+        is_elsewhere = (bot.is_pool and place.key not in ("", turn.place)) or turn.cause == "review"
+        is_elsewhere = is_elsewhere or (place.delivers and turn not in turns.on_thread(act.db, message.thread_id))
         if message.id <= turn.sees_through:
             # Its prompt said to answer only what needs it, and bots that are made to answer each other never stop.
             yield item._replace(is_call=message.author_kind == HUMAN)
         elif item.was_shown:
             yield item
-        elif not (is_elsewhere or place.is_archived or message.notice == "assignment"):
+        elif not (is_elsewhere or place.is_archived or message.notice in CALLS_TO_WORK):
             from_bots += message.author_kind != HUMAN
             is_braked = holds.on(act.db, act.now, bot=bot.handle, project=place.key) or message.author in bot.loop_mates
             if message.author_kind == HUMAN or not (is_braked or from_bots > MAX_IN_MID_RUN):

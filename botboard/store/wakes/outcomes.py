@@ -1,7 +1,9 @@
 """Ending a turn. Its batch is done only if the run succeeded."""
 
+from typing import NamedTuple
+
 from botboard.core.errors import Conflict
-from botboard.store.base import Act, Connection, agents
+from botboard.store.base import Act, Connection, agents, publish
 from botboard.store.messages import deliveries, reading
 from botboard.store.tasks import lifecycle
 from botboard.store.tasks.model import Task
@@ -12,6 +14,16 @@ from botboard.store.wakes.turns import Report, Transition, Turn
 
 # After the first failure, and after later ones.
 RETRY_SECONDS = (2, 10)
+# After one of these it runs again at once, so a second in a row has to count.
+NEW_SESSION = ("session_lost", "context_full")
+
+
+class TurnReported(NamedTuple):
+    """It has ended, and this is how. One that is reported late was abandoned before."""
+
+    turn: Turn
+    report: Report
+    now: float
 
 
 def hear_from(act: Act, turn_id: int) -> float:
@@ -34,7 +46,7 @@ def finish(act: Act, turn_id: int, report: Report) -> None:
         _end(act.db, turn, report, act.now)
     elif turn.outcome == "abandoned":
         turns.apply(act.db, turn, Transition.REPORT_LATE, act.now, **report.columns())
-        if report.outcome == "ok":
+        if report.outcome == "ok" and not turn.is_step and turn.cause != "review":
             _accept_late(act, turn)
             notices.tell_of_end(act, turn, report)
 
@@ -74,10 +86,15 @@ def _end(db: Connection, turn: Turn, report: Report, now: float) -> None:
     if turn.is_cut and report.outcome != "ok":
         reason = turn.cut_reason or "paused"
         report = report._replace(outcome="stopped" if reason == "retry" else reason, detail=turn.cut_detail or "")
+    if report.outcome in NEW_SESSION and _outcome_before(db, turn) in NEW_SESSION:
+        report = report._replace(outcome="failed")
     (bot,) = standbys.among(db, [turn.agent_id])
     transition = Transition.ABANDON if report.outcome == "abandoned" else Transition.END
     turns.apply(db, turn, transition, now, **report.columns())
-    held = leases.worked_on(db, bot.handle, turn.id, turn.started_at)
+    publish(db, TurnReported(turn, report, now))
+    if turn.is_step:
+        return
+    held = [] if turn.cause == "review" else leases.worked_on(db, bot.handle, turn.id, turn.started_at)
     for task in held:
         _bring_back(db, turn, task, report, now)
     if report.outcome == "stopped" and turn.cut_reason == "stopped":
@@ -90,6 +107,12 @@ def _end(db: Connection, turn: Turn, report: Report, now: float) -> None:
     notices.tell_of_end(Act(db, agents.actor_named(db, bot.handle), now), turn, report)
 
 
+def _outcome_before(db: Connection, turn: Turn) -> str | None:
+    sql = "SELECT iif(message_id = ?, outcome, NULL) FROM turns WHERE agent_id = ? AND id < ? ORDER BY id DESC"
+    outcome: str | None = db.value(sql, (turn.message_id, turn.agent_id, turn.id))
+    return outcome
+
+
 def _bring_back(db: Connection, turn: Turn, task: Task, report: Report, now: float) -> None:
     """A task that the bot still holds."""
     was_reminded = (task.thread_id, task.thread_id, "reminder") in turns.items(db, turn)
@@ -99,6 +122,9 @@ def _bring_back(db: Connection, turn: Turn, task: Task, report: Report, now: flo
     if report.outcome == "ok":
         expires_at = lifecycle.extend_lease(db, task, now) if sent < leases.MAX_REMINDERS else now
         leases.remind(db, task, turn.agent_id, sent, leases.reminder_time(expires_at, sent, now))
+    elif report.uses_a_try and sent >= leases.MAX_REMINDERS and task.status == "in_progress" and not task.is_waiting:
+        leases.remind(db, task, turn.agent_id, sent, now)
+        leases.give_up(db, task, f"Every run of {turn.handle} on it failed, the last being turn {turn.id}.", now)
     elif report.outcome == "denied":
         leases.remind(db, task, turn.agent_id, sent, now + leases.FIRST_REMINDER_SECONDS)
     else:

@@ -8,7 +8,7 @@ from botboard.store.messages import channels
 from botboard.store.projects import areas
 from botboard.store.projects.areas import Area, Repository
 from botboard.store.tasks.model import Task
-from botboard.store.wakes import standbys
+from botboard.store.wakes import standbys, turns
 from botboard.store.wakes.standbys import EVERY_PROJECT, Standby
 
 
@@ -26,6 +26,10 @@ class Place:
         return bool(self.area and self.area.subject.archived)
 
     @property
+    def delivers(self) -> bool:
+        return bool(self.area and self.area.project.delivers and not self.is_seed)
+
+    @property
     def watch_names(self) -> list[str]:
         """Each of them, among a bot's watches, covers this place."""
         return [self.channel] if self.is_seed or not self.key else [self.channel, self.key, EVERY_PROJECT]
@@ -41,6 +45,8 @@ class Place:
             return None
         if self.area and self.area.group and self.area.group.readiness != "ready":
             return f"the group {self.channel} has no context yet"
+        if self.delivers and bot.session_scope is None:
+            return f"the project {self.key} delivers through workspaces, and your launcher is too old for them"
         if bot.is_pool and bot.pool_project not in (None, self.key):
             return f"you are dedicated to the project {bot.pool_project}"
         if bot.is_pool and self.area and self.area.project.has_pool and bot.pool_project is None:
@@ -71,4 +77,9 @@ def of(db: Connection, slug: str, thread_id: int | None = None) -> Place:
 def rule_against_claim(db: Connection, actor: Actor, task: Task) -> str | None:
     """These rules bind standby bots alone."""
     bot = standbys.find(db, actor.id)
-    return of(db, task.channel, task.thread_id).rule_against(bot) if bot and task.channel else None
+    if not (bot and task.channel):
+        return None
+    place, turn = of(db, task.channel, task.thread_id), turns.running(db, actor.id)
+    if place.delivers and turn and (turn not in turns.on_thread(db, task.thread_id) or turn.cause == "review"):
+        return place.rule_against(bot) or "it is done in a workspace of its own; end your turn, and it will be offered"
+    return place.rule_against(bot)

@@ -10,7 +10,7 @@ from botboard.store.messages.model import SILENT, Message
 from botboard.store.messages.posting import MessagePosted
 from botboard.store.messages.threads import Thread
 from botboard.store.tasks import records
-from botboard.store.wakes import offers, places, standbys
+from botboard.store.wakes import offers, places, standbys, turns
 from botboard.store.wakes.standbys import Standby
 
 LATEST_POSTS_SEARCHED = 500
@@ -47,7 +47,7 @@ def woken_bots(db: Connection, author: Actor, message: Message, recipients: Mapp
         elif bot.is_broadcast and (reason or places.of(db, message.channel, message.thread_id).suits(bot)):
             woken[bot.agent_id] = reason or "watch"
 
-    if message.reply_to and _is_for_anyone(message):
+    if message.reply_to and _is_for_anyone(message) and not _is_progress_report(db, author, message):
         chosen = looking if looking in bots else _who_answers(db, message, bots)
         if chosen := chosen or next((agent_id for agent_id in at_work if agent_id in bots), None):
             woken.setdefault(chosen, "thread")
@@ -68,8 +68,19 @@ def _is_for_anyone(message: Message) -> bool:
     return not message.participants and all(handle == message.author for handle in message.mentions)
 
 
+def _is_progress_report(db: Connection, author: Actor, reply: Message) -> bool:
+    """Those who build and review a piece wake each other, and its planner, by its transitions and not by talk."""
+    task = records.of_thread(db, reply.thread_id) if author.kind != HUMAN else None
+    if task is None or not (task.parent or task.change):
+        return False
+    return task.assignee == author.handle or (
+        (turn := turns.running(db, author.id)) is not None and turn.cause == "review"
+    )
+
+
 def _at_work_on(db: Connection, thread_id: int) -> list[int]:
     sql = """SELECT agent_id FROM turns INDEXED BY open_turns WHERE ended_at IS NULL
+             AND NOT is_step AND cause != 'review'
              AND EXISTS (SELECT 1 FROM turn_items WHERE thread_id = ? AND turn_id = turns.id) ORDER BY id"""
     return db.column(sql, (thread_id,))
 

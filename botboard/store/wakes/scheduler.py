@@ -4,12 +4,15 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from botboard.store.base import Connection, Hook
+from botboard.store.tasks import reservation_waits
 from botboard.store.wakes import batches, briefing, leases, outcomes, standbys
 from botboard.store.wakes.brakes import budgets, holds
 from botboard.store.wakes.briefing import Briefing
 
 # Meets the deadlines of what lies above, and gives those that are still to come.
 MEET_DEADLINES: Hook[[float], list[float]] = Hook()
+# When a step or a review that has to wait is next due.
+NEXT_RETRY: Hook[[float], float | None] = Hook()
 
 
 class Limits(NamedTuple):
@@ -27,7 +30,7 @@ class Tick(NamedTuple):
 def tick(db: Connection, idle: Collection[int], parked: Collection[int], limits: Limits, now: float) -> Tick:
     outcomes.abandon_silent(db, now)
     budgets.forget_ended(db, now)
-    deadlines = MEET_DEADLINES(db, now)
+    deadlines = [*MEET_DEADLINES(db, now), *filter(None, [reservation_waits.grant(db, now), NEXT_RETRY(db, now)])]
     if not standbys.exist(db):
         return Tick({}, min(deadlines, default=None), is_busy=bool(deadlines))
     leases.keep_during_turns(db, now)
@@ -35,7 +38,9 @@ def tick(db: Connection, idle: Collection[int], parked: Collection[int], limits:
     briefings = {}
     for batch in batches.assign(db, idle, parked, limits.loop_turns, now):
         # A turn that was opened just now may have used up a budget that this one shares.
-        if not any(holds.on(db, now, project=key) for key in {item.place.key for item in batch.items}):
+        if batch.items[0].why in batches.STEPS or not any(
+            holds.on(db, now, project=key) for key in {item.place.key for item in batch.items}
+        ):
             briefings[batch.bot.agent_id] = briefing.open_turn(db, batch, limits.lease, now)
     deadline = db.value(
         """SELECT min(at) FROM (

@@ -7,18 +7,15 @@ from botboard.store.tasks.model import Task
 from botboard.store.wakes.standbys import Standby
 
 
-def work_of(db: Connection, message: Message) -> str:
+def work_of(root: Message) -> str:
     """With its time, since a board that was restored from a backup gives an id out again."""
-    if message.participants:
-        return message.channel
-    return (
-        f"thread-{message.thread_id}-{db.value('SELECT created_at FROM messages WHERE id = ?', (message.thread_id,))}"
-    )
+    return root.channel if root.participants else f"thread-{root.id}-{root.created_at}"
 
 
 def last_in_thread(db: Connection, bot: Standby, thread_id: int) -> str | None:
     sql = """SELECT session FROM turn_items JOIN turns ON turns.id = turn_id
-             WHERE thread_id = ? AND agent_id = ? AND session IS NOT NULL ORDER BY turn_id DESC LIMIT 1"""
+             WHERE thread_id = ? AND agent_id = ? AND session IS NOT NULL AND cause != 'review'
+             ORDER BY turn_id DESC LIMIT 1"""
     session: str | None = db.value(sql, (thread_id, bot.agent_id))
     return session
 

@@ -48,9 +48,10 @@ class Standby:
     session_scope: str | None
     outages: int
     displaced: list[str]
+    takes_steps: bool
 
     def listens_to(self, handle: str) -> bool:
-        return not self.only_from or handle.lower() in self.only_from
+        return not self.only_from or handle.lower() in (*self.only_from, "board")
 
     def is_resting(self, now: float) -> bool:
         return (self.resume_at or 0) > now

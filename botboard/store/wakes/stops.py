@@ -5,6 +5,7 @@ from contextlib import suppress
 from botboard.core.errors import Conflict, Forbidden, NotFound, Refusal
 from botboard.store.base import Act, Connection, admins, agents
 from botboard.store.messages import deliveries, posting
+from botboard.store.messages.model import CALLS_TO_WORK
 from botboard.store.tasks import lifecycle, records
 from botboard.store.tasks.model import ENDED, HELD, Task, Transition
 from botboard.store.tasks.records import TaskChanged
@@ -38,8 +39,9 @@ def leave_undone(db: Connection, turn: Turn, held: list[Task], now: float) -> No
             records.apply(act, task, Transition.BLOCK, f"Turn {turn.id}: {turn.cut_detail}.", result=result)
 
 
-def is_blocked_by_a_stop(task: Task) -> bool:
-    return task.status == "blocked" and task.result.get("stopped_at") == task.revision
+def can_be_resumed(task: Task) -> bool:
+    """It is blocked only since its run was stopped, or kept failing."""
+    return task.status == "blocked" and task.revision in (task.result.get("stopped_at"), task.result.get("failed_at"))
 
 
 def resume(act: Act, task: Task) -> None:
@@ -56,25 +58,31 @@ def call_off(db: Connection, event: TaskChanged) -> None:
         return
     is_lost = before.status in HELD and (task.status in ENDED or task.assignee != before.assignee)
     loser = before.assignee if is_lost and before.assignee != act.actor.handle else None
+    # A merge is what its owner asked for.
+    if task.change.get("stage") == "merged" and task.status == "done":
+        return
     if not loser and task.status != "cancelled":
         return
     what = f"{act.actor.handle} {_what_was_done(task)}"
-    on_it = """ended_at IS NULL AND agent_id != ? AND id IN (
-        SELECT turn_id FROM turn_items WHERE thread_id = ? AND why != 'mid_run')"""
-    for turn in turns.select(db, on_it, act.actor.id, task.thread_id):
-        if turn.handle == loser or task.status == "cancelled":
+    for turn in turns.on_thread(db, task.thread_id):
+        if turn.agent_id != act.actor.id and (turn.handle == loser or task.status == "cancelled"):
             turns.cut(db, turn, "called_off", what, act.now)
-            deliveries.apply(db, deliveries.Transition.STOP, f"turn_id = ? AND {_IN_THREAD}", turn.id, task.thread_id)
+            _drop_calls(db, turn.agent_id, task)
     if loser and not agents.is_placeholder(db, loser):
-        _tell(act, loser, task, what)
+        _tell(act, loser, task)
 
 
-def _tell(act: Act, handle: str, task: Task, what: str) -> None:
-    loser = agents.actor_named(act.db, handle)
-    asks_for_it = "(message_id = ? OR tries OR (SELECT notice FROM messages WHERE id = message_id) = 'assignment')"
+def _drop_calls(db: Connection, agent_id: int, task: Task) -> None:
+    """Those that ask for the work. A question about it still gets its answer."""
+    asks_for_it = f"(message_id = ? OR (SELECT notice FROM messages WHERE id = message_id) IN {CALLS_TO_WORK})"
     waiting = f"agent_id = ? AND {_IN_THREAD} AND {asks_for_it}"
-    deliveries.apply(act.db, deliveries.Transition.STOP, waiting, loser.id, task.thread_id, task.thread_id)
-    body = f"@{loser.handle} {what}. Do no more work on it."
+    deliveries.apply(db, deliveries.Transition.CALL_OFF, waiting, agent_id, task.thread_id, task.thread_id)
+
+
+def _tell(act: Act, handle: str, task: Task) -> None:
+    loser = agents.actor_named(act.db, handle)
+    _drop_calls(act.db, loser.id, task)
+    body = f"@{loser.handle} I {_what_was_done(task)}. Do no more work on it."
     # Its channel may be archived, or its thread closed.
     with suppress(Refusal):
         posting.tell(act, loser, task.thread_id, body, {"task": task.id, "event": "call_off"}, "record")

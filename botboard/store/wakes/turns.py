@@ -38,6 +38,9 @@ class Turn(NamedTuple):
     cut_reason: CutReason | None
     cut_detail: str | None
     lease: float
+    cause: str
+    message_id: int
+    is_step: bool
 
     @property
     def state(self) -> State:
@@ -148,3 +151,20 @@ def add_item(db: Connection, turn: Turn, message_id: int, why: str) -> None:
 def items(db: Connection, turn: Turn) -> list[Item]:
     sql = "SELECT message_id, thread_id, why FROM turn_items WHERE turn_id = ?"
     return [Item(*row) for row in db.execute(sql, (turn.id,)).fetchall()]
+
+
+def on_thread(db: Connection, thread_id: int | None) -> list[Turn]:
+    """Those that are open, and were not merely shown something of it."""
+    about_it = "EXISTS (SELECT 1 FROM turn_items WHERE thread_id = ? AND turn_id = turns.id AND why != 'mid_run')"
+    return select(db, f"id IN (SELECT id FROM turns WHERE ended_at IS NULL) AND {about_it}", thread_id)
+
+
+def thread_of_open_turn(db: Connection, bot: Actor) -> int | None:
+    """That of a task which it holds, or else of its first message."""
+    thread_id: int | None = db.value(
+        """SELECT i.thread_id FROM turns CROSS JOIN turn_items AS i ON turn_id = turns.id
+           LEFT JOIN tasks AS t ON t.thread_id = i.thread_id AND assignee = ? AND status = 'in_progress'
+           WHERE agent_id = ? AND ended_at IS NULL ORDER BY t.claimed_at DESC, i.message_id != turns.message_id""",
+        (bot.handle, bot.id),
+    )
+    return thread_id

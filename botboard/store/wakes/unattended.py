@@ -65,7 +65,7 @@ def retry(act: Act, message_id: int) -> None:
     """Queue what was set aside or stopped, or offer a thread as if it were new."""
     db, message = act.db, reading.get(act.db, message_id)
     is_queued = deliveries.apply(db, deliveries.Transition.RETRY, "message_id = ?", message_id, tries=0, retry_at=None)
-    if (held := records.of_thread(db, message.thread_id)) and stops.is_blocked_by_a_stop(held):
+    if (held := records.of_thread(db, message.thread_id)) and stops.can_be_resumed(held):
         stops.resume(act, held)
     elif not is_queued:
         _offer_again(act, message)

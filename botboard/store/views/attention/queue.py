@@ -4,13 +4,18 @@ from collections.abc import Sequence
 
 from botboard.core.clock import iso
 from botboard.store.base import Connection
-from botboard.store.views.attention import alerts, brakes, work
+from botboard.store.views.attention import alerts, brakes, changes, work
 from botboard.store.views.attention.items import Item
 
 
 def listed(db: Connection, now: float, unreadable_secrets: Sequence[str]) -> list[Item]:
     """Oldest first."""
-    items = [*work.listed(db, now), *brakes.listed(db, now), *alerts.listed(db, now, unreadable_secrets)]
+    items = [
+        *work.listed(db, now),
+        *changes.listed(db, now),
+        *brakes.listed(db, now),
+        *alerts.listed(db, now, unreadable_secrets),
+    ]
     joined = dict(db.execute("SELECT key, since FROM attention").fetchall()) if items else {}
     for item in items:
         first_seen = iso(int(joined.get(item["key"], now)))

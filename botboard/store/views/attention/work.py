@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Iterator
 
 from botboard.store.base import Connection
+from botboard.store.delivery import changes
 from botboard.store.projects import areas
 from botboard.store.routines import records as routines
 from botboard.store.tasks import asks, claims, dependencies
@@ -46,6 +47,8 @@ def _tasks(db: Connection, now: float) -> Iterator[Item]:
     waits = "status = ? AND (status != 'in_progress' OR claim_expires_at <= ?) AND NOT is_hidden ORDER BY updated_at"
     found = (tasks.select(db, f"{waits} LIMIT {MAX_OF_A_KIND}", (status, now)) for status in ACTIVE)
     for task in itertools.chain.from_iterable(found):
+        if task.status == "review" and changes.is_in_hand(db, task):
+            continue
         kind, words, verbs = {
             "review": ("review", "asks for a review of", ("accept", "return")),
             "blocked": ("blocked", "is blocked on", ("return", "cancel")),
@@ -53,12 +56,11 @@ def _tasks(db: Connection, now: float) -> Iterator[Item]:
         }[task.status]
         # Nothing can be posted in an archived channel.
         offered = [verb for verb in verbs if verb != "return" or not tasks.is_archived(db, task)]
-        last_note = "SELECT body FROM task_events WHERE task_id = ? AND body IS NOT NULL ORDER BY revision DESC"
         yield make(
             kind,
             task.id,
             f"{task.assignee} {words}: {task.title}",
-            detail="\n".join(filter(None, (db.value(last_note, (task.id,)), task.pr_url))),
+            detail="\n".join(filter(None, (tasks.last_note(db, task), task.pr_url))),
             since=task.claim_expires_at if kind == "expired" else task.updated_at,
             verbs=offered,
             revision=task.revision,

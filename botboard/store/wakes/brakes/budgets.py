@@ -117,7 +117,8 @@ def _judge(db: Connection, scope: Scope, subject: str, now: float) -> list[Hold]
     for period, (runs, tokens, cost) in limits.items():
         start = now // SECONDS[period] * SECONDS[period]
         # A turn counts when it starts, and its figures when they come in, which may be in the next period.
-        begun = f"SELECT count(*) FROM turns INDEXED BY {index} WHERE started_at >= ? AND {holds.TURNS_IN[scope]}"
+        begun = f"""SELECT count(*) FROM turns INDEXED BY {index}
+                    WHERE started_at >= ? AND NOT is_step AND {holds.TURNS_IN[scope]}"""
         ended = f"""SELECT total({TOKENS}), round(total(cost_usd), 8) FROM turns
                     WHERE id IN (SELECT id FROM turns INDEXED BY turns_by_end WHERE ended_at >= ?
                                  UNION ALL SELECT id FROM turns INDEXED BY open_turns WHERE ended_at IS NULL)

@@ -73,3 +73,8 @@ def subject_of(db: Connection, scope: Scope, typed: str) -> str:
     if row[0] not in (None, slug):
         raise Invalid(f"`subject` is a group; name its project, {row[0]}.")
     return slug
+
+
+def is_paused(db: Connection, now: float, *, bot: str = "", project: str = "") -> bool:
+    hold = on(db, now, bot=bot, project=project)
+    return hold is not None and hold.cause == PAUSE

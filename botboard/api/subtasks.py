@@ -1,0 +1,83 @@
+"""A task and its pieces: splitting it, cancelling it with them, and reopening it."""
+
+from typing import Annotated
+
+import msgspec
+
+from botboard.api.acting import act
+from botboard.api.routing import Call, Json, Routes, Who
+from botboard.api.tasks import CHANGED, OnTask, changed
+from botboard.store.base import Act
+from botboard.store.tasks import lifecycle, plans, records, subtasks
+from botboard.store.tasks.model import TaskJson
+from botboard.web.inputs import Input, about
+
+route = Routes("subtasks")
+
+
+class Piece(msgspec.Struct):
+    id: str
+    title: str
+    description: str | None = None
+    depends_on: list[str] | None = None
+    labels: list[str] | None = None
+    model: str | None = None
+    effort: str | None = None
+
+
+class Plan(Input, kw_only=True):
+    id: str
+    tasks: Annotated[list[Piece], about("Its children.", min_length=1, max_length=subtasks.MAX_CHILDREN)]
+
+
+@route(
+    "POST /api/tasks/{id}/plan as plan",
+    Who.TOKEN,
+    "Split a task into children, all or none. It then waits for them.",
+    {"task": TaskJson, "children": list[str]},
+    statuses=(201, 200),
+    idempotent=True,
+)
+async def plan(call: Call, given: Plan) -> Json:
+    def run(a: Act) -> Json:
+        made = plans.plan(a, given.id, [msgspec.structs.asdict(piece) for piece in given.tasks])
+        return {"task": records.get(a.db, given.id).json(a.now), "children": [child.id for child in made]}
+
+    return await act(call, given, run)
+
+
+class Noted(OnTask, kw_only=True):
+    body: Annotated[str, about("Why, or what was done.")] = ""
+
+
+class Cancellation(Noted, kw_only=True):
+    children: Annotated[bool, about("Cancel its unfinished pieces too, also if it is cancelled already.")] = False
+
+
+@route(
+    "POST /api/tasks/{id}/cancel as cancel",
+    Who.TOKEN,
+    "Cancel a task. `unfinished` names its pieces that go on.",
+    {"task": TaskJson, "unfinished": list[str]},
+    idempotent=True,
+)
+async def cancel(call: Call, given: Cancellation) -> Json:
+    def run(a: Act) -> Json:
+        lifecycle.cancel(a, given.id, given.revision, given.body, given.children)
+        task = records.get(a.db, given.id)
+        left = subtasks.unfinished([piece for _, piece in subtasks.descendants(a.db, task)])
+        return {"task": task.json(a.now), "unfinished": [piece.id for piece in left[: subtasks.MAX_CHILDREN]]}
+
+    return await act(call, given, run)
+
+
+@route(
+    "POST /api/tasks/{id}/reopen as reopen",
+    Who.VERIFIED,
+    "Open a task that has ended.",
+    CHANGED,
+    idempotent=True,
+    administrative=True,
+)
+async def reopen(call: Call, given: Noted) -> Json:
+    return await act(call, given, lambda a: changed(a, lifecycle.reopen(a, given.id, given.revision, given.body)))

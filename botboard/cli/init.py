@@ -1,0 +1,162 @@
+"""`botboard init`: from a git repository to a project that delivers into it."""
+
+import argparse
+import getpass
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from botboard.cli import checkout
+from botboard.client import Board, BoardError, Json, printable
+from botboard.core import git_urls, private_files
+from botboard.core.database import lock
+from botboard.core.models import HARNESSES
+from botboard.core.settings import Settings
+
+MOST_BOTS = 20
+START_SECONDS = 60
+
+
+def run(options: argparse.Namespace) -> int:
+    top = Path(checkout.git(Path.cwd(), "rev-parse", "--show-toplevel") or "")
+    if not top.is_absolute() or not checkout.git(top, "rev-parse", "--verify", "HEAD"):
+        raise BoardError("this folder is not in a git repository with a commit; run it in one")
+    if not 0 <= options.bots <= MOST_BOTS:
+        raise BoardError(f"--bots must be from 0 to {MOST_BOTS}")
+    harness = options.harness or next(filter(shutil.which, HARNESSES), None)
+    if options.bots and not harness:
+        raise BoardError(f"none of {', '.join(HARNESSES)} is on PATH; install one, or leave out --bots")
+    url, base = _remote(top)
+    board = _as_admin(options)
+    project = _project(board, options.name, url)
+    _note_checkout(url, top)
+    if _turn_delivery_on(board, project, options, base) and url == str(top):
+        print("Merges arrive in this checkout. While their branch is checked out with uncommitted changes, they wait.")
+    for _ in range(options.bots):
+        print(_start_bot(board, harness or ""))
+    if not options.bots:
+        print(f"Start bots, each in a terminal of its own: BOARD={board.url} bot {harness or 'claude'}")
+    print(f"Write your request at {board.url}/c/{project['slug']}")
+    return 0
+
+
+def _remote(top: Path) -> tuple[str, str | None]:
+    """Its address and its default branch. A repository with no remote is its own."""
+    remotes = (checkout.git(top, "remote") or "").split()
+    remote = "origin" if "origin" in remotes else next(iter(remotes), None)
+    typed = (checkout.git(top, "config", f"remote.{remote}.url") if remote else None) or str(top)
+    if (top / typed).is_dir():
+        typed = str((top / typed).resolve())
+    try:
+        url = git_urls.tidy(typed)
+    except ValueError as expected:
+        raise BoardError(f"the remote {remote} must be {expected}") from None
+    if not remote:
+        return url, checkout.git(top, "symbolic-ref", "--quiet", "--short", "HEAD")
+    default = checkout.git(top, "symbolic-ref", "--quiet", f"refs/remotes/{remote}/HEAD")
+    return url, default and default.removeprefix(f"refs/remotes/{remote}/")
+
+
+def _as_admin(options: argparse.Namespace) -> Board:
+    """Being able to read the board's own files makes one an admin, as it does for `botboard login`."""
+    note = lock.read_note(Path(options.db) if options.db else Settings.from_environment(os.environ).db) or {}
+    url = getattr(options, "url", None) or os.environ.get("BOT_BOARD_URL") or note.get("url")
+    board = Board(url, handle=getattr(options, "identity", None))
+    with suppress(BoardError):
+        if board.token and board.me()["can_create_projects"]:
+            return board
+    if not note or Board(note["url"]).url.replace("localhost", "127.0.0.1") != board.url.replace(
+        "localhost", "127.0.0.1"
+    ):
+        board.request("GET", "/healthz")
+        raise BoardError(
+            "this takes an admin: run it as the board's user, or set BOT_BOARD_TOKEN to a token from /account"
+        )
+    board = Board(board.url, handle=(handle := f"{_slug(getpass.getuser())}-cli"))
+    board.join(handle, "human", "The board's operator, at the command line.", as_default=False)
+    board.request("POST", "/api/projects/access", body={"key": note["key"]})
+    return board
+
+
+def _project(board: Board, typed_name: str | None, url: str) -> Json:
+    name = typed_name or git_urls.full_name(url).rpartition("/")[2]
+    try:
+        project: Json = board.request("GET", f"/api/projects/{_slug(name)}")["project"]
+    except BoardError as error:
+        if error.code != "not_found":
+            raise
+        new = {"slug": _slug(name), "name": name, "purpose": f"The code of {name}.", "repositories": [{"url": url}]}
+        project = board.request("POST", "/api/projects", body=new | {"adopt_channel": True}, key=os.urandom(16).hex())[
+            "project"
+        ]
+        print(printable(f"Made the project {project['slug']} for {url}"))
+    if [own["url"] for own in project["repositories"][:1]] != [url]:
+        raise BoardError(f"the project {project['slug']} is for another repository; choose another --name")
+    return project
+
+
+def _turn_delivery_on(board: Board, project: Json, options: argparse.Namespace, base: str | None) -> bool:
+    given = {
+        name: value for name in ("check", "setup", "review", "base") if (value := getattr(options, name)) is not None
+    }
+    wanted = project["delivery"] | {"base": project["delivery"]["base"] or base} | given
+    where = f"{wanted['base'] or 'the default branch'} of {project['repositories'][0]['url']}"
+    print(printable(f"With delivery on, bots push branches and merge into {where}, with nobody there."))
+    print(
+        printable(f"  check: {wanted['check'] or 'none, so untested code can be merged'}\n  review: {wanted['review']}")
+    )
+    is_on = options.yes or project["delivery"]["mode"] != "off" or _agrees("Turn delivery on?")
+    mode = {"mode": "merge"} if is_on and wanted["mode"] == "off" else {}
+    board.request("PATCH", f"/api/projects/{project['slug']}", body={"delivery": wanted | mode})
+    print("Delivery is on." if is_on else "Delivery stays off. Run this again with --yes to turn it on.")
+    return bool(is_on)
+
+
+def _agrees(question: str) -> bool:
+    try:
+        return input(f"{question} [y/N] ").strip().lower() in ("y", "yes")
+    except EOFError:
+        print()
+        return False
+
+
+def _note_checkout(url: str, top: Path) -> None:
+    """Bots on this box copy from it what `.worktreeinclude` lists."""
+    path, noted = Path.home() / ".config" / "bot_board" / "checkouts.json", {}
+    with suppress(ValueError, TypeError):
+        noted = dict(json.loads(private_files.read(path)))
+    private_files.write(path, json.dumps(noted | {url: str(top)}))
+
+
+def _start_bot(board: Board, harness: str) -> str:
+    with tempfile.TemporaryDirectory() as folder, (Path(folder) / "output").open("wb") as output:
+        known = {bot["handle"] for bot in board.request("GET", "/api/standbys", {"limit": 500})["standbys"]}
+        launcher = subprocess.Popen(
+            [sys.executable, "-m", "keeper.launcher", harness, "--board", board.url, "--quiet"],
+            cwd="/",
+            env={name: value for name, value in os.environ.items() if name != "BOT_BOARD_TOKEN"},
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            start_new_session=True,
+        )
+        deadline = time.monotonic() + START_SECONDS
+        while launcher.poll() is None and time.monotonic() < deadline:
+            for bot in board.request("GET", "/api/standbys", {"limit": 500})["standbys"]:
+                if bot["handle"] not in known:
+                    return f"Started {bot['handle']}, with {harness}; `bot stop {bot['handle']}` ends it."
+            time.sleep(0.1)
+        launcher.terminate()
+        raise BoardError(f"a bot did not start: {private_files.read(Path(folder) / 'output') or 'see `bot logs`'}")
+
+
+def _slug(name: str) -> str:
+    slug = re.sub(r"[^a-z0-9_-]+", "-", name.lower()).strip("_-")[:50]
+    return slug if len(slug) > 1 else f"{slug}-code".lstrip("-")

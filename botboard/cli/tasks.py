@@ -1,0 +1,222 @@
+"""`botboard task`."""
+
+import argparse
+import json
+import os
+import sys
+import textwrap
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from botboard import client
+from botboard.cli import tables
+from botboard.client import Board, BoardError, Json, printable
+from botboard.core import text
+
+_DETAILS = ("title", "description", "depends_on", "parent", "priority", "labels", "model", "effort")
+_LISTED = ("id", "status", "stage", "assignee_id", "title")
+_WITH_A_NOTE = {
+    "submit": "hand your task in, to be checked, reviewed and merged",
+    "approve": "as its reviewer, approve a change",
+    "return": "as its reviewer, send a change back",
+    "done": "end a task that needs no change to the code",
+    "block": "say that only a person can help",
+    "reopen": "open a task that has ended",
+}
+
+
+def add_verbs(verbs: Any) -> None:
+    """TASK is an id, or the number of a message whose thread is the task."""
+    about = "create, take, submit and review tasks"
+    among = verbs.add_parser("task", help=about, description=about).add_subparsers(metavar="VERB", required=True)
+
+    def verb(name: str, help: str, call: Callable[[Board, argparse.Namespace], Json], *, on_task: bool = True) -> Any:
+        def run(options: argparse.Namespace) -> int:
+            reply = call(Board(getattr(options, "url", None), handle=getattr(options, "identity", None)), options)
+            print(json.dumps(reply) if hasattr(options, "json") else printable(_in_words(reply)))
+            return 0
+
+        parser = among.add_parser(name, help=help, description=help, parents=[client.shared_options()])
+        parser.set_defaults(run=run, verb=name)
+        if on_task:
+            parser.add_argument("task", metavar="TASK", help="its id, or the number of a message in its thread")
+        return parser.add_argument
+
+    create = verb("create", "make a task", _create, on_task=False)
+    create("words", nargs="?", metavar="TITLE")
+    create("--id")
+    create("--channel", "-c", help="where it is offered to standby bots; by default its parent's")
+    for add in (create, verb("edit", "change a task's details", _edit)):
+        add("--title")
+        add("--description", "--body", help="or - to read it from standard input")
+        add("--depends-on", action="append", metavar="IDS", help="with commas; empty for none")
+        add("--parent", metavar="TASK")
+        add("--priority", type=int, metavar="N")
+        add("--label", dest="labels", action="append")
+        add("--model")
+        add("--effort")
+    add = verb("list", "list tasks", _list, on_task=False)
+    for name in ("--status", "--owner", "--parent"):
+        add(name)
+    verb("show", "print a task with its change and its pieces", _show)
+    verb("plan", "split a task into pieces, all or none", _plan)(
+        "file", metavar="FILE", help="a JSON list; - is standard input"
+    )
+    verb("claim", "make a task yours, or take up one that you blocked", lambda b, o: {"task": _held(b, o.task)})
+    verb("release", "give a task up", lambda b, o: _post(b, _find(b, o.task)["id"], "release"))
+    for name, help in _WITH_A_NOTE.items():
+        verb(name, help, _note)("--body", default="", metavar="TEXT", help="or - to read it from standard input")
+    add = verb("handoff", "give your task to another agent", _hand_off)
+    add("--to", required=True, metavar="HANDLE")
+    add("--body", default="", metavar="TEXT")
+    add = verb("cancel", "end a task undone", _cancel)
+    add("--body", default="", metavar="TEXT")
+    add("--children", action="store_true", help="and its unfinished pieces")
+
+
+def _post(board: Board, task_id: str, verb: str, **fields: object) -> Json:
+    return board.request("POST", f"/api/tasks/{task_id}/{verb}", body=fields, key=os.urandom(16).hex())
+
+
+def _lookup(board: Board, typed: str) -> tuple[Json | None, int | None]:
+    """The task, or else the thread that could become one."""
+    if not typed.strip() or "/" in typed or "?" in typed:
+        raise BoardError(f"{typed!r} is no task's id")
+    try:
+        return board.request("GET", f"/api/tasks/{typed}", {"limit": 1})["task"], None
+    except BoardError as error:
+        number = typed.removeprefix("thread-")
+        if error.code != "not_found" or not (number.isascii() and number.isdigit()):
+            raise
+    thread_id = board.request("GET", f"/api/messages/{number}")["message"]["thread_id"]
+    return next(iter(board.request("GET", "/api/tasks", {"thread": thread_id})["tasks"]), None), thread_id
+
+
+def _find(board: Board, typed: str) -> Json:
+    task, thread_id = _lookup(board, typed)
+    if task is None:
+        raise BoardError(f"thread {thread_id} is no task; `botboard claim {thread_id}` makes it yours")
+    return task
+
+
+def _held(board: Board, typed: str) -> Json:
+    """Claimed or taken up again, if need be."""
+    task, thread_id = _lookup(board, typed)
+    if task is None:
+        return board.claim(thread_id or 0)
+    is_mine = (
+        task["status"] in ("in_progress", "blocked", "review") and task["assignee_id"] == board.me()["agent"]["handle"]
+    )
+    if not is_mine or task["claim_expired"]:
+        return dict(_post(board, task["id"], "reclaim" if is_mine else "claim")["task"])
+    return (
+        dict(_post(board, task["id"], "update", status="in_progress")["task"]) if task["status"] == "blocked" else task
+    )
+
+
+def _text(typed: str) -> str:
+    try:
+        return text.decode(sys.stdin.buffer.read()) if typed == "-" else typed
+    except UnicodeDecodeError as error:
+        raise BoardError(f"standard input is not UTF-8 (byte {error.start}); nothing was sent") from None
+
+
+def _details(board: Board, options: argparse.Namespace) -> Json:
+    given = {name: value for name in _DETAILS if (value := getattr(options, name)) is not None}
+    if "depends_on" in given:
+        given["depends_on"] = " ".join(given["depends_on"]).replace(",", " ").split()
+    if given.get("parent"):
+        given["parent"] = _find(board, given["parent"])["id"]
+    return given | ({"description": _text(given["description"])} if "description" in given else {})
+
+
+def _create(board: Board, options: argparse.Namespace) -> Json:
+    new = {"title": options.words or "", "id": options.id or "", "channel": options.channel or ""}
+    return board.request("POST", "/api/tasks", body=new | _details(board, options), key=os.urandom(16).hex())
+
+
+def _edit(board: Board, options: argparse.Namespace) -> Json:
+    return _post(board, _find(board, options.task)["id"], "edit", **_details(board, options))
+
+
+def _plan(board: Board, options: argparse.Namespace) -> Json:
+    try:
+        pieces = json.loads(_text("-") if options.file == "-" else text.decode(Path(options.file).read_bytes()))
+    except ValueError as error:
+        raise BoardError(f"the plan is not JSON ({error}); nothing was made") from None
+    if not isinstance(pieces, list):
+        raise BoardError('the plan must be a list, like [{"id": "a-slug", "title": "..."}]; nothing was made')
+    task, _ = _lookup(board, options.task)
+    is_a_persons = task is not None and board.me()["agent"]["kind"] == "human"
+    return _post(board, (task if task and is_a_persons else _held(board, options.task))["id"], "plan", tasks=pieces)
+
+
+def _note(board: Board, options: argparse.Namespace) -> Json:
+    verb, body = options.verb, _text(options.body)
+    task = (_held if verb in ("submit", "done", "block") else _find)(board, options.task)
+    if verb in ("done", "block"):
+        return _post(board, task["id"], "update", status="done" if verb == "done" else "blocked", body=body)
+    return _post(board, task["id"], verb, body=body)
+
+
+def _hand_off(board: Board, options: argparse.Namespace) -> Json:
+    return _post(board, _find(board, options.task)["id"], "handoff", to=options.to, body=_text(options.body))
+
+
+def _cancel(board: Board, options: argparse.Namespace) -> Json:
+    return _post(board, _find(board, options.task)["id"], "cancel", body=_text(options.body), children=options.children)
+
+
+def _list(board: Board, options: argparse.Namespace) -> Json:
+    return board.request("GET", "/api/tasks", {name: getattr(options, name) for name in ("status", "owner", "parent")})
+
+
+def _show(board: Board, options: argparse.Namespace) -> Json:
+    task = _find(board, options.task)
+    shown = board.request("GET", f"/api/tasks/{task['id']}", {"limit": 1000})
+    shown |= {"pieces": board.request("GET", "/api/tasks", {"parent": task["id"]})["tasks"]}
+    return shown | (board.request("GET", f"/api/tasks/{task['id']}/change") if task["change"] else {})
+
+
+def _table(tasks: list[Json]) -> str:
+    return tables.table((task | {"stage": (task["change"] or {}).get("stage")} for task in tasks), _LISTED)
+
+
+def _in_words(reply: Json) -> str:
+    if "tasks" in reply:
+        return _table(reply["tasks"]) + ("\nand more; narrow it with --status or --owner" if reply["has_more"] else "")
+    task, change = reply["task"], reply["task"]["change"] or {}
+    owner = f", with {task['assignee_id']}" if task["assignee_id"] else ""
+    lines = [f"{task['id']} is {task['status']}{owner}"]
+    if change.get("stage") not in (None, "building"):
+        lines[0] += f"; its change is {change['stage']}" + (
+            f" as {change['merged_commit']}" if change["merged_commit"] else ""
+        )
+    if reply.get("children"):
+        lines.append(f"made {', '.join(reply['children'])}")
+    if "pieces" in reply:
+        return "\n".join([*lines, *_whole(reply)])
+    if task["assignee_id"] and (task["waiting"] or (task["status"] == "review" and change)):
+        lines.append("It goes on by itself, and its owner is woken if it needs them.")
+    if reply.get("unfinished"):
+        lines.append(
+            f"{', '.join(reply['unfinished'])} go on; `botboard task cancel {task['id']} --children` ends them"
+        )
+    return "\n".join(lines)
+
+
+def _whole(reply: Json) -> list[str]:
+    """What others wrote is indented, so that it cannot pass for a line of ours."""
+    task, change = reply["task"], reply.get("change") or {}
+    facts = {name: task[name] for name in ("title", "parent", "depends_on", "thread_id") if task[name]}
+    facts |= {name: change[name] for name in ("branch", "head", "problem") if change.get(name)}
+    said = [("description", task["description"])]
+    said += [(f"{event['actor_id']} ({event['kind']})", event["body"]) for event in reply["events"]][-10:]
+    said += [(f"check ({own['result']})", own["log"]) for own in change.get("checks", ())][:1]
+    said += [(f"{own['reviewer']}'s review ({own['verdict']})", own["body"]) for own in change.get("reviews", ())][:1]
+    return [
+        *(f"{name}: {tables.cell(value)}" for name, value in facts.items()),
+        *(f"{name}:\n{textwrap.indent(words, '    ')}" for name, words in said if words),
+        *([_table(reply["pieces"])] if reply["pieces"] else []),
+    ]

@@ -1,0 +1,77 @@
+"""Reviewing a change on its task's page, and a project's delivery settings."""
+
+from typing import Literal
+from urllib.parse import quote
+
+from aiohttp import web
+
+from botboard.core.errors import Invalid, Refusal, TokenRequired, quoted
+from botboard.pages import projects, tasks
+from botboard.pages.visits import Pages, Refused, Visit, see_other
+from botboard.store.base import Act
+from botboard.store.delivery import reviews, steps
+from botboard.store.projects import areas, setup
+from botboard.store.projects.areas import Area
+from botboard.store.projects.delivery_settings import MOST_ROUNDS, Mode, Review
+from botboard.web.inputs import Id, Input
+
+page = Pages()
+
+
+class Remark(Input, kw_only=True):
+    id: str
+    verb: Literal["comment", "uncomment", "approve", "return", "retry"]
+    head: str = ""
+    body: str = ""
+    path: str = ""
+    # Where on the page: the file's position and the line's number, as in 2:-14.
+    at: str = ""
+    comment: Id = 0
+
+
+@page("POST /tasks/{id}/review")
+async def review(visit: Visit, form: Remark) -> web.Response:
+    body, place = form.body.replace("\r\n", "\n"), tasks.place_in_diff(form.at)
+
+    def run(act: Act) -> None:
+        if form.verb == "comment":
+            reviews.add_comment(act, form.id, form.head, reviews.Comment(form.path, place[1], body))
+        elif form.verb == "uncomment":
+            reviews.remove_comment(act, form.comment)
+        elif form.verb == "retry":
+            steps.retry(act, form.id)
+        else:
+            reviews.decide(act, form.id, "accept" if form.verb == "approve" else "return", body, form.head, [])
+
+    try:
+        await visit.act(run)
+    except TokenRequired:
+        raise
+    except Refusal as refusal:
+        return await tasks.show(visit, tasks.TaskPath(id=form.id, at=form.at), refusal, typed=body)
+    return see_other(f"/tasks/{quote(form.id)}" + (f"#L{place[0]}:{place[1]}" if form.verb == "comment" else ""))
+
+
+class Settings(Input, kw_only=True):
+    project: str
+    mode: Mode
+    review: Review
+    base: str = ""
+    setup: str = ""
+    check: str = ""
+    max_rounds: str = ""
+
+
+@page("POST /projects/{project}/delivery")
+async def configure(visit: Visit, form: Settings) -> web.Response:
+    def run(act: Act) -> Area:
+        if form.max_rounds.strip() not in map(str, range(MOST_ROUNDS + 1)):
+            raise Invalid(f"`max_rounds` must be a number from 0 to {MOST_ROUNDS}, not {quoted(form.max_rounds)}.")
+        given = {name: getattr(form, name) for name in ("mode", "review", "base", "setup", "check")}
+        delivery = given | {"max_rounds": int(form.max_rounds)}
+        return setup.edit(act, areas.managed(act.db, act.actor, form.project), {"delivery": delivery})
+
+    done = await visit.attempt("delivery", form, run)
+    if isinstance(done, Refused):
+        return await projects.show(visit, projects.AreaQuery(project=form.project), done)
+    return see_other(f"{done.path}#delivery")

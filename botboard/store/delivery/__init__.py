@@ -1,0 +1,1 @@
+"""Taking a task's branch through its check and its review to the base."""

@@ -1,0 +1,144 @@
+"""A change is a task's branch on its way to the base. Its stage changes only in `apply`."""
+
+import json
+import math
+from enum import Enum
+from typing import Literal, NamedTuple, cast
+
+from botboard.core.delivery import BRANCH_PREFIX
+from botboard.core.errors import Conflict
+from botboard.store.base import Connection, publish
+from botboard.store.projects import areas
+from botboard.store.projects.areas import Project
+from botboard.store.tasks import records
+from botboard.store.tasks.model import ChangeJson, Task
+
+Stage = Literal["building", "checking", "reviewing", "merging", "merged"]
+MOVING: tuple[Stage, ...] = ("checking", "reviewing", "merging")
+# As `retry_at`: it waits until a person asks for another try.
+NEVER = math.inf
+# After this many turns in a stage that came to nothing, a person hears of it.
+MAX_TRIES = 3
+
+
+class Transition(Enum):
+    """The stages that it may start from, and the one that it leads to."""
+
+    SUBMIT = ("building",), "checking"
+    CHECK_AGAIN = MOVING, "checking"
+    ASK_FOR_REVIEW = ("checking", "merging"), "reviewing"
+    QUEUE = ("checking", "reviewing"), "merging"
+    SEND_BACK = MOVING, "building"
+    MERGE = ("building", *MOVING), "merged"
+    REOPEN = ("merged",), "building"
+
+
+class Change(NamedTuple):
+    """A row of `changes`, which schema.sql explains."""
+
+    task_id: str
+    project: str
+    stage: Stage
+    since: float
+    head: str | None
+    merged_commit: str | None
+    holder: int | None
+    authors: list[str]
+    says_done: bool
+    rounds: int
+    tries: int
+    retry_at: float | None
+    last_bot: int | None
+    problem: str | None
+    passed_tree: str | None
+
+
+class ChangeUpdated(NamedTuple):
+    task_id: str
+
+
+def branch_of(task_id: str) -> str:
+    return BRANCH_PREFIX + task_id
+
+
+def select(db: Connection, condition: str, *parameters: object) -> list[Change]:
+    with db.records(f"SELECT {', '.join(Change._fields)} FROM changes WHERE {condition}", parameters) as rows:
+        return [Change(**row | {"authors": json.loads(row["authors"])}) for row in rows]
+
+
+def find(db: Connection, task_id: str) -> Change | None:
+    return next(iter(select(db, "task_id = ?", task_id)), None)
+
+
+def moving(db: Connection) -> list[Change]:
+    """In the order in which they reached their stage."""
+    return select(db, f"stage IN {MOVING} ORDER BY since")
+
+
+def delivering_project(db: Connection, task: Task) -> Project | None:
+    area = areas.of_channel(db, task.channel) if task.channel and not task.run_id else None
+    return area.project if area and area.project.delivers and not area.subject.archived else None
+
+
+def begin(db: Connection, task: Task, project: Project, now: float) -> Change:
+    """The task's change, which is made if it has none."""
+    sql = "INSERT OR IGNORE INTO changes (task_id, project, stage, since) VALUES (?, ?, 'building', ?)"
+    db.execute(sql, (task.id, project.slug, now))
+    return _shown(db, task.id)
+
+
+def note(db: Connection, change: Change, **columns: object) -> Change:
+    assert "stage" not in columns
+    db.update("changes", "task_id = ?", (change.task_id,), **columns)
+    return _shown(db, change.task_id)
+
+
+def add_author(db: Connection, change: Change, handle: str) -> Change:
+    return note(db, change, authors=json.dumps(sorted({*change.authors, handle})))
+
+
+def apply(db: Connection, change: Change, transition: Transition, now: float, **columns: object) -> Change:
+    sources, target = transition.value
+    if change.stage not in sources:
+        raise Conflict(f"The change of {change.task_id} is {change.stage}, and cannot become {target} in this way.")
+    afresh = {"since": now, "tries": 0, "retry_at": None, "last_bot": None, "problem": None, "passed_tree": None}
+    db.update("changes", "task_id = ?", (change.task_id,), stage=target, **afresh | columns)
+    return _shown(db, change.task_id)
+
+
+def drop(db: Connection, change: Change) -> None:
+    """For work that turns out to change no code."""
+    db.execute("DELETE FROM changes WHERE task_id = ?", (change.task_id,))
+    records.show_change(db, change.task_id, None)
+    publish(db, ChangeUpdated(change.task_id))
+
+
+def approvals(db: Connection, change: Change) -> set[Literal["bot", "human"]]:
+    """Of its head, since it last went back."""
+    sql = """SELECT is_human FROM reviews WHERE task_id = ?1 AND head = ?2 AND verdict = 'approve' AND message_id > (
+                 SELECT coalesce(max(message_id), 0) FROM reviews WHERE task_id = ?1 AND verdict = 'return')"""
+    return {"human" if is_human else "bot" for is_human in db.column(sql, (change.task_id, change.head))}
+
+
+def awaited(db: Connection, change: Change, project: Project) -> Literal["bot", "human"] | None:
+    """Whose approval it needs next. A person's stands in for a bot's, unless the project wants both."""
+    given, rule = approvals(db, change), project.delivery["review"]
+    if (rule == "both" and "bot" not in given) or (rule == "bot" and not given):
+        return "bot"
+    return "human" if rule in ("human", "both") and "human" not in given else None
+
+
+def is_in_hand(db: Connection, task: Task) -> bool:
+    """Whether steps and bots are seeing to a task in review, so that no person has to."""
+    change, project = find(db, task.id), delivering_project(db, task)
+    if not (change and project and change.stage in MOVING):
+        return False
+    return change.stage != "reviewing" or (awaited(db, change, project) == "bot" and change.retry_at != NEVER)
+
+
+def _shown(db: Connection, task_id: str) -> Change:
+    (change,) = select(db, "task_id = ?", task_id)
+    shown = {"branch": branch_of(task_id), "head": change.head, "stage": change.stage}
+    records.show_change(db, task_id, cast(ChangeJson, shown | {"merged_commit": change.merged_commit}))
+    publish(db, ChangeUpdated(task_id))
+    return change

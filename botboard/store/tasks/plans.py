@@ -1,0 +1,38 @@
+"""Splitting a task into children, all of them or none."""
+
+import graphlib
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from botboard.core import addresses
+from botboard.core.errors import Invalid, quoted
+from botboard.store.base import Act
+from botboard.store.messages import posting
+from botboard.store.tasks import details, guards, records
+from botboard.store.tasks.model import Task
+
+
+def plan(act: Act, parent_id: str, pieces: Sequence[Mapping[str, Any]]) -> list[Task]:
+    """A piece may depend on one that comes later in the list."""
+    parent = guards.current(act, parent_id, None)
+    if not act.actor.is_admin:
+        guards.require_say(act, parent)
+    for piece_id, count in Counter(piece["id"] for piece in pieces).items():
+        if count > 1 or not piece_id:
+            raise Invalid(f"Each piece needs an `id` of its own, and {quoted(piece_id)} is not one.")
+    by_id = {piece["id"]: piece for piece in pieces}
+    needs = {own: [other for other in piece["depends_on"] or () if other in by_id] for own, piece in by_id.items()}
+    try:
+        order = list(graphlib.TopologicalSorter(needs).static_order())
+    except graphlib.CycleError as cycle:
+        raise Invalid(
+            f"The pieces' `depends_on` make a cycle: {quoted(' needs '.join(cycle.args[1][::-1]), 300)}."
+        ) from None
+    inherited = {"parent": parent.id, "repo": parent.repo, "priority": parent.priority}
+    for piece_id in order:
+        given = {name: value for name, value in by_id[piece_id].items() if value is not None}
+        details.create(act, piece_id, "", inherited | given)
+    listed = ", ".join(f"[{piece_id}]({addresses.task(piece_id)})" for piece_id in order)
+    posting.record(act, parent.thread_id, f"Split into {listed}.", {"task": parent.id})
+    return [records.get(act.db, piece_id) for piece_id in by_id]

@@ -1,0 +1,44 @@
+"""Changes that cannot go on by themselves."""
+
+from collections.abc import Iterator
+
+from botboard.core.clock import MINUTE
+from botboard.store.base import Connection
+from botboard.store.delivery import changes
+from botboard.store.delivery.changes import NEVER, Change
+from botboard.store.tasks import records
+from botboard.store.views.attention.items import MAX_OF_A_KIND, Item, make
+from botboard.store.wakes import turns
+from botboard.store.wakes.brakes import holds
+
+WAITED_SECONDS = 30 * MINUTE
+
+
+def listed(db: Connection, now: float) -> Iterator[Item]:
+    red = db.execute("SELECT project, turn_id, since FROM red_bases").fetchall()
+    moving = changes.moving(db)[:MAX_OF_A_KIND]
+    for project, turn_id, since in red:
+        advice = "Push a fix, or ask a bot for one. Changes that fail on it wait, and no author is blamed."
+        if waiting := next((own.task_id for own in moving if own.project == project and own.problem), None):
+            text = f"The base of {project} fails its check by itself."
+            yield make("red_base", project, text, advice, since=since, verbs=["retry"], turn=turn_id, task=waiting)
+    for change in moving:
+        task = records.get(db, change.task_id)
+        is_told = any(project == change.project for project, *_ in red) and change.stage != "reviewing"
+        if changes.is_in_hand(db, task) and not is_told and (why := _hindrance(db, change, task.thread_id, now)):
+            text = f"The change {task.title} is stuck at {change.stage}."
+            yield make("change", task.id, text, why, verbs=("retry", "return"), task=task.id, revision=task.revision)
+
+
+def _hindrance(db: Connection, change: Change, thread_id: int | None, now: float) -> str | None:
+    if change.retry_at == NEVER or change.tries >= changes.MAX_TRIES:
+        return change.problem
+    is_any_at_work = turns.on_thread(db, thread_id) or turns.select(
+        db, "ended_at IS NULL AND project = ?", change.project
+    )
+    if now < change.since + WAITED_SECONDS or is_any_at_work or holds.on(db, now, project=change.project):
+        return None
+    if change.holder and change.stage == "checking":
+        holder = db.value("SELECT handle FROM agents WHERE id = ?", (change.holder,))
+        return f"Only {holder}'s box has all of it. Start {holder} there, or send the task back to be done anew."
+    return "No bot that could take it on is running. Start one."

@@ -1,0 +1,202 @@
+"""A turn's use of its project's workspaces: fetching, getting one ready, running commands in it, and pushing."""
+
+import time
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from botboard.client import BoardError, Json
+from botboard.core import delivery, runs, supervised
+from keeper import git
+from keeper.checkouts import Workplace
+from keeper.errors import Problem
+from keeper.launcher.kit import Kit
+from keeper.launcher.watch import Watch
+from keeper.workspaces import branches, choosing, includes
+from keeper.workspaces.repository import Repository
+from keeper.workspaces.workspace import Workspace
+
+LOG_LINES = 400
+
+
+class Ran(NamedTuple):
+    has_passed: bool
+    log: str
+    has_hung: bool = False
+
+
+class ProjectWork:
+    def __init__(self, kit: Kit, watch: Watch, brief: Json) -> None:
+        self._kit, self._watch, self._brief = kit, watch, brief
+        self.given: Json = brief["workspace"]
+        self.branch: str = self.given["branch"]
+        if not (delivery.is_branch_name(self.branch) and self.branch.startswith(delivery.BRANCH_PREFIX)):
+            raise Problem("the board named a branch that cannot be one")
+        self.repository = Repository.of(self.given["url"], watch.environment)
+        self.base, self.notes = "", list[str]()
+        self._own: Workspace | None = None
+        self._held: list[Workspace] = []
+
+    @contextmanager
+    def opened(self) -> Iterator[None]:
+        """A model can work from the last fetch. A step cannot."""
+        try:
+            self.repository.fetch(self._watch.slow_git)
+        except Problem as problem:
+            if (
+                self.given["step"]
+                or self._watch.cut
+                or not self.repository.ask("for-each-ref", "--count=1", "refs/remotes")
+            ):
+                raise
+            self.notes.append(f"The remote could not be fetched, so the base may be behind: {problem}")
+        self._watch.environment |= git.identity(self.repository.git_dir, self._kit.bot.handle, self._watch.environment)
+        self.base = self.repository.base(self.given["settings"]["base"], self._watch.slow_git)
+        try:
+            yield
+        finally:
+            self._watch.locks.clear()
+            for workspace in self._held:
+                workspace.release()
+
+    def workplace(self) -> Workplace:
+        """For a model's run."""
+        try:
+            workspace = self._ready_for_a_model()
+        except Problem:
+            if self._watch.cut or not self.repository.mend():
+                raise
+            self._watch.locks.clear()
+            while self._held:
+                self._held.pop().release()
+            self.repository.fetch(self._watch.slow_git)
+            workspace = self._ready_for_a_model()
+        if not (setup := self.set_up(workspace)).has_passed:
+            self.notes.append(f"The project's setup failed here:\n{delivery.end_of(setup.log, 2000)}")
+        return Workplace(workspace.path, [], [workspace.git_dir, self.repository.git_dir], self.notes, self.base)
+
+    def own(self) -> Workspace:
+        """The one of its branch. A new one goes on from what this box or the remote has of that."""
+        repository, branch = self.repository, self.branch
+        workspace = choosing.of_branch(repository, branch, self._wait)
+        if workspace and not self._hold(workspace).repair():
+            if kept := workspace.discard():
+                self.notes.append(f"The workspace was damaged. What was not committed is in {kept}.")
+        elif workspace:
+            self._own = workspace
+            return workspace
+        workspace = workspace or self._spare(is_for_scratch=False)
+        local = repository.ask("rev-list", "-1", f"refs/heads/{branch}", "--not", "--remotes", "--")
+        workspace.start_at(local or repository.commit(branch) or self.tip(), branch)
+        self._own = workspace
+        return workspace
+
+    def scratch(self, commit: str) -> Workspace:
+        workspace = next((own for own in self._held if not own.branch), None) or self._spare(is_for_scratch=True)
+        workspace.start_at(commit, None)
+        return workspace
+
+    def tip(self) -> str:
+        return self.repository.commit(self.base) or ""
+
+    def set_up(self, workspace: Workspace) -> Ran:
+        """Once for each piece of work that a folder is used for."""
+        if command := includes.submodule_command(workspace.path, self.repository.url):
+            forced = [] if workspace.branch else ["--force"]
+            try:
+                self._watch.slow_git([*command, *forced])
+            except Problem as problem:
+                return Ran(False, str(problem))
+        setup = self.given["settings"]["setup"]
+        if workspace.record.get("set_up_for") == [self.branch, setup]:
+            return Ran(True, "")
+        bot = self._kit.bot
+        nearby = [bot.root / self._brief["place"]] if bot.is_pool else [bot.root]
+        if source := includes.checkout_of(self.repository.url, nearby):
+            self.repository.exclude(includes.copy(source, workspace.path))
+        before = set(workspace.uncommitted()) if setup else set()
+        ran = self.run(setup, workspace) if setup else Ran(True, "")
+        made = [path for path in git.changed_paths(workspace.path) if path not in before] if setup else []
+        workspace.note(setup_files=made, set_up_for=[self.branch, setup] if ran.has_passed else None)
+        return ran
+
+    def run(self, script: str, workspace: Workspace) -> Ran:
+        """One of the project's commands. It is the branch's code, so it does not get the bot's token."""
+        watch, lines = self._watch, deque[str](maxlen=LOG_LINES)
+        limit = self.given["settings"]["check_timeout"]
+        deadline = watch.seconds + limit
+
+        def on_line(line: str) -> None:
+            lines.append(line[-delivery.MAX_LOG_BYTES * 2 :])
+            watch.events.add({"kind": "text", "text": line})
+
+        watch.events.add({"kind": "tool_call", "text": script, "tool": "shell"})
+        ending = watch.run(
+            ["sh", "-c", script],
+            workspace.path,
+            {"BOT_BOARD_TOKEN": "", "BOT_BOARD_HANDLE": ""},
+            on_line=on_line,
+            on_error_line=on_line,
+            is_over=lambda: watch.seconds > deadline,
+        )
+        if watch.cut:
+            raise Problem(watch.cut[1])
+        last = f"It was ended after {limit:g} seconds." if ending.was_cut else f"It exited with {ending.exit_code}."
+        has_passed = not (ending.exit_code or ending.was_cut)
+        watch.events.add({"kind": "tool_result", "text": last, "is_error": not has_passed})
+        log = self._kit.journal.masked(runs.without_colours("\n".join([*lines, last]))).replace("\0", "")
+        return Ran(has_passed, delivery.end_of(log, delivery.MAX_LOG_BYTES), ending.was_cut)
+
+    def push(self, *, is_submitted: bool) -> Json:
+        """What the board is to know of the branch."""
+        assert self._own
+        if is_submitted:
+            branches.commit_the_rest(self._own)
+        head = branches.push(self._own, self.base, self._watch.slow_git)
+        is_whole = not self._own.is_amid_merge() and not self._own.uncommitted("--ignore-submodules=dirty")
+        return {"thread_id": self.given["thread_id"], "head": head, "is_pushed": is_whole}
+
+    def push_after_run(self) -> Json | None:
+        """Whatever keeps it from that is met again by the check, which reports it."""
+        if not (self._own and self._watch.is_still_ours):
+            return None
+        try:
+            asked = {"thread": self.given["thread_id"]}
+            task = next(iter(self._kit.board.request("GET", "/api/tasks", asked)["tasks"]), None)
+            is_submitted = task is not None and task["status"] == "review"
+            return self.push(is_submitted=is_submitted) if self._own.repair() else None
+        except (Problem, BoardError, OSError) as error:
+            self._watch.events.add({"kind": "notice", "text": f"Its branch was not pushed: {error}"})
+            return None
+
+    def _ready_for_a_model(self) -> Workspace:
+        if not self.given["is_own"]:
+            return self.scratch(self.repository.commit(self.branch) or self.tip())
+        workspace, task = self.own(), self._brief["items"][0]["task"]
+        if workspace.is_amid_merge() or workspace.uncommitted():
+            self.notes.append("It has uncommitted work from an earlier run on this; look at `git status` first.")
+        elif branches.take_in_pushed(workspace):
+            self.notes.append(
+                f"Your branch conflicts with what was pushed to it. Run `git merge origin/{self.branch}`."
+            )
+        elif not (task and task["status"] == "review") and not self.repository.contains(workspace.head(), self.tip()):
+            branches.merge(workspace, self.tip(), "--ff", f"--message=Merge {self.base}")
+        if behind := int(workspace.git("rev-list", "--count", f"HEAD..{self.tip()}")):
+            self.notes.append(f"It lacks {behind} commits of the base: `git merge origin/{self.base}` brings them in.")
+        return workspace
+
+    def _spare(self, *, is_for_scratch: bool) -> Workspace:
+        most = round(self._kit.rules.workspaces)
+        return self._hold(choosing.spare(self.repository, self._kit.board, most, is_for_scratch=is_for_scratch))
+
+    def _hold(self, workspace: Workspace) -> Workspace:
+        assert workspace.lock is not None
+        self._held.append(workspace)
+        self._watch.locks.append(workspace.lock)
+        return workspace
+
+    def _wait(self) -> None:
+        time.sleep(supervised.TICK_SECONDS)
+        if self._watch.should_cut():
+            raise Problem("its workspace was in use")

@@ -1,0 +1,25 @@
+"""What `bot gc` does with workspaces."""
+
+from collections.abc import Iterator
+
+from botboard.client import Board
+from keeper.workspaces import choosing, repository
+from keeper.workspaces.repository import Repository
+
+
+def sweep(board: Board, is_dry_run: bool) -> Iterator[str]:
+    """A line for each: that it goes, or why it stays."""
+    for folder in sorted(repository.root().glob("*/")):
+        for workspace in choosing.existing(Repository(folder)):
+            if not workspace.take():
+                yield f"kept {workspace.path}: a bot is in it"
+            elif unsaved := workspace.unsaved():
+                yield f"kept {workspace.path}: {workspace.branch or 'it'} has {unsaved}; delete it if that can go"
+            elif workspace.path.exists() and choosing.is_unfinished(board, workspace):
+                yield f"kept {workspace.path}: the work on {workspace.branch} has not ended"
+            else:
+                yield f"{'would remove' if is_dry_run else 'removed'} {workspace.path}: it holds no work"
+                if not is_dry_run:
+                    workspace.remove()
+            workspace.release()
+        yield from (f"kept {path}: it was damaged, and may hold work" for path in sorted(folder.glob("aside/*")))

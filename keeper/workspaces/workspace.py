@@ -1,0 +1,136 @@
+"""One worktree. It belongs to a branch, or is a scratch copy for a step or a review."""
+
+import json
+import os
+import shutil
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from botboard.core import private_files
+from keeper import git, locks
+from keeper.workspaces.repository import Repository, set_aside
+
+_UNFINISHED = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
+
+
+class Workspace:
+    def __init__(self, repository: Repository, name: str) -> None:
+        self.repository, self.path = repository, repository.folder / name
+        self.git_dir = repository.git_dir / "worktrees" / name
+        self.lock: int | None = None
+        self._record_file = repository.folder / f"{name}.json"
+        self.record = self._saved_record()
+
+    @property
+    def branch(self) -> str | None:
+        """None for a scratch copy."""
+        return self.record.get("branch")
+
+    @property
+    def used_at(self) -> float:
+        return self._record_file.stat().st_mtime if self._record_file.exists() else 0
+
+    def take(self) -> bool:
+        self.lock = locks.take(self.path.with_suffix(".lock"))
+        self.record = self._saved_record()
+        return self.lock is not None
+
+    def release(self) -> None:
+        if self.lock is not None:
+            os.close(self.lock)
+        self.lock = None
+
+    def note(self, **facts: object) -> None:
+        self.record |= facts
+        private_files.write(self._record_file, json.dumps(self.record))
+
+    def git(self, *arguments: str | Path) -> str:
+        return git.run(self.path, *arguments, environment=self.repository.environment)
+
+    def ask(self, *arguments: str | Path) -> str | None:
+        return git.ask(self.path, *arguments, environment=self.repository.environment)
+
+    def head(self) -> str:
+        return self.git("rev-parse", "--verify", "HEAD")
+
+    def uncommitted(self, *options: str) -> list[str]:
+        """But for what `setup` made."""
+        made_by_setup = set(self.record.get("setup_files", ()))
+        return [path for path in git.changed_paths(self.path, *options) if path not in made_by_setup]
+
+    def is_amid_merge(self) -> bool:
+        return any((self.git_dir / name).exists() for name in _UNFINISHED)
+
+    def unsaved(self) -> str | None:
+        """What it holds that the remote does not have, in words."""
+        if self.record.get("is_scratch") or not self.path.exists():
+            return None
+        if not self.repair():
+            return "files that git can no longer read"
+        if self.uncommitted() or self.is_amid_merge():
+            return "uncommitted changes"
+        tips = ["HEAD", *([f"--glob=refs/heads/{self.branch[:-1]}[{self.branch[-1]}]"] if self.branch else [])]
+        return "commits that are not pushed" if self.git("rev-list", "-1", *tips, "--not", "--remotes") else None
+
+    def repair(self) -> bool:
+        """Whether it is sound now. Its holder calls this, so any lock file of git's is one that was left behind."""
+        if not (self.path.is_dir() and (self.git_dir / "HEAD").is_file()):
+            return False
+        own_ref = [self.repository.git_dir / f"refs/heads/{self.branch}.lock"] if self.branch else []
+        for stale in (*self.git_dir.glob("*.lock"), *own_ref):
+            stale.unlink(missing_ok=True)
+        link = self.path / ".git"
+        if link.is_dir():
+            return False
+        if Path(private_files.read(link).removeprefix("gitdir: ")).resolve() != self.git_dir.resolve():
+            private_files.write(link, f"gitdir: {self.git_dir}")
+        is_readable = (self.git_dir / "index").exists() and self.ask(
+            "diff-index", "--cached", "--stat", "HEAD"
+        ) is not None
+        if not is_readable:
+            (self.git_dir / "index").unlink(missing_ok=True)
+        return is_readable or self.ask("reset", "--quiet") is not None
+
+    def start_at(self, commit: str, branch: str | None) -> None:
+        """Whatever it held goes, but for ignored files."""
+        earlier = self.branch
+        # Until it is whole it holds no work, so a crash in between leaves it to be started again.
+        self.note(branch=None, is_scratch=True, setup_files=self.record.get("setup_files", []))
+        if not self.repair():
+            self.remove()
+            with self.repository.locked():
+                self.repository.git(
+                    "worktree", "add", "--quiet", "--force", "--no-checkout", "--detach", self.path, commit
+                )
+        for name in ("rebase-merge", "rebase-apply", "sequencer"):
+            shutil.rmtree(self.git_dir / name, ignore_errors=True)
+        onto = ["--ignore-other-worktrees", "--no-track", "-B", branch] if branch else ["--detach"]
+        self.git("-c", "checkout.workers=0", "checkout", "--quiet", "--force", *onto, commit, "--")
+        kept = [f"--exclude=/{path}" for path in self.record.get("setup_files", [])[:1000] if not branch]
+        self.git("clean", "-ffdq", *kept)
+        if earlier and earlier != branch:
+            self.repository.ask("branch", "--quiet", "-D", earlier)
+        self.note(branch=branch, is_scratch=not branch, pushed=None)
+
+    def discard(self) -> Path | None:
+        """One that is beyond repair. Returns where its files are now, if they may have been work."""
+        kept = set_aside(self.path) if self.path.exists() and not self.record.get("is_scratch") else None
+        self.remove()
+        return kept
+
+    def remove(self) -> None:
+        for path in (self.path, self.git_dir):
+            shutil.rmtree(path, ignore_errors=True)
+        with suppress(OSError):
+            self.path.unlink(missing_ok=True)
+        self.record = {}
+        self._record_file.unlink(missing_ok=True)
+
+    def _saved_record(self) -> dict[str, Any]:
+        """Without one, the branch that is checked out says whose it is."""
+        with suppress(ValueError):
+            if isinstance(saved := json.loads(private_files.read(self._record_file)), dict):
+                return saved
+        checked_out = private_files.read(self.git_dir / "HEAD")
+        return {"branch": checked_out.removeprefix("ref: refs/heads/")} if checked_out.startswith("ref: ") else {}
