@@ -6,7 +6,7 @@ import msgspec
 
 from botboard.api.acting import act
 from botboard.api.routing import Call, Json, Routes, Who
-from botboard.api.tasks import CHANGED, OnTask, changed
+from botboard.api.tasks import CHANGED, OnTask, Priority, changed
 from botboard.store.base import Act
 from botboard.store.tasks import lifecycle, plans, records, subtasks
 from botboard.store.tasks.model import TaskJson
@@ -15,12 +15,14 @@ from botboard.web.inputs import Input, about
 route = Routes("subtasks")
 
 
-class Piece(msgspec.Struct):
+# A misspelt `depends_on` would set a bot to work before the reply could say so.
+class Piece(msgspec.Struct, forbid_unknown_fields=True):
     id: str
     title: str
     description: str | None = None
     depends_on: list[str] | None = None
     labels: list[str] | None = None
+    priority: Priority | None = None
     model: str | None = None
     effort: str | None = None
 

@@ -18,6 +18,8 @@ from botboard.web.inputs import Id, Input, about
 
 route = Routes("tasks")
 
+Priority = Annotated[int, about("Low comes first; 3 by default.", ge=0, le=details.MAX_PRIORITY)]
+
 CHANGED: dict[str, object] = {"task": TaskJson, "event_id": int}
 DOCUMENT_BYTES_SHOWN = 6000
 
@@ -39,7 +41,7 @@ Title = Annotated[str, about(f"Up to {details.MAX_TITLE} characters.", examples=
 
 class Details(Input, kw_only=True):
     description: Annotated[str, about(f"Markdown, up to {details.MAX_DESCRIPTION} characters.")] | None = None
-    priority: Annotated[int, about("Low comes first; 3 by default.", ge=0, le=details.MAX_PRIORITY)] | None = None
+    priority: Priority | None = None
     repo: str | None = None
     labels: list[str] | None = None
     issue_url: IssueUrl | None = None

@@ -39,6 +39,7 @@ MAX_IGNORED_NAME = 60
 
 _YES_OR_NO = dict.fromkeys(("yes", "y", "t", "on"), "true") | dict.fromkeys(("no", "n", "f", "off"), "false")
 _FIELD_AT_FAULT = re.compile(r".*`\$\.(\w+)|.*required field `(\w+)`", re.DOTALL)
+_IN_AN_OBJECT = re.compile(r"(unknown|required) field|`\$\.\w+(\[\d+])?\.")
 _UNUSABLE = re.compile("[\0\ud800-\udfff]")
 
 
@@ -127,7 +128,7 @@ class Parser(Generic[T]):
             expected = expectation(self.types[name])
             if name not in values:
                 raise Invalid(f"`{name}` is missing; send {expected}.") from None
-            if isinstance(self.types[name], inspect.StructType) and isinstance(values[name], dict):
+            if _fields_within(self.types[name]) and _IN_AN_OBJECT.search(str(error)):
                 raise Invalid(f"`{name}` is not as it should be: {str(error).replace('$.', '')[:200]}.") from None
             found = "" if name in self.input_type.secret_fields else f", not {_summary(values[name])}"
             raise Invalid(f"`{name}` must be {expected}{found}.") from None

@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+import shlex
 import socket
 import subprocess
 import sys
@@ -30,7 +32,7 @@ def fake_cli(box, cli, script):
 
 
 def printing(*lines):
-    return "".join(f"echo '{json.dumps(line)}'\n" for line in lines)
+    return "".join(f"printf '%s\\n' {shlex.quote(json.dumps(line))}\n" for line in lines)
 
 
 def claude_says(block, tokens=100):
@@ -181,3 +183,16 @@ def test_where_processes_cannot_be_listed_the_process_group_is_ended(home):
         ours.shutdown(socket.SHUT_WR)
         warden.wait(20)
     assert not is_alive(child)
+
+
+def test_a_secret_is_masked_inside_json_and_a_password_inside_an_address(box):
+    box.config.mkdir(parents=True)
+    (box.config / "fleet.env").write_text('DB_KEY=pa"ss-w0rd-xyz\n')
+    call = {"type": "tool_use", "id": "c", "name": "connect", "input": {"key": 'pa"ss-w0rd-xyz'}}
+    said = {"type": "text", "text": "postgres://app:hunter2hunter2@127.0.0.1/x or madeuppgpass"}
+    fake_cli(box, "claude", printing(claude_says(call), claude_says(said), {"type": "result"}))
+    box.start("claude", "--name", "ada", DATABASE_URL=said["text"].split()[0], PGPASSWORD="madeuppgpass")
+    box.person.say("@ada one")
+    box.turns(1)
+    shown = str(events(box))
+    assert (shown.count("[secret]"), re.findall("w0rd|hunter2|madeup", shown)) == (3, [])

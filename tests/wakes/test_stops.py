@@ -124,3 +124,28 @@ async def test_a_run_ends_when_it_crosses_a_budget_and_goes_on_in_the_next_perio
     assert (ended["outcome"], ended[figure], ended["is_usage_floor"], await run(ada)) == ("over_budget", 120, True, [])
     await wait(HOUR)
     assert batch(await poll(ada)) == [("mention", "@ada hello")]
+
+
+async def test_a_released_task_goes_to_no_other_bot_until_the_run_on_it_has_ended(pat, ada, bob):
+    await pat.post("/api/tasks", 201, id="t", title="Purge", channel="help")
+    turn = await poll(ada)
+    await ada.post("/api/tasks/t/claim")
+    await stand_by(bob)
+    await pat.post("/api/tasks/t/release")
+    await pat.post("/api/tasks/t/assign", to="bob")
+    assert await run(bob) == []
+    await end_as_told(ada, turn)
+    assert [why for why, _ in await run(bob)] == ["assignment"]
+
+
+async def test_a_task_whose_runs_all_fail_is_not_left_in_progress(board, pat, ada, wait):
+    await pat.post("/api/tasks", 201, id="t", title="Purge")
+    await pat.post("/api/tasks/t/assign", to="ada")
+    turn = await poll(ada)
+    await ada.post("/api/tasks/t/claim")
+    await finish(ada, turn, "failed")
+    for _ in range(8):
+        await wait(61)
+        await run(ada, "failed")
+    failed = await task(board)
+    assert failed["status"] == "blocked" and "Retry" in await pat.text(f"/t/{failed['thread_id']}")
