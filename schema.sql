@@ -842,7 +842,9 @@ CREATE TABLE changes (
     retry_at     REAL,                         -- infinite while it waits for a person to ask
     last_bot     INTEGER REFERENCES agents (id), -- of the last such turn
     problem      TEXT,
-    passed_tree  TEXT                          -- passed the check, and then could not be pushed
+    passed_tree  TEXT,                         -- passed the check, and then could not be pushed
+    is_with_forge INTEGER NOT NULL DEFAULT 0,  -- its head is pushed, and its pull request decides from here
+    approved_on_forge TEXT                     -- the head that someone with write access has approved there
 );
 
 CREATE INDEX moving_changes ON changes (since) WHERE stage IN ('checking', 'reviewing', 'merging');
@@ -910,4 +912,30 @@ CREATE TABLE reservation_waits (
     note       TEXT NOT NULL,
     ttl        REAL NOT NULL,
     created_at REAL NOT NULL
+);
+
+-- A task's pull request on its project's forge.
+CREATE TABLE pull_requests (
+    task_id     TEXT PRIMARY KEY REFERENCES tasks (id),
+    project     TEXT NOT NULL REFERENCES projects (slug),
+    repo        TEXT NOT NULL,                 -- OWNER/NAME
+    is_own      INTEGER NOT NULL,              -- it is of the task's change, and not merely linked
+    is_followed INTEGER NOT NULL DEFAULT 1,
+    number      INTEGER,                       -- null until it is opened
+    former      INTEGER,                       -- the task's last, which was closed or merged
+    described   TEXT,                          -- a digest of the text that it was last given
+    snapshot    TEXT,                          -- JSON, as core/pull_requests.py has it
+    changed_at  REAL NOT NULL,
+    told        TEXT NOT NULL DEFAULT '[]',    -- JSON, keys of what has been acted on
+    rounds      INTEGER NOT NULL DEFAULT 0,    -- of one that is linked; a change has its own
+    problem     TEXT
+);
+
+CREATE INDEX followed_pull_requests ON pull_requests (project) WHERE is_followed;
+
+-- Why a project's forge cannot be used just now.
+CREATE TABLE forge_troubles (
+    project TEXT PRIMARY KEY REFERENCES projects (slug),
+    problem TEXT NOT NULL,
+    since   REAL NOT NULL
 );

@@ -11,7 +11,7 @@ from botboard.core.errors import Refusal
 from botboard.core.settings import Settings
 from botboard.pages import site
 from botboard.runtime.board import open_board
-from botboard.web import middleware, pushes, static, templates
+from botboard.web import forges, middleware, pushes, static, templates
 from botboard.web.keys import BOARD
 from botboard.web.replies import error_reply
 
@@ -29,6 +29,7 @@ def create_app(settings: Settings, clock: Clock | None = None) -> web.Applicatio
     app = web.Application(middlewares=[middleware.guarded(_show_refusal)], client_max_size=largest_request)
     app.cleanup_ctx.append(board)
     app.cleanup_ctx.append(pushes.running)
+    app.cleanup_ctx.append(forges.running)
     app.on_shutdown.append(_answer_parked_readers)
     environment = templates.setup(app)
     site.setup(app, environment)

@@ -17,6 +17,7 @@ from botboard.core import private_files
 from botboard.core.errors import Invalid
 from botboard.routines import checks
 from botboard.routines.runner import Away, Runner
+from botboard.store.routines import recipes
 from keeper import bots, box, fleet_env, locks, settings
 from keeper.errors import Problem
 from keeper.settings import Settings
@@ -43,7 +44,7 @@ class OverHttp:
         self._board = bots.connect(given.get("BOARD"), private_files.read(self._token_file))
 
     def next_checks(self, instance: str, running: list[str], room: int) -> tuple[list[Json], Mapping[str, str]]:
-        poll = {"instance": instance, "running": running, "room": room}
+        poll = {"instance": instance, "running": running, "room": room, "recipe_version": recipes.VERSION}
         try:
             try:
                 answer = self._board.attempt("POST", "/api/routine-runners/next", {"wait": POLL_SECONDS}, poll)

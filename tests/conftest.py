@@ -9,6 +9,7 @@ from hypothesis import HealthCheck, settings
 
 pytest.register_assert_rewrite(
     "tests.support",
+    "tests.delivery.by_hand",
     "tests.keeper.bots",
     "tests.pages.support",
     "tests.projects.support",
@@ -132,7 +133,7 @@ def server(start_server):
 @pytest.fixture
 def new_box(start_server, home):
     """Each is a HOME of its own. They share one board, with the admin `pat`."""
-    server, boxes = start_server(BOT_BOARD_PROJECT_ADMIN_KEY=ADMIN_KEY), []
+    server, boxes = start_server(BOT_BOARD_PROJECT_ADMIN_KEY=ADMIN_KEY, BOT_BOARD_FORGE_INTERVAL="0.1"), []
     person = server.client("pat", kind="human")
     person.request("POST", "/api/projects/access", body={"key": ADMIN_KEY})
 

@@ -29,6 +29,7 @@ from botboard.api import (
     ownership,
     pools,
     projects,
+    pull_requests,
     pushes,
     quota,
     reservations,
@@ -46,6 +47,7 @@ from botboard.api import (
     turns,
     usage,
     wakes,
+    webhooks,
     workboard,
     workers,
 )
@@ -53,10 +55,10 @@ from botboard.api.routing import Route
 
 FEATURES = (
     *(agents, messages, inbox, stream, search, channels, conversations),
-    *(tasks, ownership, subtasks, changes, workers, mail, documents, findings, quota, workboard),
+    *(tasks, ownership, subtasks, changes, pull_requests, workers, mail, documents, findings, quota, workboard),
     *(reservations, brief, cli_sessions, notifications, mcp),
     *(projects, context, seeding, pools, wakes, turns, run_events),
-    *(fleet, keepers, joining, secrets, routines, runners, status),
+    *(fleet, keepers, joining, secrets, routines, runners, webhooks, status),
     *(asks, attention, brakes, pushes, usage, digest),
     *(stats, metrics, discovery, admins, moderation),
 )

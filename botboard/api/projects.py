@@ -10,9 +10,11 @@ from botboard.api.routing import Call, Json, Routes, Who
 from botboard.core.errors import Invalid
 from botboard.store.base import Act, Connection, names
 from botboard.store.projects import archiving, areas, setup
-from botboard.store.projects.delivery_settings import LONGEST_CHECK_SECONDS, MOST_ROUNDS, Mode, Review
+from botboard.store.projects.delivery_settings import LONGEST_CHECK_SECONDS, MOST_ROUNDS, MergeMethod, Mode, Review
+from botboard.store.projects.forge_settings import Kind
 from botboard.store.views import projects
 from botboard.store.views.projects import FullGroup, FullProject, ProjectAlone, ProjectRow
+from botboard.web import address
 from botboard.web.inputs import Id, Input, about
 
 route = Routes("projects")
@@ -134,6 +136,14 @@ class Changes(InArea, kw_only=True):
     archive_confirm: Annotated[bool, about("Without it, archiving only names the tasks that are held.")] = False
 
 
+class NewForge(msgspec.Struct, forbid_unknown_fields=True):
+    kind: Kind
+    url: str
+    secret: Annotated[str, about("The name of the fleet secret that holds its token.")]
+    webhook_secret: Annotated[str, about("The name of the one that signs its webhooks.")] | None = None
+    board_url: Annotated[str, about("For links back; by default the address of this request.")] | None = None
+
+
 class DeliveryChanges(msgspec.Struct, forbid_unknown_fields=True):
     mode: Mode | UnsetType = UNSET
     review: Review | UnsetType = UNSET
@@ -142,6 +152,10 @@ class DeliveryChanges(msgspec.Struct, forbid_unknown_fields=True):
     check: str | UnsetType | None = UNSET
     check_timeout: Annotated[float, about("In seconds.", ge=0.1, le=LONGEST_CHECK_SECONDS)] | UnsetType = UNSET
     max_rounds: Annotated[int, about("Returns before a person is asked.", ge=0, le=MOST_ROUNDS)] | UnsetType = UNSET
+    forge: NewForge | UnsetType | None = UNSET
+    wait_for_ci: Annotated[bool, about("False for a repository that has no CI.")] | UnsetType = UNSET
+    auto_merge: Annotated[bool, about("False leaves merging to a person.")] | UnsetType = UNSET
+    merge_method: MergeMethod | UnsetType = UNSET
 
 
 class ProjectChanges(Changes, kw_only=True):
@@ -163,6 +177,8 @@ class GroupChanges(Changes, kw_only=True):
     administrative=True,
 )
 async def edit(call: Call, changes: ProjectChanges) -> Json:
+    if changes.delivery and isinstance(forge := changes.delivery.forge, NewForge):
+        forge.board_url = forge.board_url or address.board_url(call.request)
     return await act(call, changes, lambda a: _change(a, changes, call.board.settings.routines_project))
 
 

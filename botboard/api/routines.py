@@ -20,7 +20,7 @@ from botboard.web.inputs import Id, Input, about
 route = Routes("routines", administrative=True)
 
 ROUTINE = {
-    f"{key}?" if key in ("recipe_version", "jobs", "items") else key: kind
+    f"{key}?" if key in ("recipe_version", "webhook_secret", "jobs", "items") else key: kind
     for key, kind in keys_of(routines.RoutineJson).items()
 }
 
@@ -63,6 +63,7 @@ class Definition(Input, kw_only=True):
     done_timeout: Seconds | None = None
     resends: Annotated[int, about("How often a job is sent again.", ge=0, le=20)] | None = None
     skill: Annotated[str, about("Its jobs go first to a bot that has this.")] | None = None
+    webhook_secret: Annotated[str, about("The name of the fleet secret that signs its webhooks.")] | None = None
     about: Purpose | None = None
 
 

@@ -11,7 +11,7 @@ from botboard.api.routing import Call, Json, Routes, Who
 from botboard.routines import checks
 from botboard.runtime import routines
 from botboard.store.base import Act, texts
-from botboard.store.routines import records, runners
+from botboard.store.routines import recipes, records, runners
 from botboard.store.views import routines as routine_views
 from botboard.web.inputs import Id, Input, about
 
@@ -55,6 +55,7 @@ class Poll(Input, kw_only=True):
     instance: Annotated[str, about("Chosen at random each time a runner starts.", min_length=1, max_length=64)]
     running: Annotated[list[Run], about("The runs that it has. Any other is given out again.", max_length=64)] = []
     room: Annotated[int, about("How many more it can run.", ge=0, le=64)] = 1
+    recipe_version: Annotated[Id, about("Of the recipes that it can verify.")] = 1
     wait: Wait = 0
 
 
@@ -68,6 +69,8 @@ async def next_checks(call: Call, poll: Poll) -> Json:
     board = call.board
     wait = min(poll.wait, board.settings.max_wait, runners.GONE_SECONDS / 2)
     due = await routines.next_checks(board.db, board.clock, call.actor, poll.instance, poll.running, poll.room, wait)
+    for check in due:
+        check["definition"] = recipes.for_runner(check["definition"], poll.recipe_version)
     return {"checks": due, "secrets": (await board.vault.current())[0] if due else {}}
 
 

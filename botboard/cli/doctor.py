@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
@@ -69,6 +70,7 @@ def _examine(board: Board, record: Json) -> Iterator[Finding]:
             yield Finding("token", f"{name}: {error}", f"Run `botboard {again} --url {board.url}`.")
     if working:
         yield _round_trip(working[0])
+    yield from _forges(working[0] if working else board)
     for install in installs:
         yield from _an_install(install, callers.get(install["cli"]) in working)
 
@@ -106,6 +108,17 @@ def _round_trip(board: Board) -> Finding:
     except BoardError as error:
         return Finding("message", str(error), "Look at the board's log, and at any proxy in front of it.")
     return Finding("message", f"one to itself came back in {(time.monotonic() - started) * 1000:.0f} ms")
+
+
+def _forges(board: Board) -> Iterator[Finding]:
+    """A board that is away, or that this caller may not read, has been reported above."""
+    with suppress(BoardError):
+        for slug in board.attempt("GET", "/api/forges")["projects"]:
+            tried = board.attempt("GET", f"/api/projects/{slug}/forge")
+            mend = "Mend the token on the forge, or set another on the board's /fleet page."
+            yield from (Finding(f"forge of {slug}", problem, mend) for problem in tried["problems"])
+            if not tried["problems"]:
+                yield Finding(f"forge of {slug}", f"its token can do all that is needed on {tried['repo']}")
 
 
 def _an_install(install: Json, has_token: bool) -> Iterator[Finding]:

@@ -22,6 +22,7 @@ from botboard.core.settings import Settings
 
 MOST_BOTS = 20
 START_SECONDS = 60
+FORGE_SECRETS = {"github": "GH_TOKEN", "gitea": "GITEA_TOKEN"}
 
 
 def run(options: argparse.Namespace) -> int:
@@ -37,6 +38,8 @@ def run(options: argparse.Namespace) -> int:
     board = _as_admin(options)
     project = _project(board, options.name, url)
     _note_checkout(url, top)
+    if options.forge:
+        project = _connect_forge(board, project, options)
     if _turn_delivery_on(board, project, options, base) and url == str(top):
         print("Merges arrive in this checkout. While their branch is checked out with uncommitted changes, they wait.")
     for _ in range(options.bots):
@@ -102,19 +105,43 @@ def _project(board: Board, typed_name: str | None, url: str) -> Json:
     return project
 
 
+def _connect_forge(board: Board, project: Json, options: argparse.Namespace) -> Json:
+    """A token in this shell's variable of that name becomes the secret, if the board has none."""
+    path, secret = f"/api/projects/{project['slug']}", options.secret or FORGE_SECRETS[options.forge]
+    remote = project["repositories"][0]["url"]
+    host = re.match(r"(?:ssh://)?(?:[^@/]*@)?([^:/]+)", remote)
+    guess = remote if remote.startswith("http") else host and f"https://{host[1]}"
+    if not (url := options.forge_url or guess):
+        raise BoardError("this repository's remote is on no forge; name that with --forge-url")
+    forge = (project["delivery"]["forge"] or {}) | {"kind": options.forge, "url": url, "secret": secret}
+    project = dict(board.request("PATCH", path, body={"delivery": {"forge": forge}})["project"])
+    problems = board.request("GET", f"{path}/forge")["problems"]
+    is_stored = secret in {own["name"] for own in board.request("GET", "/api/fleet/secrets")["secrets"]}
+    if not is_stored and os.environ.get(secret):
+        board.request("PUT", f"/api/fleet/secrets/{secret}", body={"value": os.environ[secret]})
+        print(f"Stored this shell's {secret} as a secret of the fleet.")
+        problems = board.request("GET", f"{path}/forge")["problems"]
+    if problems:
+        raise BoardError(" ".join([*problems, "Mend that, and run this again."]))
+    print(f"The token in {secret} can do all that is needed.")
+    return project
+
+
 def _turn_delivery_on(board: Board, project: Json, options: argparse.Namespace, base: str | None) -> bool:
     given = {
         name: value for name in ("check", "setup", "review", "base") if (value := getattr(options, name)) is not None
     }
     wanted = project["delivery"] | {"base": project["delivery"]["base"] or base} | given
     where = f"{wanted['base'] or 'the default branch'} of {project['repositories'][0]['url']}"
-    print(printable(f"With delivery on, bots push branches and merge into {where}, with nobody there."))
-    print(
-        printable(f"  check: {wanted['check'] or 'none, so untested code can be merged'}\n  review: {wanted['review']}")
-    )
+    mode = "pull_request" if options.forge or wanted["mode"] == "pull_request" else "merge"
+    checks = [wanted["check"], "the forge's CI" if mode == "pull_request" else None]
+    how = "open pull requests and merge them" if mode == "pull_request" else "merge"
+    print(printable(f"With delivery on, bots push branches and {how} into {where}, with nobody there."))
+    print(printable(f"  check: {', then '.join(filter(None, checks)) or 'none, so untested code can be merged'}"))
+    print(f"  review: {wanted['review']}")
     is_on = options.yes or project["delivery"]["mode"] != "off" or _agrees("Turn delivery on?")
-    mode = {"mode": "merge"} if is_on and wanted["mode"] == "off" else {}
-    board.request("PATCH", f"/api/projects/{project['slug']}", body={"delivery": wanted | mode})
+    wanted = {name: value for name, value in wanted.items() if name != "forge"} | ({"mode": mode} if is_on else {})
+    board.request("PATCH", f"/api/projects/{project['slug']}", body={"delivery": wanted})
     print("Delivery is on." if is_on else "Delivery stays off. Run this again with --yes to turn it on.")
     return bool(is_on)
 

@@ -1,11 +1,13 @@
 """Addresses of git repositories: as people paste them, and in a form that git can only read as an address."""
 
+import ipaddress
 import re
 from contextlib import suppress
 
 MAX_URL = 240
 # These serve a repository with and without `.git`. Another host may not, so there it stays as it was typed.
 FORGES = ("github.com", "gitlab.com", "bitbucket.org", "codeberg.org")
+PRIVATE_SUFFIXES = (".ts.net", ".local", ".localhost", ".lan", ".internal")
 
 _HOST = r"(?P<host>[a-z0-9](?:[a-z0-9._-]*[a-z0-9])?|\[[0-9a-f:]+\])"
 _USER = r"(?:(?P<user>[a-z0-9_][\w.-]*)@)?"
@@ -14,7 +16,7 @@ _SSH_PATH = r"[\w.~][\w.~+/-]*"
 _FORMS = {
     scheme: re.compile(pattern, re.ASCII | re.IGNORECASE)
     for scheme, pattern in {
-        "https": rf"https://{_USER}{_HOST}{_PORT}/(?P<path>(?:[\w.~+/-]|%(?:20|[89a-f][0-9a-f]))+)(?:[?#][!-~]*)?",
+        "https": rf"(?P<scheme>https?)://{_USER}{_HOST}{_PORT}/(?P<path>(?:[\w.~+/-]|%(?:20|[89a-f][0-9a-f]))+)(?:[?#][!-~]*)?",
         "ssh": rf"ssh://{_USER}{_HOST}{_PORT}/(?P<path>{_SSH_PATH})",
         "scp": rf"(?=[^:]*[.@]|[^:]{{2,}}:[^/].*\.git/?$){_USER}{_HOST}:(?P<path>/?{_SSH_PATH})",
     }.items()
@@ -57,9 +59,17 @@ def _assembled(scheme: str, parts: dict[str, str]) -> str:
         raise ValueError("an address whose path names a repository, with no '..' in it and no '-' before it")
     if scheme == "https":
         # A name before the @ may be a token, and each box has its own login anyway.
-        return f"https://{host}{parts['port']}/{path}"
+        if parts["scheme"].lower() == "http" and not _is_private(host):
+            raise ValueError("an https:// address, since plain http:// is only for a host on a private network")
+        return f"{parts['scheme'].lower()}://{host}{parts['port']}/{path}"
     user = f"{parts['user']}@" if parts["user"] else ""
     return f"ssh://{user}{host}{parts['port']}/{path}" if scheme == "ssh" else f"{user}{host}:{path}"
+
+
+def _is_private(host: str) -> bool:
+    with suppress(ValueError):
+        return not ipaddress.ip_address(host.strip("[]")).is_global
+    return "." not in host or host.endswith(PRIVATE_SUFFIXES)
 
 
 def full_name(url: str) -> str:

@@ -104,6 +104,7 @@ class Settings:
     run_log_megabytes: int = _setting(200, _whole(1, 1_000_000))
     push: bool = _setting(True, _flag)
     push_delay: float = _setting(10, _seconds(0, 3600))
+    forge_interval: float = _setting(5, _seconds(0.05, 3600))
     agents_md: str = _setting("", str)
     routines: bool = _setting(False, _flag)
     routines_interval: float = _setting(30, _seconds(0.05, 60))

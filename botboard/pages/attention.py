@@ -98,7 +98,7 @@ def _do(act: Act, item: Item, form: Decision, admin_project: str) -> None:
             asks.withdraw(act, int(where))
         case "change" | "red_base", "retry":
             steps.retry(act, facts["task"])
-        case "review" | "blocked" | "change", "accept" | "return":
+        case "review" | "blocked" | "change" | "pull_request", "accept" | "return":
             reviews.decide(act, where, form.revision, "accept" if form.verb == "accept" else "return", text)
         case "stranded", "unblock":
             details.edit(act, where, form.revision, {"depends_on": facts["depends_on"]})

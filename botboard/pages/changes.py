@@ -12,7 +12,8 @@ from botboard.store.base import Act
 from botboard.store.delivery import reviews, steps
 from botboard.store.projects import areas, setup
 from botboard.store.projects.areas import Area
-from botboard.store.projects.delivery_settings import MOST_ROUNDS, Mode, Review
+from botboard.store.projects.delivery_settings import MOST_ROUNDS, MergeMethod, Mode, Review
+from botboard.web import address
 from botboard.web.inputs import Id, Input
 
 page = Pages()
@@ -60,6 +61,14 @@ class Settings(Input, kw_only=True):
     setup: str = ""
     check: str = ""
     max_rounds: str = ""
+    wait_for_ci: bool = True
+    auto_merge: bool = True
+    merge_method: MergeMethod = "merge"
+    # Only an admin's form has these.
+    kind: Literal["none", "github", "gitea"] | None = None
+    url: str = ""
+    secret: str = ""
+    webhook_secret: str = ""
 
 
 @page("POST /projects/{project}/delivery")
@@ -67,9 +76,15 @@ async def configure(visit: Visit, form: Settings) -> web.Response:
     def run(act: Act) -> Area:
         if form.max_rounds.strip() not in map(str, range(MOST_ROUNDS + 1)):
             raise Invalid(f"`max_rounds` must be a number from 0 to {MOST_ROUNDS}, not {quoted(form.max_rounds)}.")
-        given = {name: getattr(form, name) for name in ("mode", "review", "base", "setup", "check")}
-        delivery = given | {"max_rounds": int(form.max_rounds)}
-        return setup.edit(act, areas.managed(act.db, act.actor, form.project), {"delivery": delivery})
+        area = areas.managed(act.db, act.actor, form.project)
+        plain = ("mode", "review", "base", "setup", "check", "wait_for_ci", "auto_merge", "merge_method")
+        delivery = {name: getattr(form, name) for name in plain} | {"max_rounds": int(form.max_rounds)}
+        if form.kind:
+            earlier = area.project.delivery["forge"]
+            forge = {name: getattr(form, name) for name in ("kind", "url", "secret", "webhook_secret")}
+            forge["board_url"] = (earlier and earlier["board_url"]) or address.board_url(visit.request)
+            delivery["forge"] = None if form.kind == "none" else forge
+        return setup.edit(act, area, {"delivery": delivery})
 
     done = await visit.attempt("delivery", form, run)
     if isinstance(done, Refused):

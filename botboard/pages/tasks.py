@@ -16,7 +16,7 @@ from botboard.store.tasks import dependencies, details, documents, findings, lif
 from botboard.store.tasks.model import STATUSES, Status, Task
 from botboard.store.tasks.records import Changed
 from botboard.store.tasks.workboard import states
-from botboard.store.views import changes, thread_runs, turns, usage
+from botboard.store.views import changes, pull_requests, thread_runs, turns, usage
 from botboard.web.inputs import Id, Input, about
 
 page = Pages()
@@ -26,6 +26,7 @@ IN_ONE_STATUS = 300
 EVENTS_SHOWN = 100
 RELATED_SHOWN = 20
 PIECES_SHOWN = 200
+CHECKS_SHOWN = 12
 
 
 class BoardQuery(Input, kw_only=True):
@@ -169,6 +170,7 @@ def _everything_about(db: Connection, task_id: str, viewer: Actor | None) -> dic
         "unfinished": len(subtasks.unfinished([piece for _, piece in pieces])),
         "turns": paging.first(turns.listed(db, turns.START, turns.Filters(task=task.id)), RELATED_SHOWN),
         **(_change(db, task, viewer) if task.change else {"change": None}),
+        "pull_request": pull_requests.find(db, task.id, CHECKS_SHOWN),
         "work": states.described(task) if task.run_id else None,
         "events": paging.first(listing.events(db, (0,), task.id, newest_first=True), EVENTS_SHOWN),
         "documents": paging.first(documents.listed(db, (0,), task.id), documents.MAX_PER_TASK),

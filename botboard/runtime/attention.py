@@ -11,7 +11,7 @@ from botboard.store.views.attention.items import Item, Matter
 
 ALERTS_SHOWN = 50
 # These wait for a person on a board that is well.
-DECISIONS = ("ask", "review", "blocked", "expired", "stranded", "draft", "routine_approval")
+DECISIONS = ("ask", "review", "blocked", "expired", "stranded", "draft", "routine_approval", "pull_request")
 
 _TASK = (
     "/tasks/{where}",
@@ -27,12 +27,13 @@ _MESSAGE = "/t/{message_id}#m{message_id}"
 _BOX = "/fleet#box-{where}"
 # By kind: the page, and the routes by verb, where * is any. Other kinds are about a box.
 _ADDRESSES: dict[str, tuple[str, dict[str, str]]] = dict.fromkeys(
-    ("review", "blocked", "expired", "stranded"), _TASK
+    ("review", "blocked", "expired", "stranded", "pull_request"), _TASK
 ) | {
     "change": (
         "/tasks/{where}",
         {"retry": "POST /api/tasks/{where}/retry", "return": "POST /api/tasks/{where}/return"},
     ),
+    "forge": ("/projects/{where}#delivery", {}),
     "red_base": ("/turns/{turn}", {"*": "POST /api/tasks/{task}/retry"}),
     "ask": (_MESSAGE, {"*": "POST /api/asks/{where}/{verb}"}),
     "request": (

@@ -6,6 +6,7 @@ from botboard.core.bus import Bus, Changes
 from botboard.store.base.redactions import Redacted
 from botboard.store.base.tokens import CredentialsChanged
 from botboard.store.delivery.changes import ChangeUpdated
+from botboard.store.delivery.pull_requests import PullRequestUpdated
 from botboard.store.fleet.boxes import OrdersChanged
 from botboard.store.fleet.secrets import SecretsChanged
 from botboard.store.messages import feeds
@@ -30,6 +31,7 @@ from botboard.store.wakes.run_events import RunEventsAdded, UsageReported
 CREDENTIALS = "credentials"
 MAIL = "mail"
 PROJECTS = "projects"
+PULL_REQUESTS = "pull requests"
 QUOTA = "quota"
 ROUTINES = "routines"
 # A run has said or done something.
@@ -75,21 +77,22 @@ def _topics(event: object) -> list[str]:
         case DeliveriesChanged():
             return [MAIL] if event.transition.value[0] == "state" else [WAKES]
         case TaskChanged():
-            return [TASKS, READY] if records.queues(event.task) else [TASKS]
+            return [
+                TASKS,
+                *([READY] if records.queues(event.task) else []),
+                *([PULL_REQUESTS] if event.task.pr_url else []),
+            ]
+        case ChangeUpdated():
+            return [WAKES, PULL_REQUESTS]
+        case PullRequestUpdated():
+            return [PULL_REQUESTS]
         case LeasesExtended():
             return [TASKS]
         case Redacted():
             return [TASKS, MAIL]
         case turns.TurnChanged() | turns.TurnEnded():
             return [WAKES, of_turn(event.turn.id)]
-        case (
-            ChangeUpdated()
-            | ReservationsChanged()
-            | OfferChanged()
-            | StandbyStarted()
-            | StandbyStopped()
-            | BrakesChanged()
-        ):
+        case ReservationsChanged() | OfferChanged() | StandbyStarted() | StandbyStopped() | BrakesChanged():
             return [WAKES]
         case ProjectChanged() | ChannelChanged() | ChannelArchived():
             return [PROJECTS]

@@ -3,7 +3,7 @@
 from botboard.store.base import admins, idempotency
 from botboard.store.base.events import on
 from botboard.store.base.redactions import Redacted
-from botboard.store.delivery import reviews, steps, submitting
+from botboard.store.delivery import pull_requests, reviews, steps, submitting
 from botboard.store.fleet import desired_states, reported_bots
 from botboard.store.messages import channels, posting
 from botboard.store.messages.search import index
@@ -55,6 +55,7 @@ SUBSCRIBERS = dict(
         on(
             records.TaskChanged,
             submitting.follow_task,
+            pull_requests.follow_task,
             reservations.end_with_task,
             reservation_waits.end_with_task,
             offers.follow_task,
@@ -69,7 +70,7 @@ SUBSCRIBERS = dict(
         on(run_events.UsageReported, budgets.cut_if_spent),
         on(gaps.ClockChecked, steps.pull_in_retries, runners.pull_in_schedules),
         on(outcomes.TurnReported, steps.count_try),
-        on(setup.DeliveryConfigured, steps.follow_settings),
+        on(setup.DeliveryConfigured, steps.follow_settings, pull_requests.follow_settings),
         on(launchers.StandbyStarted, desired_states.join_pool),
         on(channels.ChannelArchived, records.unqueue_archived),
         on(admins.AdminRevoked, setup.pass_to_heir),

@@ -8,11 +8,11 @@ from functools import lru_cache
 from aiohttp import hdrs, web
 
 from botboard.core.errors import CrossSite, UnknownHost, quoted
+from botboard.core.git_urls import PRIVATE_SUFFIXES
 from botboard.runtime.board import Board
 from botboard.web import address, callers
 
 READ_METHODS = frozenset({"GET", "HEAD", "OPTIONS"})
-PRIVATE_SUFFIXES = (".ts.net", ".local", ".localhost", ".lan", ".internal")
 
 
 def refuse_other_sites(request: web.Request) -> None:

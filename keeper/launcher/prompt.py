@@ -164,7 +164,9 @@ def _delivery(given: Json, workplace: Workplace, first: Json) -> str:
     if not given["is_own"]:
         return _A_COPY.format(channel=first["message"]["channel"])
     check = given["settings"]["check"]
-    text = _DELIVERY.format(branch=given["branch"], base=workplace.base, checks="runs the check, " if check else "")
+    steps = ["runs the check, "] if check else []
+    steps += ["opens its pull request, waits for CI, "] if given["settings"]["mode"] == "pull_request" else []
+    text = _DELIVERY.format(branch=given["branch"], base=workplace.base, checks="".join(steps))
     return f"{text}\nRun the check yourself before you submit:\n{quoting.lines(check)}" if check else text
 
 

@@ -41,7 +41,7 @@ def spare(repository: Repository, board: Board, most: int, *, is_for_scratch: bo
     """Taken. With as many as there may be, one whose work is unfinished is given up too, if it is all pushed."""
     known = sorted(existing(repository), key=lambda own: bool(own.branch) == is_for_scratch)
     for workspace in _taken(known):
-        if not is_unfinished(board, workspace) and not workspace.unsaved():
+        if not is_unfinished(board, workspace) and not workspace.unsaved(has_ended=True):
             return workspace
     if len(known) < most:
         unused = (Workspace(repository, str(number)) for number in itertools.count(1))

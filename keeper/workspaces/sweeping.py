@@ -11,11 +11,13 @@ def sweep(board: Board, is_dry_run: bool) -> Iterator[str]:
     """A line for each: that it goes, or why it stays."""
     for folder in sorted(repository.root().glob("*/")):
         for workspace in choosing.existing(Repository(folder)):
-            if not workspace.take():
+            is_taken = workspace.take()
+            is_unfinished = is_taken and choosing.is_unfinished(board, workspace)
+            if not is_taken:
                 yield f"kept {workspace.path}: a bot is in it"
-            elif unsaved := workspace.unsaved():
+            elif unsaved := workspace.unsaved(has_ended=not is_unfinished):
                 yield f"kept {workspace.path}: {workspace.branch or 'it'} has {unsaved}; delete it if that can go"
-            elif workspace.path.exists() and choosing.is_unfinished(board, workspace):
+            elif workspace.path.exists() and is_unfinished:
                 yield f"kept {workspace.path}: the work on {workspace.branch} has not ended"
             else:
                 yield f"{'would remove' if is_dry_run else 'removed'} {workspace.path}: it holds no work"

@@ -62,8 +62,8 @@ class Workspace:
     def is_amid_merge(self) -> bool:
         return any((self.git_dir / name).exists() for name in _UNFINISHED)
 
-    def unsaved(self) -> str | None:
-        """What it holds that the remote does not have, in words."""
+    def unsaved(self, *, has_ended: bool = False) -> str | None:
+        """What it holds that the remote lacks, in words. A branch that was squashed and deleted there still counts."""
         if self.record.get("is_scratch") or not self.path.exists():
             return None
         if not self.repair():
@@ -71,7 +71,9 @@ class Workspace:
         if self.uncommitted() or self.is_amid_merge():
             return "uncommitted changes"
         tips = ["HEAD", *([f"--glob=refs/heads/{self.branch[:-1]}[{self.branch[-1]}]"] if self.branch else [])]
-        return "commits that are not pushed" if self.git("rev-list", "-1", *tips, "--not", "--remotes") else None
+        saved = ["--remotes", *filter(None, [self.record.get("pushed") if has_ended else None])]
+        unpushed = self.git("rev-list", "-1", "--ignore-missing", *tips, "--not", *saved)
+        return "commits that are not pushed" if unpushed else None
 
     def repair(self) -> bool:
         """Whether it is sound now. Its holder calls this, so any lock file of git's is one that was left behind."""

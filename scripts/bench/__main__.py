@@ -8,7 +8,7 @@ from pathlib import Path
 
 import uvloop
 
-from scripts.bench import bots, delivery, fleet, growth, hooks, release, routines, runs, tasks
+from scripts.bench import bots, delivery, fleet, growth, hooks, pull_requests, release, routines, runs, tasks
 
 PARTS = {
     "delivery": delivery.run,
@@ -20,6 +20,7 @@ PARTS = {
     "runs": runs.run,
     "fleet": fleet.run,
     "routines": routines.run,
+    "pull_requests": pull_requests.run,
 }
 
 

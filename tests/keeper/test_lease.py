@@ -2,11 +2,7 @@
 
 import os
 import signal
-import socket
-import socketserver
-import threading
 import time
-from contextlib import suppress
 
 import pytest
 
@@ -14,6 +10,7 @@ from botboard.core import supervised
 from tests.keeper.bots import Box, is_alive
 from tests.support.api import ADMIN_KEY
 from tests.support.process import BOTBOARD, wait_until
+from tests.support.relay import relay_to
 
 pytestmark = pytest.mark.slow
 
@@ -34,30 +31,8 @@ def box(start_server, home):
 
 @pytest.fixture
 def relay(box):
-    """A way to the board that can be made to swallow all, or to drop each connection."""
-
-    def pump(source, target):
-        with suppress(OSError):
-            while (data := source.recv(65536)) and server.state != "dropping":
-                if server.state == "open":
-                    target.sendall(data)
-            if server.state != "swallowing":
-                target.shutdown(socket.SHUT_RDWR)
-
-    class Relay(socketserver.BaseRequestHandler):
-        def handle(self):
-            with socket.create_connection(("127.0.0.1", box.server.port)) as board:
-                threading.Thread(target=pump, args=(self.request, board), daemon=True).start()
-                pump(board, self.request)
-                while server.state == "swallowing":
-                    time.sleep(0.05)
-
-    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Relay) as server:
-        server.state, server.daemon_threads = "open", True
-        threading.Thread(target=server.serve_forever, daemon=True).start()
+    with relay_to(box.server.port) as server:
         yield server
-        server.state = "dropping"
-        server.shutdown()
 
 
 @pytest.mark.parametrize("with_the_launcher", [False, True])

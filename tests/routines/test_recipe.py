@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import socketserver
 import tempfile
@@ -15,7 +16,7 @@ from botboard.routines import checks
 from botboard.routines.runner import Runner
 from botboard.store.routines import recipes
 from tests.projects.support import approve_empty, create_group, run, stand_by
-from tests.routines.support import R, approved_runner, find
+from tests.routines.support import R, approved_runner, due, find
 
 RECIPE = {
     "repo": "o/r",
@@ -101,6 +102,8 @@ def test_the_check_pages_to_the_end_and_leaves_out_what_is_taken(github):
         (200, {"errors": [{"type": "RATE_LIMITED", "message": "API rate limit exceeded"}]}, "retry"),
         (403, {"message": "You have exceeded a secondary rate limit."}, "retry"),
         (502, {}, "retry"),
+        (408, {}, "retry"),
+        (200, "half an answer", "retry"),
         (401, {"message": "Bad credentials"}, "failed"),
         (200, {"errors": [{"type": "NOT_FOUND", "message": "Could not resolve to a Repository"}]}, "failed"),
     ],
@@ -172,3 +175,23 @@ async def test_an_issue_that_nobody_takes_is_posted_again_and_then_escalated(boa
     assert (runs, routine["items"][0]["replies"]) == ([1, 1, 0, 0], 2)
     assert "Nobody has taken issue 1" in (await pat.get("/api/inbox"))["messages"][-1]["body"]
     assert (await listing())["items"][0]["status"] == "cancelled"
+
+
+def test_an_issue_is_read_by_a_command_that_an_older_gh_can_run():
+    assert re.findall(r"`(gh [^`]+)`", recipes.written(RECIPE)["prompt"]) == [
+        "gh issue view NUMBER -R o/r --json title,body"
+    ]
+
+
+async def test_a_recipe_that_an_earlier_release_wrote_out_is_written_again_and_an_earlier_runner_can_run_it(
+    board, pat, listing
+):
+    as_released = "json_set(definition, '$.recipe_version', 1, '$.check', 'the check of then')"
+    await board.runtime.db.write(
+        lambda db: db.execute(f"UPDATE routine_versions SET definition = {as_released}").rowcount
+    )
+    await pat.call("DELETE", "/api/routine-runners/runner")
+    runner = await approved_runner(board, pat, "other")
+    (new,), (old,) = await due(runner, recipe_version=2), await due(runner)
+    assert recipes.is_as_written(new["definition"]) and new["definition"]["recipe"]
+    assert old["definition"] == new["definition"] | {"recipe": None}

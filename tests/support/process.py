@@ -71,14 +71,14 @@ class Server:
         self._log = home / "server.log"
         self._command = list(map(str, command))
         self._words = ["serve", "--db", str(self.db), *arguments]
-        self._variables = environment(home, **{"BOT_BOARD_RATE_LIMIT": "0", **variables})
+        self.variables = environment(home, **{"BOT_BOARD_RATE_LIMIT": "0", **variables})
 
     def start(self):
         """A restart takes the same port."""
         self._log.touch()
         earlier, words = len(self.log), [*self._words, f"--port={self.port}"]
         self.process = FORKS.Process(
-            target=_become_server, args=(self._command, words, self.home, self._variables, self._log)
+            target=_become_server, args=(self._command, words, self.home, self.variables, self._log)
         )
         self.process.start()
 

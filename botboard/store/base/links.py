@@ -1,4 +1,4 @@
-"""Links and revisions that tasks, documents and findings point to. They are records: nothing ever fetches them."""
+"""Links and revisions that tasks, documents and findings point to. Nothing fetches them as they are."""
 
 import re
 from typing import Literal
@@ -10,21 +10,23 @@ from botboard.store.base import texts
 MAX_URL = 2048
 MAX_REPO = 200
 
-_GITHUB = re.compile(
-    r"(?i:https://(?:www\.)?github\.com)/([\w.-]{1,100}/[\w.-]{1,100})/(issues|pull)/([1-9]\d{0,11})([/?#]\S*)?",
+_ON_A_FORGE = re.compile(
+    r"(?i:(https?://[a-z0-9._-]{1,253}(?::\d{1,5})?))((?:/[\w.~%-]{1,100}){2,12}?)"
+    r"/(issues|pulls?|merge_requests|pull-requests|pullrequest)/([1-9]\d{0,11})([/?#]\S*)?",
     re.ASCII,
 )
 _REPO = re.compile(r"[\w.-]{1,100}/[\w.-]{1,100}", re.ASCII)
 
 
-def github(typed: str | None, kind: Literal["issues", "pull"], field: str) -> str | None:
+def on_a_forge(typed: str | None, kind: Literal["issues", "pull"], field: str) -> str | None:
     """Without the tab or comment that a pasted address may end in. Empty is None."""
     if not typed or not typed.strip():
         return None
-    match = _GITHUB.fullmatch(typed.strip())
-    if not match or match[2] != kind:
-        raise Invalid(f"`{field}` must look like https://github.com/OWNER/REPO/{kind}/NUMBER, not {quoted(typed)}.")
-    return f"https://github.com/{match[1]}/{kind}/{match[3]}"
+    match = _ON_A_FORGE.fullmatch(typed.strip())
+    if not match or (match[3] == "issues") != (kind == "issues"):
+        shown = "" if "@" in typed else f", not {quoted(typed)}"
+        raise Invalid(f"`{field}` must look like https://HOST/OWNER/REPO/{kind}/NUMBER{shown}.")
+    return f"{match[1].lower().replace('//www.github.com', '//github.com')}{match[2]}/{match[3]}/{match[4]}"
 
 
 def https(typed: str, field: str) -> str:

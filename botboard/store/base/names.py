@@ -63,3 +63,10 @@ def valid_id(typed: str, field: str) -> str:
 
 def slugged(text: str, longest: int) -> str:
     return re.sub(r"[^a-z0-9]+", "-", text.lower())[:longest].strip("-")
+
+
+def valid_secret_name(typed: str, field: str) -> str:
+    """A refusal does not repeat it, since people paste the value into the wrong field."""
+    if not re.fullmatch(r"[A-Z][A-Z0-9_]{0,100}_(?:TOKEN|KEY|SECRET)", typed.strip()):
+        raise Invalid(f"`{field}` must be a secret's name: capitals, digits and _, ending in _TOKEN, _KEY or _SECRET.")
+    return typed.strip()

@@ -51,6 +51,12 @@ class Change(NamedTuple):
     last_bot: int | None
     problem: str | None
     passed_tree: str | None
+    is_with_forge: bool
+    approved_on_forge: str | None
+
+    @property
+    def needs_a_step(self) -> bool:
+        return self.stage in ("checking", "merging") and not self.is_with_forge
 
 
 class ChangeUpdated(NamedTuple):
@@ -101,7 +107,15 @@ def apply(db: Connection, change: Change, transition: Transition, now: float, **
     sources, target = transition.value
     if change.stage not in sources:
         raise Conflict(f"The change of {change.task_id} is {change.stage}, and cannot become {target} in this way.")
-    afresh = {"since": now, "tries": 0, "retry_at": None, "last_bot": None, "problem": None, "passed_tree": None}
+    afresh: dict[str, object] = {
+        "since": now,
+        "tries": 0,
+        "retry_at": None,
+        "last_bot": None,
+        "problem": None,
+        "passed_tree": None,
+    }
+    afresh |= {} if target in ("reviewing", "merging") else {"is_with_forge": False}
     db.update("changes", "task_id = ?", (change.task_id,), stage=target, **afresh | columns)
     return _shown(db, change.task_id)
 
@@ -117,7 +131,8 @@ def approvals(db: Connection, change: Change) -> set[Literal["bot", "human"]]:
     """Of its head, since it last went back."""
     sql = """SELECT is_human FROM reviews WHERE task_id = ?1 AND head = ?2 AND verdict = 'approve' AND message_id > (
                  SELECT coalesce(max(message_id), 0) FROM reviews WHERE task_id = ?1 AND verdict = 'return')"""
-    return {"human" if is_human else "bot" for is_human in db.column(sql, (change.task_id, change.head))}
+    on_forge = [True] if change.is_with_forge and change.approved_on_forge == change.head else []
+    return {"human" if is_human else "bot" for is_human in [*on_forge, *db.column(sql, (change.task_id, change.head))]}
 
 
 def awaited(db: Connection, change: Change, project: Project) -> Literal["bot", "human"] | None:

@@ -8,13 +8,12 @@ from typing import Any, NamedTuple
 from botboard.core import addresses, delivery
 from botboard.core.errors import Refusal
 from botboard.store.base import Act, Connection, agents
-from botboard.store.delivery import changes, returns, steps, submitting
+from botboard.store.delivery import changes, merges, pull_requests, returns, steps, submitting
 from botboard.store.delivery.changes import MOVING, Change, Transition
 from botboard.store.messages import posting
 from botboard.store.projects.areas import Project
 from botboard.store.tasks import claims, records
 from botboard.store.tasks.model import DEFAULT_TTL, ENDED, Task
-from botboard.store.tasks.model import Transition as TaskTransition
 from botboard.store.wakes import turns
 from botboard.store.wakes.turns import Turn
 
@@ -93,17 +92,23 @@ def _after_step(act: Act, turn: Turn, task: Task, change: Change, project: Proje
     change = changes.note(db, change, head=found.head or change.head, holder=None if found.is_pushed else change.holder)
     if found.files is not None and found.head:
         db.execute("INSERT OR REPLACE INTO diffs VALUES (?, ?, ?)", (task.id, found.head, json.dumps(found.files)))
-    _note_check(db, turn, change, found)
+    is_for_forge = result == "passed" and project.delivery["mode"] == "pull_request"
+    if project.delivery["check"] or not is_for_forge:
+        _note_check(db, turn, change, found)
     if result == "base_red":
         _report_red_base(act, turn, project, found)
-        return steps.put_off(db, change, turn, "The base fails the check by itself, so this waits for it.", act.now)
+        return steps.put_off(
+            db, change, "The base fails the check by itself, so this waits for it.", act.now, last_bot=turn.agent_id
+        )
     sql = "DELETE FROM red_bases WHERE project = ? AND (base_commit IS NOT ? OR ?)"
     if (
         result in ("passed", "failed")
         and db.execute(sql, (project.slug, found.base_commit, result == "failed")).rowcount
     ):
         steps.hurry(db, project.slug)
-    if result == "passed" and change.stage == "checking":
+    if is_for_forge:
+        pull_requests.hand_over(db, changes.apply(db, change, Transition.CHECK_AGAIN, act.now), project, act.now)
+    elif result == "passed" and change.stage == "checking":
         onward = Transition.ASK_FOR_REVIEW if changes.awaited(db, change, project) else Transition.QUEUE
         changes.apply(db, change, onward, act.now)
     elif result == "moved":
@@ -139,7 +144,7 @@ def _refused(act: Act, turn: Turn, task: Task, change: Change, found: Found) -> 
             {"task": task.id},
         )
     waiting = change._replace(tries=max(change.tries, changes.MAX_TRIES - 1))
-    steps.put_off(act.db, waiting, turn, found.problem, act.now, passed_tree=found.passed_tree)
+    steps.put_off(act.db, waiting, found.problem, act.now, last_bot=turn.agent_id, passed_tree=found.passed_tree)
 
 
 def _report_red_base(act: Act, turn: Turn, project: Project, found: Found) -> None:
@@ -153,26 +158,11 @@ def _report_red_base(act: Act, turn: Turn, project: Project, found: Found) -> No
 
 
 def _merged(act: Act, turn: Turn, task: Task, change: Change, found: Found) -> None:
-    db = act.db
-    if change.stage == "merged":
-        return
-    _note_check(db, turn, change, found)
-    changes.apply(
-        db,
-        change,
-        Transition.MERGE,
-        act.now,
-        head=found.head or change.head,
-        merged_commit=found.merged_commit,
-        holder=None,
-    )
-    db.execute("DELETE FROM red_bases WHERE project = ?", (change.project,))
-    steps.hurry(db, change.project)
-    note = f"Merged as {(found.merged_commit or '')[:12]}."
-    with suppress(Refusal):
-        posting.record(act, task.thread_id, f"{note} See {_link(turn)}.", {"task": task.id})
-    if task.status != "done":
-        records.apply(act, records.get(db, task.id), TaskTransition.MERGE, note)
+    if change.stage != "merged":
+        _note_check(act.db, turn, change, found)
+        merges.record(act, task, change, found.head or change.head, found.merged_commit or "", f"See {_link(turn)}.")
+        act.db.execute("DELETE FROM red_bases WHERE project = ?", (change.project,))
+        steps.hurry(act.db, change.project)
 
 
 def _link(turn: Turn) -> str:

@@ -20,9 +20,13 @@ BOTS_LEASE_SECONDS = 10 * MINUTE
 
 def send_back(act: Act, task: Task, change: Change, project: Project, reason: str, details: str) -> Changed:
     """`reason` is one sentence, and goes in the task's history too. A person's word starts the rounds afresh."""
-    db, owner = act.db, agents.actor_named(act.db, task.assignee or "")
-    rounds, meta = 0 if act.actor.kind == HUMAN else change.rounds + 1, {"task": task.id}
-    changes.note(db, change, rounds=rounds)
+    rounds = 0 if act.actor.kind == HUMAN else change.rounds + 1
+    changes.note(act.db, change, rounds=rounds)
+    return to_owner(act, task, project, rounds, reason, details)
+
+
+def to_owner(act: Act, task: Task, project: Project, rounds: int, reason: str, details: str) -> Changed:
+    db, owner, meta = act.db, agents.actor_named(act.db, task.assignee or ""), {"task": task.id}
     task, link = records.get(db, task.id), f"[{task.id}]({addresses.task(task.id)})"
     if rounds > project.delivery["max_rounds"]:
         why = f"It has gone back {rounds - 1} times, which is all that the project allows, so it waits for a person."
@@ -32,6 +36,8 @@ def send_back(act: Act, task: Task, change: Change, project: Project, reason: st
         )
     body = f"@{owner.handle} {link} is back with you. {reason}\n\n{details}".strip()
     message = posting.tell(act, owner, task.thread_id, body, meta, "returned")
+    if task.status == "in_progress":
+        return records.change(act, task, "update", reason, message.id)
     expires_at = act.now + (BOTS_LEASE_SECONDS if standbys.find(db, owner.id) else task.ttl or DEFAULT_TTL)
     return lifecycle.set_status(act, task, "in_progress", reason, message.id, claim_expires_at=expires_at)
 

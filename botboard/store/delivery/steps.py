@@ -25,7 +25,7 @@ FILES_NAMED = 60
 
 
 def assign(db: Connection, idle: Bots, now: float) -> list[Batch]:
-    due = [own for own in changes.moving(db) if own.stage != "reviewing" and (own.retry_at or 0) <= now]
+    due = [own for own in changes.moving(db) if own.needs_a_step and (own.retry_at or 0) <= now]
     if not due or not (free := [bot for bot in idle() if bot.takes_steps and bot.launcher]):
         return []
     merging = (
@@ -93,19 +93,17 @@ def count_try(db: Connection, event: TurnReported) -> None:
     if report.outcome == "stopped" and turn.cut_reason == "stopped":
         changes.note(db, change, retry_at=NEVER, problem=f"{turn.cut_detail} (turn {turn.id}).")
     elif turn.is_step and not turn.is_cut:
-        put_off(db, change, turn, report.detail or report.outcome, now)
+        put_off(db, change, report.detail or report.outcome, now, last_bot=turn.agent_id)
     elif report.outcome == "ok" or report.uses_a_try:
         retry_at = NEVER if change.tries + 1 >= changes.MAX_TRIES else None
         problem = f"{turn.handle} gave no verdict (turn {turn.id})."
         changes.note(db, change, tries=change.tries + 1, retry_at=retry_at, last_bot=turn.agent_id, problem=problem)
 
 
-def put_off(db: Connection, change: Change, turn: turns.Turn, problem: str, now: float, **columns: object) -> None:
+def put_off(db: Connection, change: Change, problem: str, now: float, **columns: object) -> None:
     """A step costs no model, so it is never given up."""
     retry_at = now + min(2 ** min(change.tries, 10), LONGEST_PAUSE_SECONDS)
-    changes.note(
-        db, change, tries=change.tries + 1, retry_at=retry_at, last_bot=turn.agent_id, problem=problem, **columns
-    )
+    changes.note(db, change, tries=change.tries + 1, retry_at=retry_at, problem=problem, **columns)
 
 
 def retry(act: Act, task_id: str) -> None:
@@ -140,8 +138,12 @@ def follow_settings(db: Connection, event: DeliveryConfigured) -> None:
     hurry(db, project.slug)
     for turn in turns.select(db, "ended_at IS NULL AND is_step AND project = ?", project.slug):
         turns.cut(db, turn, "called_off", "the project's delivery settings were changed", event.now)
-    for change in changes.select(db, "stage IN ('reviewing', 'merging') AND project = ?", project.slug):
+    for change in changes.select(db, f"stage IN {MOVING} AND project = ?", project.slug) if project.delivers else ():
         transition = Transition.ASK_FOR_REVIEW if changes.awaited(db, change, project) else Transition.QUEUE
+        if change.is_with_forge != (project.delivery["mode"] == "pull_request"):
+            transition = Transition.CHECK_AGAIN
+        elif change.stage == "checking":
+            continue
         with suppress(Conflict):
             change = changes.apply(db, change, transition, event.now)
         changes.note(db, change, passed_tree=None)

@@ -2,7 +2,7 @@
 
 from botboard.core.errors import Conflict
 from botboard.store.base import Act, Connection
-from botboard.store.delivery import changes
+from botboard.store.delivery import changes, pull_requests
 from botboard.store.delivery.changes import MOVING, Change, Transition
 from botboard.store.tasks import guards, lifecycle, notices, records
 from botboard.store.tasks.model import ENDED, Status, Task
@@ -17,7 +17,7 @@ def deliver(db: Connection, act: Act, task: Task, status: Status, body: str) -> 
         return None
     if task.status == "review" and change and change.stage in MOVING:
         raise guards.refusal(act, task, f"its change is {change.stage}, and it becomes done by itself once merged")
-    if status == "done" and not (change and (change.head or change.holder)):
+    if (status == "done" or pull_requests.find(db, task.id)) and not (change and (change.head or change.holder)):
         return None
     change = changes.add_author(db, change or changes.begin(db, task, project, act.now), act.actor.handle)
     changes.apply(db, change, Transition.SUBMIT, act.now, says_done=status == "done")

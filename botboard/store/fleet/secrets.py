@@ -1,19 +1,16 @@
 """The fleet's secrets. They reach this module sealed, and the key is never in the database."""
 
 import hashlib
-import re
 from typing import NamedTuple, TypedDict
 
 from botboard.core.clock import iso
 from botboard.core.errors import Conflict, Invalid, NotFound
-from botboard.store.base import Act, Connection, admins, publish
+from botboard.store.base import Act, Connection, admins, names, publish
 
 MAX_SECRETS = 100
 MAX_VALUE = 4000
 # The last four characters of a shorter one would be most of it.
 SHORTEST_WITH_ENDS = 8
-
-_NAME = re.compile(r"[A-Z][A-Z0-9_]{0,100}_(?:TOKEN|KEY|SECRET)")
 
 
 class SecretsChanged(NamedTuple):
@@ -29,11 +26,7 @@ class Secret(TypedDict):
 
 def tidy(name: str, value: str) -> tuple[str, str]:
     """No refusal repeats either, since people paste the value into the wrong field."""
-    name, value = name.strip(), value.strip()
-    if not _NAME.fullmatch(name):
-        raise Invalid(
-            "A secret's `name` is capitals, digits and _, and ends in _TOKEN, _KEY or _SECRET, as GH_TOKEN does."
-        )
+    name, value = names.valid_secret_name(name, "name"), value.strip()
     if not value or len(value) > MAX_VALUE or not value.isprintable():
         raise Invalid(f"A secret's `value` must be one line of 1 to {MAX_VALUE} printable characters.")
     return name, value

@@ -47,6 +47,10 @@ class Project:
     def delivers(self) -> bool:
         return self.delivery["mode"] != "off" and bool(self.repositories) and not self.archived
 
+    @property
+    def urls(self) -> list[str]:
+        return [repository["url"] for repository in self.repositories]
+
 
 @dataclass(frozen=True, slots=True)
 class Group:

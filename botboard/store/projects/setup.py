@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
-from botboard.core.errors import Conflict, Invalid, quoted
+from botboard.core.errors import Conflict, Forbidden, Invalid, quoted
 from botboard.core.text import with_unix_newlines
 from botboard.store.base import HUMAN, Act, Connection, admins, agents, names, publish, texts
 from botboard.store.base.admins import AdminRevoked
@@ -87,7 +87,9 @@ def edit(act: Act, area: Area, given: Mapping[str, Any]) -> Area:
     if changed:
         db.execute(f"UPDATE {table} SET updated_at = ? WHERE id = ?", (int(act.now), subject.id))
         notices.announce(act, area, f"Changed the {', '.join(changed)} of {notices.link(area)}.")
-    area = areas.afresh(db, area)
+    forge, area = area.project.delivery["forge"], areas.afresh(db, area)
+    if area.project.delivery["forge"] not in (None, forge) and not act.actor.is_admin:
+        raise Forbidden("Only an admin can set a project's `forge`, since a secret of the fleet is sent there.")
     if area.project.delivery["mode"] != "off" and not area.project.repositories:
         raise Invalid("Delivery needs a repository; add one to `repositories`, or set its `mode` to off.")
     if {"delivery", "repositories"}.intersection(changed):
@@ -112,7 +114,7 @@ def _columns(db: Connection, project: Project | None, given: Mapping[str, Any], 
                 columns[name] = json.dumps(repositories.tidy(value))
             case "delivery":
                 assert project
-                if (delivery := delivery_settings.changed(project.delivery, value)) != project.delivery:
+                if (delivery := delivery_settings.changed(project.delivery, value, project.urls)) != project.delivery:
                     columns[name] = json.dumps(delivery)
             case "related_groups":
                 assert project

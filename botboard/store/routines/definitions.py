@@ -58,6 +58,10 @@ def tidy(db: Connection, earlier: Mapping[str, Any], given: Mapping[str, Any], n
         "check": _script(definition["check"]),
         "prompt": texts.within(with_unix_newlines(definition["prompt"]), "prompt", MAX_PROMPT, required=True),
     }
+    # It is absent unless it is set, so that a definition from before it existed is still the same one.
+    if (secret := given.get("webhook_secret")) is not None:
+        definition.pop("webhook_secret", None)
+        definition |= {"webhook_secret": names.valid_secret_name(secret, "webhook_secret")} if secret else {}
     schedule.after(definition | {"cron": definition["cron"] or "* * * * *"}, now)
     return definition
 

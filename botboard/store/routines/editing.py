@@ -6,7 +6,7 @@ from typing import Any
 
 from botboard.core import addresses
 from botboard.core.errors import Conflict, Forbidden, Invalid
-from botboard.store.base import HUMAN, Act, publish
+from botboard.store.base import HUMAN, Act, Connection, publish
 from botboard.store.messages import posting, threads
 from botboard.store.routines import definitions, jobs, records, schedule
 from botboard.store.routines.records import Routine
@@ -60,6 +60,13 @@ def run_now(act: Act, routine: Routine) -> None:
     if job := jobs.open_job(act.db, routine):
         raise Conflict(f"Its job in thread {job.thread_id} is still open, and a routine has one at a time.")
     records.change(act.db, routine, next_at=act.now)
+
+
+def hurry(db: Connection, routine_id: int, now: float) -> None:
+    """With a job open, its check runs when that has ended. One that waits out a rate limit goes on waiting."""
+    routine = records.get(db, routine_id)
+    if routine.state == "enabled" and not routine.problem and (routine.next_at or 0) > now:
+        records.change(db, routine, next_at=now)
 
 
 def pause(act: Act, routine: Routine, state: records.State = "paused") -> None:

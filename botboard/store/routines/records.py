@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple
 from botboard.core import addresses
 from botboard.core.errors import NotFound
 from botboard.store.base import Act, Connection, agents, publish
+from botboard.store.routines import recipes
 
 State = Literal["paused", "enabled", "failed", "deleted"]
 
@@ -57,7 +58,7 @@ def select(db: Connection, condition: str, *parameters: object) -> list[Routine]
               (SELECT r.*, author, announcement_id, approver, approval_id, definition FROM routines AS r
                CROSS JOIN routine_versions AS v ON routine_id = r.id AND v.version = r.version) WHERE {condition}"""
     with db.records(sql, parameters) as rows:
-        return [Routine(**row | {"definition": json.loads(row["definition"])}) for row in rows]
+        return [Routine(**row | {"definition": recipes.up_to_date(json.loads(row["definition"]))}) for row in rows]
 
 
 def get(db: Connection, routine_id: int) -> Routine:
@@ -76,7 +77,7 @@ def last_approved(db: Connection, routine: Routine) -> tuple[int, dict[str, Any]
     sql = """SELECT version, definition FROM routine_versions
              WHERE routine_id = ? AND version < ? AND approver IS NOT NULL ORDER BY version DESC"""
     row = db.execute(sql, (routine.id, routine.version)).fetchone()
-    return (row[0], json.loads(row[1])) if row else None
+    return (row[0], recipes.up_to_date(json.loads(row[1]))) if row else None
 
 
 def as_routines(db: Connection, now: float) -> Act:

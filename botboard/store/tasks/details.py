@@ -71,7 +71,7 @@ def _tidy(act: Act, task_id: str, given: Mapping[str, Any]) -> dict[str, Any]:
             case "labels":
                 fields[name] = tuple(names.valid_tags(value, name))
             case "issue_url" | "pr_url":
-                fields[name] = links.github(value, "pull" if name == "pr_url" else "issues", name)
+                fields[name] = links.on_a_forge(value, "pull" if name == "pr_url" else "issues", name)
             case "depends_on":
                 fields |= dependencies.fields(act.db, task_id, value)
     return fields

@@ -60,7 +60,7 @@ def prepare(html: str, kind: Kind, title: str, pr_url: str, source_revision: str
         "kind": kind,
         "title": texts.within(title, "title", MAX_TITLE_BYTES, required=True, in_bytes=True),
         "digest": hashlib.sha256(raw).hexdigest(),
-        "pr_url": links.github(pr_url, "pull", "pr_url"),
+        "pr_url": links.on_a_forge(pr_url, "pull", "pr_url"),
         "source_revision": links.commit(source_revision, "source_revision"),
         "proposal_name": names.valid_id(proposal_name, "proposal_name") if proposal_name else None,
     }

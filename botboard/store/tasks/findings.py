@@ -189,7 +189,7 @@ def _tidy(content: Content) -> Content:
         summary=texts.within(content.summary, "summary", MAX_SUMMARY_BYTES, required=True, in_bytes=True),
         detail=texts.within(content.detail, "detail", MAX_DETAIL_BYTES, in_bytes=True),
         task_id=content.task_id or None,
-        pr_url=links.github(content.pr_url, "pull", "pr_url"),
+        pr_url=links.on_a_forge(content.pr_url, "pull", "pr_url"),
         source_revision=links.commit(content.source_revision, "source_revision"),
         evidence_urls=list(dict.fromkeys(links.https(url, "evidence_urls") for url in content.evidence_urls)),
         links=sorted(set(content.links)),

@@ -35,6 +35,7 @@ class JobItem(TypedDict):
 
 class _Sometimes(TypedDict, total=False):
     recipe_version: int
+    webhook_secret: str
     jobs: list[Job]
     items: list[JobItem]
 

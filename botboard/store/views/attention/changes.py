@@ -22,7 +22,7 @@ def listed(db: Connection, now: float) -> Iterator[Item]:
         if waiting := next((own.task_id for own in moving if own.project == project and own.problem), None):
             text = f"The base of {project} fails its check by itself."
             yield make("red_base", project, text, advice, since=since, verbs=["retry"], turn=turn_id, task=waiting)
-    for change in moving:
+    for change in (own for own in moving if not own.is_with_forge or own.stage == "reviewing"):
         task = records.get(db, change.task_id)
         is_told = any(project == change.project for project, *_ in red) and change.stage != "reviewing"
         if changes.is_in_hand(db, task) and not is_told and (why := _hindrance(db, change, task.thread_id, now)):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from botboard.core.clock import iso
 from botboard.store.base import Connection
-from botboard.store.views.attention import alerts, brakes, changes, work
+from botboard.store.views.attention import alerts, brakes, changes, pull_requests, work
 from botboard.store.views.attention.items import Item
 
 
@@ -13,6 +13,7 @@ def listed(db: Connection, now: float, unreadable_secrets: Sequence[str]) -> lis
     items = [
         *work.listed(db, now),
         *changes.listed(db, now),
+        *pull_requests.listed(db, now),
         *brakes.listed(db, now),
         *alerts.listed(db, now, unreadable_secrets),
     ]
