@@ -1,6 +1,7 @@
 """Asking git, which may never ask back."""
 
 import os
+import signal
 import subprocess
 from collections.abc import Mapping
 from pathlib import Path
@@ -9,6 +10,12 @@ from keeper.errors import Problem
 
 QUIET = {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never"}
 TIMEOUT_SECONDS = 300
+# Not those of a crash, which damaged files can cause.
+_FROM_OUTSIDE = (signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
+
+
+class Killed(Problem):
+    """It gave no answer, which is not a no."""
 
 
 def run(
@@ -16,12 +23,14 @@ def run(
     *arguments: str | Path,
     environment: Mapping[str, str] = os.environ,
     timeout: float = TIMEOUT_SECONDS,
+    lock: int | None = None,
 ) -> str:
+    """`lock` is of an empty file. As git's input it is held until git ends, and by no daemon that git starts."""
     try:
         result = subprocess.run(
             ["git", "-C", directory, *arguments],
             env={**environment, **QUIET},
-            stdin=subprocess.DEVNULL,
+            stdin=subprocess.DEVNULL if lock is None else lock,
             capture_output=True,
             text=True,
             errors="surrogateescape",
@@ -31,16 +40,22 @@ def run(
     except FileNotFoundError:
         raise Problem("git is not installed, or not on PATH") from None
     except subprocess.TimeoutExpired:
-        raise Problem(f"git {arguments[0]} took over {timeout:g} seconds") from None
+        raise Killed(f"git {arguments[0]} took over {timeout:g} seconds") from None
+    if -result.returncode in _FROM_OUTSIDE:
+        raise Killed(f"git {arguments[0]} was killed")
     if result.returncode:
         raise Problem(f"git {arguments[0]} failed: {' '.join((result.stderr or result.stdout).split())[-1000:]}")
     return result.stdout.strip()
 
 
-def ask(directory: Path, *arguments: str | Path, environment: Mapping[str, str] = os.environ) -> str | None:
+def ask(
+    directory: Path, *arguments: str | Path, environment: Mapping[str, str] = os.environ, lock: int | None = None
+) -> str | None:
     """None if the answer is no."""
     try:
-        return run(directory, *arguments, environment=environment)
+        return run(directory, *arguments, environment=environment, lock=lock)
+    except Killed:
+        raise
     except Problem:
         return None
 

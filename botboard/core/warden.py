@@ -71,8 +71,8 @@ def _send(target: int, number: int) -> bool:
     return True
 
 
-def _follow_lease(lifeline: int, group: int, find: Callable[[], set[int]]) -> bool:
-    """Until the lifeline closes. Returns whether the command is suspended then."""
+def _follow_lease(lifeline: int, group: int, find: Callable[[], set[int]]) -> float:
+    """Until the lifeline closes. Returns the seconds that are left of the lease then."""
     monotonic = wall = math.inf
     suspended: set[int] = set()
     while True:
@@ -91,7 +91,7 @@ def _follow_lease(lifeline: int, group: int, find: Callable[[], set[int]]) -> bo
             try:
                 monotonic, wall = map(float, os.read(lifeline, 65536).split()[-2:])
             except (ValueError, OSError):
-                return bool(suspended)
+                return 0 if suspended else min(monotonic - time.monotonic(), wall - time.time())
 
 
 def _prctl(option: int, value: int) -> None:
@@ -130,9 +130,9 @@ def main(lifeline: int, directory: str, command: list[str]) -> int:
         os.write(lifeline, str(child.pid).encode())
 
     def end_with_the_parent() -> None:
-        # Its work may be another's by now, so a command that is suspended gets no time to tidy up.
-        is_suspended = _follow_lease(lifeline, child.pid, partial(_find, mark, True, child.pid))
-        end(grace=0 if is_suspended else GRACE_SECONDS)
+        # After the lease its work may be another's, so the time to tidy up ends with that.
+        left = _follow_lease(lifeline, child.pid, partial(_find, mark, True, child.pid))
+        end(grace=max(0, min(left, GRACE_SECONDS)))
 
     threading.Thread(target=end_with_the_parent, daemon=True).start()
     signal.signal(signal.SIGTERM, lambda *_: end())

@@ -128,10 +128,14 @@ class Step:
             repository.fetch(self._watch.slow_git)
             return None if work.tip() != tip else self._refused(problem)
         self._found["merged_commit"] = commit
-        with repository.locked():
-            lease = f"--force-with-lease=refs/heads/{work.branch}:{head}"
-            repository.ask("push", *repository.push_options(), lease, "origin", f":refs/heads/{work.branch}")
+        self._remove_branch(head)
         return "merged"
+
+    def _remove_branch(self, head: str) -> None:
+        """Unless it has moved."""
+        repository, ref = self._work.repository, f"refs/heads/{self._work.branch}"
+        with repository.locked():
+            repository.ask("push", *repository.push_options(), f"--force-with-lease={ref}:{head}", "origin", f":{ref}")
 
     def _merged_before(self, head: str, tip: str) -> delivery.Result:
         after_it = set(self._work.repository.git("rev-list", "--ancestry-path", f"{head}..{tip}").split())
@@ -140,6 +144,7 @@ class Step:
         is_fast_forward = self._work.repository.ask("rev-parse", f"{first}^1") == head
         self._found |= {"head": head, "merged_commit": head if is_fast_forward else first}
         self._note_log("The remote had it already.")
+        self._remove_branch(head)
         return "merged"
 
     def _refused(self, problem: Problem) -> delivery.Result:

@@ -3,6 +3,7 @@
 import re
 
 from keeper.errors import Problem
+from keeper.git import Killed
 from keeper.workspaces.repository import SlowGit
 from keeper.workspaces.workspace import Workspace
 
@@ -30,8 +31,15 @@ def remedy(refusal: str) -> str | None:
 
 def merge(workspace: Workspace, commit: str, *options: str) -> str | None:
     """Returns what conflicts, and then leaves the workspace as it was."""
+    with workspace.catching_up():
+        return _merge(workspace, commit, *options)
+
+
+def _merge(workspace: Workspace, commit: str, *options: str) -> str | None:
     try:
         workspace.git("merge", "--quiet", "--no-edit", "--no-verify", "--no-autostash", *options, commit)
+    except Killed:
+        raise
     except Problem as problem:
         if not workspace.is_amid_merge():
             if "unrelated histories" in str(problem):

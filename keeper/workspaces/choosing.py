@@ -1,7 +1,8 @@
 """Which worktree a turn gets. One is given to other work only when its own has ended and all of it is pushed."""
 
 import itertools
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack
 
 from botboard.client import Board, BoardError
 from botboard.core.delivery import BRANCH_PREFIX
@@ -40,21 +41,24 @@ def of_branch(repository: Repository, branch: str, wait: Callable[[], None]) -> 
 def spare(repository: Repository, board: Board, most: int, *, is_for_scratch: bool) -> Workspace:
     """Taken. With as many as there may be, one whose work is unfinished is given up too, if it is all pushed."""
     known = sorted(existing(repository), key=lambda own: bool(own.branch) == is_for_scratch)
-    for workspace in _taken(known):
-        if not is_unfinished(board, workspace) and not workspace.unsaved(has_ended=True):
-            return workspace
+    if found := _first(known, lambda own: not is_unfinished(board, own) and not own.unsaved()):
+        return found
     if len(known) < most:
         unused = (Workspace(repository, str(number)) for number in itertools.count(1))
-        return next(own for own in _taken(unused) if not own.path.exists() and not own.record)
-    for workspace in _taken(sorted(known, key=lambda own: own.used_at)):
-        if not workspace.unsaved():
-            return workspace
+        found = _first(unused, lambda own: not own.path.exists() and not own.record)
+    else:
+        found = _first(sorted(known, key=lambda own: own.used_at), lambda own: not own.unsaved())
+    if found:
+        return found
     raise Problem(f"all {most} workspaces (BOT_WORKSPACES) are in use or hold unpushed work; `bot gc` lists them")
 
 
-def _taken(workspaces: Iterable[Workspace]) -> Iterator[Workspace]:
-    """Each is released when the next is asked for."""
+def _first(workspaces: Iterable[Workspace], will_do: Callable[[Workspace], bool]) -> Workspace | None:
+    """Taken."""
     for workspace in workspaces:
-        if workspace.take():
-            yield workspace
-            workspace.release()
+        with ExitStack() as undoing:
+            undoing.callback(workspace.release)
+            if workspace.take() and will_do(workspace):
+                undoing.pop_all()
+                return workspace
+    return None

@@ -5,7 +5,7 @@ import os
 import re
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 from botboard.core import delivery, git_urls, private_files
@@ -63,9 +63,7 @@ class Repository:
         return git.run(self.git_dir, *arguments, environment={**self.environment, "GIT_DIR": str(self.git_dir)})
 
     def ask(self, *arguments: str | Path) -> str | None:
-        with suppress(Problem):
-            return self.git(*arguments)
-        return None
+        return git.ask(self.git_dir, *arguments, environment={**self.environment, "GIT_DIR": str(self.git_dir)})
 
     @contextmanager
     def locked(self) -> Iterator[None]:

@@ -3,7 +3,8 @@
 import json
 import os
 import shutil
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -46,10 +47,10 @@ class Workspace:
         private_files.write(self._record_file, json.dumps(self.record))
 
     def git(self, *arguments: str | Path) -> str:
-        return git.run(self.path, *arguments, environment=self.repository.environment)
+        return git.run(self.path, *arguments, environment=self.repository.environment, lock=self.lock)
 
     def ask(self, *arguments: str | Path) -> str | None:
-        return git.ask(self.path, *arguments, environment=self.repository.environment)
+        return git.ask(self.path, *arguments, environment=self.repository.environment, lock=self.lock)
 
     def head(self) -> str:
         return self.git("rev-parse", "--verify", "HEAD")
@@ -92,13 +93,29 @@ class Workspace:
         ) is not None
         if not is_readable:
             (self.git_dir / "index").unlink(missing_ok=True)
-        return is_readable or self.ask("reset", "--quiet") is not None
+        if not is_readable and self.ask("reset", "--quiet") is None:
+            return False
+        if self.record.get("is_catching_up"):
+            self.git("reset", "--quiet", "--hard")
+            self._clean(keeps_setup=True)
+            self.note(is_catching_up=False)
+        return True
+
+    @contextmanager
+    def catching_up(self) -> Iterator[None]:
+        """For a merge of our own. What one that is killed has half written must not pass for the bot's work."""
+        is_clean = bool(self.branch) and not self.uncommitted()
+        if is_clean:
+            self.note(is_catching_up=True)
+        yield
+        if is_clean:
+            self.note(is_catching_up=False)
 
     def start_at(self, commit: str, branch: str | None) -> None:
         """Whatever it held goes, but for ignored files."""
         earlier = self.branch
         # Until it is whole it holds no work, so a crash in between leaves it to be started again.
-        self.note(branch=None, is_scratch=True, setup_files=self.record.get("setup_files", []))
+        self.note(branch=None, is_scratch=True, is_catching_up=False)
         if not self.repair():
             self.remove()
             with self.repository.locked():
@@ -109,8 +126,7 @@ class Workspace:
             shutil.rmtree(self.git_dir / name, ignore_errors=True)
         onto = ["--ignore-other-worktrees", "--no-track", "-B", branch] if branch else ["--detach"]
         self.git("-c", "checkout.workers=0", "checkout", "--quiet", "--force", *onto, commit, "--")
-        kept = [f"--exclude=/{path}" for path in self.record.get("setup_files", [])[:1000] if not branch]
-        self.git("clean", "-ffdq", *kept)
+        self._clean(keeps_setup=not branch)
         if earlier and earlier != branch:
             self.repository.ask("branch", "--quiet", "-D", earlier)
         self.note(branch=branch, is_scratch=not branch, pushed=None)
@@ -128,6 +144,10 @@ class Workspace:
             self.path.unlink(missing_ok=True)
         self.record = {}
         self._record_file.unlink(missing_ok=True)
+
+    def _clean(self, *, keeps_setup: bool) -> None:
+        kept = self.record.get("setup_files", [])[:1000] if keeps_setup else []
+        self.git("clean", "-ffdq", *(f"--exclude=/{path}" for path in kept))
 
     def _saved_record(self) -> dict[str, Any]:
         """Without one, the branch that is checked out says whose it is."""
