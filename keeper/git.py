@@ -32,8 +32,6 @@ def run(
             env={**environment, **QUIET},
             stdin=subprocess.DEVNULL if lock is None else lock,
             capture_output=True,
-            text=True,
-            errors="surrogateescape",
             timeout=timeout,
             start_new_session=True,
         )
@@ -43,9 +41,11 @@ def run(
         raise Killed(f"git {arguments[0]} took over {timeout:g} seconds") from None
     if -result.returncode in _FROM_OUTSIDE:
         raise Killed(f"git {arguments[0]} was killed")
+    # Not as text, which would turn a lone carriage return into the end of a line.
+    output, errors = (own.decode(errors="surrogateescape") for own in (result.stdout, result.stderr))
     if result.returncode:
-        raise Problem(f"git {arguments[0]} failed: {' '.join((result.stderr or result.stdout).split())[-1000:]}")
-    return result.stdout.strip()
+        raise Problem(f"git {arguments[0]} failed: {' '.join((errors or output).split())[-1000:]}")
+    return output.strip()
 
 
 def ask(

@@ -42,7 +42,7 @@ class Occupancy:
         is_changed, is_own = self._state() != self._note["state"], self._note["bot"] == handle
         statuses = [_status(board, thread) for thread in self._note["threads"]] if is_changed or not is_own else []
         if "in_progress" in statuses or (
-            is_changed and {"open", "assigned", "blocked", "review"}.intersection(statuses)
+            is_changed and {"open", "assigned", "blocked", "review", "cancelled"}.intersection(statuses)
         ):
             return False
         return is_own or not (is_changed and git.changed_paths(self._top))

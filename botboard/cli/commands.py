@@ -8,6 +8,7 @@ from typing import Any
 from botboard import __version__, client
 from botboard.cli import connections, tasks
 from botboard.client import Board
+from botboard.core.models import HARNESSES
 
 DB_HELP = "SQLite file (BOT_BOARD_DB, else ~/.bot_board/botboard.db)"
 
@@ -114,7 +115,7 @@ def _for_operators(verb: Callable[..., Add]) -> None:
     add("--secret", metavar="NAME", help="the fleet secret with its token (GH_TOKEN or GITEA_TOKEN)")
     add("--name", help="of the project (the repository's)")
     add("--bots", type=int, default=0, metavar="N", help="start this many in the background")
-    add("--harness", choices=connections.CLIS, help="of those bots (the first that is installed)")
+    add("--harness", choices=HARNESSES, help="of those bots (the first that is installed)")
     add("--yes", "-y", action="store_true", help="turn delivery on without asking")
     add("--db", metavar="PATH", help=DB_HELP)
 

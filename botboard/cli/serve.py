@@ -83,7 +83,9 @@ async def _serve(settings: Settings, sock: socket.socket) -> None:
 
 async def _first_invitation(board: Board, url: str) -> str:
     """Only on a terminal: a link in a log file would make an admin of whoever reads the log."""
-    if sys.stdout.isatty() and board.admin_key.allows_grants and not await board.db.read(admins.exist):
+    if board.admin_key.allows_grants and not await board.db.read(admins.exist):
+        if not sys.stdout.isatty():
+            return "\nIt has no admin yet: `botboard login` prints a link that makes one."
         with suppress(Refusal):
             return "\n" + login.invitation(url + await board.sign_in_link(None))
     return ""

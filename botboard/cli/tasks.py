@@ -34,7 +34,7 @@ def add_verbs(verbs: Any) -> None:
     def verb(name: str, help: str, call: Callable[[Board, argparse.Namespace], Json], *, on_task: bool = True) -> Any:
         def run(options: argparse.Namespace) -> int:
             reply = call(Board(getattr(options, "url", None), handle=getattr(options, "identity", None)), options)
-            print(json.dumps(reply) if hasattr(options, "json") else printable(_in_words(reply)))
+            print(json.dumps(reply) if hasattr(options, "json") else printable(_in_words(reply, options.verb)))
             return 0
 
         parser = among.add_parser(name, help=help, description=help, parents=[client.shared_options()])
@@ -66,7 +66,10 @@ def add_verbs(verbs: Any) -> None:
     verb("claim", "make a task yours, or take up one that you blocked", lambda b, o: {"task": _held(b, o.task)})
     verb("release", "give a task up", lambda b, o: _post(b, _find(b, o.task)["id"], "release"))
     for name, help in _WITH_A_NOTE.items():
-        verb(name, help, _note)("--body", default="", metavar="TEXT", help="or - to read it from standard input")
+        add = verb(name, help, _note)
+        add("--body", default="", metavar="TEXT", help="or - to read it from standard input")
+        if name in ("approve", "return"):
+            add("--head", metavar="COMMIT", help="the one that you read; it is refused if the change has moved on")
     add = verb("handoff", "give your task to another agent", _hand_off)
     add("--to", required=True, metavar="HANDLE")
     add("--body", default="", metavar="TEXT")
@@ -76,7 +79,12 @@ def add_verbs(verbs: Any) -> None:
 
 
 def _post(board: Board, task_id: str, verb: str, **fields: object) -> Json:
-    return board.request("POST", f"/api/tasks/{task_id}/{verb}", body=fields, key=os.urandom(16).hex())
+    return board.request(
+        "POST",
+        f"/api/tasks/{task_id}/{verb}",
+        body={name: value for name, value in fields.items() if value is not None},
+        key=os.urandom(16).hex(),
+    )
 
 
 def _lookup(board: Board, typed: str) -> tuple[Json | None, int | None]:
@@ -157,7 +165,7 @@ def _note(board: Board, options: argparse.Namespace) -> Json:
     task = (_held if verb in ("submit", "done", "block") else _find)(board, options.task)
     if verb in ("done", "block"):
         return _post(board, task["id"], "update", status="done" if verb == "done" else "blocked", body=body)
-    return _post(board, task["id"], verb, body=body)
+    return _post(board, task["id"], verb, body=body, head=getattr(options, "head", None))
 
 
 def _hand_off(board: Board, options: argparse.Namespace) -> Json:
@@ -183,12 +191,16 @@ def _table(tasks: list[Json]) -> str:
     return tables.table((task | {"stage": (task["change"] or {}).get("stage")} for task in tasks), _LISTED)
 
 
-def _in_words(reply: Json) -> str:
+def _in_words(reply: Json, verb: str) -> str:
     if "tasks" in reply:
         return _table(reply["tasks"]) + ("\nand more; narrow it with --status or --owner" if reply["has_more"] else "")
     task, change = reply["task"], reply["task"]["change"] or {}
+    if verb == "done" and task["status"] == "review":
+        return f"{task['id']} is done when your turn ends, or if it has changed the code, once that is merged"
+    if verb == "return" and task["status"] == "in_progress":
+        return f"{task['id']} has gone back to {task['assignee_id']}"
     owner = f", with {task['assignee_id']}" if task["assignee_id"] else ""
-    lines = [f"{task['id']} is {task['status']}{owner}"]
+    lines = [f"{task['id']} is {'in review' if task['status'] == 'review' else task['status']}{owner}"]
     if change.get("stage") not in (None, "building"):
         lines[0] += f"; its change is {change['stage']}" + (
             f" as {change['merged_commit']}" if change["merged_commit"] else ""

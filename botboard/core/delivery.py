@@ -4,7 +4,9 @@ import re
 from typing import Literal
 
 # What a step found. `moved` is a branch that no longer has the approved head, and `refused` a push.
-Result = Literal["passed", "merged", "failed", "conflict", "unfinished", "empty", "moved", "base_red", "refused"]
+Result = Literal[
+    "pushed", "passed", "merged", "failed", "conflict", "unfinished", "empty", "moved", "base_red", "refused"
+]
 
 BRANCH_PREFIX = "botboard/"
 MAX_LOG_BYTES = 20_000

@@ -13,6 +13,8 @@ def lines(text: str) -> str:
 
 
 def author(handle: str, is_verified: bool, kind: str | None) -> str:
+    if handle == kind == "board":
+        return "the board itself"
     if is_verified:
         return f"{handle} (a verified human)"
     return f"{handle} ({'says it is a human; ' if kind == 'human' else ''}not verified)"

@@ -64,7 +64,11 @@ def parser() -> argparse.ArgumentParser:
     add("file")
     add("repo", nargs="?", help="the checkout of a single-repo bot")
     add("--pool", metavar="DIR", help="the workspace of a pool bot (BOT_POOL)")
-    add = verb("gc", "remove what ended sessions left", lambda o: sweeping.run(Settings(), o.names, o.days, o.dry_run))
+    add = verb(
+        "gc",
+        "remove what ended sessions left, and workspaces that hold no work",
+        lambda o: sweeping.run(Settings(), o.names, o.days, o.dry_run),
+    )
     add("names", nargs="*", metavar="NAME", help="stopped bots to take off this box for good")
     add("--days", type=arguments.number, help="unseen for this long (BOT_GC_DAYS, else 7)")
     add("--dry-run", action="store_true", help="only say what would go, and why")

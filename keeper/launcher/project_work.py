@@ -13,7 +13,7 @@ from keeper.checkouts import Workplace
 from keeper.errors import Problem
 from keeper.launcher.kit import Kit
 from keeper.launcher.watch import Watch
-from keeper.workspaces import branches, choosing, includes
+from keeper.workspaces import branches, choosing, includes, stashes
 from keeper.workspaces.repository import Repository
 from keeper.workspaces.workspace import Workspace
 
@@ -36,6 +36,7 @@ class ProjectWork:
         self.repository = Repository.of(self.given["url"], watch.environment)
         self.base, self.notes = "", list[str]()
         self._own: Workspace | None = None
+        self._has_uncommitted_work = False
         self._held: list[Workspace] = []
 
     @contextmanager
@@ -77,39 +78,53 @@ class ProjectWork:
         return Workplace(workspace.path, [], [workspace.git_dir, self.repository.git_dir], self.notes, self.base)
 
     def own(self) -> Workspace:
-        """The one of its branch. A new one goes on from what this box or the remote has of that."""
+        """The one of its branch, once whoever is in it has left."""
+        while True:
+            with self.repository.assigning():
+                workspace = choosing.of_branch(self.repository, self.branch)
+                if workspace is None or workspace.take():
+                    self._own = self._sound(self._hold(workspace) if workspace else None)
+                    return self._own
+            self._wait()
+
+    def _sound(self, workspace: Workspace | None) -> Workspace:
+        """A new one goes on from what this box or the remote has of the branch."""
         repository, branch = self.repository, self.branch
-        workspace = choosing.of_branch(repository, branch, self._wait)
-        if workspace and not self._hold(workspace).repair():
-            if kept := workspace.discard():
-                self.notes.append(f"The workspace was damaged. What was not committed is in {kept}.")
-        elif workspace:
-            self._own = workspace
+        if workspace and workspace.repair():
             return workspace
-        workspace = workspace or self._spare(is_for_scratch=False)
+        if workspace and (kept := workspace.discard()):
+            self.notes.append(f"The workspace was damaged. What was not committed is in {kept}.")
+        workspace = workspace or self._spare()
         local = repository.ask("rev-list", "-1", f"refs/heads/{branch}", "--not", "--remotes", "--")
         workspace.start_at(local or repository.commit(branch) or self.tip(), branch)
-        self._own = workspace
         return workspace
 
     def scratch(self, commit: str) -> Workspace:
-        workspace = next((own for own in self._held if not own.branch), None) or self._spare(is_for_scratch=True)
-        workspace.start_at(commit, None)
+        is_for_steps = bool(self.given["step"])
+        workspace = next((own for own in self._held if not own.branch), None)
+        if workspace is None:
+            with self.repository.assigning():
+                workspace = self._spare(is_for_steps=is_for_steps)
+        workspace.start_at(commit, None, is_for_steps=is_for_steps)
         return workspace
 
     def tip(self) -> str:
         return self.repository.commit(self.base) or ""
 
     def set_up(self, workspace: Workspace) -> Ran:
-        """Once for each piece of work that a folder is used for."""
-        if command := includes.submodule_command(workspace.path, self.repository.url):
+        """Once for each piece of work, and in a scratch copy for each tree, whose dependencies may be others."""
+        setup = self.given["settings"]["setup"]
+        purpose = [self.branch, setup, *([] if workspace.branch else [workspace.git("rev-parse", "HEAD^{tree}")])]
+        is_set_up = workspace.record.get("set_up_for") == purpose
+        command = includes.submodule_command(workspace.path, self.repository.url)
+        # An update would undo what a model has done in a submodule.
+        if command and not (is_set_up and self._has_uncommitted_work):
             forced = [] if workspace.branch else ["--force"]
             try:
                 self._watch.slow_git([*command, *forced])
             except Problem as problem:
                 return Ran(False, str(problem))
-        setup = self.given["settings"]["setup"]
-        if workspace.record.get("set_up_for") == [self.branch, setup]:
+        if is_set_up:
             return Ran(True, "")
         bot = self._kit.bot
         nearby = [bot.root / self._brief["place"]] if bot.is_pool else [bot.root]
@@ -118,7 +133,8 @@ class ProjectWork:
         before = set(workspace.uncommitted()) if setup else set()
         ran = self.run(setup, workspace) if setup else Ran(True, "")
         made = [path for path in git.changed_paths(workspace.path) if path not in before] if setup else []
-        workspace.note(setup_files=made, set_up_for=[self.branch, setup] if ran.has_passed else None)
+        workspace.note_setup(made)
+        workspace.note(set_up_for=purpose if ran.has_passed else None)
         return ran
 
     def run(self, script: str, workspace: Workspace) -> Ran:
@@ -145,7 +161,9 @@ class ProjectWork:
         last = f"It was ended after {limit:g} seconds." if ending.was_cut else f"It exited with {ending.exit_code}."
         has_passed = not (ending.exit_code or ending.was_cut)
         watch.events.add({"kind": "tool_result", "text": last, "is_error": not has_passed})
-        log = self._kit.journal.masked(runs.without_colours("\n".join([*lines, last]))).replace("\0", "")
+        # Its author reads it in another folder.
+        log = "\n".join([*lines, last]).replace(f"{workspace.path}/", "")
+        log = self._kit.journal.masked(runs.without_colours(log)).replace("\0", "")
         return Ran(has_passed, delivery.end_of(log, delivery.MAX_LOG_BYTES), ending.was_cut)
 
     def push(self, *, is_submitted: bool) -> Json:
@@ -164,17 +182,30 @@ class ProjectWork:
         try:
             asked = {"thread": self.given["thread_id"]}
             task = next(iter(self._kit.board.request("GET", "/api/tasks", asked)["tasks"]), None)
-            is_submitted = task is not None and task["status"] == "review"
-            return self.push(is_submitted=is_submitted) if self._own.repair() else None
+            is_submitted = task is not None and (task["status"], task["assignee_id"]) == (
+                "review",
+                self._kit.bot.handle,
+            )
+            if not self._own.repair():
+                return None
+            stashes.put_away(self._own)
+            return self.push(is_submitted=is_submitted)
         except (Problem, BoardError, OSError) as error:
             self._watch.events.add({"kind": "notice", "text": f"Its branch was not pushed: {error}"})
             return None
 
     def _ready_for_a_model(self) -> Workspace:
+        if self._brief["items"][0]["why"] == "review":
+            if self.repository.ask("cat-file", "-e", f"{self.given['head']}^{{commit}}") is None:
+                raise Problem("the commit that is to be reviewed could not be fetched")
+            return self.scratch(self.given["head"])
         if not self.given["is_own"]:
             return self.scratch(self.repository.commit(self.branch) or self.tip())
         workspace, task = self.own(), self._brief["items"][0]["task"]
-        if workspace.is_amid_merge() or workspace.uncommitted():
+        stashes.put_away(workspace)
+        self.notes += (f"An earlier run stashed some work: `git stash apply {own}`." for own in stashes.kept(workspace))
+        self._has_uncommitted_work = workspace.is_amid_merge() or bool(workspace.uncommitted())
+        if self._has_uncommitted_work:
             self.notes.append("It has uncommitted work from an earlier run on this; look at `git status` first.")
         elif branches.take_in_pushed(workspace):
             self.notes.append(
@@ -186,9 +217,9 @@ class ProjectWork:
             self.notes.append(f"It lacks {behind} commits of the base: `git merge origin/{self.base}` brings them in.")
         return workspace
 
-    def _spare(self, *, is_for_scratch: bool) -> Workspace:
+    def _spare(self, *, is_for_steps: bool = False) -> Workspace:
         most = round(self._kit.rules.workspaces)
-        return self._hold(choosing.spare(self.repository, self._kit.board, most, is_for_scratch=is_for_scratch))
+        return self._hold(choosing.spare(self.repository, self._kit.board, most, is_for_steps=is_for_steps))
 
     def _hold(self, workspace: Workspace) -> Workspace:
         assert workspace.lock is not None

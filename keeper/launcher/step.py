@@ -47,6 +47,8 @@ class Step:
         work, repository = self._work, self._work.repository
         if work.given["must_push"] and (failure := self._push_branch()):
             return failure
+        if work.given["step"] == "push":
+            return "pushed"
         for _ in range(MOST_PUSHES):
             known, head, tip = work.given["head"], repository.commit(work.branch), work.tip()
             if head is None or repository.contains(tip, head):
@@ -164,7 +166,8 @@ class Step:
 
 
 _IN_WORDS: dict[delivery.Result, str] = {
-    "passed": "The check passed.",
+    "pushed": "Its branch is pushed.",
+    "passed": "It merges with the base, and any check passed.",
     "merged": "It is merged.",
     "failed": "The check failed.",
     "conflict": "It conflicts with the base.",

@@ -31,6 +31,7 @@ def remedy(refusal: str) -> str | None:
 
 def merge(workspace: Workspace, commit: str, *options: str) -> str | None:
     """Returns what conflicts, and then leaves the workspace as it was."""
+    workspace.undo_setup()
     with workspace.catching_up():
         return _merge(workspace, commit, *options)
 
@@ -72,7 +73,7 @@ def commit_the_rest(workspace: Workspace) -> None:
     ):
         raise Unfinished("a merge or a rebase is not finished")
     if workspace.uncommitted("--ignore-submodules=dirty") or workspace.is_amid_merge():
-        made_by_setup = [f":(exclude,literal){path}" for path in workspace.record.get("setup_files", ())]
+        made_by_setup = [f":(exclude,literal){path}" for path in workspace.made_by_setup()]
         workspace.git("add", "--all", "--", ".", *made_by_setup)
         workspace.git("commit", "--quiet", "--no-verify", "--allow-empty", "--message=Commit what was left at submit")
 
@@ -85,8 +86,12 @@ def push(workspace: Workspace, base: str, slow_git: SlowGit) -> str | None:
         if conflict := not workspace.is_amid_merge() and take_in_pushed(workspace):
             raise Unfinished(conflict)
         head, pushed = workspace.git("rev-parse", "--verify", f"refs/heads/{branch}"), workspace.record.get("pushed")
-        if repository.contains(repository.commit(base) or "", head) and not pushed:
-            return None
+        tip = repository.commit(base) or ""
+        adds_nothing = repository.contains(tip, head)
+        if adds_nothing and (not pushed or repository.contains(tip, pushed)):
+            return pushed
+        # A branch that was reset to the base is deleted, or it would pass for one that is merged.
+        head = "" if adds_nothing else head
         try:
             if head != pushed:
                 lease = f"--force-with-lease=refs/heads/{branch}:{pushed or ''}"
@@ -98,8 +103,8 @@ def push(workspace: Workspace, base: str, slow_git: SlowGit) -> str | None:
                 raise
         else:
             break
-    workspace.note(pushed=head)
-    return head
+    workspace.note(pushed=head or None)
+    return head or None
 
 
 def _return_to_branch(workspace: Workspace) -> None:

@@ -28,29 +28,25 @@ def is_unfinished(board: Board, workspace: Workspace) -> bool:
     return task["status"] not in ("done", "cancelled")
 
 
-def of_branch(repository: Repository, branch: str, wait: Callable[[], None]) -> Workspace | None:
-    """Taken, once whoever is in it has left."""
-    while found := next((own for own in existing(repository) if own.branch == branch), None):
-        if found.take() and found.branch == branch:
-            return found
-        found.release()
-        wait()
-    return None
+def of_branch(repository: Repository, branch: str) -> Workspace | None:
+    return next((own for own in existing(repository) if own.branch == branch), None)
 
 
-def spare(repository: Repository, board: Board, most: int, *, is_for_scratch: bool) -> Workspace:
+def spare(repository: Repository, board: Board, most: int, *, is_for_steps: bool) -> Workspace:
     """Taken. With as many as there may be, one whose work is unfinished is given up too, if it is all pushed."""
-    known = sorted(existing(repository), key=lambda own: bool(own.branch) == is_for_scratch)
-    if found := _first(known, lambda own: not is_unfinished(board, own) and not own.unsaved()):
-        return found
-    if len(known) < most:
+
+    def is_free(workspace: Workspace) -> bool:
+        return not is_unfinished(board, workspace) and not workspace.unsaved(has_ended=True)
+
+    known = existing(repository)
+    found = _first((own for own in known if own.is_for_steps == is_for_steps), is_free)
+    if not found and len(known) < most:
         unused = (Workspace(repository, str(number)) for number in itertools.count(1))
         found = _first(unused, lambda own: not own.path.exists() and not own.record)
-    else:
-        found = _first(sorted(known, key=lambda own: own.used_at), lambda own: not own.unsaved())
-    if found:
-        return found
-    raise Problem(f"all {most} workspaces (BOT_WORKSPACES) are in use or hold unpushed work; `bot gc` lists them")
+    found = found or _first(known, is_free) or _first(reversed(known), lambda own: not own.unsaved())
+    if not found:
+        raise Problem(f"all {most} workspaces (BOT_WORKSPACES) are in use or hold unpushed work; `bot gc` lists them")
+    return found
 
 
 def _first(workspaces: Iterable[Workspace], will_do: Callable[[Workspace], bool]) -> Workspace | None:

@@ -66,6 +66,12 @@ class Repository:
         return git.ask(self.git_dir, *arguments, environment={**self.environment, "GIT_DIR": str(self.git_dir)})
 
     @contextmanager
+    def assigning(self) -> Iterator[None]:
+        """So that a branch never gets two workspaces."""
+        with locks.held(self.folder / "assigning"):
+            yield
+
+    @contextmanager
     def locked(self) -> Iterator[None]:
         """Its refs and its list of worktrees are shared by the box's bots."""
         private_files.make_folder(self.folder)
@@ -138,8 +144,10 @@ class Repository:
         for name, script in _HOOKS.items():
             private_files.write(self.git_dir / "hooks" / name, script, 0o700)
         self.exclude([])
-        self.git("config", "core.hooksPath", self.git_dir / "hooks")
         # A collection in the background would be killed with the run that set it off.
         self.git("config", "gc.autoDetach", "false")
         self.git("config", "remote.origin.fetch", "+refs/heads/*:refs/remotes/origin/*")
+        # It comes last, so it wins over a `setup` that installs hooks of the project's own, as husky does.
+        self.git("config", "--file", self.git_dir / "own.config", "core.hooksPath", self.git_dir / "hooks")
+        self.git("config", "include.path", "own.config")
         self.git("config", "remote.origin.url", self.url)

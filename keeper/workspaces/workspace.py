@@ -29,6 +29,11 @@ class Workspace:
         return self.record.get("branch")
 
     @property
+    def is_for_steps(self) -> bool:
+        """No model has been in it, so a check cannot pass on an ignored file that one left."""
+        return bool(self.record.get("is_for_steps"))
+
+    @property
     def used_at(self) -> float:
         return self._record_file.stat().st_mtime if self._record_file.exists() else 0
 
@@ -57,8 +62,25 @@ class Workspace:
 
     def uncommitted(self, *options: str) -> list[str]:
         """But for what `setup` made."""
-        made_by_setup = set(self.record.get("setup_files", ()))
+        made_by_setup = set(self.made_by_setup())
         return [path for path in git.changed_paths(self.path, *options) if path not in made_by_setup]
+
+    def note_setup(self, paths: list[str]) -> None:
+        self.note(setup_files={path: self._stamp(path) for path in paths})
+
+    def made_by_setup(self) -> list[str]:
+        """A file that has been edited since is work like any other."""
+        return [path for path, stamp in self.record.get("setup_files", {}).items() if stamp == self._stamp(path)]
+
+    def undo_setup(self) -> None:
+        """Its changes to tracked files, such as a lock file, would be in the way of a merge."""
+        made = set(self.made_by_setup())
+        changed = (
+            [path for path in self.git("diff", "--name-only", "-z", "HEAD").split("\0") if path in made] if made else []
+        )
+        if changed:
+            self.git("--literal-pathspecs", "checkout", "--quiet", "HEAD", "--", *changed)
+            self.note(set_up_for=None)
 
     def is_amid_merge(self) -> bool:
         return any((self.git_dir / name).exists() for name in _UNFINISHED)
@@ -111,7 +133,7 @@ class Workspace:
         if is_clean:
             self.note(is_catching_up=False)
 
-    def start_at(self, commit: str, branch: str | None) -> None:
+    def start_at(self, commit: str, branch: str | None, *, is_for_steps: bool = False) -> None:
         """Whatever it held goes, but for ignored files."""
         earlier = self.branch
         # Until it is whole it holds no work, so a crash in between leaves it to be started again.
@@ -127,9 +149,12 @@ class Workspace:
         onto = ["--ignore-other-worktrees", "--no-track", "-B", branch] if branch else ["--detach"]
         self.git("-c", "checkout.workers=0", "checkout", "--quiet", "--force", *onto, commit, "--")
         self._clean(keeps_setup=not branch)
+        if is_for_steps and not self.is_for_steps:
+            self.git("clean", "-ffdqx")
+            self.note(set_up_for=None)
         if earlier and earlier != branch:
             self.repository.ask("branch", "--quiet", "-D", earlier)
-        self.note(branch=branch, is_scratch=not branch, pushed=None)
+        self.note(branch=branch, is_scratch=not branch, is_for_steps=is_for_steps, pushed=None)
 
     def discard(self) -> Path | None:
         """One that is beyond repair. Returns where its files are now, if they may have been work."""
@@ -146,8 +171,14 @@ class Workspace:
         self._record_file.unlink(missing_ok=True)
 
     def _clean(self, *, keeps_setup: bool) -> None:
-        kept = self.record.get("setup_files", [])[:1000] if keeps_setup else []
+        kept = self.made_by_setup()[:1000] if keeps_setup else []
         self.git("clean", "-ffdq", *(f"--exclude=/{path}" for path in kept))
+
+    def _stamp(self, path: str) -> list[int] | None:
+        with suppress(OSError):
+            facts = (self.path / path).lstat()
+            return [facts.st_size, facts.st_mtime_ns]
+        return None
 
     def _saved_record(self) -> dict[str, Any]:
         """Without one, the branch that is checked out says whose it is."""

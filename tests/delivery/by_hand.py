@@ -3,6 +3,7 @@
 from tests.projects.support import P, finish, poll, stand_by
 
 HEAD, LATER, MERGED = "a" * 40, "b" * 40, "c" * 40
+FILES = [{"path": "a.py", "added": 1, "removed": 1, "patch": "@@ -1 +1 @@\n-old\n+new"}]
 
 
 async def configure(manager, expect=200, **delivery):

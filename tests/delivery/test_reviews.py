@@ -1,28 +1,8 @@
 """The board's rules for a change, with launchers that are driven by hand."""
 
-import pytest
-
 from botboard.core.clock import HOUR, MINUTE
-from tests.delivery.by_hand import HEAD, LATER, MERGED, configure, queue, report, standing, start, step
-from tests.projects.support import batch, create_project, finish, poll, run, stand_by
-
-FILES = [{"path": "a.py", "added": 1, "removed": 1, "patch": "@@ -1 +1 @@\n-old\n+new"}]
-
-
-@pytest.fixture
-async def submitted(pat, ada):
-    await create_project(pat, repositories=[{"url": "https://example.invalid/o/game"}])
-    await configure(pat, mode="merge", check="make test")
-    await start(ada)
-    await pat.post("/api/tasks", 201, id="t", title="Mend it", channel="game")
-    turn = await poll(ada)
-    await ada.post("/api/tasks/t/submit", body="Mended.")
-    await report(ada, turn)
-
-
-@pytest.fixture
-async def checked(submitted, ada):
-    await step(ada, "check", "passed", files=FILES)
+from tests.delivery.by_hand import FILES, HEAD, LATER, MERGED, configure, queue, report, standing, start, step
+from tests.projects.support import batch, finish, poll, run, stand_by
 
 
 async def test_only_a_manager_sets_delivery_and_a_wrong_value_is_named(submitted, pat, ada):

@@ -110,7 +110,7 @@ async def test_a_reply_on_the_parent_reaches_owners_now_and_the_rest_when_they_s
     await bob.post("/api/tasks/a/claim")
     await pat.say("Use UTC everywhere.", reply_to=(await task(pat, "p"))["thread_id"])
     (told,) = await unread(bob)
-    assert told.endswith("Use UTC everywhere.")
+    assert told.startswith("Use UTC everywhere.")
     await bob.post("/api/tasks/a/update", status="done")
     (parent,) = (await poll(await stand_by(await pat.join("cal"))))["parents"]
     assert [reply["body"] for reply in parent["replies"]] == ["Use UTC everywhere."]

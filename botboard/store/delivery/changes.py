@@ -19,6 +19,7 @@ MOVING: tuple[Stage, ...] = ("checking", "reviewing", "merging")
 NEVER = math.inf
 # After this many turns in a stage that came to nothing, a person hears of it.
 MAX_TRIES = 3
+RED_BASE = "The base fails the check by itself, so this waits for it."
 
 
 class Transition(Enum):

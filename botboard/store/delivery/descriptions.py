@@ -33,9 +33,7 @@ def due(db: Connection, task_id: str) -> Description | None:
     forge = project.delivery["forge"] if project else None
     if not (project and forge and followed and change and change.head and change.is_with_forge):
         return None
-    notes = "SELECT body FROM task_events WHERE task_id = ? AND body IS NOT NULL AND kind = 'update'"
-    submits = f"{notes} AND json_extract(data, '$.after.status') = 'review' ORDER BY revision"
-    first, *later = list(dict.fromkeys(db.column(submits, (task.id,)))) or [task.description]
+    first, *later = [note for _, note in records.submit_notes(db, task)] or [task.description]
     parts = [_as_text(first), *(f"Then: {_as_text(note[:2000])}" for note in later[-10:])]
     if issue := forge_settings.repo_of(forge, project.urls, task.issue_url or ""):
         parts.append(f"Closes {'' if issue[0] == followed.repo else issue[0]}#{issue[1]}")

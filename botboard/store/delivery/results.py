@@ -58,8 +58,8 @@ def record(act: Act, turn_id: int, found: Found, is_ok: bool) -> None:
         elif not is_late and change.stage in MOVING and (project := changes.delivering_project(db, task)):
             _after_step(board, turn, task, change, project, found)
     elif not turn.is_step and not is_late:
-        if task is None and found.head and is_ok:
-            # Commits must not be left on a branch that nobody knows of.
+        if task is None and (found.head or not found.is_pushed) and is_ok:
+            # Work must not be left on a branch that nobody knows of.
             with suppress(Refusal):
                 task = claims.claim_thread(act, found.thread_id, DEFAULT_TTL).task
         if (task and task.status not in ENDED and task.assignee in (None, act.actor.handle)) or (
@@ -70,11 +70,11 @@ def record(act: Act, turn_id: int, found: Found, is_ok: bool) -> None:
 
 def _after_run(act: Act, task: Task, found: Found) -> None:
     db, project, change = act.db, changes.delivering_project(act.db, task), changes.find(act.db, task.id)
-    if not project or not (change or found.head) or (change and change.stage == "merged"):
+    if not project or not (change or found.head or not found.is_pushed) or (change and change.stage == "merged"):
         return
     change = change or changes.begin(db, task, project, act.now)
     if found.head and found.head != change.head:
-        change = changes.add_author(db, changes.note(db, change, head=found.head), act.actor.handle)
+        change = changes.add_author(db, submitting.note_head(act, task, change, found.head), act.actor.handle)
         if change.stage in MOVING:
             change = changes.apply(db, change, Transition.CHECK_AGAIN, act.now)
             submitting.end_turns_on(act, task, f"{act.actor.handle} pushed to its branch")
@@ -89,7 +89,8 @@ def _after_run(act: Act, task: Task, found: Found) -> None:
 
 def _after_step(act: Act, turn: Turn, task: Task, change: Change, project: Project, found: Found) -> None:
     db, result = act.db, found.result
-    change = changes.note(db, change, head=found.head or change.head, holder=None if found.is_pushed else change.holder)
+    change = submitting.note_head(act, task, change, found.head or change.head)
+    task, change = records.get(db, task.id), changes.note(db, change, holder=None if found.is_pushed else change.holder)
     if found.files is not None and found.head:
         db.execute("INSERT OR REPLACE INTO diffs VALUES (?, ?, ?)", (task.id, found.head, json.dumps(found.files)))
     is_for_forge = result == "passed" and project.delivery["mode"] == "pull_request"
@@ -97,9 +98,7 @@ def _after_step(act: Act, turn: Turn, task: Task, change: Change, project: Proje
         _note_check(db, turn, change, found)
     if result == "base_red":
         _report_red_base(act, turn, project, found)
-        return steps.put_off(
-            db, change, "The base fails the check by itself, so this waits for it.", act.now, last_bot=turn.agent_id
-        )
+        return steps.put_off(db, change, changes.RED_BASE, act.now, last_bot=turn.agent_id)
     sql = "DELETE FROM red_bases WHERE project = ? AND (base_commit IS NOT ? OR ?)"
     if (
         result in ("passed", "failed")
@@ -113,14 +112,14 @@ def _after_step(act: Act, turn: Turn, task: Task, change: Change, project: Proje
         changes.apply(db, change, onward, act.now)
     elif result == "moved":
         changes.apply(db, change, Transition.CHECK_AGAIN, act.now)
-    elif result == "empty" and change.says_done:
+    elif result == "empty" and change.says_done and not change.head:
         submitting.finish_without_code(act._replace(actor=agents.actor_named(db, task.assignee or "")), task, change)
     elif result in _REASONS:
         reason = _REASONS[result].format(branch=changes.branch_of(task.id))
         log = returns.fenced(delivery.end_of(found.log, LOG_BYTES_QUOTED))
         change = changes.note(db, change, head=None) if result == "empty" else change
         returns.send_back(act, task, change, project, reason, f"{log}\n\nSee {_link(turn)}.".strip())
-    else:
+    elif result != "pushed":
         _refused(act, turn, task, change, found)
     return None
 

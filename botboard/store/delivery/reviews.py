@@ -9,10 +9,10 @@ from botboard.store.base import Act, Connection, texts
 from botboard.store.base.redactions import Redacted
 from botboard.store.delivery import changes, returns, submitting
 from botboard.store.delivery.changes import MOVING, Change, Transition
-from botboard.store.messages import posting
+from botboard.store.messages import mentions, posting
 from botboard.store.projects import areas
 from botboard.store.projects.areas import Project
-from botboard.store.tasks import guards, lifecycle, records
+from botboard.store.tasks import guards, lifecycle, notices, records
 from botboard.store.tasks import reviews as verdicts
 from botboard.store.tasks.model import Task
 from botboard.store.tasks.records import Changed
@@ -20,6 +20,7 @@ from botboard.store.tasks.reviews import Verdict
 from botboard.store.wakes import batches, standbys, turns
 from botboard.store.wakes.batches import Batch, Bots
 from botboard.store.wakes.brakes import holds
+from botboard.store.wakes.standbys import Standby
 
 MAX_COMMENTS = 50
 MAX_COMMENT = 1000
@@ -75,6 +76,8 @@ def judge(db: Connection, act: Act, task: Task, verdict: Verdict, body: str) -> 
     facts = {"head": change.head or "", "reviewer": act.actor.handle, "is_author": act.actor.handle in change.authors}
     kind = "approve" if verdict == "accept" else "return"
     db.insert("reviews", message_id=changed.message_id, task_id=task.id, is_human=is_human, verdict=kind, **facts)
+    if set(mentions.resolve(db, body).values()) - ({task.assignee} if verdict == "return" else set()):
+        notices.pass_mentions_on(act, task, body)
     if verdict == "accept" and not changes.awaited(db, change, project):
         changes.apply(db, change, Transition.QUEUE, act.now)
         submitting.end_turns_on(act, task, f"{act.actor.handle} approved it")
@@ -113,9 +116,9 @@ def assign(db: Connection, idle: Bots, at_work: Bots, now: float) -> list[Batch]
         if any(turn.cause == "review" or turn.handle == task.assignee for turn in turns.on_thread(db, task.thread_id)):
             continue
         item = batches.item_for(db, "review", task)
-        standing_by = (
-            at_work() if now > change.since + PATIENCE_SECONDS else standbys.select(db, "launcher IS NOT NULL")
-        )
+        standing_by = standbys.select(db, "launcher IS NOT NULL")
+        if now > change.since + PATIENCE_SECONDS:
+            standing_by = [*at_work(), *(bot for bot in standing_by if _is_between_turns(db, bot, now))]
         able = [bot for bot in standing_by if item.place.suits(bot) and bot.listens_to(item.root.author)]
         chosen = {bot.agent_id for bot in [own for own in able if own.handle not in change.authors] or able}
         if free := [bot for bot in idle() if bot.agent_id in chosen and bot.agent_id not in assigned]:
@@ -135,6 +138,11 @@ def clear_copies(db: Connection, event: Redacted) -> None:
         db.execute(f"UPDATE checks SET log = '' WHERE task_id IN ({of_its_task})", (event.id,))
     elif event.kind == "task":
         db.execute("DELETE FROM diffs WHERE task_id = ?", (event.fields["id"],))
+
+
+def _is_between_turns(db: Connection, bot: Standby, now: float) -> bool:
+    sql = "SELECT ended_at > ? AND outcome = 'ok' FROM turns WHERE agent_id = ? ORDER BY id DESC"
+    return bool(db.value(sql, (now - MINUTE, bot.agent_id)))
 
 
 def _require_reviewer(act: Act, task: Task, change: Change, project: Project) -> bool:

@@ -12,7 +12,7 @@ from botboard.store.projects.areas import Project
 from botboard.store.projects.setup import DeliveryConfigured
 from botboard.store.tasks import records
 from botboard.store.tasks.model import ENDED, Task
-from botboard.store.wakes import batches, turns
+from botboard.store.wakes import batches, briefing, turns
 from botboard.store.wakes.batches import Batch, BatchItem, Bots
 from botboard.store.wakes.brakes import holds
 from botboard.store.wakes.briefing import Workspace
@@ -26,7 +26,7 @@ FILES_NAMED = 60
 
 def assign(db: Connection, idle: Bots, now: float) -> list[Batch]:
     due = [own for own in changes.moving(db) if own.needs_a_step and (own.retry_at or 0) <= now]
-    if not due or not (free := [bot for bot in idle() if bot.takes_steps and bot.launcher]):
+    if not due or not (free := [bot for bot in idle() if bot.launcher]):
         return []
     merging = (
         areas.find_project(db, own.project or "") for own in turns.select(db, "ended_at IS NULL AND cause = 'merge'")
@@ -72,11 +72,13 @@ def open_workspace(db: Connection, bot: Standby, item: BatchItem, now: float) ->
         "thread_id": item.root.id,
         "is_own": is_own,
         "head": change.head if change else None,
-        "step": "check" if item.why == "check" else "merge" if item.why == "merge" else None,
+        "step": ("merge" if item.why == "merge" else "check" if bot.takes_steps else "push")
+        if item.why in batches.STEPS
+        else None,
         "must_push": item.why == "check" and change is not None and change.holder is not None,
         "red_base": db.value("SELECT base_commit FROM red_bases WHERE project = ?", (project.slug,)),
         "passed_tree": change.passed_tree if change else None,
-        "notes": _notes(db, bot, task, item.why) if task and change and item.why not in batches.STEPS else {},
+        "notes": _notes(db, bot, task, item.why) if task and item.why not in batches.STEPS else {},
     }
 
 
@@ -160,8 +162,10 @@ def _queue_of(project: Project) -> tuple[str, str | None]:
 
 
 def _may_take(bot: Standby, change: Change, item: BatchItem) -> bool:
-    """Work that is not pushed is on one box alone."""
-    return bot.agent_id == change.holder if change.holder and change.stage == "checking" else item.place.suits(bot)
+    """Work that is not pushed is on one box alone, which pushes it even if it takes no other steps."""
+    if change.holder and change.stage == "checking":
+        return bot.agent_id == change.holder
+    return bot.takes_steps and item.place.suits(bot)
 
 
 def _notes(db: Connection, bot: Standby, task: Task, why: str) -> dict[str, str]:
@@ -174,13 +178,16 @@ def _notes(db: Connection, bot: Standby, task: Task, why: str) -> dict[str, str]
         else None
     )
     notes = {"returned": last[0]} if last and bot.listens_to(last[1]) else {}
+    reopening = "SELECT body, actor FROM task_events WHERE task_id = ? AND kind = 'reopen' ORDER BY revision DESC"
+    if (reopened := db.execute(reopening, (task.id,)).fetchone()) and reopened[0] and bot.listens_to(reopened[1]):
+        notes["reopened"] = reopened[0]
     if why != "review":
         return notes
     files = json.loads(db.value("SELECT files FROM diffs WHERE task_id = ?", (task.id,)) or "[]")
     lines = [f"{own['path']} +{own['added']} -{own['removed']}" for own in files[:FILES_NAMED]]
     is_flaky = db.value("SELECT is_flaky FROM checks WHERE task_id = ? ORDER BY turn_id DESC", (task.id,))
     return notes | {
-        "summary": records.last_note(db, task, task.assignee) if bot.listens_to(task.assignee or "") else "",
+        "summary": briefing.account_of(db, bot, task),
         "files": "\n".join([*lines, *(["and more"] if len(files) > FILES_NAMED else [])]),
         "check": "passed only on a second try, so it is flaky" if is_flaky else "passed",
     }

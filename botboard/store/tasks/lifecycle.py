@@ -5,6 +5,7 @@ from typing import Any
 from botboard.core.clock import DAY
 from botboard.core.errors import Forbidden, Invalid
 from botboard.store.base import Act, Actor, Connection, Hook, admins, agents, cli_sessions, texts
+from botboard.store.messages import posting
 from botboard.store.tasks import dependencies, guards, mail, notices, records, subtasks
 from botboard.store.tasks.model import (
     ACTIVE,
@@ -143,7 +144,9 @@ def reopen(act: Act, task_id: str, revision: int | None, body: str) -> Changed:
     if task.status not in ENDED or task.run_id or revision not in (None, task.revision):
         raise guards.refusal(act, task, "only a task that has ended, and is in no workboard run, can be reopened")
     body, unmet = texts.within(body, "body", MAX_NOTE), dependencies.fields(db, task.id, task.depends_on)
-    changed = records.apply(act, task, Transition.REOPEN, body, **unmet)
+    is_posted = body and not records.is_archived(db, task)
+    message_id = posting.record(act, task.thread_id, f"Reopened. {body}", {"task": task.id}).id if is_posted else None
+    changed = records.apply(act, task, Transition.REOPEN, body, message_id, **unmet)
     dependents = "status = 'open' AND id IN (SELECT task_id FROM task_dependencies WHERE prerequisite_id = ?)"
     for other in records.select(db, dependents, (task.id,)) if task.status == "done" else ():
         records.change(act, other, "edit", f"{task.id} was reopened.", unmet=other.unmet + 1)

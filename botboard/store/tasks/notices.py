@@ -3,7 +3,7 @@
 from botboard.core import addresses
 from botboard.store.base import HUMAN, Act, Actor, Connection, agents
 from botboard.store.base.redactions import Redacted
-from botboard.store.messages import channels, mentions, posting, redaction
+from botboard.store.messages import channels, mentions, posting, reading, redaction
 from botboard.store.messages.drafts import Draft
 from botboard.store.messages.posting import MessagePosted
 from botboard.store.tasks import records, subtasks
@@ -47,11 +47,10 @@ def pass_reply_down(db: Connection, event: MessagePosted) -> None:
         return
     parent = records.of_thread(db, reply.thread_id)
     for _, piece in subtasks.descendants(db, parent) if parent else ():
-        if parent and piece.status in HELD and not piece.is_waiting and not records.is_archived(db, piece):
-            body = f"On the parent task [{parent.id}]({addresses.task(parent.id)}):\n\n{reply.body}"
-            posting.tell(
-                act, agents.actor_named(db, piece.assignee or ""), piece.thread_id, body, {"copy_of": reply.id}
-            )
+        handle = piece.assignee if piece.status in HELD else subtasks.BOT_LOOKING_AT(db, piece.thread_id or 0)
+        if parent and handle and not piece.is_waiting and not records.is_archived(db, piece):
+            body = f"{reply.body}\n\n*Said on the parent task, [{parent.id}]({addresses.task(parent.id)}).*"
+            posting.tell(act, agents.actor_named(db, handle), piece.thread_id, body, {"copy_of": reply.id})
 
 
 def redact_copies(db: Connection, event: Redacted) -> None:
@@ -59,3 +58,13 @@ def redact_copies(db: Connection, event: Redacted) -> None:
              AND author_id = (SELECT author_id FROM messages WHERE id = ?1)"""
     for copy_id in db.column(sql, (event.id, subtasks.MAX_DESCENDANTS)) if event.kind == "message" else ():
         redaction.redact(event.act, copy_id)
+
+
+def report_result(act: Act, task: Task) -> None:
+    """To the person who asked, in their thread, unless its note is there already."""
+    note, root = records.last_note(act.db, task), reading.get(act.db, task.thread_id or 0)
+    if note and not mentions.resolve(act.db, note) and not records.is_archived(act.db, task):
+        asker = agents.actor_named(act.db, root.author)
+        notifies = {asker.id: asker.handle} if asker.kind == HUMAN and asker.id != act.actor.id else {}
+        meta = {"task": task.id, "is_result": True}
+        posting.post(act, Draft(note, None, root.id, [], meta, notifies=notifies, notice="record"))

@@ -192,3 +192,11 @@ def last_note(db: Connection, task: Task, by: str | None = None) -> str:
     sql = """SELECT body FROM task_events WHERE task_id = ? AND body IS NOT NULL AND actor = coalesce(?, actor)
              ORDER BY revision DESC"""
     return str(db.value(sql, (task.id, by)) or "")
+
+
+def submit_notes(db: Connection, task: Task) -> list[tuple[str, str]]:
+    """Who said what on handing it in, oldest first. Only the first says what it is; the rest say what was mended."""
+    sql = """SELECT actor, body FROM task_events WHERE task_id = ? AND body IS NOT NULL AND kind = 'update'
+             AND json_extract(data, '$.after.status') = 'review' AND json_extract(data, '$.before.status') != 'review'
+             ORDER BY revision"""
+    return list(dict.fromkeys(db.execute(sql, (task.id,)).fetchall()))

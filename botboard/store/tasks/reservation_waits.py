@@ -9,7 +9,6 @@ from botboard.core.errors import Conflict, Refusal
 from botboard.store.base import Act, Connection, agents, links, publish, texts
 from botboard.store.messages import posting
 from botboard.store.tasks import globs, guards, records, reservations, subtasks, waiting
-from botboard.store.tasks.model import ACTIVE
 from botboard.store.tasks.records import TaskChanged
 from botboard.store.tasks.reservations import ReservationsChanged
 
@@ -63,5 +62,7 @@ def grant(db: Connection, now: float) -> float | None:
 
 
 def end_with_task(db: Connection, event: TaskChanged) -> None:
-    if event.before and (event.task.assignee != event.before.assignee or event.task.status not in ACTIVE):
+    if event.before and (
+        event.task.assignee != event.before.assignee or event.task.status not in ("in_progress", "blocked")
+    ):
         db.execute("DELETE FROM reservation_waits WHERE task_id = ?", (event.task.id,))

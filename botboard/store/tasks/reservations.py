@@ -62,7 +62,7 @@ def reserve(act: Act, repo: str, typed_paths: Iterable[str], task_id: str, ttl: 
         raise Conflict(
             f"{quoted(clash['path'], 120)} overlaps {quoted(clash['pattern'], 120)}, which {clash['holder']} holds"
             f"{for_task} until {clash['expires_at']}. Nothing was reserved;"
-            f" work elsewhere, wait for it with `wait`, or ask @{clash['holder']}."
+            f" work elsewhere, queue for it with `wait` (`--wait` on the command line), or ask @{clash['holder']}."
         )
     same = next((own for own in held if (own["holder"], own["paths"]) == (me, paths)), None)
     if not same and sum(len(own["paths"]) for own in held) + len(paths) > MAX_IN_A_REPOSITORY:

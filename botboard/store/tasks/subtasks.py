@@ -14,6 +14,9 @@ MAX_DESCENDANTS = 1000
 # The thread that a standby bot's open turn is about.
 THREAD_OF_TURN: Hook[[Actor], int | None] = Hook()
 
+# The standby bot that a thread is on offer to right now.
+BOT_LOOKING_AT: Hook[[int], str | None] = Hook()
+
 # One with no channel is offered to nobody, so it is waited for only once it is someone's.
 _FROM_THREAD = "origin = ? AND parent IS NULL AND (channel IS NOT NULL OR status != 'open')"
 

@@ -24,11 +24,13 @@ def follow(db: Connection, event: TaskChanged) -> None:
     if before and before.parent and before.parent != task.parent:
         settle(act, before.parent, "Its other pieces have all ended.")
     is_new_status = before is not None and before.status != task.status
-    if parent := subtasks.parent_of(db, task):
+    parent = subtasks.parent_of(db, task)
+    if parent:
         settle(act, parent.id, "Its pieces have all ended.")
         if is_new_status and task.status in ("blocked", *ENDED):
             _tell_if_stuck(act, records.get(db, parent.id), task)
-    elif task.origin and is_new_status and task.status in ("blocked", *ENDED):
+    is_its_makers = parent is not None and parent.status not in ENDED and parent.assignee == task.created_by
+    if task.origin and not is_its_makers and is_new_status and task.status in ("blocked", *ENDED):
         _tell_maker(act, task)
     if is_new_status and task.status == "cancelled":
         waits_for_it = f"""is_waiting AND status IN {ACTIVE}
@@ -79,7 +81,7 @@ def _tell_if_stuck(act: Act, parent: Task, changed: Task) -> None:
 
 
 def _tell_maker(act: Act, task: Task) -> None:
-    """Of tasks that it made in a thread which is no task."""
+    """Of tasks that it made in a thread which is no task of its own."""
     siblings = [own for own in subtasks.made_in(act.db, task.origin) if own.created_by == task.created_by]
     if siblings and (_newly_stuck(act.db, siblings, task) or not subtasks.unfinished(siblings)):
         _wake(act, task.created_by, task.origin, "there is news of the tasks that you made here.", siblings, {})

@@ -111,6 +111,8 @@ class _Brakes(NamedTuple):
     bots: set[str]
     projects: set[str]
     loop_limit: int
+    # The threads that this pass has given to a bot or to a merge.
+    threads: set[int]
 
 
 def assign(db: Connection, idle: Collection[int], parked: Collection[int], loop_limit: int, now: float) -> list[Batch]:
@@ -123,7 +125,9 @@ def assign(db: Connection, idle: Collection[int], parked: Collection[int], loop_
     if any(hold.scope == "fleet" for hold in held):
         return steps
     bots_held, projects_held = ({own.subject.lower() for own in held if own.scope == one} for one in ("bot", "project"))
-    brakes = _Brakes(bots_held, projects_held, loop_limit)
+    brakes = _Brakes(
+        bots_held, projects_held, loop_limit, {own.items[0].root.id for own in steps if own.items[0].why == "merge"}
+    )
     idle = set(idle) - running - {batch.bot.agent_id for batch in steps}
     called = db.column(
         """SELECT DISTINCT agent_id FROM deliveries WHERE wake = 'due' AND wake IS NOT NULL AND state != 'handled'
@@ -136,6 +140,7 @@ def assign(db: Connection, idle: Collection[int], parked: Collection[int], loop_
     for agent_id in batches.keys() & called:
         _add_addressed(db, batches[agent_id], brakes, now)
         _add_reminders(db, batches[agent_id], brakes, now)
+        brakes.threads.update(item.root.id for item in batches[agent_id].items)
     busy = {agent_id for agent_id, batch in batches.items() if batch.items}
     everyone = functools.cache(lambda: _at_work(db, {*parked, *running}, brakes, now))
     for review in ASSIGN_REVIEWS(db, functools.cache(lambda: _at_work(db, idle - busy, brakes, now)), everyone, now):
@@ -163,7 +168,7 @@ def _add_addressed(db: Connection, batch: Batch, brakes: _Brakes, now: float) ->
                 deliveries.apply(db, deliveries.Transition.MUTE, deliveries.OF_MESSAGE, bot.agent_id, message_id)
             elif loops.stops(db, bot, message, item.cause, brakes.loop_limit, now):
                 deliveries.apply(db, deliveries.Transition.HOLD, deliveries.OF_MESSAGE, bot.agent_id, message_id)
-            elif _is_in_other_hands(db, item):
+            elif _is_in_other_hands(db, item, brakes):
                 put_off.append(message_id)
             # A last try runs alone, so that the message at fault takes no other down with it.
             elif batch.fits(db, item) and not (batch.items and tries == MAX_TRIES - 1):
@@ -200,11 +205,14 @@ def _is_still_its(task: Task, bot: Standby) -> bool:
     return task.assignee == bot.handle and task.status in ("assigned", "in_progress", "blocked")
 
 
-def _is_in_other_hands(db: Connection, item: BatchItem) -> bool:
-    """Whoever had the task before is still at it. A reviewer and a step each have a copy of its files."""
+def _is_in_other_hands(db: Connection, item: BatchItem, brakes: _Brakes) -> bool:
+    """Another bot is in its workspace, or it is being merged. A reviewer and a check each have a copy of its files."""
     takes_over = item.place.delivers or item.root.id != item.message.thread_id
-    others = turns.on_thread(db, item.root.id) if item.task else []
-    return any((takes_over or turn.is_cut) and not turn.is_step and turn.cause != "review" for turn in others)
+    others = turns.on_thread(db, item.root.id) if item.task or item.place.delivers else []
+    is_given_away = item.place.delivers and item.root.id in brakes.threads
+    return is_given_away or any(
+        (takes_over or turn.is_cut) and turn.cause not in ("check", "review") for turn in others
+    )
 
 
 def _add_reminders(db: Connection, batch: Batch, brakes: _Brakes, now: float) -> None:
@@ -214,7 +222,9 @@ def _add_reminders(db: Connection, batch: Batch, brakes: _Brakes, now: float) ->
         is_still_its = task.status == "in_progress" and task.assignee == batch.bot.handle and not task.is_expired(now)
         if not is_still_its or task.is_waiting or item.place.is_archived or task.title == REDACTED:
             db.execute("DELETE FROM reminders WHERE task_number = ?", (task.number,))
-        elif batch.fits(db, item) and item.place.key not in brakes.projects:
+        elif (
+            batch.fits(db, item) and item.place.key not in brakes.projects and not _is_in_other_hands(db, item, brakes)
+        ):
             batch.items.append(item)
 
 
@@ -238,7 +248,7 @@ def _add_offers(
             able = [min(free, key=lambda batch: _unfitness(batch.bot, offer, place, wanted))]
         batch = able[0]
         item = BatchItem("backlog" if root.id <= batch.bot.started_through else "offer", root, place, cause, root, task)
-        if _is_in_other_hands(db, item):
+        if _is_in_other_hands(db, item, brakes):
             continue
         is_old = item.why == "backlog" and not offer.is_task and all(own.why == "backlog" for own in batch.items)
         has_failed_it = offer.moves and offer.offered_to == batch.bot.agent_id

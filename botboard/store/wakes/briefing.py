@@ -32,6 +32,7 @@ LAUNCHERS_SHARE = 8 / 9
 
 class TaskNote(TypedDict):
     id: str
+    has_pieces: bool
     status: str
     owner: str | None
     claim_expires_at: str | None
@@ -64,7 +65,7 @@ class Workspace(TypedDict):
     # Unless it is the bot's own work, it gets a copy that is thrown away.
     is_own: bool
     head: str | None
-    step: Literal["check", "merge"] | None
+    step: Literal["push", "check", "merge"] | None
     # This box may have work on it that is not pushed.
     must_push: bool
     red_base: str | None
@@ -121,6 +122,8 @@ class Briefing(TypedDict):
     workspace: Workspace | None
     # Of the first item's task, the nearest first.
     parents: list[Parent]
+    # That task's own, when its children have ended.
+    request: Parent | None
     children: list[Child]
 
 
@@ -171,7 +174,7 @@ def open_turn(db: Connection, batch: Batch, lease: float, now: float) -> Briefin
         "repositories": first.place.repositories if place else [],
         "areas": _areas(db, bot, batch.items),
         "items": items,
-        "meanwhile": [_as_it_is(message.compact()) for message in lines],
+        "meanwhile": [_as_it_is(own.compact()) for own in lines if not _is_clutter(db, own, first)],
         "work": [f"review-{turn.id}-{int(now)}"]
         if is_review
         else list(dict.fromkeys(sessions.work_of(item.root) for item in batch.items)),
@@ -181,7 +184,10 @@ def open_turn(db: Connection, batch: Batch, lease: float, now: float) -> Briefin
         "lease": lease * LAUNCHERS_SHARE,
         "threads": list(dict.fromkeys(item.root.id for item in batch.items)),
         "workspace": OPEN_WORKSPACE(db, bot, first, now) if may_work else None,
-        "parents": [] if is_step or not first.task else _parents(db, bot, first.task),
+        "parents": []
+        if is_step or not first.task
+        else [_request(db, bot, own) for own in subtasks.ancestors(db, first.task)],
+        "request": _request(db, bot, first.task) if first.task and first.why == "children" else None,
         "children": [] if is_step else _children(db, bot, first),
     }
 
@@ -207,18 +213,19 @@ def _brief_item(db: Connection, bot: Standby, item: BatchItem) -> BriefingItem:
         "message": _as_it_is(message.full()),
         "is_repeat": last_outcome not in (None, "ok") and item.why not in STEPS,
         "reply_only": None if is_its_own or item.why in STEPS else item.place.hindrance(bot),
-        "task": task and _task_note(bot, task),
+        "task": task and _task_note(db, bot, task),
         "thread_preview": root.preview if root and bot.listens_to(root.author) else None,
         "question": asks.question_answered_by(db, message.id),
     }
 
 
-def _task_note(bot: Standby, task: Task) -> TaskNote:
+def _task_note(db: Connection, bot: Standby, task: Task) -> TaskNote:
     is_heard = bot.listens_to(task.created_by)
     return {
         "id": task.id,
         "status": task.status,
         "owner": task.assignee,
+        "has_pieces": bool(subtasks.unfinished(subtasks.children(db, task))),
         "claim_expires_at": iso(int(task.claim_expires_at))
         if task.claim_expires_at and not task.is_lease_still
         else None,
@@ -227,26 +234,21 @@ def _task_note(bot: Standby, task: Task) -> TaskNote:
     }
 
 
-def _parents(db: Connection, bot: Standby, task: Task) -> list[Parent]:
+def _request(db: Connection, bot: Standby, task: Task) -> Parent:
     by_people = f"""SELECT m.id FROM messages AS m INDEXED BY messages_by_thread JOIN agents ON agents.id = author_id
                     WHERE thread_id = ?1 AND m.id > ?1 AND kind = '{HUMAN}' AND notice IS NULL
                     ORDER BY m.id DESC LIMIT {MAX_LINES}"""
-    found: list[Parent] = []
-    for parent in subtasks.ancestors(db, task):
-        root = reading.get(db, parent.thread_id or 0)
-        request = f"{parent.title}\n\n{parent.description}".strip() if root.notice else root.body
-        replies = [reading.get(db, message_id) for message_id in db.column(by_people, (root.id,))]
-        heard = paging.take(
-            (own for own in replies if bot.listens_to(own.author)), MAX_LINES, MAX_REPLY_BYTES, Message.full
-        )
-        found.append(
-            {
-                "id": parent.id,
-                "request": request if bot.listens_to(root.author) else "",
-                "replies": [_as_it_is(reply.full()) for reply in reversed(heard.items)],
-            }
-        )
-    return found
+    root = reading.get(db, task.thread_id or 0)
+    request = f"{task.title}\n\n{task.description}".strip() if root.notice else root.body
+    replies = [reading.get(db, message_id) for message_id in db.column(by_people, (root.id,))]
+    heard = paging.take(
+        (own for own in replies if bot.listens_to(own.author)), MAX_LINES, MAX_REPLY_BYTES, Message.full
+    )
+    return {
+        "id": task.id,
+        "request": request if bot.listens_to(root.author) else "",
+        "replies": [_as_it_is(reply.full()) for reply in reversed(heard.items)],
+    }
 
 
 def _children(db: Connection, bot: Standby, item: BatchItem) -> list[Child]:
@@ -262,7 +264,14 @@ def _children(db: Connection, bot: Standby, item: BatchItem) -> list[Child]:
     ]
 
 
+def account_of(db: Connection, bot: Standby, task: Task) -> str:
+    """What its authors said on handing it in, each time."""
+    return "\nThen: ".join(note for actor, note in records.submit_notes(db, task) if bot.listens_to(actor))
+
+
 def _result(db: Connection, bot: Standby, task: Task) -> str:
+    if task.change.get("merged_commit"):
+        return account_of(db, bot, task)
     if bot.only_from:
         return records.last_note(db, task, task.assignee) if task.assignee and bot.listens_to(task.assignee) else ""
     return records.last_note(db, task, task.assignee if task.status == "done" else None)
@@ -317,6 +326,14 @@ def _meanwhile(db: Connection, bot: Standby, in_batch: set[int]) -> list[Message
         if len(lines) == MAX_LINES:
             break
     return lines[::-1]
+
+
+def _is_clutter(db: Connection, message: Message, item: BatchItem) -> bool:
+    """Where a project delivers: the record of other changes, and the request, which the prompt has whole."""
+    if not item.place.delivers:
+        return False
+    above = [own.thread_id for own in subtasks.ancestors(db, item.task)] if item.task else []
+    return bool(message.notice) or message.thread_id in above
 
 
 def _as_it_is(encoded: bytes) -> Any:

@@ -129,3 +129,9 @@ def withdraw_redacted(db: Connection, event: Redacted) -> None:
 
 def _was_offered(db: Connection, offer: Offer, task: Task) -> bool:
     return bool(db.value("SELECT 1 FROM agents WHERE id = ? AND handle = ?", (offer.offered_to, task.assignee)))
+
+
+def bot_looking_at(db: Connection, thread_id: int) -> str | None:
+    sql = "SELECT handle FROM offers JOIN agents ON id = offered_to WHERE thread_id = ? AND state = 'offered'"
+    handle: str | None = db.value(sql, (thread_id,))
+    return handle

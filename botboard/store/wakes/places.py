@@ -82,4 +82,6 @@ def rule_against_claim(db: Connection, actor: Actor, task: Task) -> str | None:
     place, turn = of(db, task.channel, task.thread_id), turns.running(db, actor.id)
     if place.delivers and turn and (turn not in turns.on_thread(db, task.thread_id) or turn.cause == "review"):
         return place.rule_against(bot) or "it is done in a workspace of its own; end your turn, and it will be offered"
+    if place.delivers and turn and task.assignee not in (None, actor.handle) and task.claimed_at:
+        return place.rule_against(bot) or "this turn has only a copy of its files; release it, and it will be offered"
     return place.rule_against(bot)

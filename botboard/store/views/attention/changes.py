@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from botboard.core.clock import MINUTE
 from botboard.store.base import Connection
 from botboard.store.delivery import changes
-from botboard.store.delivery.changes import NEVER, Change
+from botboard.store.delivery.changes import NEVER, RED_BASE, Change
 from botboard.store.tasks import records
 from botboard.store.views.attention.items import MAX_OF_A_KIND, Item, make
 from botboard.store.wakes import turns
@@ -19,12 +19,12 @@ def listed(db: Connection, now: float) -> Iterator[Item]:
     moving = changes.moving(db)[:MAX_OF_A_KIND]
     for project, turn_id, since in red:
         advice = "Push a fix, or ask a bot for one. Changes that fail on it wait, and no author is blamed."
-        if waiting := next((own.task_id for own in moving if own.project == project and own.problem), None):
+        if waiting := next((own.task_id for own in moving if own.project == project and own.problem == RED_BASE), None):
             text = f"The base of {project} fails its check by itself."
             yield make("red_base", project, text, advice, since=since, verbs=["retry"], turn=turn_id, task=waiting)
     for change in (own for own in moving if not own.is_with_forge or own.stage == "reviewing"):
         task = records.get(db, change.task_id)
-        is_told = any(project == change.project for project, *_ in red) and change.stage != "reviewing"
+        is_told = change.problem == RED_BASE and any(project == change.project for project, *_ in red)
         if changes.is_in_hand(db, task) and not is_told and (why := _hindrance(db, change, task.thread_id, now)):
             text = f"The change {task.title} is stuck at {change.stage}."
             yield make("change", task.id, text, why, verbs=("retry", "return"), task=task.id, revision=task.revision)

@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Iterator
 
+from botboard.core.clock import MINUTE
 from botboard.store.base import Connection
 from botboard.store.delivery import changes
 from botboard.store.projects import areas
@@ -25,7 +26,15 @@ _UNATTENDED = {
 
 
 def listed(db: Connection, now: float) -> list[Item]:
-    return [*_asks(db), *_tasks(db, now), *_stranded_tasks(db), *_requests(db, now), *_drafts(db), *_routines(db)]
+    return [
+        *_asks(db),
+        *_tasks(db, now),
+        *_stranded_tasks(db),
+        *_unoffered_tasks(db, now),
+        *_requests(db, now),
+        *_drafts(db),
+        *_routines(db),
+    ]
 
 
 def _asks(db: Connection) -> Iterator[Item]:
@@ -79,6 +88,16 @@ def _stranded_tasks(db: Connection) -> Iterator[Item]:
             revision=task.revision,
             depends_on=[other for other in task.depends_on if other not in lost],
         )
+
+
+def _unoffered_tasks(db: Connection, now: float) -> Iterator[Item]:
+    waiters = f"SELECT id FROM tasks WHERE status IN {ACTIVE} AND is_waiting"
+    awaited = f"""id IN (SELECT id FROM tasks WHERE parent IN ({waiters})
+                         UNION SELECT prerequisite_id FROM task_dependencies WHERE task_id IN ({waiters}))"""
+    is_for_nobody = "+status = 'open' AND channel IS NULL AND NOT (unmet OR is_waiting) AND updated_at < ?"
+    for task in tasks.select(db, f"{awaited} AND {is_for_nobody} LIMIT {MAX_OF_A_KIND}", (now - 10 * MINUTE,)):
+        advice = "Another task waits for it. It has no channel, so it is offered to no bot; assign it."
+        yield make("stranded", task.id, task.title, advice, verbs=["cancel"], revision=task.revision)
 
 
 def _requests(db: Connection, now: float) -> Iterator[Item]:

@@ -1,0 +1,21 @@
+"""git has one stash for all worktrees, from which another task could pop a branch's work."""
+
+import re
+
+from keeper.workspaces.workspace import Workspace
+
+
+def put_away(workspace: Workspace) -> None:
+    """Under refs of the branch's own, which nothing removes."""
+    if not workspace.repository.ask("rev-parse", "--quiet", "--verify", "refs/stash"):
+        return
+    with workspace.repository.locked():
+        for entry in reversed(workspace.git("stash", "list", "--format=%gd %H %gs").splitlines()):
+            name, commit, subject = entry.split(" ", 2)
+            if re.match(rf"(WIP on|On) {re.escape(workspace.branch or '')}:", subject):
+                workspace.git("update-ref", f"refs/stashed/{workspace.branch}/{commit}", commit)
+                workspace.git("stash", "drop", "--quiet", name)
+
+
+def kept(workspace: Workspace) -> list[str]:
+    return workspace.git("for-each-ref", "--format=%(objectname:short)", f"refs/stashed/{workspace.branch}/").split()
