@@ -89,6 +89,8 @@ class Claude(Harness):
                 self._denied.add(str(event.get("tool_use_id")))
             case "background_tasks_changed":
                 result.is_busy = any(at(task, "task_type") == "local_agent" for task in each(event, "tasks"))
+            case "compact_boundary":
+                result.note("Its context was full, so it summarised the session and went on.")
             case "model_fallback":
                 result.note(event.get("content"))
 

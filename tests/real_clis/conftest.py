@@ -17,6 +17,9 @@ base_url = "{url}/v1"
 env_key = "FAKE_KEY"
 request_max_retries = 0
 stream_max_retries = 0
+# Its sandbox lets all of /tmp be written, and only a test has its HOME there.
+[sandbox_workspace_write]
+exclude_slash_tmp = true
 [features]
 plugins = false
 apps = false
@@ -50,6 +53,8 @@ def variables(cli, model, home):
     url, path = model.url, {"PATH": f"{ROOT}/.clis/bin:{BOTBOARD.parent}:{os.defpath}", "SHELL": "/bin/bash"}
     # Two CLIs at once can keep the board from answering as soon as a hook expects.
     path["BOT_BOARD_HOOK_TIMEOUT"] = "20"
+    path["TMPDIR"] = str(home.with_name("tmp"))
+    home.with_name("tmp").mkdir()
     (home / ".codex").mkdir()
     (home / ".codex/config.toml").write_text(CODEX_CONFIG.format(url=url))
     (home / ".gemini").mkdir()

@@ -33,6 +33,16 @@ class OwnTool(NamedTuple):
     arguments: dict
 
 
+def writing(cli, path):
+    return {
+        "claude": OwnTool("Write", {"file_path": str(path), "content": "x"}),
+        "codex": f"apply_patch <<'E'\n*** Begin Patch\n*** Add File: {path.name}\n+x\n*** End Patch\nE",
+        "opencode": OwnTool("write", {"filePath": str(path), "content": "x"}),
+        "copilot": OwnTool("create", {"path": str(path), "file_text": "x"}),
+        "gemini": OwnTool("write_file", {"file_path": str(path), "content": "x"}),
+    }[cli]
+
+
 class FakeModel(ThreadingHTTPServer):
     daemon_threads = True
 
@@ -41,6 +51,8 @@ class FakeModel(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         # One for each request: a shell command, or a botboard tool's name and arguments, or a function of the request.
         self.calls = []
+        # A function of each request that `calls` has nothing for.
+        self.otherwise = None
         self.input_tokens = INPUT_TOKENS
         self.thinking_tokens = 0
         self.last_words = LAST_WORDS
@@ -70,7 +82,7 @@ class _Handler(BaseHTTPRequestHandler):
             return self._refuse(api)
         self.server.requests.append(request)
         self.server.paths.append(path)
-        call = self.server.calls.pop(0) if self.server.calls else None
+        call = self.server.calls.pop(0) if self.server.calls else self.server.otherwise
         call = call(request) if callable(call) else call
         if isinstance(call, tuple) and not isinstance(call, OwnTool):
             named = re.search(rf'"(\w*botboard[_-]+{call[0]})"', request)

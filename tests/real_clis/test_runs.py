@@ -6,20 +6,10 @@ import psutil
 import pytest
 
 from tests.keeper.bots import is_alive
-from tests.real_clis.fake_model import INPUT_TOKENS, LAST_WORDS, OUTPUT_TOKENS, OwnTool
+from tests.real_clis.fake_model import INPUT_TOKENS, LAST_WORDS, OUTPUT_TOKENS, OwnTool, writing
 from tests.support.process import ROOT, wait_until
 
 SECONDS = 120
-
-
-def writing(cli, path):
-    return {
-        "claude": OwnTool("Write", {"file_path": str(path), "content": "x"}),
-        "codex": f"apply_patch <<'E'\n*** Begin Patch\n*** Add File: {path.name}\n+x\n*** End Patch\nE",
-        "opencode": OwnTool("write", {"filePath": str(path), "content": "x"}),
-        "copilot": OwnTool("create", {"path": str(path), "file_text": "x"}),
-        "gemini": OwnTool("write_file", {"file_path": str(path), "content": "x"}),
-    }[cli]
 
 
 def events(box, turn=1):
@@ -115,8 +105,10 @@ def test_a_full_context_is_recovered_from_and_an_outage_loses_no_session(cli, st
     asked = box.person.say("A thread.")
     box.person.reply(asked["id"], "@ada the first question")
     first = box.turns(1, SECONDS)[0]
+    # Claude Code would get by through dropping the oldest messages. Its session's id is in every request.
+    refused = first["session"] if cli == "claude" else "the first question"
     for count, failure in ((2, "server_error"), (4, "context_full")):
-        model.failure, model.fails_only_with = failure, "the first question"
+        model.failure, model.fails_only_with = failure, refused
         box.person.reply(asked["id"], "@ada go on")
         box.turns(count, SECONDS)
         model.failure = None if count == 2 else failure
@@ -129,6 +121,21 @@ def test_a_full_context_is_recovered_from_and_an_outage_loses_no_session(cli, st
         "ok",
     ]
     assert [turn["session"] == first["session"] for turn in turns[2::2]] == [True, False]
+
+
+def test_claude_compacts_a_full_context_itself_and_keeps_its_session(cli, start, box, model):
+    if cli != "claude":
+        pytest.skip("the others leave it to the launcher")
+    start()
+    thread = box.person.say("A thread.")["id"]
+    for count, question in enumerate(("the first question", "the second"), start=1):
+        box.person.reply(thread, f"@ada {question}")
+        box.turns(count, SECONDS)
+    model.failure, model.fails_only_with = "context_full", "the first question"
+    box.person.reply(thread, "@ada the third")
+    turns = box.turns(3, SECONDS)
+    assert [(turn["outcome"], turn["session"]) for turn in turns] == [("ok", turns[0]["session"])] * 3
+    assert "@ada the third" in model.requests[-1] and "summarised the session" in str(events(box, 3))
 
 
 def test_claudes_subagents_are_counted_also_in_a_resumed_session(cli, start, box, model):
