@@ -10,6 +10,7 @@ from botboard.core.errors import Invalid, Refusal, TokenRequired, quoted
 from botboard.pages import dependency_graph
 from botboard.pages.visits import Pages, Visit, see_other
 from botboard.store.base import Act, Actor, Connection, agents
+from botboard.store.delivery.changes import find as find_change
 from botboard.store.messages import channels, reading, timelines
 from botboard.store.projects import areas
 from botboard.store.tasks import dependencies, details, documents, findings, lifecycle, listing, mail, records, subtasks
@@ -163,16 +164,20 @@ def _everything_about(db: Connection, task_id: str, viewer: Actor | None) -> dic
     task = records.get(db, task_id)
     pieces = subtasks.descendants(db, task)
     root = reading.get(db, task.thread_id or 0)
+    events = paging.first(listing.events(db, (0,), task.id, newest_first=True), EVENTS_SHOWN)
     return {
         "task": task,
         "parent": subtasks.parent_of(db, task),
-        "pieces": [(depth, piece, usage.of_task(db, piece.id)) for depth, piece in pieces[:PIECES_SHOWN]],
+        "pieces": [
+            (depth, piece, usage.of_task(db, piece.id), _rounds(db, piece)) for depth, piece in pieces[:PIECES_SHOWN]
+        ],
         "unfinished": len(subtasks.unfinished([piece for _, piece in pieces])),
         "turns": paging.first(turns.listed(db, turns.START, turns.Filters(task=task.id)), RELATED_SHOWN),
         **(_change(db, task, viewer) if task.change else {"change": None}),
         "pull_request": pull_requests.find(db, task.id, CHECKS_SHOWN),
         "work": states.described(task) if task.run_id else None,
-        "events": paging.first(listing.events(db, (0,), task.id, newest_first=True), EVENTS_SHOWN),
+        "events": events,
+        "notes": {status: _note_on_becoming(status, events) for status in ("review", "done")},
         "documents": paging.first(documents.listed(db, (0,), task.id), documents.MAX_PER_TASK),
         "findings": paging.first(findings.newest(db, findings.Scope(task=task.id)), RELATED_SHOWN),
         "direct": [reading.get(db, message_id) for message_id in mail.direct_about(db, task.id, RELATED_SHOWN)],
@@ -183,6 +188,19 @@ def _everything_about(db: Connection, task_id: str, viewer: Actor | None) -> dic
         "channel": channels.find(db, root.channel),
         "replies": timelines.latest(db, timelines.Subject(thread=root.id)),
     }
+
+
+def _note_on_becoming(status: str, newest_first: list[Any]) -> str:
+    for event in newest_first:
+        before, after = (event["data"].get(side) or {} for side in ("before", "after"))
+        if after.get("status") == status != before.get("status"):
+            return str(event["body"] or "")
+    return ""
+
+
+def _rounds(db: Connection, task: Task) -> int:
+    change = find_change(db, task.id)
+    return change.rounds if change else 0
 
 
 def _change(db: Connection, task: Task, viewer: Actor | None) -> dict[str, Any]:
