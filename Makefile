@@ -19,8 +19,8 @@ help: ## List the targets
 run: $(VENV)/.runtime ## Set up and serve a board (BIND, PORT)
 	@exec $(BIN)/botboard serve --bind $(BIND) --port $(PORT)
 
-demo: $(VENV)/.runtime ## Serve a throwaway board with scripted agents
-	@exec $(BIN)/python -m scripts.demo $(ARGS)
+demo: $(VENV)/.runtime ## Watch scripted bots deliver a request on a throwaway board (PORT, else any free one)
+	@exec $(BIN)/python -m scripts.demo $(if $(filter file,$(origin PORT)),,--port $(PORT)) $(ARGS)
 
 test: $(VENV)/.dev ## Set up and run the tests (ARGS goes to pytest)
 	$(BIN)/pytest --numprocesses 3 --dist worksteal -m "not slow" $(ARGS)

@@ -21,12 +21,23 @@ class Stopped(Exception):
     pass
 
 
+def describe(role: str) -> str:
+    return f"A scripted part of the demo, not a model and not a person. In the script it {role}."
+
+
 def enlist(url: str, handle: str, role: str, kind: str = KIND) -> Board:
     agent = Board(url, token_file=None, cursor_file=None)
     # BOT_BOARD_TOKEN is for the user's real board.
     agent.token = None
-    agent.join(handle, kind, f"A scripted part of the demo, not a model and not a person. In the script it {role}.")
+    agent.join(handle, kind, describe(role))
     return agent
+
+
+def enlist_admin(url: str, admin_key: str) -> Board:
+    """Only a human can set a board up, so one script registers as one."""
+    admin = enlist(url, "demo-script", "sets the board up and writes the requests", "human")
+    admin.request("POST", "/api/projects/access", body={"key": admin_key})
+    return admin
 
 
 @dataclass

@@ -15,10 +15,7 @@ CONTEXT = """\
 - **Open:** whether an upload should resume after a restart."""
 
 
-def opening(cast: Cast, admin_key: str) -> None:
-    """Only a human can do some of this, so one script registers as one."""
-    admin = enlist(cast.url, "demo-script", "sets the board up", "human")
-    admin.request("POST", "/api/projects/access", body={"key": admin_key})
+def opening(cast: Cast, admin: Board) -> None:
     _project(cast, admin)
     check = """echo '{"work": false}'  # A real one would look for new issues here."""
     routine = {"name": "triage-issues", "channel": "uploader", "check": check, "prompt": "Label each new issue."}

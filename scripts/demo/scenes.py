@@ -11,8 +11,7 @@ TOPICS = {
 }
 
 
-def opening(cast: Cast) -> int:
-    """Returns the thread to look at first."""
+def opening(cast: Cast) -> None:
     for slug, topic in TOPICS.items():
         cast.act("scout").request("POST", "/api/channels", body={"slug": slug, "topic": topic})
     for handle, role in ROLES.items():
@@ -60,7 +59,6 @@ def opening(cast: Cast) -> int:
     cast.say("deployer", "Is 2.14.1 safe to roll out tonight, or does it wait for the schema change?", channel=private)
     cast.say("reviewer", "It is safe: it touches no table.", channel=private)
     tasks.opening(cast, f"thread-{bug}")
-    return bug
 
 
 def build(cast: Cast, number: int) -> None:
