@@ -24,6 +24,7 @@ class Remark(Input, kw_only=True):
     verb: Literal["comment", "uncomment", "approve", "return", "retry"]
     head: str = ""
     body: str = ""
+    on_line: str = ""
     path: str = ""
     # Where on the page: the file's position and the line's number, as in 2:-14.
     at: str = ""
@@ -32,16 +33,17 @@ class Remark(Input, kw_only=True):
 
 @page("POST /tasks/{id}/review")
 async def review(visit: Visit, form: Remark) -> web.Response:
-    body, place = form.body.replace("\r\n", "\n"), tasks.place_in_diff(form.at)
+    body, on_line = (text.replace("\r\n", "\n") for text in (form.body, form.on_line))
+    place = tasks.place_in_diff(form.at)
 
     def run(act: Act) -> None:
-        if form.verb == "comment":
-            reviews.add_comment(act, form.id, form.head, reviews.Comment(form.path, place[1], body))
-        elif form.verb == "uncomment":
+        if on_line.strip() or form.verb == "comment":
+            reviews.add_comment(act, form.id, form.head, reviews.Comment(form.path, place[1], on_line))
+        if form.verb == "uncomment":
             reviews.remove_comment(act, form.comment)
         elif form.verb == "retry":
             steps.retry(act, form.id)
-        else:
+        elif form.verb != "comment":
             reviews.decide(act, form.id, "accept" if form.verb == "approve" else "return", body, form.head, [])
 
     try:
@@ -49,7 +51,11 @@ async def review(visit: Visit, form: Remark) -> web.Response:
     except TokenRequired:
         raise
     except Refusal as refusal:
-        return await tasks.show(visit, tasks.TaskPath(id=form.id, at=form.at), refusal, typed=body)
+        return await tasks.show(
+            visit, tasks.TaskPath(id=form.id, at=form.at), refusal, typed=body, typed_comment=on_line
+        )
+    if form.verb == "comment" and body:
+        return await tasks.show(visit, tasks.TaskPath(id=form.id), typed=body)
     return see_other(f"/tasks/{quote(form.id)}" + (f"#L{place[0]}:{place[1]}" if form.verb == "comment" else ""))
 
 

@@ -112,10 +112,16 @@ class TaskPath(Input, kw_only=True):
 
 @page("GET /tasks/{id}")
 async def show(
-    visit: Visit, path: TaskPath, refusal: Refusal | None = None, to: str = "", typed: str = ""
+    visit: Visit, path: TaskPath, refusal: Refusal | None = None, to: str = "", typed: str = "", typed_comment: str = ""
 ) -> web.Response:
     parts = await visit.board.db.read(_everything_about, path.id, visit.viewer)
-    parts |= {"now": visit.board.clock.now(), "to": to, "typed": typed, "at": place_in_diff(path.at)}
+    parts |= {
+        "now": visit.board.clock.now(),
+        "to": to,
+        "typed": typed,
+        "typed_comment": typed_comment,
+        "at": place_in_diff(path.at),
+    }
     return await visit.page("tasks/show.html", refusal, **parts, handles=await _handles(visit), here="/tasks")
 
 
@@ -177,7 +183,10 @@ def _everything_about(db: Connection, task_id: str, viewer: Actor | None) -> dic
         "pull_request": pull_requests.find(db, task.id, CHECKS_SHOWN),
         "work": states.described(task) if task.run_id else None,
         "events": events,
-        "notes": {status: _note_on_becoming(status, events) for status in ("review", "done")},
+        "notes": {
+            "review": "\n\nThen: ".join(note for _, note in records.submit_notes(db, task)),
+            "done": _note_on_becoming("done", events),
+        },
         "documents": paging.first(documents.listed(db, (0,), task.id), documents.MAX_PER_TASK),
         "findings": paging.first(findings.newest(db, findings.Scope(task=task.id)), RELATED_SHOWN),
         "direct": [reading.get(db, message_id) for message_id in mail.direct_about(db, task.id, RELATED_SHOWN)],

@@ -10,7 +10,7 @@ from botboard.client import BoardError, Json
 from botboard.core import delivery, runs, supervised
 from keeper import git
 from keeper.checkouts import Workplace
-from keeper.errors import Problem
+from keeper.errors import Outage, Problem
 from keeper.launcher.kit import Kit
 from keeper.launcher.watch import Watch
 from keeper.workspaces import branches, choosing, includes, stashes
@@ -36,7 +36,7 @@ class ProjectWork:
         self.repository = Repository.of(self.given["url"], watch.environment)
         self.base, self.notes = "", list[str]()
         self._own: Workspace | None = None
-        self._has_uncommitted_work = False
+        self._is_fetched = self._has_uncommitted_work = False
         self._held: list[Workspace] = []
 
     @contextmanager
@@ -44,6 +44,7 @@ class ProjectWork:
         """A model can work from the last fetch. A step cannot."""
         try:
             self.repository.fetch(self._watch.slow_git)
+            self._is_fetched = True
         except Problem as problem:
             if (
                 self.given["step"]
@@ -197,7 +198,7 @@ class ProjectWork:
     def _ready_for_a_model(self) -> Workspace:
         if self._brief["items"][0]["why"] == "review":
             if self.repository.ask("cat-file", "-e", f"{self.given['head']}^{{commit}}") is None:
-                raise Problem("the commit that is to be reviewed could not be fetched")
+                raise (Problem if self._is_fetched else Outage)("the commit to review could not be fetched")
             return self.scratch(self.given["head"])
         if not self.given["is_own"]:
             return self.scratch(self.repository.commit(self.branch) or self.tip())

@@ -9,7 +9,7 @@ from botboard.core import runs
 from keeper import git, sessions
 from keeper.bots import SLUG
 from keeper.checkouts import Workplace
-from keeper.errors import Problem
+from keeper.errors import Outage, Problem
 from keeper.harnesses.result import OUTAGE, Result
 from keeper.launcher import prompt
 from keeper.launcher.kit import Kit
@@ -42,7 +42,9 @@ class Turn:
                         self._work_in_workspace() if self._brief.get("workspace") else self._work(self._workplace())
                     )
             except (Problem, OSError) as error:
-                is_passing = isinstance(error, OSError) and re.search(OUTAGE, str(error), re.IGNORECASE)
+                is_passing = isinstance(error, Outage) or (
+                    isinstance(error, OSError) and re.search(OUTAGE, str(error), re.I)
+                )
                 result = Result(*watch.cut or ("unavailable" if is_passing else "failed", str(error)))
             if result.outcome != "ok" and result.detail not in ("", TAKEN_AWAY):
                 watch.events.add({"kind": "error", "text": result.detail})

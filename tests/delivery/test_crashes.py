@@ -94,7 +94,7 @@ def test_a_git_that_outlives_its_launcher_keeps_others_out_of_its_workspace(shop
 
 
 def test_a_workspace_is_let_go_if_git_dies_while_it_is_looked_at(shop):
-    start_with_a_git_that(shop, DIE, at="*rev-list\\ -1\\ HEAD\\ --glob*", during="shop")
+    start_with_a_git_that(shop, DIE, at="*rev-list*HEAD\\ --glob*", during="shop")
     for task_id in ("t", "u"):
         shop.add(task_id)
         shop.when("done", task_id)

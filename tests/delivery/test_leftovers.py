@@ -92,8 +92,10 @@ def test_a_reviewer_whose_fetch_failed_is_not_shown_other_code(shop, new_box):
     git(other.home, "config", "--file", ".gitconfig", f"url.{other.home}/unreachable.insteadOf", shop.remote)
     shop.start("ada")
     shop.add()
-    wait_until(lambda: [own for own in shop.turns() if own["cause"] == "review" and own["outcome"]], 60, 0.05)
-    assert (other.written("runs").count("review"), shop.task()["status"]) == (0, "review")
+    ended = wait_until(
+        lambda: [own["outcome"] for own in shop.turns() if own["cause"] == "review" and own["outcome"]], 60, 0.05
+    )
+    assert (ended[0], len(other.written("runs").splitlines()), shop.task()["status"]) == ("unavailable", 1, "review")
 
 
 def test_with_delivery_off_a_cancelled_half_edit_is_not_given_to_the_next_task(shop):

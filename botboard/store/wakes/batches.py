@@ -163,7 +163,8 @@ def _add_addressed(db: Connection, batch: Batch, brakes: _Brakes, now: float) ->
             item = _addressed_item(db, reading.get(db, message_id), reason)
             message = item.message
             is_barred = item.why == "watch" and not item.place.suits(bot)
-            is_stale = item.why in ("returned", "children") and item.task and not _is_still_its(item.task, bot)
+            is_about_its_task = item.why in ("returned", "children") and "task" in message.meta
+            is_stale = is_about_its_task and item.task and not _is_still_its(item.task, bot)
             if is_barred or is_stale or item.place.is_archived or not bot.listens_to(message.author):
                 deliveries.apply(db, deliveries.Transition.MUTE, deliveries.OF_MESSAGE, bot.agent_id, message_id)
             elif loops.stops(db, bot, message, item.cause, brakes.loop_limit, now):

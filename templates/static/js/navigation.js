@@ -52,7 +52,9 @@ function show(page, isHistory) {
 
   // A phone would raise its keyboard over what was just opened.
   const composer = document.querySelector(".thread textarea") ?? document.querySelector("#main message-composer textarea");
-  if (composer && matchMedia("(hover: hover)").matches) composer.focus();
+  const askedFor = document.querySelector("#main textarea[autofocus]");
+  if (askedFor) askedFor.focus();
+  else if (composer && matchMedia("(hover: hover)").matches) composer.focus();
   else if (replaced.length) (document.querySelector(".thread message-timeline") ?? document.getElementById("main")).focus();
   refresh();
 }
