@@ -918,10 +918,12 @@ CREATE TABLE reservation_waits (
 CREATE TABLE pull_requests (
     task_id     TEXT PRIMARY KEY REFERENCES tasks (id),
     project     TEXT NOT NULL REFERENCES projects (slug),
+    forge       TEXT NOT NULL,                 -- its address
     repo        TEXT NOT NULL,                 -- OWNER/NAME
     is_own      INTEGER NOT NULL,              -- it is of the task's change, and not merely linked
     is_followed INTEGER NOT NULL DEFAULT 1,
     number      INTEGER,                       -- null until it is opened
+    base        TEXT,                          -- that an own one was opened into
     former      INTEGER,                       -- the task's last, which was closed or merged
     described   TEXT,                          -- a digest of the text that it was last given
     snapshot    TEXT,                          -- JSON, as core/pull_requests.py has it

@@ -6,10 +6,12 @@ ALTER TABLE changes ADD COLUMN approved_on_forge TEXT;
 CREATE TABLE pull_requests (
     task_id     TEXT PRIMARY KEY REFERENCES tasks (id),
     project     TEXT NOT NULL REFERENCES projects (slug),
+    forge       TEXT NOT NULL,
     repo        TEXT NOT NULL,
     is_own      INTEGER NOT NULL,
     is_followed INTEGER NOT NULL DEFAULT 1,
     number      INTEGER,
+    base        TEXT,
     former      INTEGER,
     described   TEXT,
     snapshot    TEXT,

@@ -25,6 +25,8 @@ class Snapshot(TypedDict):
     url: str
     state: Literal["open", "closed", "merged"]
     is_draft: bool
+    branch: str
+    base: str
     head: str
     # Null while the forge is working it out.
     mergeable: bool | None
@@ -46,9 +48,14 @@ def requests_for_changes(snapshot: Snapshot) -> list[ForgeReview]:
     return [own for own in snapshot["reviews"] if own["can_write"] and own["verdict"] == "return"]
 
 
-def is_approved(snapshot: Snapshot) -> bool:
-    wanted = (True, "approve", snapshot["head"])
-    return any((own["can_write"], own["verdict"], own["head"]) == wanted for own in snapshot["reviews"])
+def approvals(snapshot: Snapshot) -> set[str]:
+    """Of its head, each as a key."""
+    counting = (own for own in snapshot["reviews"] if own["can_write"] and own["head"] == snapshot["head"])
+    return {f"approval {own['id']}" for own in counting if own["verdict"] == "approve"}
+
+
+def is_head_refused(snapshot: Snapshot) -> bool:
+    return any(own["head"] == snapshot["head"] for own in requests_for_changes(snapshot))
 
 
 def objections(snapshot: Snapshot) -> dict[str, Literal["check", "conflict"] | ForgeReview]:

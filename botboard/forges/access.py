@@ -1,18 +1,13 @@
 """Trying a token for each thing that it will have to do, with requests that change nothing."""
 
 from botboard.forges.client import Declined
-from botboard.forges.follower import MALFORMED
 from botboard.forges.forge import Forge
 
 
 async def problems(forge: Forge, base: str | None) -> list[str]:
-    try:
-        repository = await forge.repository()
-        base, can_push = base or repository["default_branch"], repository.get("permissions", {}).get("push", True)
-    except MALFORMED:
-        return ["The reply is not a forge's; are `kind` and `url` right?"]
-    found = [] if can_push else [f"The token's user has no write access to {forge.repo}."]
-    for probe in forge.probes(base):
+    repository = await forge.repository()
+    found = [] if repository["can_push"] else [f"The token's user has no write access to {forge.repo}."]
+    for probe in forge.probes(base or repository["default_branch"]):
         try:
             await forge.client.send(
                 probe.method, f"/repos/{forge.repo}{probe.path}", {} if probe.method == "POST" else None

@@ -3,7 +3,7 @@
 import asyncio
 import urllib.request
 from collections import OrderedDict, deque
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -22,7 +22,7 @@ MAX_CACHED_BYTES = 32_000_000
 
 
 class Trouble(Exception):
-    """With the forge or the token, and so with every pull request."""
+    """No answer, or a refusal of the token. `until` is when a rate limit ends."""
 
     def __init__(self, text: str, *, until: float = 0, is_passing: bool = False) -> None:
         super().__init__(text)
@@ -45,16 +45,24 @@ class Pace(NamedTuple):
 class Reply(NamedTuple):
     status: int
     headers: Mapping[str, str]
-    # Its end, if it is longer than MAX_REPLY_BYTES.
-    body: bytes
+    # With secrets masked, before anything can cut one in two. Only its end, beyond MAX_REPLY_BYTES.
+    body: str
 
     def json(self) -> Any:
-        return orjson.loads(self.body or b"null")
+        return orjson.loads(self.body or "null")
 
 
 class Client:
-    def __init__(self, session: aiohttp.ClientSession, clock: Clock, root: str, token: str, pace: Pace) -> None:
-        self._session, self._token, self._pace = session, token, pace
+    def __init__(
+        self,
+        session: aiohttp.ClientSession,
+        clock: Clock,
+        mask: Callable[[str], str],
+        root: str,
+        token: str,
+        pace: Pace,
+    ) -> None:
+        self._session, self._mask, self._token, self._pace = session, mask, token, pace
         self.clock, self._root = clock, URL(root)
         self._turn = asyncio.Lock()
         self._cache: OrderedDict[URL, Reply] = OrderedDict()
@@ -156,7 +164,7 @@ class Client:
                 async for chunk in response.content.iter_any():
                     kept += chunk
                     del kept[:-MAX_REPLY_BYTES]
-                return Reply(response.status, response.headers, bytes(kept))
+                return Reply(response.status, response.headers, self._mask(kept.decode(errors="replace")))
         except (aiohttp.ClientError, asyncio.TimeoutError, ValueError) as error:
             # The error's own words may hold a signed address, or the proxy's password.
             raise Trouble(f"{url.host} was not reached ({type(error).__name__}).", is_passing=True) from None

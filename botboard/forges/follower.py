@@ -26,8 +26,7 @@ LONGEST_PAUSE_IN_TROUBLE = 12
 HOURLY_REQUESTS = 900
 QUIET_SECONDS = 10 * MINUTE
 FAILURES_BEFORE_TELLING = 3
-# What comes of reading a reply that is not in the forge's shape.
-MALFORMED = (ValueError, LookupError, TypeError, AttributeError)
+LIMITED_SECONDS_BEFORE_TELLING = 5 * MINUTE
 
 log = logging.getLogger(__name__)
 
@@ -37,6 +36,7 @@ class _Look(NamedTuple):
     at: float
     quiet_since: float
     snapshot: Snapshot | None
+    failures: int
 
 
 class Follower:
@@ -46,7 +46,7 @@ class Follower:
         self._looks: dict[str, _Look] = {}
         self._hurried: set[str] = set()
         self._looking = asyncio.Lock()
-        self._failures, self._resume_at = 0, 0.0
+        self._failures, self._failing_since, self._resume_at = 0, 0.0, 0.0
         self._trouble: str | None = ""
 
     async def run(self) -> None:
@@ -91,40 +91,46 @@ class Follower:
 
     async def _try(self, task: str, version: tuple[Any, ...]) -> None:
         self._hurried.discard(task)
-        earlier = self._looks.get(task)
-        snapshot = earlier.snapshot if earlier else None
+        earlier = self._looks.get(task) or _Look(None, 0, 0, None, 0)
+        snapshot, failures = earlier.snapshot, 0
         try:
-            if followed := await self._board.db.read(records.find, task):
-                snapshot = await self._look_or_decline(followed)
+            try:
+                if followed := await self._board.db.read(records.find, task):
+                    snapshot = await self._look(self._forge_of(followed.repo), followed)
+            except Exception as error:
+                failures = earlier.failures + 1
+                await self._blame(task, error, failures)
         except Trouble as trouble:
-            self._failures += 1
-            pause = self._interval * min(2 ** min(self._failures - 1, 9), LONGEST_PAUSE_IN_TROUBLE)
-            self._resume_at = trouble.until or self._now() + pause
-            if not trouble.is_passing or (self._failures >= FAILURES_BEFORE_TELLING and not trouble.until):
-                await self._note_trouble(str(trouble))
+            await self._back_off(trouble)
         else:
             self._failures = 0
             await self._note_trouble(None)
-        is_same = earlier and (earlier.version, earlier.snapshot) == (version, snapshot)
-        quiet_since = earlier.quiet_since if earlier and is_same else self._now()
-        self._looks[task] = _Look(version, self._now(), quiet_since, snapshot)
+        quiet_since = earlier.quiet_since if (earlier.version, earlier.snapshot) == (version, snapshot) else self._now()
+        self._looks[task] = _Look(version, self._now(), quiet_since, snapshot, failures)
 
-    async def _look_or_decline(self, followed: Followed) -> Snapshot | None:
-        forge = self._forge_of(followed.repo)
-        try:
-            try:
-                return await self._look(forge, followed)
-            except Declined as declined:
-                await forge.repository()
-                if declined.status == 403:
-                    raise Trouble(f"The token lacks a permission on {forge.repo}: {declined}") from None
-                await self._write(records.note_problem, followed.task_id, f"The forge says: {declined}")
-                return None
-        except MALFORMED as error:
-            log.debug("a reply of the forge could not be read", exc_info=True)
-            raise Trouble(
-                f"Its reply is not as expected ({type(error).__name__}); are `kind` and `url` right?"
-            ) from None
+    async def _blame(self, task: str, error: Exception, failures: int) -> None:
+        """Raises a Trouble if it is the forge's. Otherwise it is this pull request's, and holds up no other."""
+        if isinstance(error, Trouble) and error.until:
+            raise error
+        await self._forge_of(await self._board.db.read(records.first_repo, self._project)).repository()
+        if not isinstance(error, Declined | Trouble | Refusal):
+            log.warning("the pull request of %s could not be followed", task, exc_info=error)
+            error = Trouble(f"Its pull request could not be read ({type(error).__name__}); see the board's log.")
+        if isinstance(error, Declined) or failures >= FAILURES_BEFORE_TELLING:
+            await self._write(
+                records.note_problem, task, f"The forge says: {error}" if isinstance(error, Declined) else str(error)
+            )
+
+    async def _back_off(self, trouble: Trouble) -> None:
+        now = self._now()
+        self._failing_since = self._failing_since if self._failures else now
+        self._failures += 1
+        self._resume_at = trouble.until or now + self._interval * min(
+            2 ** min(self._failures - 1, 9), LONGEST_PAUSE_IN_TROUBLE
+        )
+        has_lasted = now > self._failing_since + LIMITED_SECONDS_BEFORE_TELLING or not trouble.until
+        if not trouble.is_passing or (self._failures >= FAILURES_BEFORE_TELLING and has_lasted):
+            await self._note_trouble(str(trouble))
 
     async def _look(self, forge: Forge, followed: Followed) -> Snapshot | None:
         number = await self._open_or_update(forge, followed) if followed.is_own else followed.number
@@ -135,21 +141,23 @@ class Follower:
             method = await self._board.db.read(records.merge_method, followed.task_id)
             try:
                 await forge.merge(number, snapshot["head"], method)
-            except Declined as declined:
-                await self._write(forge_news.put_off_merge, followed.task_id, f"The forge refuses to merge: {declined}")
+            except (Declined, Trouble) as error:
+                await self._write(forge_news.put_off_merge, followed.task_id, f"The forge did not merge it: {error}")
             snapshot = await forge.read(number)
             await self._take_in(forge, followed.task_id, snapshot)
         return snapshot
 
     async def _open_or_update(self, forge: Forge, followed: Followed) -> int | None:
-        number, wanted = followed.number, await self._board.db.read(descriptions.due, followed.task_id)
-        if wanted and number is None:
-            base = wanted.base or (await forge.repository())["default_branch"]
-            number = await forge.open(wanted.branch, base, wanted.head, followed.former, wanted.title, wanted.body)
-        elif wanted and number:
-            await forge.describe(number, wanted.body)
-        if wanted:
-            await self._write(records.note_opened, followed.task_id, number, wanted.digest)
+        number, base = followed.number, followed.base
+        if wanted := await self._board.db.read(descriptions.due, followed.task_id):
+            if number is None:
+                base = wanted.base or (await forge.repository())["default_branch"]
+                number = await forge.open(wanted.branch, base, wanted.head, followed.former, wanted.title, wanted.body)
+            else:
+                # Its text is not worth holding it up for.
+                with suppress(Declined):
+                    await forge.describe(number, wanted.body)
+            await self._write(records.note_opened, followed.task_id, number, base, wanted.digest)
         return number
 
     async def _take_in(self, forge: Forge, task: str, snapshot: Snapshot) -> bool:
@@ -167,6 +175,5 @@ class Follower:
             await self._write(forge_troubles.note, self._project, text)
             self._trouble = text
 
-    async def _write(self, verb: Callable[..., Any], *outside: object) -> Any:
-        """Whatever the forge said may hold a secret."""
-        return await self._board.db.write(verb, *self._board.vault.mask(list(outside)), self._board.clock.now())
+    async def _write(self, verb: Callable[..., Any], *arguments: object) -> Any:
+        return await self._board.db.write(verb, *arguments, self._board.clock.now())

@@ -15,8 +15,10 @@ from botboard.forges.client import Client, Declined, Pace, Reply, Trouble
 
 Json = dict[str, Any]
 
+# What comes of reading a reply that is not in the forge's shape.
+MALFORMED = (ValueError, LookupError, TypeError, AttributeError)
 MOST_LOGS = 3
-LOG_BYTES_SEARCHED = 500_000
+LOG_CHARS_SEARCHED = 500_000
 ACCESS_KNOWN_SECONDS = 5 * MINUTE
 
 _STATUSES: dict[str, Result] = {"error": "failed", "failure": "failed"}
@@ -48,7 +50,7 @@ class Forge(ABC):
 
     def __init__(self, client: Client, repo: str) -> None:
         self.client, self.repo, self._path = client, repo, f"/repos/{repo}"
-        self._access: dict[str, tuple[float, bool]] = {}
+        self._access: dict[tuple[str, str], tuple[float, bool]] = {}
 
     @staticmethod
     @abstractmethod
@@ -79,9 +81,15 @@ class Forge(ABC):
 
     async def repository(self) -> Json:
         try:
-            return dict(await self.client.get(self._path))
+            found = await self.client.get(self._path)
+            return {
+                "default_branch": found["default_branch"],
+                "can_push": found.get("permissions", {}).get("push", True),
+            }
         except Declined as declined:
             raise Trouble(f"The token cannot see {self.repo}, or it is not there: {declined}") from None
+        except MALFORMED:
+            raise Trouble("Its reply is not as expected; are its `kind` and `url` right?") from None
 
     async def open(self, branch: str, base: str, head: str, former: int | None, title: str, body: str) -> int:
         """Unless an earlier try did, whose reply was lost. That one may even have been closed or merged since."""
@@ -105,6 +113,8 @@ class Forge(ABC):
             "url": pull["html_url"],
             "state": "merged" if pull["merged"] else "open" if is_open else "closed",
             "is_draft": bool(pull.get("draft")),
+            "branch": pull["head"]["ref"],
+            "base": pull["base"]["ref"],
             "head": head,
             "mergeable": self._mergeable(pull) if is_open else None,
             "merged_commit": _commit(pull.get("merge_commit_sha") or head) if pull["merged"] else None,
@@ -145,18 +155,18 @@ class Forge(ABC):
                 by_login[review["user"]["login"]].append(review)
         standing: list[ForgeReview] = []
         now = self.client.clock.monotonic()
-        self._access = {login: own for login, own in self._access.items() if own[0] > now - ACCESS_KNOWN_SECONDS}
+        self._access = {key: own for key, own in self._access.items() if own[0] > now - ACCESS_KNOWN_SECONDS}
         for login, reviews in by_login.items():
             for review in _standing(reviews):
-                if login not in self._access:
-                    self._access[login] = now, await self._can_write(login, reviews)
+                if (key := (login, review["state"])) not in self._access:
+                    self._access[key] = now, await self._can_write(login, reviews)
                 standing.append(
                     {
                         "id": int(review["id"]),
                         "reviewer": login[:100],
                         "verdict": _VERDICTS[review["state"]],
                         "head": review.get("commit_id"),
-                        "can_write": self._access[login][1],
+                        "can_write": self._access[key][1],
                     }
                 )
         return standing
@@ -167,10 +177,12 @@ async def log_from(request: Awaitable[Reply]) -> str:
     try:
         reply = await request
     except (Declined, Trouble) as error:
+        if isinstance(error, Trouble) and error.until:
+            raise
         return f"It could not be read: {error}"
     if "html" in reply.headers.get("Content-Type", ""):
         return "It could not be read: the forge answered with a page."
-    text = runs.without_colours(reply.body[-LOG_BYTES_SEARCHED:].decode(errors="replace"))
+    text = runs.without_colours(reply.body[-LOG_CHARS_SEARCHED:])
     lines = [re.sub(r"^\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z ?", "", line) for line in text.splitlines()]
     # What follows the error is the runner tidying up.
     errors = [number for number, line in enumerate(lines) if line.startswith("##[error]")]

@@ -69,8 +69,11 @@ class Gitea(Forge):
         return False if now >= since + CONFLICT_SECONDS else None
 
     async def _can_write(self, login: str, reviews: list[Json]) -> bool:
-        """Only an admin of the repository may ask. A review is `official` if its author may write or approve."""
-        try:
+        """Only an admin of the repository may ask. A review is `official` if its author's approval would count."""
+        with suppress(Declined):
             return await self._permission(login)
-        except Declined:
-            return any(review.get("official") for review in reviews)
+        if any(review.get("official") for review in reviews):
+            return True
+        # A writer who is not among a branch's approvers. Members of an organization who may only read are here too.
+        is_asking = reviews[-1]["state"] == "REQUEST_CHANGES"
+        return is_asking and login in {own["login"] for own in await self.client.get(f"{self._path}/assignees")}

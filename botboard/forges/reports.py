@@ -2,8 +2,8 @@
 
 from botboard.core import delivery, quoting
 from botboard.core.pull_requests import ForgeReview, Snapshot
-from botboard.forges.client import Declined
-from botboard.forges.forge import Forge
+from botboard.forges.client import Declined, Trouble
+from botboard.forges.forge import MALFORMED, Forge
 
 CHECKS_NAMED = 20
 LOG_BYTES = 4000
@@ -16,8 +16,10 @@ async def of_checks(forge: Forge, snapshot: Snapshot) -> str:
     lines += [f"And {len(failed) - CHECKS_NAMED} more."] if len(failed) > CHECKS_NAMED else []
     try:
         logs = await forge.failed_logs(snapshot["head"], failed)
-    except Declined as declined:
-        return "\n".join([*lines, f"No log could be read: {declined}"])
+    except (Declined, Trouble, *MALFORMED) as error:
+        if isinstance(error, Trouble) and error.until:
+            raise
+        return "\n".join([*lines, f"No log could be read: {error}"])
     for job, log in logs.items():
         lines += ["", f"The end of the log of {job[:200]}:", delivery.end_of(log, LOG_BYTES)]
     return "\n".join(lines)

@@ -70,7 +70,7 @@ class Watcher:
                 verdicts[repo] = now, await access.problems(self._forge(project, repo), base)
             except Trouble as trouble:
                 verdicts[repo] = now, [str(trouble)]
-        return list(self._board.vault.mask(verdicts[repo][1]))
+        return verdicts[repo][1]
 
     async def _update(self) -> None:
         async with self._updating:
@@ -92,5 +92,5 @@ class Watcher:
         kind = KINDS[settings["kind"]]
         key = kind.api_root(settings["url"]), token
         if key not in self._clients:
-            self._clients[key] = Client(self._session, self._board.clock, *key, kind.PACE)
+            self._clients[key] = Client(self._session, self._board.clock, self._board.vault.mask, *key, kind.PACE)
         return forges.setdefault(repo, kind(self._clients[key], repo))

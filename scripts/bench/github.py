@@ -43,6 +43,7 @@ class GitHub:
             "draft": False,
             "mergeable": None,
             "merge_commit_sha": "f" * 40,
+            "base": {"ref": "main"},
             "head": {"ref": branch, "label": f"o:{branch}", "sha": head, "repo": {"full_name": "o/game"}},
             **fields,
         }

@@ -173,3 +173,14 @@ def test_init_and_doctor_name_a_missing_permission_and_giteas_webhook_is_taken(g
     wait_until(lambda: box.person.request("GET", "/api/tasks/t/pull-request")["pull_request"]["head"])
     repository.status(head, "success")
     wait_until(lambda: box.person.request("GET", "/api/tasks/t/pull-request")["pull_request"]["result"] == "passed")
+
+
+def test_a_writer_who_is_not_among_the_approvers_can_ask_for_changes(shop, deliver_to):
+    repository = deliver_to()
+    rule = {"enable_approvals_whitelist": True, "approvals_whitelist_username": ["owner"]}
+    repository.call("PATCH", "/branch_protections/main", rule)
+    shop.add()
+    head = seen(shop)
+    repository.review(1, "REQUEST_CHANGES")
+    seen(shop, head)
+    assert "| wendy asks for changes. Read it." in shop.prompt("returned")

@@ -6,80 +6,13 @@ import pytest
 from aiohttp import web
 
 from botboard.core.clock import HOUR, MINUTE
-from botboard.forges.client import Pace
 from botboard.forges.github import GitHub as Adapter
-from botboard.web.forges import WATCHER
-from scripts.bench.github import TOKEN, GitHub, refusal
-from tests.delivery.by_hand import HEAD, LATER, MERGED, configure, queue, report, standing, start, step
+from scripts.bench.github import TOKEN, refusal
+from tests.delivery.by_hand import HEAD, LATER, MERGED, configure, queue, report, standing, step
 from tests.projects.support import P, batch, create_project, finish, poll, run
+from tests.pull_requests.support import URL, add, advice, check_run, review, shown, submit
 from tests.support.api import eventually
-from tests.support.webhooks import SECRET, hook
-
-URL = "https://github.com/o/game/pull/1"
-
-
-@pytest.fixture
-async def hub(pat, ada, clock, aiohttp_server, monkeypatch):
-    monkeypatch.setattr(Adapter, "PACE", Pace(Adapter.PACE.per_minute, 0))
-    made = GitHub(clock.now)
-    made.url = str((await aiohttp_server(made.application())).make_url("/api/v3"))
-    made.heads["botboard/t"] = HEAD
-    await create_project(pat, repositories=[{"url": "https://github.com/o/game"}])
-    for name, value in {"GH_TOKEN": TOKEN, "HOOK_SECRET": SECRET}.items():
-        await pat.call("PUT", f"/api/fleet/secrets/{name}", {"value": value})
-    forge = {"kind": "github", "url": made.url, "secret": "GH_TOKEN", "webhook_secret": "HOOK_SECRET"}
-    await configure(pat, mode="pull_request", review="none", forge=forge)
-    await start(ada)
-    return made
-
-
-@pytest.fixture
-def look(board, clock):
-    async def after(seconds=5 * MINUTE):
-        follower = await board.http.app[WATCHER].follower("game")
-        await follower.settle()
-        clock.advance(seconds)
-        await follower.settle()
-
-    return after
-
-
-async def submit(bot, head=HEAD, body="Mended, for @ada; fixes #3."):
-    turn = await poll(bot)
-    await bot.post("/api/tasks/t/submit", body=body)
-    await report(bot, turn, head=head)
-    await step(bot, "check", "passed", head=head)
-
-
-async def add(pat):
-    await pat.post(
-        "/api/tasks", 201, id="t", title="Mend it", channel="game", issue_url=URL.replace("pull/1", "issues/9")
-    )
-
-
-@pytest.fixture
-async def pull(hub, pat, ada, look):
-    await add(pat)
-    await submit(ada)
-    await look()
-    hub.pulls[1]["mergeable"] = True
-    return hub.pulls[1]
-
-
-def check_run(conclusion="success", name="test"):
-    return {"name": name, "status": "completed" if conclusion else "queued", "conclusion": conclusion}
-
-
-def review(number, login, state, head=HEAD, body=""):
-    return {"id": number, "user": {"login": login}, "state": state, "commit_id": head, "body": body}
-
-
-async def shown(caller):
-    return (await caller.get("/api/tasks/t/pull-request"))["pull_request"]
-
-
-async def advice(caller):
-    return [(item["kind"], item["advice"]) for item in (await caller.get("/api/attention"))["items"]]
+from tests.support.webhooks import hook
 
 
 async def test_it_is_opened_and_merged_only_when_its_checks_have_passed_and_github_has_worked_it_out(

@@ -48,4 +48,9 @@ def due(db: Connection, task_id: str) -> Description | None:
 
 def _as_text(text: str) -> str:
     """On the forge, @ada and #12 are another person and an issue, and "fixes #12" would close that."""
+    text = re.sub(
+        r"(?i)\b((?:close[sd]?|fix(?:e[sd])?|resolve[sd]?|reopen(?:s|ed)?):?\s+)([^\s`]{1,300}[#/!]\d+)",
+        r"\1`\2`",
+        text,
+    )
     return re.sub(r"(?<![\w`/&])[@#]\w[\w-]*(?![\w`-])", r"`\g<0>`", text)

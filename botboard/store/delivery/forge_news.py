@@ -49,10 +49,10 @@ def take_in(db: Connection, task_id: str, snapshot: Snapshot, texts: Mapping[str
         db, followed, snapshot=snapshot, problem=None, **{"changed_at": now} if is_news else {}
     )
     task, change = _linked(act, followed, snapshot), changes.find(db, task_id)
-    if snapshot["state"] == "merged":
+    if snapshot["state"] == "merged" and not is_astray(followed, snapshot):
         _merged(act, task, change, followed, snapshot)
-    elif snapshot["state"] == "closed":
-        _closed(act, task, followed)
+    elif snapshot["state"] != "open":
+        _closed(act, task, change, followed)
     elif keys := [key for key in untold(db, task_id, snapshot) if key in texts or key.startswith("conflict")]:
         _send_back(act, task, followed, project, keys, texts)
     elif followed.is_own and change and change.is_with_forge and project.delivery["mode"] == "pull_request":
@@ -71,6 +71,11 @@ def has_passed(snapshot: Snapshot, project: Project) -> bool:
     return result == "passed" or (result is None and not project.delivery["wait_for_ci"])
 
 
+def is_astray(followed: Followed, snapshot: Snapshot) -> bool:
+    """Someone has aimed it at another branch than the base."""
+    return followed.is_own and snapshot["base"] != followed.base
+
+
 def _linked(act: Act, followed: Followed, snapshot: Snapshot) -> Task:
     task = records.get(act.db, followed.task_id)
     with suppress(Invalid):
@@ -81,19 +86,24 @@ def _linked(act: Act, followed: Followed, snapshot: Snapshot) -> Task:
 
 def _merged(act: Act, task: Task, change: Change | None, followed: Followed, snapshot: Snapshot) -> None:
     """A link to some merged pull request does not stand in for the task's own commits, or for its pieces."""
-    if followed.is_own or not (task.is_waiting or (change and (change.head or change.stage in MOVING))):
+    if followed.is_own or not (
+        task.is_waiting or (change and (change.head or change.holder or change.stage in MOVING))
+    ):
         is_behind = change and change.head != snapshot["head"] and f"head {snapshot['head']}" in followed.told
         left = " Its branch has later commits, which are not in it." if is_behind else ""
         commits = snapshot["head"], snapshot["merged_commit"] or ""
         merges.record(act, task, change, *commits, f"See {task.pr_url}{left}")
 
 
-def _closed(act: Act, task: Task, followed: Followed) -> None:
+def _closed(act: Act, task: Task, change: Change | None, followed: Followed) -> None:
     """An owner who submits it again gets no second one: that takes a person's word."""
     key = f"closed {followed.number}"
-    if task.status == "review" or (task.status == "in_progress" and key not in followed.told):
+    if followed.is_own and f"replace {followed.number}" in followed.told:
+        if change and change.is_with_forge:
+            pull_requests.replace(act.db, followed)
+    elif task.status == "review" or (task.status == "in_progress" and key not in followed.told):
         pull_requests.mark_told(act.db, followed, key)
-        lifecycle.set_status(act, task, "blocked", "Its pull request was closed, and not merged.")
+        lifecycle.set_status(act, task, "blocked", "Its pull request was closed, and not merged into the base.")
 
 
 def _send_back(
@@ -120,15 +130,21 @@ def _go_on(act: Act, task: Task, change: Change, followed: Followed, project: Pr
             changes.apply(db, change, Transition.CHECK_AGAIN, act.now)
             submitting.end_turns_on(act, task, "someone pushed to its pull request")
         return False
-    if (approved := head if snapshots.is_approved(snapshot) else None) != change.approved_on_forge:
+    if (
+        approved := head if snapshots.approvals(snapshot).difference(followed.told) else None
+    ) != change.approved_on_forge:
         change = changes.note(db, change, approved_on_forge=approved)
     is_green = has_passed(snapshot, project)
     onward = Transition.ASK_FOR_REVIEW if changes.awaited(db, change, project) else Transition.QUEUE
-    if is_green or change.stage != "checking":
+    if (is_green and not snapshots.is_head_refused(snapshot)) or change.stage != "checking":
         with suppress(Refusal):
             change = changes.apply(db, change, onward, act.now)
             submitting.end_turns_on(act, task, "it was approved on the forge")
     is_held = holds.is_paused(db, act.now, project=project.slug) or turns.on_thread(db, task.thread_id)
     is_allowed = project.delivery["auto_merge"] and not is_held
-    is_clear = is_green and snapshot["mergeable"] and not (snapshot["is_draft"] or snapshots.objections(snapshot))
+    is_clear = (
+        is_green
+        and snapshot["mergeable"]
+        and not (snapshot["is_draft"] or is_astray(followed, snapshot) or snapshots.objections(snapshot))
+    )
     return bool(change.stage == "merging" and is_allowed and is_clear and (change.retry_at or 0) <= act.now)

@@ -4,15 +4,16 @@ import json
 from typing import Any, NamedTuple
 
 from botboard.core import git_urls
+from botboard.core import pull_requests as snapshots
 from botboard.core.pull_requests import Snapshot
-from botboard.store.base import Connection, publish
+from botboard.store.base import HUMAN, Act, Connection, publish
 from botboard.store.delivery import changes
 from botboard.store.delivery.changes import Change
 from botboard.store.projects import areas, forge_settings
 from botboard.store.projects.areas import Project
 from botboard.store.projects.forge_settings import ForgeSettings
 from botboard.store.projects.setup import DeliveryConfigured
-from botboard.store.tasks import records
+from botboard.store.tasks import lifecycle, records
 from botboard.store.tasks.model import ENDED, Task
 from botboard.store.tasks.records import TaskChanged
 
@@ -24,10 +25,12 @@ class Followed(NamedTuple):
 
     task_id: str
     project: str
+    forge: str
     repo: str
     is_own: bool
     is_followed: bool
     number: int | None
+    base: str | None
     former: int | None
     described: str | None
     snapshot: Snapshot | None
@@ -63,6 +66,10 @@ def versions(db: Connection, project: str) -> dict[str, tuple[Any, ...]]:
     return {task_id: tuple(rest) for task_id, *rest in db.execute(sql, (project,))}
 
 
+def first_repo(db: Connection, project: str) -> str:
+    return git_urls.full_name(areas.get(db, project).project.urls[0])
+
+
 def merge_method(db: Connection, task_id: str) -> str:
     (followed,) = select(db, "task_id = ?", task_id)
     return areas.get(db, followed.project).project.delivery["merge_method"]
@@ -80,9 +87,9 @@ def mark_told(db: Connection, followed: Followed, *keys: str) -> Followed:
     return note(db, followed, told=list(dict.fromkeys([*followed.told, *keys]))[-KEYS_KEPT:])
 
 
-def note_opened(db: Connection, task_id: str, number: int, described: str, now: float) -> None:
+def note_opened(db: Connection, task_id: str, number: int, base: str, described: str, now: float) -> None:
     for followed in select(db, "task_id = ? AND is_own", task_id):
-        note(db, followed, number=number, described=described, changed_at=now)
+        note(db, followed, number=number, base=base, described=described, changed_at=now)
 
 
 def note_problem(db: Connection, task_id: str, problem: str, now: float) -> None:
@@ -90,38 +97,64 @@ def note_problem(db: Connection, task_id: str, problem: str, now: float) -> None
         note(db, followed, problem=problem, changed_at=now)
 
 
-def hand_over(db: Connection, change: Change, project: Project, now: float) -> None:
+def hand_over(act: Act, change: Change, project: Project) -> None:
     """A step has pushed the change, and the forge takes it from here."""
-    followed, repo = find(db, change.task_id), git_urls.full_name(project.urls[0])
-    if not (followed and followed.is_own and followed.repo == repo):
-        followed = _start(db, change.task_id, project, repo, now, is_own=True)
-    mark_told(db, note(db, followed, is_followed=True, changed_at=now), f"head {change.head}")
+    db, followed = act.db, find(act.db, change.task_id)
+    linked = followed.snapshot if followed and not followed.is_own else None
+    if linked and linked["state"] == "open" and linked["branch"] != changes.branch_of(change.task_id):
+        why = "It links to an open pull request of another branch. To get one of its own, take the link off."
+        lifecycle.set_status(act, records.get(db, change.task_id), "blocked", why)
+        return
+    if not (followed and followed.is_own):
+        followed = _start(db, change.task_id, project, first_repo(db, project.slug), act.now, is_own=True)
+    mark_told(db, note(db, followed, is_followed=True, changed_at=act.now), f"head {change.head}")
     changes.note(db, change, is_with_forge=True)
+
+
+def spend_approvals(db: Connection, task_id: str) -> None:
+    """They were given before a reviewer sent it back."""
+    if (followed := find(db, task_id)) and followed.snapshot:
+        mark_told(db, followed, *snapshots.approvals(followed.snapshot))
+
+
+def replace(db: Connection, followed: Followed) -> None:
+    """An own one that has ended, so that the next submit opens another."""
+    note(db, followed, number=None, former=followed.number, snapshot=None)
 
 
 def follow_task(db: Connection, event: TaskChanged) -> None:
     act, before, task, kind = event
     followed = find(db, task.id) if task.pr_url or task.change or (before and before.pr_url) else None
-    is_sent_on = before and before.status == "blocked" != task.status and act.actor.handle != before.assignee
-    has_ended = followed and followed.snapshot and followed.snapshot["state"] != "open"
+    is_sent_on = before and before.status == "blocked" != task.status and act.actor.kind == HUMAN
     if followed and task.status in ENDED:
         note(db, followed, is_followed=False)
-    elif followed and has_ended and (kind == "reopen" or is_sent_on):
-        # A person wants more done, so that one is history, and the next submit opens another.
-        afresh = {"number": None, "former": followed.number, "snapshot": None} if followed.is_own else {}
-        note(db, followed, is_followed=False, **afresh)
+    elif followed and kind == "reopen" and followed.snapshot and followed.snapshot["state"] == "merged":
+        if followed.is_own:
+            replace(db, followed)
     elif followed and (kind == "reopen" or is_sent_on):
-        note(db, followed, is_followed=True, rounds=0)
+        is_closed = followed.snapshot and followed.snapshot["state"] != "open"
+        mark_told(
+            db, note(db, followed, is_followed=True, rounds=0), *([f"replace {followed.number}"] if is_closed else [])
+        )
     if task.pr_url != (before and before.pr_url) and not (followed and followed.is_own):
         _follow_link(db, task, act.now)
 
 
 def follow_settings(db: Connection, event: DeliveryConfigured) -> None:
     project = areas.get(db, event.project).project
-    names = set(map(git_urls.full_name, project.urls)) if project.delivery["forge"] else set()
-    for followed in select(db, "project = ? AND is_followed", project.slug):
-        if followed.repo not in names:
+    forge = project.delivery["forge"]
+    names = list(map(git_urls.full_name, project.urls)) if forge else []
+    for followed in select(
+        db, f"project = ? AND task_id IN (SELECT id FROM tasks WHERE status NOT IN {ENDED})", project.slug
+    ):
+        if (
+            not forge
+            or followed.forge != forge["url"]
+            or followed.repo not in (names[:1] if followed.is_own else names)
+        ):
             _forget(db, followed.task_id)
+            if (change := changes.find(db, followed.task_id)) and change.is_with_forge:
+                changes.apply(db, change, changes.Transition.CHECK_AGAIN, event.now)
     unfollowed = f"pr_url IS NOT NULL AND status NOT IN {ENDED} AND id NOT IN (SELECT task_id FROM pull_requests)"
     for task in records.select(db, unfollowed) if names else ():
         _follow_link(db, task, event.now)
@@ -130,7 +163,7 @@ def follow_settings(db: Connection, event: DeliveryConfigured) -> None:
 def _follow_link(db: Connection, task: Task, now: float) -> None:
     """A task in no project counts as of the one that has the repository."""
     _forget(db, task.id)
-    if not task.pr_url or task.status in ENDED or task.run_id:
+    if not task.pr_url or task.status in ENDED or task.run_id or task.change.get("stage") in changes.MOVING:
         return
     area = areas.of_channel(db, task.channel) if task.channel else None
     for project in [area.project] if area else _with_a_forge(db):
@@ -147,7 +180,17 @@ def _with_a_forge(db: Connection) -> list[Project]:
 
 def _start(db: Connection, task_id: str, project: Project, repo: str, now: float, *, is_own: bool) -> Followed:
     _forget(db, task_id)
-    db.insert("pull_requests", task_id=task_id, project=project.slug, repo=repo, is_own=is_own, changed_at=now)
+    forge = project.delivery["forge"]
+    assert forge
+    db.insert(
+        "pull_requests",
+        task_id=task_id,
+        project=project.slug,
+        forge=forge["url"],
+        repo=repo,
+        is_own=is_own,
+        changed_at=now,
+    )
     publish(db, PullRequestUpdated(task_id))
     return select(db, "task_id = ?", task_id)[0]
 

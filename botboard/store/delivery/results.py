@@ -106,7 +106,7 @@ def _after_step(act: Act, turn: Turn, task: Task, change: Change, project: Proje
     ):
         steps.hurry(db, project.slug)
     if is_for_forge:
-        pull_requests.hand_over(db, changes.apply(db, change, Transition.CHECK_AGAIN, act.now), project, act.now)
+        pull_requests.hand_over(act, changes.apply(db, change, Transition.CHECK_AGAIN, act.now), project)
     elif result == "passed" and change.stage == "checking":
         onward = Transition.ASK_FOR_REVIEW if changes.awaited(db, change, project) else Transition.QUEUE
         changes.apply(db, change, onward, act.now)

@@ -7,7 +7,7 @@ from botboard.core.clock import MINUTE
 from botboard.core.errors import Conflict, Forbidden, Invalid
 from botboard.store.base import Act, Connection, texts
 from botboard.store.base.redactions import Redacted
-from botboard.store.delivery import changes, returns, submitting
+from botboard.store.delivery import changes, pull_requests, returns, submitting
 from botboard.store.delivery.changes import MOVING, Change, Transition
 from botboard.store.messages import mentions, posting
 from botboard.store.projects import areas
@@ -67,6 +67,7 @@ def judge(db: Connection, act: Act, task: Task, verdict: Verdict, body: str) -> 
     if verdict == "accept":
         changed = _approve(act, task, change, details)
     elif details:
+        pull_requests.spend_approvals(db, task.id)
         changed = returns.send_back(
             act, task, change, project, f"{act.actor.handle} reviewed it, and asks for changes.", details
         )

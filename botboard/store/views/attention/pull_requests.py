@@ -24,8 +24,12 @@ def listed(db: Connection, now: float) -> Iterator[Item]:
         problem, since = troubles[project]
         advice = f"{problem} It is tried again by itself, and its pull requests wait."
         yield make("forge", project, f"The forge {url} cannot be used.", advice, since=since)
+    said: set[tuple[str, str | None]] = set()
     for followed in pull_requests.select(db, f"is_followed ORDER BY changed_at LIMIT {5 * MAX_OF_A_KIND}"):
-        if followed.project not in troubles and (why := _hindrance(db, followed, now)):
+        # A permission that the token lacks is the same problem for each of them.
+        is_said = followed.project in troubles or (followed.project, followed.problem) in said
+        said |= {(followed.project, followed.problem)} if followed.problem else set()
+        if not is_said and (why := _hindrance(db, followed, now)):
             task = records.get(db, followed.task_id)
             text, verbs = f"The pull request of {task.title} waits.", ["return"] if task.status == "review" else []
             yield make("pull_request", task.id, text, why, task.pr_url or "", verbs=verbs, revision=task.revision)
@@ -51,8 +55,10 @@ def _hindrance(db: Connection, followed: Followed, now: float) -> str | None:
         if result:
             return "A check has not finished for two hours." if quiet > PENDING_SECONDS else None
         return "No check has reported. If there is no CI, turn off `wait_for_ci`." if quiet > SILENT_SECONDS else None
-    if change.stage != "merging":
+    if change.stage != "merging" and not snapshots.is_head_refused(seen):
         return None
+    if forge_news.is_astray(followed, seen):
+        return f"It is aimed at another branch. Set its base back to {followed.base}."
     if asking := sorted({own["reviewer"] for own in snapshots.requests_for_changes(seen)}):
         return f"{', '.join(asking[:5])} asked for changes, and has to look again."
     if seen["is_draft"]:
