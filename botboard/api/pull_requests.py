@@ -13,7 +13,7 @@ from botboard.web.inputs import Input
 route = Routes("pull_requests")
 
 # The most that one check and one review take together.
-ENTRY_BYTES = 1200
+ENTRY_BYTES = 2600
 
 
 @route(

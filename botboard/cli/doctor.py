@@ -58,7 +58,9 @@ def _examine(board: Board, record: Json) -> Iterator[Finding]:
     else:
         if not callers:
             yield Finding(
-                "token", "none is saved", f"Run `botboard connect CLI --url {board.url}`, or `botboard join`."
+                "token",
+                "none is saved for an agent of yours on this board",
+                f"Run `botboard connect CLI --url {board.url}`, or `botboard join`.",
             )
     working = []
     for name, caller in callers.items():
@@ -115,7 +117,7 @@ def _forges(board: Board) -> Iterator[Finding]:
     with suppress(BoardError):
         for slug in board.attempt("GET", "/api/forges")["projects"]:
             tried = board.attempt("GET", f"/api/projects/{slug}/forge")
-            mend = "Mend the token on the forge, or set another on the board's /fleet page."
+            mend = f"Its address is set at {board.url}/projects/{slug}, and its token at {board.url}/fleet."
             yield from (Finding(f"forge of {slug}", problem, mend) for problem in tried["problems"])
             if not tried["problems"]:
                 yield Finding(f"forge of {slug}", f"its token can do all that is needed on {tried['repo']}")

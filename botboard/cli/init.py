@@ -106,7 +106,7 @@ def _project(board: Board, typed_name: str | None, url: str) -> Json:
 
 
 def _connect_forge(board: Board, project: Json, options: argparse.Namespace) -> Json:
-    """A token in this shell's variable of that name becomes the secret, if the board has none."""
+    """A token in this shell's variable of that name becomes the secret, unless the board has one that will do."""
     path, secret = f"/api/projects/{project['slug']}", options.secret or FORGE_SECRETS[options.forge]
     remote = project["repositories"][0]["url"]
     host = re.match(r"(?:ssh://)?(?:[^@/]*@)?([^:/]+)", remote)
@@ -117,7 +117,9 @@ def _connect_forge(board: Board, project: Json, options: argparse.Namespace) -> 
     project = dict(board.request("PATCH", path, body={"delivery": {"forge": forge}})["project"])
     problems = board.request("GET", f"{path}/forge")["problems"]
     is_stored = secret in {own["name"] for own in board.request("GET", "/api/fleet/secrets")["secrets"]}
-    if not is_stored and os.environ.get(secret):
+    if problems and not os.environ.get(secret):
+        problems.append(f"To give it another token, put {secret}=... before this command.")
+    elif problems and (not is_stored or options.yes or _agrees(f"{problems[0]} Replace {secret} with this shell's?")):
         board.request("PUT", f"/api/fleet/secrets/{secret}", body={"value": os.environ[secret]})
         print(f"Stored this shell's {secret} as a secret of the fleet.")
         problems = board.request("GET", f"{path}/forge")["problems"]

@@ -9,6 +9,7 @@ class ForgeCheck(TypedDict):
     name: str
     result: Result
     url: str | None
+    summary: str
 
 
 class ForgeReview(TypedDict):

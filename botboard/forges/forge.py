@@ -142,7 +142,10 @@ class Forge(ABC):
     async def _statuses(self, head: str, field: str) -> list[ForgeCheck]:
         """Each is judged, since the combined state may be of one page, and is `pending` if there are none."""
         listed = await self._list(f"/commits/{head}/status", "statuses")
-        return [check(own["context"], _STATUSES.get(own[field], "pending"), own.get("target_url")) for own in listed]
+        return [
+            check(own["context"], _STATUSES.get(own[field], "pending"), own.get("target_url"), own.get("description"))
+            for own in listed
+        ]
 
     async def _permission(self, login: str) -> bool:
         found = await self.client.get(f"{self._path}/collaborators/{quote(login, safe='')}/permission")
@@ -189,9 +192,10 @@ async def log_from(request: Awaitable[Reply]) -> str:
     return "\n".join(lines[: errors[-1] + 1] if errors else lines)
 
 
-def check(name: str, result: Result, url: str | None) -> ForgeCheck:
+def check(name: str, result: Result, url: str | None, summary: str | None) -> ForgeCheck:
     is_a_link = url and len(url) <= 500 and re.fullmatch(r"(https?://|/\w)\S*", url)
-    return {"name": " ".join(name.split())[:200], "result": result, "url": url if is_a_link else None}
+    name, summary = (" ".join(text.split())[:200] for text in (name, summary or ""))
+    return {"name": name, "result": result, "url": url if is_a_link else None, "summary": summary}
 
 
 def _standing(reviews: list[Json]) -> Iterable[Json]:

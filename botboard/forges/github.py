@@ -43,7 +43,10 @@ class GitHub(Forge):
         runs = await self._list(f"/commits/{head}/check-runs", "check_runs")
         return [
             *await self._statuses(head, "state"),
-            *(check(run["name"], _result(run), run.get("html_url")) for run in runs),
+            *(
+                check(run["name"], _result(run), run.get("html_url"), (run.get("output") or {}).get("title"))
+                for run in runs
+            ),
         ]
 
     def _mergeable(self, pull: Json) -> bool | None:

@@ -12,7 +12,10 @@ REVIEW_BYTES = 30_000
 
 async def of_checks(forge: Forge, snapshot: Snapshot) -> str:
     failed = [own for own in snapshot["checks"] if own["result"] == "failed"]
-    lines = [f"Failed: {own['name']} {own['url'] or ''}".strip() for own in failed[:CHECKS_NAMED]]
+    lines = [
+        "\n  ".join(filter(None, [f"Failed: {own['name']}", own["summary"], own["url"]]))
+        for own in failed[:CHECKS_NAMED]
+    ]
     lines += [f"And {len(failed) - CHECKS_NAMED} more."] if len(failed) > CHECKS_NAMED else []
     try:
         logs = await forge.failed_logs(snapshot["head"], failed)
@@ -29,6 +32,9 @@ async def of_review(forge: Forge, number: int, review: ForgeReview) -> str:
     """Each comment is there, cut to its share if they are too long together."""
     text, comments = await forge.review_text(number, review), await forge.line_comments(number, review)
     parts = [f"{review['reviewer']} asks for changes. {text}".strip()]
-    parts += [f"{own.path}{f':{own.line}' if own.line else ''}: {own.body}" for own in comments]
+    parts += [
+        f"{own.path}{f':{own.line}' if own.line else ''}: {own.body}"
+        for own in sorted(comments, key=lambda own: (own.path, own.line or 0))
+    ]
     share = REVIEW_BYTES if len("".join(parts).encode()) <= REVIEW_BYTES else REVIEW_BYTES // len(parts)
     return "\n\n".join(quoting.clipped(part, share) for part in parts)

@@ -3,9 +3,11 @@
 from typing import Literal
 from urllib.parse import quote
 
+import msgspec
 from aiohttp import web
 
-from botboard.core.errors import Invalid, Refusal, TokenRequired, quoted
+from botboard.core import git_urls
+from botboard.core.errors import Conflict, Invalid, Refusal, TokenRequired, quoted
 from botboard.pages import projects, tasks
 from botboard.pages.visits import Pages, Refused, Visit, see_other
 from botboard.store.base import Act
@@ -14,6 +16,7 @@ from botboard.store.projects import areas, setup
 from botboard.store.projects.areas import Area
 from botboard.store.projects.delivery_settings import MOST_ROUNDS, MergeMethod, Mode, Review
 from botboard.web import address
+from botboard.web.forges import WATCHER
 from botboard.web.inputs import Id, Input
 
 page = Pages()
@@ -93,6 +96,13 @@ async def configure(visit: Visit, form: Settings) -> web.Response:
         return setup.edit(act, area, {"delivery": delivery})
 
     done = await visit.attempt("delivery", form, run)
+    if not isinstance(done, Refused) and form.kind not in (None, "none") and (urls := done.project.urls):
+        repo, base = git_urls.full_name(urls[0]), done.project.delivery["base"]
+        if problems := await visit.request.app[WATCHER].problems(done.project.slug, repo, base):
+            warning = Conflict(
+                f"That is saved, and the forge cannot be used yet. {' '.join(problems).replace('`', '')}"
+            )
+            done = Refused("delivery", msgspec.structs.asdict(form), warning)
     if isinstance(done, Refused):
         return await projects.show(visit, projects.AreaQuery(project=form.project), done)
     return see_other(f"{done.path}#delivery")

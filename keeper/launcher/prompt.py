@@ -112,7 +112,7 @@ _STEERED = (
 _NOTES = {
     "summary": "Its author says:",
     "files": "The files that it changes, with the lines added and removed:",
-    "check": "The project's check, on this change merged with the base:",
+    "check": "How it was tested:",
     "returned": "The last time that it went back:",
     "reopened": "It had ended, and a person opened it again, saying:",
 }

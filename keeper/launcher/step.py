@@ -37,9 +37,12 @@ class Step:
                 watch.events.add({"kind": "error", "text": detail})
                 return {"outcome": outcome, "detail": watch.in_a_line(detail)}
         found = self._found | {"result": result}
+        is_unchecked = result == "passed" and not self._work.given["settings"]["check"]
         return {
             "outcome": "ok",
-            "detail": watch.in_a_line(found.get("problem") or _IN_WORDS[result]),
+            "detail": watch.in_a_line(
+                found.get("problem") or ("It merges with the base." if is_unchecked else _IN_WORDS[result])
+            ),
             "workspace": found,
         }
 
@@ -167,7 +170,7 @@ class Step:
 
 _IN_WORDS: dict[delivery.Result, str] = {
     "pushed": "Its branch is pushed.",
-    "passed": "It merges with the base, and any check passed.",
+    "passed": "The check passed.",
     "merged": "It is merged.",
     "failed": "The check failed.",
     "conflict": "It conflicts with the base.",

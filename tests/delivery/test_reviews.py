@@ -17,7 +17,7 @@ async def test_another_bot_reviews_and_only_the_merge_makes_it_done(checked, pat
     await bob.post("/api/tasks/t/approve", 403)
     assert await run(ada) == []
     turn = await poll(bob)
-    notes = {"summary": "Mended.", "files": "a.py +1 -1", "check": "passed"}
+    notes = {"summary": "Mended.", "files": "a.py +1 -1", "check": "The project's check passed, merged with the base."}
     assert (batch(turn), turn["workspace"]["notes"], await queue(pat)) == ([("review", "Task: Mend it")], notes, [])
     await bob.post("/api/tasks/t/approve")
     await finish(bob, turn)

@@ -153,9 +153,8 @@ def test_init_and_doctor_name_a_missing_permission_and_giteas_webhook_is_taken(g
     refused = run(box.home, *words, cwd=box.home / "shop", GITEA_TOKEN=weak)
     assert (refused.returncode, "write:repository" in refused.stderr, weak in str(refused)) == (1, True, False)
     assert "write:repository" in run(box.home, BOTBOARD, "doctor", "--url", box.server.url).stdout
-    for name, value in {"GITEA_TOKEN": gitea.tokens["bots"], "HOOK_SECRET": "signs-the-hooks"}.items():
-        box.person.request("PUT", f"/api/fleet/secrets/{name}", body={"value": value})
-    assert "Delivery is on" in run(box.home, *words, cwd=box.home / "shop").stdout
+    box.person.request("PUT", "/api/fleet/secrets/HOOK_SECRET", body={"value": "signs-the-hooks"})
+    assert "Delivery is on" in run(box.home, *words, cwd=box.home / "shop", GITEA_TOKEN=gitea.tokens["bots"]).stdout
     delivery = box.person.request("GET", "/api/projects/shop")["project"]["delivery"]
     assert (delivery["mode"], delivery["forge"]["url"]) == ("pull_request", gitea.url)
 

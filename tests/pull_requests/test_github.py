@@ -68,12 +68,12 @@ async def test_a_failed_check_wakes_once_with_its_log_and_the_token_stays_with_g
     sent, elsewhere = [], web.Application()
     elsewhere.router.add_get("/signed", log)
     hub.logs_at = str((await aiohttp_server(elsewhere)).make_url("/signed"))
-    hub.lists["check-runs", HEAD] = [check_run("failure", "unit"), check_run(None)]
+    hub.lists["check-runs", HEAD] = [check_run("failure", "unit") | {"output": {"title": "2 failed"}}, check_run(None)]
     hub.lists["jobs", 7] = [{"id": 70, "name": "unit", "conclusion": "failure"}]
     await look()
     turn = await poll(ada)
     ((why, body),) = batch(turn)
-    assert why == "returned" and "outside text" in body and "Failed: unit" in body and len(body) < 5000
+    assert why == "returned" and "outside text" in body and "Failed: unit\n  2 failed" in body and len(body) < 5000
     assert body.endswith("noise\nKeyError: [secret] @pat ```\n##[error]Exit 1.\n````")
     assert turn["items"][0]["message"]["mentions"] == ["ada"] and TOKEN not in str(sent) and len(sent) == 1
 
@@ -171,7 +171,12 @@ async def test_what_the_board_may_not_merge_is_done_when_a_person_has(hub, pull,
     hub.lists["check-runs", HEAD] = [check_run()]
     for _ in range(4):
         await look()
-    words = {"setting": "ready for you", "protection": "2 reviews are required", "draft": "draft", "pause": "[]"}[why]
+    words = {
+        "setting": "leaves merging to you",
+        "protection": "2 reviews are required",
+        "draft": "draft",
+        "pause": "[]",
+    }[why]
     assert (words in str(await advice(pat)), pull["merged"]) == (True, False)
     pull |= {"state": "closed", "merged": True}
     await look()
@@ -332,3 +337,17 @@ async def test_a_signed_webhook_brings_a_look_forward_and_is_not_believed(board,
     hub.lists["check-runs", HEAD] = [check_run()]
     await hook(board, P, {"check_run": {"head_sha": HEAD}})
     await eventually(lambda: pull["merged"])
+
+
+async def test_the_projects_form_tries_the_forge_as_it_is_saved(hub, pat):
+    form = {
+        "mode": "pull_request",
+        "review": "bot",
+        "max_rounds": "3",
+        "auto_merge": "False",
+        "kind": "github",
+        "url": hub.url,
+    }
+    for secret, is_fine in (("OTHER_TOKEN", False), ("GH_TOKEN", True)):
+        page = await (await pat.send("POST", "/projects/game/delivery", data=form | {"secret": secret})).text()
+        assert ("The fleet has no secret" not in page, "which a person merges" in page) == (is_fine, True)

@@ -10,6 +10,7 @@ from botboard.store.base import Act, Connection, agents, links
 from botboard.store.delivery import changes, merges, pull_requests, returns, steps, submitting
 from botboard.store.delivery.changes import MOVING, Change, Transition
 from botboard.store.delivery.pull_requests import Followed
+from botboard.store.messages import posting
 from botboard.store.projects import areas
 from botboard.store.projects.areas import Project
 from botboard.store.tasks import lifecycle, records
@@ -103,7 +104,12 @@ def _closed(act: Act, task: Task, change: Change | None, followed: Followed) -> 
             pull_requests.replace(act.db, followed)
     elif task.status == "review" or (task.status == "in_progress" and key not in followed.told):
         pull_requests.mark_told(act.db, followed, key)
-        lifecycle.set_status(act, task, "blocked", "Its pull request was closed, and not merged into the base.")
+        onward = "Send it back to have another opened" if followed.is_own else "Reopen that"
+        why = f"Its pull request was closed, and not merged into the base. {onward}, or cancel the task."
+        message = (
+            None if records.is_archived(act.db, task) else posting.record(act, task.thread_id, why, {"task": task.id})
+        )
+        lifecycle.set_status(act, task, "blocked", why, message.id if message else None)
 
 
 def _send_back(

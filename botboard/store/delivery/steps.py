@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from botboard.core.errors import Conflict, Forbidden
 from botboard.store.base import Act, Connection, admins
-from botboard.store.delivery import changes, reviews
+from botboard.store.delivery import changes, pull_requests, reviews
 from botboard.store.delivery.changes import MOVING, NEVER, Change, Transition
 from botboard.store.projects import areas
 from botboard.store.projects.areas import Project
@@ -185,9 +185,19 @@ def _notes(db: Connection, bot: Standby, task: Task, why: str) -> dict[str, str]
         return notes
     files = json.loads(db.value("SELECT files FROM diffs WHERE task_id = ?", (task.id,)) or "[]")
     lines = [f"{own['path']} +{own['added']} -{own['removed']}" for own in files[:FILES_NAMED]]
-    is_flaky = db.value("SELECT is_flaky FROM checks WHERE task_id = ? ORDER BY turn_id DESC", (task.id,))
     return notes | {
         "summary": briefing.account_of(db, bot, task),
         "files": "\n".join([*lines, *(["and more"] if len(files) > FILES_NAMED else [])]),
-        "check": "passed only on a second try, so it is flaky" if is_flaky else "passed",
+        "check": _how_it_was_checked(db, task),
     }
+
+
+def _how_it_was_checked(db: Connection, task: Task) -> str:
+    project, followed = changes.delivering_project(db, task), pull_requests.find(db, task.id)
+    is_flaky = db.value("SELECT is_flaky FROM checks WHERE task_id = ? ORDER BY turn_id DESC", (task.id,))
+    said = []
+    if project and project.delivery["check"]:
+        said.append(f"The project's check passed{' only on a second try' if is_flaky else ''}, merged with the base.")
+    if followed and followed.snapshot and (count := len(followed.snapshot["checks"])):
+        said.append(f"CI passed on its pull request, with {count} {'check' if count == 1 else 'checks'}.")
+    return " ".join(said) or "Nothing has tested it."

@@ -199,8 +199,8 @@ def _brief_item(db: Connection, bot: Standby, item: BatchItem) -> BriefingItem:
     last_outcome = db.value(
         """SELECT outcome FROM turn_items JOIN turns ON turns.id = turn_id
            WHERE thread_id = ? AND turn_items.message_id = ? AND (agent_id = ? OR ?) AND NOT is_step
-           ORDER BY turn_id DESC LIMIT 1""",
-        (message.thread_id, message.id, bot.agent_id, item.why in OFFERED),
+             AND (cause = 'review') = ? ORDER BY turn_id DESC LIMIT 1""",
+        (message.thread_id, message.id, bot.agent_id, item.why in OFFERED, item.why == "review"),
     )
     if task and message.id == task.thread_id and message.body == REDACTED:
         message = dataclasses.replace(message, body=f"Task: {task.title}\n\n{task.description}".strip(), _full=b"")

@@ -59,7 +59,7 @@ def call_off(db: Connection, event: TaskChanged) -> None:
     is_lost = before.status in HELD and (task.status in ENDED or task.assignee != before.assignee)
     loser = before.assignee if is_lost and before.assignee != act.actor.handle else None
     # A merge is what its owner asked for.
-    if task.change.get("stage") == "merged" and task.status == "done":
+    if task.status == "done" and act.actor.kind == "board":
         return
     if not loser and task.status != "cancelled":
         return

@@ -26,7 +26,7 @@ def listed(db: Connection, now: float) -> Iterator[Item]:
         task = records.get(db, change.task_id)
         is_told = change.problem == RED_BASE and any(project == change.project for project, *_ in red)
         if changes.is_in_hand(db, task) and not is_told and (why := _hindrance(db, change, task.thread_id, now)):
-            text = f"The change {task.title} is stuck at {change.stage}."
+            text = f"A change is stuck at {change.stage}: {task.title}"
             yield make("change", task.id, text, why, verbs=("retry", "return"), task=task.id, revision=task.revision)
 
 

@@ -31,8 +31,8 @@ def listed(db: Connection, now: float) -> Iterator[Item]:
         said |= {(followed.project, followed.problem)} if followed.problem else set()
         if not is_said and (why := _hindrance(db, followed, now)):
             task = records.get(db, followed.task_id)
-            text, verbs = f"The pull request of {task.title} waits.", ["return"] if task.status == "review" else []
-            yield make("pull_request", task.id, text, why, task.pr_url or "", verbs=verbs, revision=task.revision)
+            text, verbs = f"A pull request waits: {task.title}", ["return"] if task.status == "review" else []
+            yield make("pull_request", task.id, text, why, verbs=verbs, revision=task.revision, url=task.pr_url)
 
 
 def _hindrance(db: Connection, followed: Followed, now: float) -> str | None:
@@ -64,7 +64,7 @@ def _hindrance(db: Connection, followed: Followed, now: float) -> str | None:
     if seen["is_draft"]:
         return "It is a draft. Mark it as ready."
     if not project.delivery["auto_merge"]:
-        return "It is ready for you to merge."
+        return "The board leaves merging to you. The forge may want an approval of its own first."
     if seen["mergeable"] is None and quiet > SILENT_SECONDS:
         return "The forge has not said whether it can be merged."
     return change.problem if change.tries >= MAX_TRIES else None
