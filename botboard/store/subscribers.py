@@ -62,6 +62,7 @@ SUBSCRIBERS = dict(
             offers.follow_task,
             effects.note_task_change,
             leases.remind_of_return,
+            leases.remind_of_late_claim,
             stops.call_off,
             waiting.follow,
         ),

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from botboard.client import Board
 from botboard.core import supervised
 from keeper import locks
 from tests.delivery.support import BUILD, SUBMIT
@@ -16,6 +17,7 @@ from tests.support.process import wait_until
 pytestmark = pytest.mark.slow
 
 DONE = "echo x > t.txt; git add .; git commit -qm New; botboard task done t --body Made."
+GIT = shutil.which("git")
 DIE = "kill -9 $$"
 
 
@@ -32,7 +34,7 @@ def start_with_a_git_that(shop, does, *, at, during):
 case "$(cat "$HOME/.config/bot_board/bots/ada/busy" 2>/dev/null) $*" in {during}\\ {at})
   if mkdir "$HOME/struck" 2>/dev/null; then {does}; fi
 esac
-exec {shutil.which("git")} "$@"
+exec {GIT} "$@"
 """)
     wrapper.chmod(0o755)
     return shop.start("ada", PATH=os.pathsep.join([str(wrapper.parent), os.defpath]))[0]
@@ -44,7 +46,7 @@ exec {shutil.which("git")} "$@"
         ("check", "*rev-parse*origin/botboard/t*", DIE),
         ("merge", "*rev-parse*origin/botboard/t*", DIE),
         ("check", "*config\\ remote.origin.url", DIE),
-        ("check", "*--no-ff*", f'{shutil.which("git")} "$@" --no-commit; {DIE}'),
+        ("check", "*--no-ff*", f'{GIT} "$@" --no-commit; {DIE}'),
     ],
 )
 def test_a_git_that_was_killed_has_not_said_no(shop, during, at, does):
@@ -57,18 +59,15 @@ def test_a_git_that_was_killed_has_not_said_no(shop, during, at, does):
 
 
 def test_a_merge_that_the_remote_has_is_recorded_as_that_commit_and_its_branch_goes(shop):
-    (launcher,) = shop.start("ada")
-    hook = shop.remote / "hooks/post-receive"
-    hook.write_text(f"#!/bin/sh\ngrep -q refs/heads/main && kill -9 {launcher.pid}")
-    hook.chmod(0o755)
+    push_and_die = f'{GIT} "$@"; kill -9 $(cat "$HOME/.config/bot_board/bots/ada/pid"); exit'
     shop.add()
-    launcher.wait(60)
-    hook.unlink()
+    start_with_a_git_that(shop, push_and_die, at="*push*:refs/heads/main", during="merge").wait(60)
+    (shop.box.home / "struck").rmdir()
     merged = shop.main("rev-parse", "main")
     shop.push({"later": "x"})
     start_with_a_git_that(shop, DIE, at="*--is-ancestor*", during="merge")
     assert [shop.when("done")["change"]["merged_commit"]] == merged
-    assert shop.main("branch", "--format=%(refname:short)") == ["main"]
+    assert (shop.main("branch", "--format=%(refname:short)"), (shop.box.home / "struck").exists()) == (["main"], True)
 
 
 def test_half_of_a_merge_with_the_base_is_not_taken_for_the_authors_work(shop):
@@ -127,3 +126,16 @@ def test_the_time_to_tidy_up_ends_with_the_lease(home):
 
     supervised.run(command, home, {"HOME": str(home), "PATH": os.defpath}, should_cut, lease=lambda: until)
     assert float((home / "ticks").read_text().split()[-1]) < until[1] + 1
+
+
+def test_a_claim_that_arrives_after_its_run_has_died_is_taken_up_at_once(shop):
+    shop.teach(offer='echo $BOT_BOARD_TOKEN > "$HOME/token"; sleep 99', reminder=f"echo x > t.txt; {SUBMIT}")
+    shop.start("ada")
+    shop.add()
+    late = Board(shop.box.server.url, shop.box.written("token"), None, None)
+    shop.box.bot("kill", "ada")
+    shop.box.turns(1)
+    late.request("POST", "/api/tasks/t/claim", body={})
+    shop.start("ada")
+    shop.when("done", seconds=20)
+    assert [why for why, *_ in shop.runs()] == ["offer", "reminder"]

@@ -120,3 +120,11 @@ def remind_of_return(db: Connection, event: TaskChanged) -> None:
     ):
         for bot in standbys.select(db, "handle = ?", task.assignee):
             remind(db, task, bot.agent_id, 0, reminder_time(task.claim_expires_at or now, 0, now))
+
+
+def remind_of_late_claim(db: Connection, event: TaskChanged) -> None:
+    """A run's claim may arrive after the run has died, and then no turn's end brings the task back."""
+    (_, actor, now), _, task, kind = event
+    last_outcome = "SELECT outcome FROM turns WHERE agent_id = ? ORDER BY id DESC"
+    if kind in ("claim", "reclaim") and task.thread_id and db.value(last_outcome, (actor.id,)) not in (None, "ok"):
+        remind(db, task, actor.id, 0, now)
