@@ -16,6 +16,7 @@ from keeper.errors import Problem
 SlowGit = Callable[[Sequence[str]], None]
 
 STALE_LOCK_SECONDS = 60
+FSCK_TRIES = 3
 # What running a project's tests leaves, where its own .gitignore has not thought of it.
 LITTER = ("__pycache__/", ".pytest_cache/", "node_modules/", ".DS_Store")
 
@@ -132,10 +133,24 @@ class Repository:
         for path in stale:
             path.unlink(missing_ok=True)
         self.ask("worktree", "prune")
-        is_damaged = not stale and self.ask("fsck", "--connectivity-only", "--no-dangling", "--no-reflogs") is None
+        is_damaged = not stale and self._is_damaged()
         if is_damaged:
             self._start_afresh()
         return bool(stale) or is_damaged
+
+    def _is_damaged(self) -> bool:
+        """fsck misses objects that another bot commits while it runs, so only a complaint that stays is believed."""
+        complaints = set()
+        for _ in range(FSCK_TRIES):
+            try:
+                self.git("fsck", "--connectivity-only", "--no-dangling", "--no-reflogs")
+            except git.Killed:
+                raise
+            except Problem as problem:
+                complaints.add(str(problem))
+            else:
+                return False
+        return len(complaints) == 1
 
     def _start_afresh(self) -> None:
         if self.git_dir.exists():

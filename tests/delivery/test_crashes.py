@@ -10,6 +10,7 @@ import pytest
 from botboard.client import Board
 from botboard.core import supervised
 from keeper import locks
+from keeper.workspaces.repository import Repository
 from tests.delivery.support import BUILD, SUBMIT
 from tests.keeper.bots import is_alive
 from tests.support.process import wait_until
@@ -99,6 +100,17 @@ def test_a_workspace_is_let_go_if_git_dies_while_it_is_looked_at(shop):
         shop.when("done", task_id)
     assert (shop.box.home / "struck").exists()
     assert [lock for lock in shop.box.home.glob(".bot_board/workspaces/*/*.lock") if locks.is_taken(lock)] == []
+
+
+@pytest.mark.parametrize("complaint", ['mkdir "$HOME/once" && echo missing', "echo missing $$"])
+def test_a_clone_is_not_set_aside_for_what_fsck_says_while_others_commit(shop, complaint):
+    wrapper = shop.box.home / "git"
+    wrapper.write_text(f'#!/bin/sh\nif [ "$3" = fsck ]; then {complaint} >&2 && exit 2; fi\nexec {GIT} "$@"')
+    wrapper.chmod(0o755)
+    variables = {"HOME": str(shop.box.home), "PATH": os.pathsep.join([str(wrapper.parent), os.defpath])}
+    repository = Repository(shop.box.home / "clone", variables, str(shop.remote))
+    repository.fetch(lambda words: repository.git(*words))
+    assert (repository.mend(), [repository.commit("main")]) == (False, shop.main("rev-parse", "main"))
 
 
 @pytest.mark.parametrize("wrapper", ["", "env -i"])
