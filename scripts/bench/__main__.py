@@ -8,7 +8,7 @@ from pathlib import Path
 
 import uvloop
 
-from scripts.bench import bots, delivery, fleet, growth, hooks, pull_requests, release, routines, runs, tasks
+from scripts.bench import bots, changes, delivery, fleet, growth, hooks, pull_requests, release, routines, runs, tasks
 
 PARTS = {
     "delivery": delivery.run,
@@ -18,6 +18,7 @@ PARTS = {
     "hooks": hooks.run,
     "bots": bots.run,
     "runs": runs.run,
+    "changes": changes.run,
     "fleet": fleet.run,
     "routines": routines.run,
     "pull_requests": pull_requests.run,

@@ -10,7 +10,7 @@ import sysconfig
 import time
 from collections import Counter
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -67,7 +67,8 @@ async def commands(board: Board, lines: list[str], **variables: str) -> AsyncIte
         yield [psutil.Process(process.pid) for process in processes]
     finally:
         for process in processes:
-            process.terminate()
+            with suppress(ProcessLookupError):
+                process.terminate()
         for process in processes:
             await process.wait()
 
