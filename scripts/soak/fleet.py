@@ -7,13 +7,14 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from types import ModuleType
 
 import psutil
 
 from botboard.client import Board, BoardError, Json
 from scripts.release.targets import free_port
 from scripts.soak import harness, processes
-from scripts.soak.ledger import Ledger, Life, Post, Shown, TaskWrite
+from scripts.soak.ledger import Ledger, Life, Post, Shown, TaskWrite, Word
 from scripts.soak.processes import Service
 from scripts.soak.proxy import Proxy
 
@@ -28,12 +29,13 @@ CHECK = """n=$((${ROUTINE_WATERMARK:-0} + 1)); echo "{\\"work\\": true, \\"found
 
 
 class Fleet:
-    def __init__(self, folder: Path, seed: int, ledger: Ledger) -> None:
+    def __init__(self, folder: Path, seed: int, ledger: Ledger, model: ModuleType) -> None:
+        """`model` is what its bots run in place of a coding CLI."""
         self.folder, self.database, self._ledger = folder, folder / "board" / "botboard.db", ledger
         port, self._key = free_port(), os.urandom(16).hex()
         self.proxy = Proxy(port, seed, set(BOTS.values()))
-        self._admin = Board(f"127.0.0.1:{port}", None, None, None, patience=PATIENCE_SECONDS)
-        self._admin.token = None
+        self.admin = Board(f"127.0.0.1:{port}", None, None, None, patience=PATIENCE_SECONDS)
+        self.admin.token = None
         serve = [sys.executable, "-m", "botboard", "serve", f"--db={self.database}", f"--port={port}"]
         settings = {"BOT_BOARD_ROUTINES": "1", "BOT_BOARD_PROJECT_ADMIN_KEY": self._key}
         settings["BOT_BOARD_TURN_LEASE"] = str(LEASE_SECONDS)
@@ -44,26 +46,28 @@ class Fleet:
             for box, url in self.proxy.urls.items()
             if box in BOTS.values()
         }
-        processes.install_harness(folder)
+        processes.install_harness(folder, model)
 
     def start(self) -> None:
         self.board.start()
-        self._admin.join("admin", "human")
-        self._ask("POST", "/api/projects/access", key=self._key)
+        self.admin.join("admin", "human")
+        self.ask("POST", "/api/projects/access", key=self._key)
         # These bots take more turns in a minute than that allows in an hour.
-        self._ask("PUT", "/api/budgets", scope="bot", subject="*", period="hour")
+        self.ask("PUT", "/api/budgets", scope="bot", subject="*", period="hour")
         for keeper in self.keepers.values():
             keeper.start()
-        self._until("the keepers reported", lambda: len(self._ask("GET", "/api/fleet")["hosts"]) == len(self.keepers))
+        self.until("the keepers reported", lambda: len(self.ask("GET", "/api/fleet")["hosts"]) == len(self.keepers))
         for box in self.keepers:
-            self._ask("POST", f"/api/fleet/hosts/{box}/approve")
+            self.ask("POST", f"/api/fleet/hosts/{box}/approve")
         for handle in BOTS:
-            self._order(handle, run=True)
-        self._until("the bots stood by", lambda: self._states() == dict.fromkeys(BOTS, "waiting"))
+            self.order(handle, run=True)
+        self.until("the bots stood by", lambda: self._states() == dict.fromkeys(BOTS, "waiting"))
+
+    def start_routines(self) -> None:
         for number in range(ROUTINES):
             definition = {"name": f"count-{number}", "channel": "help", "check": CHECK, "prompt": "Finish this."}
-            routine = self._ask("POST", "/api/routines", every=2, **definition)
-            self._ask("POST", f"/api/routines/{routine['id']}/enable")
+            routine = self.ask("POST", "/api/routines", every=2, **definition)
+            self.ask("POST", f"/api/routines/{routine['id']}/enable")
 
     def launcher(self, handle: str) -> psutil.Process | None:
         return processes.launcher(self.folder / BOTS[handle], handle)
@@ -79,9 +83,9 @@ class Fleet:
         hold = self.folder / f"{harness.HOLD}{os.urandom(8).hex()}"
         hold.touch()
         try:
-            self._admin.say(f"somebody take {hold.name}", "help")
+            self.admin.say(f"somebody take {hold.name}", "help")
             with suppress(TimeoutError):
-                self._until("a long run began", lambda: bool(hold.read_text()), LONG_RUN_PATIENCE_SECONDS)
+                self.until("a long run began", lambda: bool(hold.read_text()), LONG_RUN_PATIENCE_SECONDS)
             yield lambda: hold.read_text().split()
         finally:
             hold.unlink()
@@ -93,36 +97,36 @@ class Fleet:
             states = self._states()
             for handle in (handle for handle, state in states.items() if state == "down"):
                 self._ledger.tally["bots that were given up, and that the admin started again"] += 1
-                self._order(handle, run=True)
+                self.order(handle, run=True)
             return all(states[handle] in ("waiting", "running") and self.launcher(handle) for handle in BOTS)
 
-        self._until("the bots came back", are_all_up)
+        self.until("the bots came back", are_all_up)
 
     def finish_work(self) -> None:
         """What is still undone when this gives up is for the checker to name."""
 
         def is_all_done() -> bool:
-            for item in self._ask("GET", "/api/attention")["items"]:
+            for item in self.ask("GET", "/api/attention")["items"]:
                 if item["kind"] == "request" and "retry" in item["actions"]:
                     self._ledger.tally["messages that were set aside, and that the admin sent again"] += 1
-                    self._ask("POST", item["actions"]["retry"].split()[-1])
-            turn = self._ask("GET", "/api/turns")["turns"][:1]
-            is_idle = {bot["state"] for bot in self._ask("GET", "/api/standbys")["standbys"]} == {"waiting"}
+                    self.ask("POST", item["actions"]["retry"].split()[-1])
+            turn = self.ask("GET", "/api/turns")["turns"][:1]
+            is_idle = {bot["state"] for bot in self.ask("GET", "/api/standbys")["standbys"]} == {"waiting"}
             time.sleep(1)
-            return is_idle and self._ask("GET", "/api/turns")["turns"][:1] == turn and self._are_calls_handled()
+            return is_idle and self.ask("GET", "/api/turns")["turns"][:1] == turn and self._are_calls_handled()
 
-        for routine in self._ask("GET", "/api/routines")["routines"]:
+        for routine in self.ask("GET", "/api/routines")["routines"]:
             if routine["state"] != "enabled":
                 self._ledger.surprises.append(f"the routine {routine['name']} is {routine['state']}")
-            self._ask("POST", f"/api/routines/{routine['id']}/pause")
+            self.ask("POST", f"/api/routines/{routine['id']}/pause")
         with suppress(TimeoutError):
-            self._until("the work was done", is_all_done)
+            self.until("the work was done", is_all_done)
 
     def stop(self) -> None:
         for handle in BOTS:
-            self._order(handle, run=False)
+            self.order(handle, run=False)
         with suppress(TimeoutError):
-            self._until("the bots stopped", lambda: not any(map(self.launcher, BOTS)))
+            self.until("the bots stopped", lambda: not any(map(self.launcher, BOTS)))
         for service in (*self.keepers.values(), self.board):
             service.process.terminate()
             with suppress(psutil.TimeoutExpired):
@@ -140,6 +144,8 @@ class Fleet:
                         ledger.task_writes.append(TaskWrite(*fields))
                     case "shown":
                         ledger.shown.append(Shown(*fields))
+                    case "submitted" | "approved":
+                        (ledger.submitted if kind == "submitted" else ledger.approved).append(Word(*fields))
                     case "alive":
                         at, turn, threads = fields
                         lives[turn] = lives.get(turn, Life(at, at, turn, threads))._replace(ended=at)
@@ -155,20 +161,20 @@ class Fleet:
         return all(
             delivery["state"] == "handled"
             for post in newest
-            for delivery in self._ask("GET", f"/api/messages/{post.id}/deliveries")["deliveries"]
+            for delivery in self.ask("GET", f"/api/messages/{post.id}/deliveries")["deliveries"]
         )
 
-    def _ask(self, method: str, path: str, **body: object) -> Json:
-        return self._admin.request(method, path, body=None if method == "GET" else body)
+    def ask(self, method: str, path: str, **body: object) -> Json:
+        return self.admin.request(method, path, body=None if method == "GET" else body)
 
-    def _order(self, handle: str, *, run: bool) -> None:
-        self._ask("PUT", f"/api/fleet/bots/{handle}", host=BOTS[handle], run=run, harness="claude")
+    def order(self, handle: str, *, run: bool) -> None:
+        self.ask("PUT", f"/api/fleet/bots/{handle}", host=BOTS[handle], run=run, harness="claude")
 
     def _states(self) -> dict[str, str]:
-        hosts = self._ask("GET", "/api/fleet")["hosts"]
+        hosts = self.ask("GET", "/api/fleet")["hosts"]
         return {bot["handle"]: bot["state"]["state"] for host in hosts for bot in host["bots"]}
 
-    def _until(self, what: str, condition: Callable[[], bool], seconds: float = PATIENCE_SECONDS) -> None:
+    def until(self, what: str, condition: Callable[[], bool], seconds: float = PATIENCE_SECONDS) -> None:
         deadline = time.monotonic() + seconds
         while time.monotonic() < deadline:
             with suppress(BoardError):

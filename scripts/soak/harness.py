@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -84,7 +85,7 @@ def play(turn: Json) -> None:
             work_on(board, handle, item)
 
 
-def main() -> None:
+def main(play: Callable[[Json], None]) -> None:
     if sys.argv[1:3] == ["auth", "status"]:
         print(json.dumps({"loggedIn": True}))
         return
@@ -101,4 +102,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    main(play)

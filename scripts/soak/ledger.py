@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import NamedTuple
 
 from botboard.client import Json
@@ -44,6 +45,21 @@ class Life(NamedTuple):
     threads: list[int]
 
 
+class Word(NamedTuple):
+    """What a bot said of a change: the line that it had added when it submitted, or the commit that it approved."""
+
+    task: str
+    text: str
+
+
+class Sighting(NamedTuple):
+    """A task that has just been seen to be done, and the remote's main at that moment."""
+
+    task: str
+    merged_commit: str | None
+    main: str
+
+
 class Gauge(NamedTuple):
     megabytes: float
     descriptors: int
@@ -63,6 +79,13 @@ class Ledger:
     gauges: dict[str, tuple[Gauge, Gauge]] = field(default_factory=dict)
     left_running: list[str] = field(default_factory=list)
     tally: Counter[str] = field(default_factory=Counter)
+    # The rest is of delivery.
+    remote: Path = field(default_factory=Path)
+    requested: list[str] = field(default_factory=list)
+    submitted: list[Word] = field(default_factory=list)
+    approved: list[Word] = field(default_factory=list)
+    pushed_from_outside: list[str] = field(default_factory=list)
+    sightings: list[Sighting] = field(default_factory=list)
 
     def successions(self) -> Iterator[tuple[int, Life, Life]]:
         """Each thread, a run on it, and the next run to begin on it."""

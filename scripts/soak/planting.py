@@ -13,6 +13,7 @@ from scripts.soak.checker import Check
 from scripts.soak.ledger import Gauge, Ledger
 
 Plant = Callable[[Path, Ledger], None]
+Plants = list[tuple[str, Check, Plant]]
 
 
 def _statement(sql: str) -> Plant:
@@ -61,7 +62,7 @@ _SECOND_CLAIM = """
     UPDATE task_events SET kind = 'claim', actor = 'admin', data = json_set(data, '$.after.status', 'in_progress')
     WHERE id = (SELECT max(id) FROM task_events WHERE json_extract(data, '$.after.status') = 'done')"""
 
-PLANTS: list[tuple[str, Check, Plant]] = [
+PLANTS: Plants = [
     ("a lost post", checker.lost, _statement("DELETE FROM messages WHERE id = :post")),
     ("a lost task write", checker.lost, _statement("DELETE FROM task_events WHERE id = :event")),
     (
@@ -83,10 +84,10 @@ PLANTS: list[tuple[str, Check, Plant]] = [
 ]
 
 
-def missed(database: Path, ledger: Ledger) -> Iterator[str]:
+def missed(plants: Plants, database: Path, ledger: Ledger) -> Iterator[str]:
     spoiled = database.parent.parent / "planted" / database.name
     spoiled.parent.mkdir()
-    for name, check, plant in PLANTS:
+    for name, check, plant in plants:
         shutil.copy(database, spoiled)
         evidence = copy.deepcopy(ledger)
         plant(spoiled, evidence)

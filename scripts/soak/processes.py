@@ -9,11 +9,11 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
+from types import ModuleType
 
 import psutil
 
 from keeper import locks
-from scripts.soak import harness
 from scripts.soak.ledger import Gauge
 
 MEGABYTE = 1_000_000
@@ -38,10 +38,11 @@ class Service:
         self.process.wait()
 
 
-def install_harness(folder: Path) -> None:
+def install_harness(folder: Path, model: ModuleType) -> None:
     script = folder / "bin" / "claude"
     script.parent.mkdir()
-    script.write_text(f'#!/bin/sh\nexec {shlex.join([sys.executable, harness.__file__])} "$@"\n')
+    command = ["env", f"PYTHONPATH={Path(__file__).parents[2]}", sys.executable, "-m", model.__name__]
+    script.write_text(f'#!/bin/sh\nexec {shlex.join(command)} "$@"\n')
     script.chmod(0o755)
 
 

@@ -11,6 +11,7 @@ from functools import partial
 
 CHUNK_BYTES = 65536
 CROWD = "crowd"
+LOSS = 0.05
 
 
 class Proxy:

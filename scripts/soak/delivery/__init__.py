@@ -1,0 +1,1 @@
+"""The soak of delivery: changes on their way to main, under faults."""
