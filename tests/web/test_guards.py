@@ -101,4 +101,7 @@ def test_what_private_reads_leave_open():
         "POST /api/fleet/join",
         "GET /api/fleet/join/{code}",
         "GET /api/fleet/join/{code}/package",
+        # These take a signature.
+        "POST /api/projects/{project}/webhook",
+        "POST /api/routines/{id}/webhook",
     }
