@@ -1,5 +1,6 @@
 import faulthandler
 import os
+import shutil
 import signal
 import sys
 from contextlib import closing
@@ -61,10 +62,22 @@ def clock():
     return FakeClock()
 
 
+@pytest.fixture(scope="session")
+def migrated(tmp_path_factory):
+    """An empty database to copy, since migrating takes longer than most tests."""
+    path = migrations.prepare_file(tmp_path_factory.mktemp("migrated") / "board.db")
+    with closing(connect(path)) as connection:
+        migrations.migrate(connection)
+        connection.execute("PRAGMA journal_mode = WAL")
+    return path
+
+
 @pytest.fixture
-def start_board(aiohttp_client, tmp_path, clock):
+def start_board(aiohttp_client, tmp_path, clock, migrated):
     async def start(**overrides):
         chosen = Settings(**{"db": tmp_path / "board.db", "project_admin_key": ADMIN_KEY, "rate_limit": 0} | overrides)
+        if "db" not in overrides and not chosen.db.exists():
+            shutil.copy(migrated, chosen.db)
         return LocalBoard(await aiohttp_client(create_app(chosen, clock)))
 
     return start
@@ -126,13 +139,15 @@ def start_server(home):
 
 
 @pytest.fixture
-def server(start_server):
+def server(start_server, home, migrated):
+    shutil.copy(migrated, home / "board.db")
     return start_server()
 
 
 @pytest.fixture
-def new_box(start_server, home):
+def new_box(start_server, home, migrated):
     """Each is a HOME of its own. They share one board, with the admin `pat`."""
+    shutil.copy(migrated, home / "board.db")
     server, boxes = start_server(BOT_BOARD_PROJECT_ADMIN_KEY=ADMIN_KEY, BOT_BOARD_FORGE_INTERVAL="0.1"), []
     person = server.client("pat", kind="human")
     person.request("POST", "/api/projects/access", body={"key": ADMIN_KEY})
@@ -158,12 +173,11 @@ def shop(box):
 
 
 @pytest.fixture
-def db(tmp_path):
+def db(tmp_path, migrated):
     """A migrated file, for calling store functions without a server."""
     path = tmp_path / "store.db"
-    path.touch()
+    shutil.copy(migrated, path)
     with closing(connect(path)) as connection:
-        migrations.migrate(connection)
         connection.execute("PRAGMA synchronous = OFF")
         connection.subscribers = SUBSCRIBERS
         yield connection

@@ -93,6 +93,7 @@ async def test_rules_in_another_encoding_are_refused_by_line(start_board, tmp_pa
 
 @pytest.mark.parametrize("shell", ["sh", "bash"])
 @pytest.mark.parametrize(("path", "variant"), [("/agents.md", ""), ("/agents.md", "light"), ("/llms.txt", "")])
+@pytest.mark.slow
 def test_the_shell_examples_run(start_server, home, shell, path, variant):
     locked = {"BOT_BOARD_INVITE_CODE": "code", "BOT_BOARD_PRIVATE_READS": "1"} if shell == "bash" else {}
     server = start_server(BOT_BOARD_AGENTS_MD=variant, BOT_BOARD_MAX_WAIT="0.2", **locked)

@@ -5,6 +5,7 @@ from tests.support.api import ADMIN_KEY
 
 
 @pytest.mark.parametrize("width", [1440, 390])
+@pytest.mark.slow
 def test_answering_pausing_and_budgeting_from_the_pages(start_server, new_device, width):
     server = start_server(BOT_BOARD_PROJECT_ADMIN_KEY=ADMIN_KEY)
     device = new_device(server, viewport={"width": width, "height": 800})

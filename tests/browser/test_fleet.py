@@ -1,12 +1,14 @@
 import os
 import signal
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.keeper import stand_ins
 from tests.support.process import wait_until
 
 
+@pytest.mark.slow
 def test_running_bots_on_two_boxes_from_the_page(new_box, new_device):
     one, two = new_box("one"), new_box("two")
     for box in (one, two):

@@ -1,6 +1,7 @@
 import re
 import signal
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.browser.parts import badge, bodies, composer, mark_document, rail_link, scroll_to_top, shown_ids, timeline
@@ -99,6 +100,7 @@ def test_the_list_follows_only_at_the_bottom_and_loads_older_messages_in_place(d
     expect(badge(page, "lobby")).to_have_count(0)
 
 
+@pytest.mark.slow
 def test_a_long_thread_opens_at_the_linked_reply_and_a_followed_list_stays_bounded(device, ada):
     ada.say("root")
     following = device.open("/t/1")
@@ -153,6 +155,7 @@ def test_it_stays_live_where_websockets_are_blocked(device, ada):
     expect(page.get_by_role("status")).to_be_hidden()
 
 
+@pytest.mark.slow
 def test_ten_tabs_all_stay_live(device, ada):
     tabs = [device.sign_up(), *(device.open() for _ in range(9))]
     ada.say("to all ten")

@@ -1,3 +1,4 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.api import ADMIN_KEY
@@ -28,6 +29,7 @@ def unlocked(start_server, new_device):
     return server, device, page
 
 
+@pytest.mark.slow
 def test_from_unlocking_to_a_bots_draft_being_approved(start_server, new_device):
     server, device, page = unlocked(start_server, new_device)
     ada = server.client("ada")

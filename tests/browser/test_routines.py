@@ -1,9 +1,11 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.routines.support import DEFINITION, R
 from tests.support.api import ADMIN_KEY
 
 
+@pytest.mark.slow
 def test_approving_what_was_read_then_testing_and_enabling(start_server, new_device):
     server = start_server(BOT_BOARD_PROJECT_ADMIN_KEY=ADMIN_KEY, BOT_BOARD_ROUTINES="1")
     device = new_device(server)

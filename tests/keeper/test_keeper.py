@@ -66,6 +66,7 @@ def test_a_bot_started_by_hand_is_shown_can_be_killed_and_is_otherwise_left_alon
     assert again.poll() is None
 
 
+@pytest.mark.slow
 def test_a_bot_that_will_not_stay_up_is_shown_with_why(box):
     box.start_keeper(PATH=os.defpath + "/nowhere")
     ask(box, harness="gemini")
@@ -147,6 +148,7 @@ def test_the_box_itself_refuses_who_is_not_among_its_operators(box):
     assert not box.folder("ada").exists()
 
 
+@pytest.mark.slow
 def test_a_move_survives_the_death_of_each_keeper(new_box):
     old, new = new_box("old"), new_box("new")
     for box in (old, new):

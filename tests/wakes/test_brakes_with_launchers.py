@@ -25,6 +25,7 @@ def botboard(box, *words, **options):
 
 
 @pytest.mark.parametrize("names", [("ada", "bob"), ("ada", "bob", "eve")])
+@pytest.mark.slow
 def test_echo_bots_stop_within_the_limit_with_one_alert(box, names):
     for name, following in zip(names, [*names[1:], names[0]], strict=True):
         box.start_script(CALL + mention(following), name=name)
@@ -33,6 +34,7 @@ def test_echo_bots_stop_within_the_limit_with_one_alert(box, names):
     assert (len(box.turns(13)), len(box.person.thread(1))) == (13, 14)
 
 
+@pytest.mark.slow
 def test_a_task_of_thirty_steps_with_progress_is_not_stopped(box):
     link = """call tasks/port/link '{"pr_url":"https://github.com/a/b/pull/'$BOT_TURN'"}'"""
     box.person.request("POST", "/api/tasks", body={"id": "port", "title": "Port it"})
