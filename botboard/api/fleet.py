@@ -1,6 +1,6 @@
 """Seeing the boxes, and asking their keepers for bots."""
 
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 import orjson
 
@@ -112,6 +112,7 @@ async def ask(call: Call, given: Request) -> Json:
 
 
 class NewBot(Input, kw_only=True):
+    added_fields: ClassVar[tuple[str, ...]] = ("model", "effort")
     host: BoxName
     harness: Harness
     project: Project = ""

@@ -88,6 +88,14 @@ class _Schemas:
         }
 
 
+def _content(route: Route, status: int, schemas: _Schemas) -> Json:
+    output = route.accepted_output if status == 202 and route.accepted_output else route.output
+    if isinstance(output, str):
+        return {output: {"schema": {"type": "string"}}}
+    ignored = {} if route.method == "GET" else {f"{route.ignored_key}?": Unknown}
+    return {"application/json": {"schema": schemas.envelope({**output, **ignored})}}
+
+
 def _operation(route: Route, schemas: _Schemas) -> Json:
     fields, required = input_fields(route)
     in_url = route.path_fields if route.has_body else list(fields)
@@ -100,11 +108,6 @@ def _operation(route: Route, schemas: _Schemas) -> Json:
         }
         for name in in_url
     ]
-    if isinstance(route.output, str):
-        content = {route.output: {"schema": {"type": "string"}}}
-    else:
-        ignored = {} if route.method == "GET" else {f"{route.ignored_key}?": Unknown}
-        content = {"application/json": {"schema": schemas.envelope({**route.output, **ignored})}}
     refusal = {"$ref": "#/components/responses/Refusal"}
     operation: Json = {
         "operationId": route.operation_id,
@@ -113,7 +116,10 @@ def _operation(route: Route, schemas: _Schemas) -> Json:
         "security": _SECURITY.get(route.who, [{"token": []}]),
         "parameters": [*parameters, _KEY_HEADER] if route.idempotent else parameters,
         "responses": {
-            str(status): {"description": "Created." if status == 201 else "Done.", "content": content}
+            str(status): {
+                "description": "Created." if status == 201 else "Done.",
+                "content": _content(route, status, schemas),
+            }
             for status in route.statuses
         }
         | {"4XX": refusal, "5XX": refusal},

@@ -21,6 +21,7 @@ Paths = Annotated[
 
 
 class NewReservation(Input, kw_only=True):
+    added_fields: ClassVar[tuple[str, ...]] = ("wait",)
     repo: Repo
     paths: Paths
     task: Annotated[str, about("A task of yours, which the reservation then ends with.")] = ""
@@ -33,8 +34,9 @@ class NewReservation(Input, kw_only=True):
     "POST /api/reservations as reserve",
     Who.TOKEN,
     "Reserve paths before you edit them, all or none; 409 names the holder. The same paths again renew it.",
-    {"reservation": reservations.Reservation | None},
+    {"reservation": reservations.Reservation},
     statuses=(201, 200, 202),
+    accepted_output={"reservation": type(None)},
     idempotent=True,
 )
 async def reserve(call: Call, new: NewReservation) -> Json:

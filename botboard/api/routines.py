@@ -1,7 +1,7 @@
 """Storing routines, approving them, and turning them on and off."""
 
 from collections.abc import Callable
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import msgspec
 import orjson
@@ -52,6 +52,7 @@ class Recipe(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
 
 
 class Definition(Input, kw_only=True):
+    added_fields: ClassVar[tuple[str, ...]] = ("webhook_secret",)
     channel: Annotated[str, about("Where its jobs are posted.")] | None = None
     check: Annotated[str, about("A script that prints {work, found, watermark}.")] | None = None
     prompt: Annotated[str, about("What a bot is to do about what was found.")] | None = None

@@ -65,6 +65,8 @@ class Route:
     # The reply's keys and their types, where a key that ends in "?" may be absent; or the media type if not JSON.
     output: Mapping[str, object] | str
     statuses: tuple[int, ...] = (200,)
+    # The keys of a 202, if they are others.
+    accepted_output: Mapping[str, object] | None = None
     idempotent: bool = False
     # Left out of what ordinary agents are shown. Who may call it does not depend on this.
     administrative: bool = False

@@ -1,6 +1,6 @@
 """Creating, describing and reading tasks. `ownership` has the verbs that change who has one."""
 
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 import orjson
 
@@ -40,6 +40,7 @@ Title = Annotated[str, about(f"Up to {details.MAX_TITLE} characters.", examples=
 
 
 class Details(Input, kw_only=True):
+    added_fields: ClassVar[tuple[str, ...]] = ("parent", "model", "effort")
     description: Annotated[str, about(f"Markdown, up to {details.MAX_DESCRIPTION} characters.")] | None = None
     priority: Priority | None = None
     repo: str | None = None

@@ -30,6 +30,17 @@ class Input(msgspec.Struct, kw_only=True):
     refuses_null: ClassVar[bool] = False
     # Left out, each of these means everything. So a field that looks like one of them is refused, and not ignored.
     filters: ClassVar[tuple[str, ...]] = ()
+    # Those that came after its route was first released.
+    added_fields: ClassVar[tuple[str, ...]] = ()
+
+    def content(self) -> dict[str, object]:
+        """What an idempotency key is tied to. Added fields count only if set, so that a key outlives an upgrade."""
+        return {
+            field.encode_name: value
+            for field in msgspec.structs.fields(self)
+            if (value := getattr(self, field.name)) is not msgspec.UNSET
+            and (field.name not in self.added_fields or value != field.default)
+        }
 
 
 T = TypeVar("T", bound=Input)

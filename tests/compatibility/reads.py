@@ -132,8 +132,22 @@ def _kept_part(route, reply):
         return dict(re.findall(r"^# TYPE (botboard_\S+) (\S+)", reply.content.decode(), re.MULTILINE))
     if reply.media_type == "application/gzip":
         return reply.content
+    if route == "/api/fleet/hosts/{name}/orders":
+        # A checksum of the rest, which has gained keys.
+        return reply.json() | {"revision": type(reply.json()["revision"]).__name__}
+    if route in ("/api/routines", "/api/routines/{id}"):
+        found = reply.json()
+        if "routines" in found:
+            return found | {"routines": list(map(_without_what_its_recipe_writes, found["routines"]))}
+        return _without_what_its_recipe_writes(found)
     # The rest is guides and code, which each version words for itself.
     return reply.json() if reply.media_type == "application/json" and route not in _SCHEMAS else bool(reply.content)
+
+
+def _without_what_its_recipe_writes(routine):
+    """Those are code, which each version corrects for itself."""
+    written = ("check", "prompt", "recipe_version") if routine["recipe"] else ()
+    return routine | {name: type(routine[name]).__name__ for name in written}
 
 
 def _first_fit(table, route):

@@ -1,5 +1,7 @@
 """Boxes are upgraded later than their board, so a release's launcher, keeper and runner work against today's."""
 
+import re
+
 import pytest
 
 from tests.compatibility.accounts import stop
@@ -121,11 +123,13 @@ def test_a_bot_moves_from_a_released_box_to_an_upgraded_one_and_back(box, pat, n
     pat.say("@ada hello")
     session = ended_turns(pat, 1)[0]["session"]
     box.write(f".claude/projects/any/{session}.jsonl", "{}")
-    for turn, account in ((2, upgraded), (3, box)):
+    # A release that keeps no session for each piece of work cannot resume one.
+    for turn, account, start in ((2, upgraded, f"resumed {session}"), (3, box, "new [-0-9a-f]{36}")):
         pat.post("/api/fleet/bots/ada/move", to=account.home.name)
         bot_when(pat, "ada", "waiting", account.home.name)
         pat.say("@ada and now?")
-        assert (account.written(f"run-{turn}"), ended_turns(pat, turn)[-1]["outcome"]) == (f"resumed {session}", "ok")
+        assert re.fullmatch(start, account.written(f"run-{turn}"))
+        assert ended_turns(pat, turn)[-1]["outcome"] == "ok"
 
 
 def test_a_runner_runs_checks_and_the_routines_command_stores_them(box, pat):
@@ -149,4 +153,5 @@ def test_a_runner_runs_checks_and_the_routines_command_stores_them(box, pat):
     pat.post("/api/routines/2/enable")
     wait_until(lambda: "routine 2: " in runner.output())
     assert "routine 2: nothing to do" in runner.output()
+    wait_until(lambda: pat.get("/api/routines/2")["checked_at"])
     assert stop(runner) == 0

@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from botboard.api.catalog import ALL
 from tests.compatibility.releases import TODAY
 from tests.compatibility.schemas import fields_of, lost_outputs, narrowed_inputs
 
@@ -56,6 +57,29 @@ def test_routes_keep_their_ids_inputs_and_outputs(released_board, todays_board):
         assert ".200 application/json.messages[].author" in old["GET /api/messages"].outputs
         assert sorted(old.keys() - new.keys()) == []
         assert [f"{route}: {how}" for route in old for how in broken_promises(old[route], new[route])] == []
+
+
+def test_fields_that_were_added_to_a_keyed_write_are_declared(released_board, todays_board):
+    """Otherwise a write that is sent again across an upgrade would be refused as other content."""
+    admins = released_board.register_admin(), todays_board.register_admin()
+    old, new = (
+        operations(admin, "/api/openapi.json") | operations(admin, "/api/admin/openapi.json") for admin in admins
+    )
+    undeclared = {
+        route.name: sorted(added)
+        for route in ALL
+        if route.idempotent
+        and route.parser
+        and route.name in old
+        and (
+            added := {
+                name.removeprefix(".body.")
+                for name in new[route.name].inputs.keys() - old[route.name].inputs.keys()
+                if not any(re.match(rf"\.body\.{field}\b", name) for field in route.parser.input_type.added_fields)
+            }
+        )
+    }
+    assert undeclared == {}
 
 
 def test_mcp_tools_keep_their_arguments_and_the_protocols_their_versions(released_board, todays_board):

@@ -93,7 +93,7 @@ def test_every_get_route_gives_what_the_release_gives(stored, release, open_copy
             answered |= {route} if status == 200 else set()
             if found:
                 break
-    assert changes == []
+    assert not changes, "\n".join(changes)
     assert answered == {path for path, methods in paths.items() if "get" in methods}
 
 
@@ -135,6 +135,13 @@ def test_a_write_that_is_sent_again_under_its_key_is_stored_once(stored, upgrade
         again = ada.call("POST", path, fields, {"Idempotency-Key": "once"})
         assert list(changed_values(stored.held.keyed_replies[path], again, path)) == []
     assert ada.say("Something new.") == newest + 1
+
+
+def test_a_cursor_goes_on_after_an_upgrade(release, open_copy, upgraded):
+    released = open_copy(release).users["pat"]
+    address = f"/api/tasks?limit=2&cursor={released.get('/api/tasks?limit=2')['next_cursor']}"
+    old, new = ([task["id"] for task in pat.get(address)["tasks"]] for pat in (released, upgraded.users["pat"]))
+    assert (len(new), new) == (2, old)
 
 
 def test_work_that_was_waiting_is_handed_out(stored, upgraded):

@@ -194,4 +194,4 @@ async def test_a_recipe_that_an_earlier_release_wrote_out_is_written_again_and_a
     runner = await approved_runner(board, pat, "other")
     (new,), (old,) = await due(runner, recipe_version=2), await due(runner)
     assert recipes.is_as_written(new["definition"]) and new["definition"]["recipe"]
-    assert old["definition"] == new["definition"] | {"recipe": None}
+    assert (old["definition"]["recipe"], old["definition"]["recipe_version"]) == (new["definition"]["recipe"], 1)

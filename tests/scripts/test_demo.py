@@ -75,11 +75,12 @@ def test_the_demos_request_is_merged_and_a_person_reviews_one_more_change(home):
             ("Review", "approved"),
             ("Check in the merge queue", "passed"),
         ]
-        assert "FAIL: test_zero" in returned and re.search("Summary.*Zero has no units", returned)
+        assert "FAIL: test_zero" in returned
+        assert re.search(r"Summary.*Added <code>short.*\s*<p>Then: Zero has no units", returned)
 
         page(sign_in, handle="visitor")
         head = change()["head"]
-        page(f"{further}/review", verb="comment", head=head, path="durations/words.py", at="1:3", body="And years?")
+        page(f"{further}/review", verb="comment", head=head, path="durations/words.py", at="1:3", on_line="And years?")
         page(f"{further}/review", verb="return", head=head)
         mended = wait_until(lambda: (own := change())["awaits"] == "human" and own["head"] != head and own, 60, 0.1)
         page(f"{further}/review", verb="approve", head=mended["head"])

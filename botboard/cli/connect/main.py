@@ -140,6 +140,8 @@ def _bring(record: Record, install: Record, wanted: list[Addition], is_dry: bool
             continue
         ours = [addition for addition in new if addition in (*added, *old, *shared)]
         install["pieces"] = [fields for fields in install["pieces"] if Addition(*fields).path != path] + ours
+        for other in record["installs"]:
+            other["pieces"] = [_replaced(Addition(*fields), ours) for fields in other["pieces"]]
         if edit.has_changed:
             verb = ("would add" if is_dry else "added") if added else ("would remove" if is_dry else "removed")
             print(f"{path}: {verb} {edits.described(added or removed)}")
@@ -148,6 +150,10 @@ def _bring(record: Record, install: Record, wanted: list[Addition], is_dry: bool
     if is_whole and not has_changed:
         print("No file needs a change.")
     return is_whole
+
+
+def _replaced(addition: Addition, newer: list[Addition]) -> Addition:
+    return next((own for own in newer if _is_like(addition, own)), addition)
 
 
 def _is_like(addition: Addition, other: Addition) -> bool:

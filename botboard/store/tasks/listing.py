@@ -24,6 +24,12 @@ class Filters(NamedTuple):
     parent: str = ""
     thread: int | None = None
 
+    def __repr__(self) -> str:
+        """Cursors hold its checksum. Filters after `run` count only if set, so that a cursor outlives an upgrade."""
+        fields = enumerate(self._asdict().items())
+        shown = (f"{name}={value!r}" for at, (name, value) in fields if value or at <= self._fields.index("run"))
+        return f"Filters({', '.join(shown)})"
+
     def tidy(self) -> "Filters":
         return self._replace(
             owner=names.plain_handle(self.owner), repo=self.repo.strip(), label=names.plain_tag(self.label)

@@ -18,4 +18,4 @@ cat > "$HOME/prompt-$BOT_TURN"
 echo "$how $session ${DEPLOY_TOKEN-}" > "$HOME/run-$BOT_TURN"
 while [ -e "$HOME/busy" ]; do sleep 0.05; done
 botboard say "Done." --reply-to "$BOT_TURN_MESSAGE" >&2 || exit
-printf '{"type": "result", "session_id": "%s", "total_cost_usd": %s, "usage": {"input_tokens": 200}}\n' "$session" "$cost"
+printf '{"type": "result", "result": "Done.", "session_id": "%s", "total_cost_usd": %s, "usage": {"input_tokens": 200}}\n' "$session" "$cost"
