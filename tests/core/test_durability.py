@@ -149,6 +149,9 @@ async def test_a_client_that_hangs_up_in_mid_post_leaves_nothing_stored_but_unan
                 connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
             connection.sendall(raw.encode())
             await asyncio.sleep(number % 4 / 2000)
+            # On a busy machine all the others can be gone before the board has read them.
+            if number % 10 == 5:
+                await asyncio.to_thread(connection.recv, 1)
     await ada.say("whole")
     await eventually(lambda: len(psutil.Process(server.process.pid).net_connections()) < 6)
     stored = await everything(anyone)
