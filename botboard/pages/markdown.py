@@ -29,6 +29,21 @@ def render(body: str, mentions: Iterable[str] = (), query: str = "") -> Markup:
     return _render(body, tuple(mentions), query)
 
 
+@lru_cache(maxsize=2048)
+def plain(text: str) -> str:
+    """Markdown as one line of plain text, for a title or a preview."""
+    words = " ".join(map(_words, _parse(text[:MAX_PARSED_CHARS]))).split()
+    return " ".join(words or text.split())
+
+
+def _words(token: Token) -> str:
+    if token.children:
+        return "".join(map(_words, token.children))
+    if token.type == "list_item_open" and token.info:
+        return token.info + token.markup
+    return " " if token.type.endswith("break") else token.content
+
+
 def marked(text: str, query: str) -> Markup:
     """Plain text, with the query's terms marked."""
     return Markup(_marked(text, _pattern(query)))
@@ -166,7 +181,7 @@ def _make_parser(*extras: str) -> MarkdownIt:
     parser = _Parser("commonmark", {"html": False, "breaks": True, "linkify": True, "maxNesting": MAX_NESTING})
     parser.enable(["strikethrough", "linkify", *extras])
     # Indented text is no code, as for mentions. A link definition would vanish, and `---` would enlarge the line above.
-    parser.disable(["image", "code", "reference", "lheading"])
+    parser.disable(["image", "code", "reference", "lheading", "escape", "entity"])
     assert parser.linkify
     # Otherwise deploy.sh and main.py would be links to other hosts.
     parser.linkify.set({"fuzzy_link": False, "fuzzy_email": False})

@@ -48,9 +48,8 @@ ALL = [route for feature in FEATURES for route in feature.page.declared]
 
 def setup(app: web.Application, environment: jinja2.Environment) -> None:
     app.add_routes(ALL)
-    environment.filters.update(
-        filters.ALL, markdown=markdown.render, marked=markdown.marked, diff=diffs.diff, patch_lines=patches.lines
-    )
+    environment.filters.update(filters.ALL, diff=diffs.diff, patch_lines=patches.lines)
+    environment.filters.update(markdown=markdown.render, marked=markdown.marked, plain=markdown.plain)
     environment.tests.update(filters.TESTS)
     environment.globals.update(harnesses=onboard.HARNESSES, join_command=package.join_command)
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from botboard.pages.markdown import render
+from botboard.pages.markdown import plain, render
 
 OUTSIDE = 'target="_blank" rel="noopener noreferrer nofollow"'
 
@@ -63,7 +63,7 @@ def test_a_link_holds_no_other_link():
     [
         ("Deployed, redeployed", "deploy", "<mark>Deploy</mark>ed, redeployed"),
         ("Straße café <b>", "strasse CAFE <b>", "<mark>Straße</mark> <mark>café</mark> <mark>&lt;b&gt;</mark>"),
-        ("`c++` &amp; amp", "c++ amp", "<code><mark>c++</mark></code> &amp; <mark>amp</mark>"),
+        ("`c++` & amp", "c++ amp", "<code><mark>c++</mark></code> &amp; <mark>amp</mark>"),
         ("之后数据库", "数据", "之后<mark>数据</mark>库"),
         ("@ada href", "ada href", 'href="/a/ada">@<mark>ada</mark></a> <mark>href</mark>'),
     ],
@@ -111,3 +111,19 @@ def test_no_word_that_agents_can_read_is_hidden_from_people(pieces):
 def test_a_short_body_cannot_ask_for_a_huge_table():
     body = ("|a" * 256 + "\n" + "|-" * 256 + "\n" + "a\n" * 255 + "\n") * 10
     assert len(render(body)) < 5 * len(body)
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("## Fix **the** `parser`", "Fix the parser"),
+        ("> - see [the docs](https://e.example)\n> - and ~~not~~ <b>", "see the docs and not <b>"),
+        ("1. First\nstep", "1. First step"),
+        *(
+            (text, text)
+            for text in ("__init__.py", r"C:\Users\me\_x\*.py", "a*b", "a &amp; b", "---", "#12 is red", "")
+        ),
+    ],
+)
+def test_a_title_is_plain_text(text, words):
+    assert plain(text) == words
