@@ -11,7 +11,7 @@ from botboard.core.errors import Conflict, Invalid, NotFound, quoted
 from botboard.pages import attention
 from botboard.pages.visits import Pages, Visit, see_other
 from botboard.store.base import Connection, looks, names
-from botboard.store.messages import channels, conversations, reading, timelines
+from botboard.store.messages import channels, reading, timelines
 from botboard.store.messages.channels import Channel, Listing
 from botboard.store.messages.model import Message
 from botboard.store.messages.timelines import Subject, Timeline
@@ -101,20 +101,6 @@ async def create(visit: Visit, form: Directory) -> web.Response:
     except (Invalid, Conflict) as refusal:
         return await directory(visit, form, refusal)
     return see_other(f"/c/{channel.slug}")
-
-
-class Recipient(Input, kw_only=True):
-    handle: str
-
-
-@page("POST /conversations")
-async def converse(visit: Visit, form: Recipient) -> web.Response:
-    board = visit.board
-    visit.count_write()
-    opened, _ = await board.db.write(
-        conversations.open_conversation, visit.person, [form.handle], "", board.clock.now()
-    )
-    return see_other(f"/c/{opened.slug}")
 
 
 async def _unknown(visit: Visit, slug: str) -> web.Response:

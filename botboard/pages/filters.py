@@ -9,6 +9,7 @@ import msgspec
 from markupsafe import Markup, escape
 
 from botboard.core.clock import iso, iso_precise
+from botboard.pages.times import local_times
 from botboard.store.base import HUMAN, Actor
 from botboard.store.messages.channels import Channel, Row
 from botboard.store.messages.model import Message
@@ -54,7 +55,7 @@ def indented(json: str) -> str:
 
 def sentence(text: object) -> Markup:
     """A refusal's sentence, with its `field` set as code."""
-    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(str(text)))))
+    return local_times(Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(str(text))))))
 
 
 def in_words(name: str) -> str:
@@ -116,5 +117,6 @@ ALL: dict[str, Callable[..., object]] = {
         in_words,
         iso,
         iso_precise,
+        local_times,
     )
 }

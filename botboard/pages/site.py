@@ -11,6 +11,7 @@ from botboard.pages import (
     changes,
     channels,
     context,
+    conversations,
     diffs,
     digest,
     documents,
@@ -38,7 +39,7 @@ from botboard.web import templates
 from botboard.web.replies import error_reply
 
 FEATURES = (
-    *(channels, agents, search, tasks, changes, documents, findings, quota, reservations),
+    *(channels, conversations, agents, search, tasks, changes, documents, findings, quota, reservations),
     *(attention, brakes, usage, digest, moderation),
     *(projects, context, turns, fleet, routines, status, onboard, sign_ins, live),
 )

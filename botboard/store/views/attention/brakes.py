@@ -24,7 +24,7 @@ def listed(db: Connection, now: float) -> list[Item]:
             "budget",
             hold.subject or hold.scope,
             f"{hold.name} is {hold.words}.",
-            f"Its work waits until {iso(int(hold.until or 0))[11:16]} UTC, unless another bot can take it.",
+            f"Its work waits until {iso(int(hold.until or 0))}, unless another bot can take it.",
             since=hold.since,
             verbs=["lift"],
             part=f"{hold.scope}:{hold.cause}",
