@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from botboard.core.clock import DAY, iso
+from botboard.core.days import Day
 from botboard.store.fleet.boxes import CHARTED_MINUTES
 from botboard.store.views.usage import UsageRow
 
@@ -38,9 +38,8 @@ def _line(points: Iterable[tuple[int, float]]) -> Chart:
     return Chart("".join(steps), peak)
 
 
-def by_day(rows: Sequence[UsageRow], since: float, days: int) -> list[dict[str, object]]:
+def by_day(rows: Sequence[UsageRow], days: Sequence[Day]) -> list[dict[str, object]]:
     """Every day of the span, oldest first, with or without turns."""
     found = {row["name"]: row for row in rows}
-    names = (iso(int(since) + number * DAY)[:10] for number in range(days))
     nothing = {"turns": 0, "tokens": None, "cost_usd": None}
-    return [{**found.get(name, nothing), "name": name, "x": x} for x, name in enumerate(names)]
+    return [{**found.get(day.name, nothing), "name": day.name, "x": x} for x, day in enumerate(days)]

@@ -6,7 +6,8 @@ from typing import Annotated, Any, Literal, get_args
 
 from aiohttp import web
 
-from botboard.core import spreadsheet
+from botboard.core import days, spreadsheet
+from botboard.core.clock import DAY
 from botboard.core.errors import Invalid, quoted
 from botboard.pages import charts
 from botboard.pages.visits import Pages, Refused, Visit, see_other
@@ -28,7 +29,8 @@ class UsageQuery(Input, kw_only=True):
     project: str = ""
 
     def span(self, visit: Visit) -> usage.Span:
-        return usage.Span(usage.last_days(self.days, visit.board.clock.now()), self.bot, self.project)
+        own = days.last(self.days, visit.board.clock.now(), visit.zone)
+        return usage.Span(own[0].start, self.bot, self.project, days=own)
 
 
 @page("GET /usage")
@@ -42,7 +44,8 @@ async def show(visit: Visit, query: UsageQuery, refused: Refused | None = None) 
         return {
             "totals": usage.totals(db, span),
             "tables": tables,
-            "days": charts.by_day(tables["day"], span.since, query.days),
+            "days": charts.by_day(tables["day"], span.days),
+            "next_budget_day": int((now // DAY + 1) * DAY),
             "budgets": budgets.listed(db),
             "lifted": budgets.lifted(db, now),
             "spent": holds.select(db, now, "cause != ?", holds.PAUSE),

@@ -5,6 +5,8 @@ import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
+from urllib.parse import unquote
+from zoneinfo import ZoneInfo
 
 import msgspec
 from aiohttp import web
@@ -48,6 +50,14 @@ class Visit:
         if self.viewer is None or self.viewer.kind != HUMAN:
             raise TokenRequired("Sign in first.")
         return self.viewer
+
+    @property
+    def zone(self) -> ZoneInfo:
+        """The reader's, which the pages' script keeps in a cookie."""
+        try:
+            return ZoneInfo(unquote(self.request.cookies.get("zone", "UTC")))
+        except (KeyError, ValueError, OSError):
+            return ZoneInfo("UTC")
 
     async def render(self, template: str, **values: object) -> str:
         # Fifty long messages of Markdown can take a second, which parked agents must not wait out.

@@ -3,7 +3,8 @@
 import json
 from typing import Any, NamedTuple, TypedDict
 
-from botboard.core.clock import DAY, with_times
+from botboard.core.clock import with_times
+from botboard.core.days import Day
 from botboard.core.errors import NotFound
 from botboard.core.paging import MAX_ID, Listed, first
 from botboard.store.base import Connection, agents, names
@@ -63,7 +64,7 @@ class Filters(NamedTuple):
     task: str = ""
     thread: int | None = None
     project: str = ""
-    day: str = ""
+    day: Day | None = None
 
 
 _SELECT = """
@@ -93,8 +94,7 @@ def listed(db: Connection, after: tuple[Any, ...], filters: Filters) -> Listed:
     if filters.project:
         conditions.append(("project = ?", names.plain_slug(filters.project)))
     if filters.day:
-        conditions.append(("started_at >= strftime('%s', ?) + 0", filters.day))
-        conditions.append((f"started_at < strftime('%s', ?) + {DAY}", filters.day))
+        conditions += [("started_at >= ?", filters.day.start), ("started_at < ?", filters.day.end)]
     return _select(db, conditions)
 
 

@@ -1,9 +1,11 @@
 """What the turns cost. A figure that a CLI did not give is counted as unknown, and never as zero."""
 
 import json
+from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple, TypedDict
 
 from botboard.core.clock import DAY
+from botboard.core.days import Day
 from botboard.store.base import Connection, agents, names
 from botboard.store.tasks import records, subtasks
 from botboard.store.wakes.brakes.budgets import TOKENS
@@ -45,6 +47,8 @@ class Span(NamedTuple):
     project: str = ""
     # Also the turns that began earlier and ended since, or have not ended.
     with_unfinished: bool = False
+    # From `since` on, where they are not those of UTC.
+    days: Sequence[Day] = ()
 
 
 def last_days(days: int, now: float) -> float:
@@ -99,7 +103,8 @@ def rows(db: Connection, by: By, span: Span, limit: int, offset: int = 0) -> lis
     """Days are newest first, and the rest dearest first. A turn that was about several tasks is shared among them."""
     where, parameters = _within(db, span)
     if by in _NAMES:
-        sql = f"SELECT {_NAMES[by]} AS name, NULL AS title, {_sums('1')} FROM turns WHERE {where} GROUP BY 1"
+        name = _day_among(span.days) if by == "day" and span.days else _NAMES[by]
+        sql = f"SELECT {name} AS name, NULL AS title, {_sums('1')} FROM turns WHERE {where} GROUP BY 1"
     else:
         sql = f"""
             WITH chosen AS (SELECT * FROM turns WHERE {where}),
@@ -137,6 +142,14 @@ def each_turn(db: Connection, span: Span) -> list[dict[str, Any]]:
         FROM turns WHERE {where} ORDER BY started_at DESC, id DESC LIMIT {MAX_EXPORTED}"""
     with db.records(sql, parameters) as found:
         return list(found)
+
+
+def _day_among(days: Sequence[Day]) -> str:
+    """SQL that finds a turn's day by halving."""
+    if len(days) == 1:
+        return f"'{days[0].name}'"
+    half = len(days) // 2
+    return f"iif(started_at < {days[half].start}, {_day_among(days[:half])}, {_day_among(days[half:])})"
 
 
 def _within(db: Connection, span: Span) -> tuple[str, tuple[object, ...]]:

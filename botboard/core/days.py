@@ -1,0 +1,21 @@
+"""Days as someone in a time zone has them. One in which the clocks change is not 24 hours long."""
+
+from datetime import date, datetime, time, timedelta, tzinfo
+from typing import NamedTuple
+
+
+class Day(NamedTuple):
+    name: str
+    start: float
+    end: float
+
+
+def of(day: date, zone: tzinfo) -> Day:
+    start, end = (datetime.combine(day + timedelta(days=later), time(), zone).timestamp() for later in (0, 1))
+    return Day(day.isoformat(), start, end)
+
+
+def last(count: int, now: float, zone: tzinfo) -> list[Day]:
+    """Oldest first, and ending with today."""
+    today = datetime.fromtimestamp(now, zone).date()
+    return [of(today - timedelta(days=ago), zone) for ago in reversed(range(count))]
