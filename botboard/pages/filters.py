@@ -1,6 +1,5 @@
 """Small things that templates do to values."""
 
-import hashlib
 import re
 import zlib
 from collections.abc import Callable
@@ -9,6 +8,7 @@ import msgspec
 from markupsafe import Markup, escape
 
 from botboard.core.clock import iso, iso_precise
+from botboard.pages.edits import fingerprint
 from botboard.pages.times import local_times
 from botboard.store.base import HUMAN, Actor
 from botboard.store.messages.channels import Channel, Row
@@ -17,6 +17,20 @@ from botboard.store.messages.model import Message
 HUES = 8
 LONG_CHARS = 1600
 LONG_LINES = 22
+
+_ROUTE = re.compile(r"\b(GET|POST|PUT|PATCH|DELETE) /")
+# For the fields whose names say little.
+_LABELS = {
+    "body": "The text",
+    "cost_usd": "Dollars",
+    "depends_on": "Waits for",
+    "max_rounds": "Rounds",
+    "q": "The search",
+    "repo": "Repository",
+    "slug": "Short name",
+    "to": "Agent",
+    "url": "Address",
+}
 
 
 def hue(handle: str) -> int:
@@ -58,18 +72,24 @@ def sentence(text: object) -> Markup:
     return local_times(Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(str(text))))))
 
 
+def complaint(text: object) -> Markup:
+    """A refusal in a person's words: its fields by their labels, and no advice to call a route."""
+    clauses = re.split(r"(?<=;) |(?<=\.) (?=[A-Z])", str(text))
+    kept = " ".join(clause for number, clause in enumerate(clauses) if not number or not _ROUTE.search(clause))
+
+    def named(match: re.Match[str]) -> str:
+        # forms.js puts the label of the form's own field in its place.
+        return f'<b data-field="{match[1]}">{_LABELS.get(match[1]) or in_words(match[1]).capitalize()}</b>'
+
+    return Markup(re.sub(r"<code>([a-z_]+)</code>", named, sentence(re.sub(r";$", ".", kept))))
+
+
 def in_words(name: str) -> str:
     return name.replace("_", " ")
 
 
 def counted(number: int, one: str, many: str = "") -> str:
     return f"{number:,} {one if number == 1 else many or one + 's'}"
-
-
-def fingerprint(text: str, field: str) -> str:
-    """The same for a text as it was shown and as a browser sends it back."""
-    lines = [line.strip() for line in text.strip().splitlines()]
-    return hashlib.sha256("\n".join([field, *lines]).encode()).hexdigest()[:16]
 
 
 def duration(seconds: float) -> str:
@@ -99,6 +119,7 @@ def message_number(text: str) -> bool:
 
 
 TESTS: dict[str, Callable[..., bool]] = {test.__name__: test for test in (web_address, message_number)}
+TESTS["startingwith"] = str.startswith
 ALL: dict[str, Callable[..., object]] = {
     function.__name__: function
     for function in (
@@ -109,6 +130,7 @@ ALL: dict[str, Callable[..., object]] = {
         is_long,
         indented,
         sentence,
+        complaint,
         counted,
         duration,
         fingerprint,

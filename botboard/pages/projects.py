@@ -8,7 +8,7 @@ from aiohttp import web
 
 from botboard.core.errors import Conflict, Refusal
 from botboard.core.paging import MAX_ID
-from botboard.pages.filters import fingerprint
+from botboard.pages.edits import fingerprint
 from botboard.pages.visits import Pages, Refused, Visit, see_other
 from botboard.store.base import Act, Actor, Connection
 from botboard.store.base.agents import LastSeen

@@ -30,6 +30,7 @@ from botboard.pages import (
     search,
     sign_ins,
     status,
+    submissions,
     tasks,
     turns,
     usage,
@@ -49,6 +50,7 @@ ALL = [route for feature in FEATURES for route in feature.page.declared]
 
 def setup(app: web.Application, environment: jinja2.Environment) -> None:
     app.add_routes(ALL)
+    app[submissions.SUBMISSIONS] = submissions.Submissions()
     environment.filters.update(filters.ALL, diff=diffs.diff, patch_lines=patches.lines)
     environment.filters.update(markdown=markdown.render, marked=markdown.marked, plain=markdown.plain)
     environment.tests.update(filters.TESTS)

@@ -13,8 +13,9 @@ from aiohttp import web
 from aiohttp.typedefs import Handler as WebHandler
 
 from botboard.core.errors import Invalid, NotFound, RateLimited, Refusal, TokenRequired
+from botboard.pages import submissions
 from botboard.runtime.board import Board
-from botboard.store.base import HUMAN, Act, Actor
+from botboard.store.base import HUMAN, Act, Actor, Connection, idempotency
 from botboard.store.messages.channels import Cursors
 from botboard.web import address, bodies, callers, inputs, templates
 from botboard.web.keys import BOARD
@@ -43,6 +44,8 @@ class Visit:
     board: Board
     request: web.Request
     viewer: Actor | None
+    # Of a form that the script sent.
+    key: str | None = None
 
     @property
     def person(self) -> Actor:
@@ -84,7 +87,14 @@ class Visit:
     async def act(self, verb: Callable[[Act], T]) -> T:
         person, now = self.person, self.board.clock.now()
         self.count_write()
-        return await self.board.db.write(lambda db: verb(Act(db, person, now)))
+        key, self.key = idempotency.Key(person.id, "form", self.key) if self.key else None, None
+
+        def write(db: Connection) -> T:
+            if key and not idempotency.is_first_use(db, key, now):
+                raise submissions.AlreadyDone
+            return verb(Act(db, person, now))
+
+        return await self.board.db.write(write)
 
     async def attempt(self, name: str, form: inputs.Input, verb: Callable[[Act], T]) -> T | Refused:
         try:
@@ -126,14 +136,22 @@ def _endpoint(handler: Handler, is_open: bool, is_script: bool) -> WebHandler:
     parser = inputs.parser_of(handler)
 
     async def handle(request: web.Request) -> web.StreamResponse:
+        key = await submissions.key_of(request) if request.method == "POST" and not is_script else None
+        if key is None:
+            return await answer(request, None)
+        return await request.app[submissions.SUBMISSIONS].answer(key, lambda: answer(request, key))
+
+    async def answer(request: web.Request, key: str | None) -> web.StreamResponse:
         board = request.app[BOARD]
-        visit = Visit(board, request, await callers.identify(board, request))
+        visit = Visit(board, request, await callers.identify(board, request), key)
         try:
             if board.settings.private_reads and not is_open and visit.viewer is None:
                 raise TokenRequired("This board is private. Sign in to read it.")
             if parser is None:
                 return await handler(visit)
             return await handler(visit, await _input(request, parser, is_script))
+        except submissions.AlreadyDone:
+            return see_other(visit.came_from("/"))
         except TokenRequired as refusal:
             if is_script:
                 raise

@@ -94,7 +94,7 @@ def test_dedicating_a_pool_and_archiving(start_server, new_device):
     page.goto("/projects/game")
     page.get_by_role("checkbox", name="ada").check()
     press(page, "Save bot pool")
-    expect(page.get_by_role("alert")).to_contain_text("bots must be empty unless")
+    expect(page.get_by_role("alert")).to_contain_text("Bots must be empty unless")
     page.get_by_label("Dedicated pool").check()
     press(page, "Save bot pool")
     expect(page.locator("#pool tbody tr")).to_have_text("ada box-3 waiting yes this project", use_inner_text=True)

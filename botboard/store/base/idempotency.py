@@ -72,6 +72,11 @@ def once(
     return result, True
 
 
+def is_first_use(db: Connection, key: Key, now: float) -> bool:
+    """For a write whose repeat needs no result. The key is used up with the caller's transaction."""
+    return once(db, key, None, lambda: True, AS_JSON, now)[1]
+
+
 def is_known(db: Connection, key: Key) -> bool:
     return _earlier(db, key) is not None
 

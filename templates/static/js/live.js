@@ -1,6 +1,8 @@
 // Keeping the page current. The socket only says when to look; botboard/pages/live.py has the other half.
 
 import { morph, onAction, parse } from "./dom.js";
+import { keepingDrafts } from "./drafts.js";
+import { keepingAim } from "./presses.js";
 import { Refusal, request, requestPage } from "./request.js";
 import { onChangeElsewhere } from "./storage.js";
 import { localizeTimes } from "./times.js";
@@ -34,7 +36,6 @@ export function goLive() {
   document.addEventListener("visibilitychange", refresh);
   for (const event of ["pointerdown", "keydown", "wheel"]) addEventListener(event, () => (wasTouched = true), { passive: true });
   onChangeElsewhere("read", refresh);
-  addEventListener("submit", (event) => (isLeaving = !event.defaultPrevented));
   addEventListener("pageshow", () => (isLeaving = false));
 }
 
@@ -42,7 +43,8 @@ export async function refresh() {
   isStale = true;
   if (isRefreshing) return;
   isRefreshing = true;
-  while (isStale) {
+  // A form's answer may have taken the place of the shell.
+  while (isStale && document.getElementById("main")) {
     isStale = false;
     try {
       await Promise.all(timelines().map((timeline) => timeline.catchUp()));
@@ -67,6 +69,7 @@ export function callsOnScreen() {
 
 // Someone else is signed in now, or nobody. If this tab's own form did that, its answer is already on the way.
 function startOver() {
+  if (document.querySelector("form[aria-busy], .bare")) return;
   if (!isLeaving) location.replace(location.pathname.startsWith("/account") ? "/" : location.pathname + location.search);
   isLeaving = true;
 }
@@ -117,10 +120,12 @@ async function refreshOverview() {
   forgetBeyond(overview.cursor, sent);
   ({ cursor: newest, calls } = overview);
   setTitle();
-  if (main.isConnected) morphById(parse(overview.html).children);
-  fill(slots, overview.tasks, "thread");
-  fill(receipts, overview.deliveries, "message");
-  fill(questions, overview.asks, "message");
+  update(() => {
+    if (main.isConnected) morphById(parse(overview.html).children);
+    fill(slots, overview.tasks, "thread");
+    fill(receipts, overview.deliveries, "message");
+    fill(questions, overview.asks, "message");
+  });
   if (callsOnScreen().some((id) => !shown.includes(id))) isStale = true;
 }
 
@@ -149,7 +154,11 @@ async function refreshLiveRegions() {
   const page = await requestPage(location.href);
   if (!page || !main.isConnected) return;
   localizeTimes(page);
-  morphById(page.querySelectorAll("[data-live]"));
+  update(() => morphById(page.querySelectorAll("[data-live]")));
+}
+
+function update(change) {
+  keepingAim(() => keepingDrafts(change));
 }
 
 function morphById(elements) {
@@ -162,7 +171,7 @@ function morphById(elements) {
 function showLost(now) {
   if (now === isLost) return;
   isLost = now;
-  document.querySelector(".connection").textContent = now ? "Connection lost. Reconnecting…" : "";
+  document.querySelector(".connection")?.replaceChildren(...(now ? ["Connection lost. Reconnecting…"] : []));
 }
 
 onAction("mark-read", ({ dataset }) => {

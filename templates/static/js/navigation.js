@@ -1,5 +1,6 @@
 // Following links without a reload. A pane that is the same on both pages stays as it is, scroll position and all.
 
+import { screen, showBare } from "./forms.js";
 import { refresh, setTitle } from "./live.js";
 import { requestPage } from "./request.js";
 import { localizeTimes } from "./times.js";
@@ -14,7 +15,7 @@ const leftPanes = new Map();
 let latest = 0;
 let shown = location.pathname + location.search;
 
-export async function visit(href, { isHistory = false } = {}) {
+export async function visit(href, { isHistory = false, isAnswer = false } = {}) {
   const url = new URL(href, location.href);
   const mine = ++latest;
   document.body.ariaBusy = "true";
@@ -30,24 +31,27 @@ export async function visit(href, { isHistory = false } = {}) {
   }
   if (mine !== latest) return;
   document.body.ariaBusy = "false";
-  const isSameShell = ["build", "viewer"].every((name) => page?.body.dataset[name] === document.body.dataset[name]);
-  if (!isSameShell) return isHistory ? location.reload() : location.assign(url);
+  const isSamePage = url.pathname + url.search === shown;
+  const isSameShell = ["build", "viewer", "redactions"].every((name) => page?.body.dataset[name] === document.body.dataset[name]);
+  if (!isSameShell) return isHistory || isSamePage ? location.reload() : location.assign(url);
 
   if (!isHistory) {
     history.replaceState({ scroll: document.querySelector(".sheet")?.scrollTop }, "");
     if (url.href !== location.href) history.pushState(null, "", url);
   }
   shown = url.pathname + url.search;
-  show(page, isHistory);
+  show(page, isHistory, isAnswer && isSamePage);
 }
 
-function show(page, isHistory) {
+function show(page, isHistory, isInPlace) {
   localizeTimes(page);
+  const scroll = document.querySelector(".sheet")?.scrollTop;
   const replaced = ["main", "side"].filter((id) => swap(document.getElementById(id), page.getElementById(id), isHistory));
   setTitle(page.title);
   document.dispatchEvent(new Event("navigated"));
   document.querySelector("#side message-timeline")?.reveal();
   if (isHistory) document.querySelector(".sheet")?.scrollTo(0, history.state?.scroll ?? 0);
+  else if (isInPlace) document.querySelector(".sheet")?.scrollTo(0, scroll);
   else if (location.hash) document.getElementById(location.hash.slice(1))?.scrollIntoView();
 
   // A phone would raise its keyboard over what was just opened.
@@ -69,6 +73,9 @@ function swap(current, next, isHistory) {
   return true;
 }
 
+screen.go = (address) => visit(address, { isAnswer: true });
+screen.show = (page) => (page.getElementById("main") ? show(page, false, true) : showBare(page));
+
 document.addEventListener("click", (event) => {
   const link = event.target.closest("a[href]");
   if (!link || event.defaultPrevented || event.button || event.metaKey || event.ctrlKey || event.shiftKey || event.altKey) return;
@@ -82,7 +89,7 @@ document.addEventListener("click", (event) => {
 
 document.addEventListener("submit", (event) => {
   const form = event.target;
-  if (form.method !== "get") return;
+  if (form.getAttribute("method") === "post" || event.defaultPrevented) return;
   event.preventDefault();
   const filled = [...new FormData(form)].filter(([, value]) => value);
   visit(`${form.getAttribute("action")}?${new URLSearchParams(filled)}`);

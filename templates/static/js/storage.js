@@ -2,18 +2,18 @@
 
 const fallback = new Map();
 
-export function load(name) {
+export function load(name, area = "localStorage") {
   try {
-    return fallback.get(name) ?? JSON.parse(localStorage.getItem(`botboard.${name}`));
+    return fallback.get(name) ?? JSON.parse(window[area].getItem(`botboard.${name}`));
   } catch {
     return null;
   }
 }
 
-export function save(name, value) {
+export function save(name, value, area = "localStorage") {
   try {
-    if (value === null) localStorage.removeItem(`botboard.${name}`);
-    else localStorage.setItem(`botboard.${name}`, JSON.stringify(value));
+    if (value === null) window[area].removeItem(`botboard.${name}`);
+    else window[area].setItem(`botboard.${name}`, JSON.stringify(value));
     fallback.delete(name);
   } catch {
     fallback.set(name, value);
