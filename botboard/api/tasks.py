@@ -14,6 +14,8 @@ from botboard.store.base import Act, Connection
 from botboard.store.tasks import details, documents, listing, records
 from botboard.store.tasks.model import Status, TaskJson
 from botboard.store.tasks.records import Changed
+from botboard.store.views.waits.model import WaitJson
+from botboard.store.views.waits.reasons import Waits
 from botboard.web.inputs import Id, Input, about
 
 route = Routes("tasks")
@@ -102,17 +104,27 @@ class HistoryQuery(ListInput, kw_only=True):
 @route(
     "GET /api/tasks/{id} as get",
     Who.READ,
-    "A task, its documents, and a page of its events from the oldest.",
-    {"task": TaskJson, "events": list[listing.Event], "documents": list[Document], "documents_more": bool} | MORE,
+    "A task, what it waits for, its documents, and a page of its events from the oldest.",
+    {
+        "task": TaskJson,
+        "wait": WaitJson | None,
+        "events": list[listing.Event],
+        "documents": list[Document],
+        "documents_more": bool,
+    }
+    | MORE,
 )
 async def get(call: Call, query: HistoryQuery) -> Json:
     events = query.reader(call, "events", query.id, (0,), lambda db, after: listing.events(db, after, query.id))
+    seen = call.board.presence.last_seen()
 
     def read(db: Connection) -> Json:
-        task = records.get(db, query.id).json(call.board.clock.now())
+        task = records.get(db, query.id)
+        wait = Waits(db, seen).of_task(task)
+        about = {"task": task.json(seen.now), "wait": wait and wait.json()}
         pushed = paging.first(list_documents(db, (0,), query.id), documents.MAX_PER_TASK)
         shown = paging.take(pushed, documents.MAX_PER_TASK, DOCUMENT_BYTES_SHOWN, orjson.dumps)
-        return {"task": task, **events(db), "documents": shown.items, "documents_more": shown.has_more}
+        return {**about, **events(db), "documents": shown.items, "documents_more": shown.has_more}
 
     return await call.board.db.read(read)
 

@@ -73,10 +73,10 @@ class Decision(Input, kw_only=True):
 
 @page("POST /admin")
 async def decide(visit: Visit, form: Decision) -> web.Response:
-    board = visit.board
+    board, seen = visit.board, visit.board.presence.last_seen()
 
     def run(act: Act) -> None:
-        items = queue.listed(act.db, act.now, board.vault.unreadable)
+        items = queue.listed(act.db, seen, board.vault.unreadable)
         item = next((item for item in items if item["key"] == form.key), None)
         if item is None:
             raise Conflict("That has been dealt with in the meantime, or has changed.")

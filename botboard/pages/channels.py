@@ -66,7 +66,7 @@ async def thread(visit: Visit, query: ThreadQuery) -> web.Response:
         timeline=timeline,
         root=root,
         replies=replies,
-        runs=await visit.board.db.read(thread_runs.get, root.id),
+        runs=await visit.board.db.read(thread_runs.get, root.id, visit.board.presence.last_seen()),
         focus=query.id,
         **(await _home(visit) if root.channel == channels.LOBBY else {}),
         here=f"/c/{root.channel}",

@@ -92,7 +92,7 @@ async def glance(visit: Visit, given: Glance) -> web.Response:
     sent = await board.db.read(inbox.addressed, given.addressed, RECIPIENTS_SHOWN + 1) if given.addressed else {}
     asked = await board.db.read(asks.of_messages, given.asks) if given.asks else []
     home = await attention.for_home(visit, around.attention) if given.wants_attention else {}
-    runs = await board.db.read(thread_runs.get, given.thread) if given.thread else None
+    runs = await board.db.read(thread_runs.get, given.thread, board.presence.last_seen()) if given.thread else None
     return json_reply(
         {
             "asks": await visit.render("attention/asks.html", asks=asked) if asked else "",

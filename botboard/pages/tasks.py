@@ -114,7 +114,7 @@ class TaskPath(Input, kw_only=True):
 async def show(
     visit: Visit, path: TaskPath, refusal: Refusal | None = None, to: str = "", typed: str = "", typed_comment: str = ""
 ) -> web.Response:
-    parts = await visit.board.db.read(_everything_about, path.id, visit.viewer)
+    parts = await visit.board.db.read(_everything_about, path.id, visit.viewer, visit.board.presence.last_seen())
     parts |= {
         "now": visit.board.clock.now(),
         "to": to,
@@ -166,7 +166,7 @@ async def _handles(visit: Visit) -> list[str]:
     return [agent["handle"] for agent in listed]
 
 
-def _everything_about(db: Connection, task_id: str, viewer: Actor | None) -> dict[str, Any]:
+def _everything_about(db: Connection, task_id: str, viewer: Actor | None, seen: agents.LastSeen) -> dict[str, Any]:
     task = records.get(db, task_id)
     pieces = subtasks.descendants(db, task)
     root = reading.get(db, task.thread_id or 0)
@@ -193,7 +193,7 @@ def _everything_about(db: Connection, task_id: str, viewer: Actor | None) -> dic
         "graph": dependency_graph.lay_out(dependencies.neighbourhood(db, task)),
         "spent": usage.of_task(db, task.id),
         "root": root,
-        "runs": thread_runs.get(db, root.id),
+        "runs": thread_runs.get(db, root.id, seen),
         "channel": channels.find(db, root.channel),
         "replies": timelines.latest(db, timelines.Subject(thread=root.id)),
     }

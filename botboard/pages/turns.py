@@ -73,7 +73,7 @@ async def show(visit: Visit, query: TurnQuery, refused: Refused | None = None) -
     def read(db: Connection) -> dict[str, Any]:
         about = _turn_and_files(db, query.id)
         items = [(item["why"], reading.get(db, item["message_id"])) for item in about["turn"]["items"]]
-        return about | {"items": items, "undone": thread_runs.get(db, items[0][1].thread_id).undone}
+        return about | {"items": items, "undone": thread_runs.undone(db, items[0][1].thread_id)[: thread_runs.SHOWN]}
 
     parts = await visit.board.db.read(read)
     return await visit.form_page("turns/show.html", f"/turns/{query.id}", refused, **parts, followed=followed)

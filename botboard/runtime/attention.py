@@ -5,6 +5,7 @@ from typing import TypedDict, cast
 
 from botboard.core import addresses, quoting
 from botboard.store.base import Connection
+from botboard.store.base.agents import LastSeen
 from botboard.store.views import digest, status
 from botboard.store.views.attention import queue
 from botboard.store.views.attention.items import Item, Matter
@@ -91,8 +92,8 @@ def linked(item: Item) -> LinkedItem:
     return cast(LinkedItem, found)
 
 
-def listed(db: Connection, now: float, unreadable_secrets: Sequence[str]) -> list[LinkedItem]:
-    return [linked(item) for item in queue.listed(db, now, unreadable_secrets)]
+def listed(db: Connection, seen: LastSeen, unreadable_secrets: Sequence[str]) -> list[LinkedItem]:
+    return [linked(item) for item in queue.listed(db, seen, unreadable_secrets)]
 
 
 def with_stuck(done: digest.Done, items: list[LinkedItem]) -> Digest:

@@ -75,11 +75,11 @@ class Board:
     async def overview(self, viewer: Actor | None, cursors: Cursors) -> Overview:
         seen, unreadable = self.presence.last_seen(), self.vault.unreadable
         return await self.db.read(
-            lambda db: overview.get(db, viewer, cursors, seen, attention.listed(db, seen.now, unreadable))
+            lambda db: overview.get(db, viewer, cursors, seen, attention.listed(db, seen, unreadable))
         )
 
     async def attention(self) -> list[LinkedItem]:
-        return await self.db.search(attention.listed, self.clock.now(), self.vault.unreadable)
+        return await self.db.search(attention.listed, self.presence.last_seen(), self.vault.unreadable)
 
     async def digest(self, person: Actor | None, since: float | None = None) -> Digest:
         since = await self.db.read(looks.away_since, person, self.clock.now()) if since is None else since

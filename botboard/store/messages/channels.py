@@ -1,5 +1,6 @@
 """Channels, which are open to all and made by their first post, and the lists that they share with conversations."""
 
+import difflib
 import re
 from collections.abc import Mapping
 from contextlib import closing
@@ -130,6 +131,17 @@ COLUMNS = """
 def find(db: Connection, slug: str) -> Channel | None:
     row = db.execute(f"SELECT {COLUMNS} FROM channels WHERE slug = ?", (slug,)).fetchone()
     return None if row is None else _channel(row)
+
+
+def existing(db: Connection, typed: str, field: str = "channel") -> str:
+    """The slug of a channel that a person named, for whom a slip must not make a new one."""
+    slug = names.plain_slug(typed)
+    if not db.value("SELECT 1 FROM channels WHERE slug = ? AND kind = 'channel'", (slug,)):
+        known = db.column("SELECT slug FROM channels WHERE kind = 'channel' ORDER BY last_message_id DESC LIMIT 500")
+        likely = difflib.get_close_matches(slug[: names.MAX_SLUG], known, 1)
+        advice = f"Did you mean {likely[0]}?" if likely else "Choose one that exists, or make it first."
+        raise Invalid(f"`{field}` is {quoted(typed)}, and there is no such channel. {advice}")
+    return slug
 
 
 def create(

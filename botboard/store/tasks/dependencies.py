@@ -46,9 +46,13 @@ def require_met(db: Connection, task: Task) -> None:
     if task.unmet and (lost := lost_prerequisites(db, task)):
         raise Conflict(f"Task {task.id} waits for {lost[0]}, which will never be done; take that out of `depends_on`.")
     if task.unmet:
-        waiting = [other.id for other in _prerequisites(db, task) if other.status != "done"]
+        waiting = [other.id for other in unmet(db, task)]
         more = f" and {len(waiting) - 5} more" if len(waiting) > 5 else ""
         raise Conflict(f"Task {task.id} waits for {', '.join(waiting[:5])}{more}; it can be taken once that is done.")
+
+
+def unmet(db: Connection, task: Task) -> list[Task]:
+    return [other for other in _prerequisites(db, task) if other.status != "done"]
 
 
 def lost_prerequisites(db: Connection, task: Task) -> list[str]:

@@ -1,12 +1,15 @@
-"""What a thread shows of its runs: those that can be stopped, and the requests that can be tried again."""
+"""What a thread shows of its runs: those that can be stopped, what can be tried again, and why none has begun."""
 
 from typing import NamedTuple
 
 from botboard.store.base import Connection
+from botboard.store.base.agents import LastSeen
 from botboard.store.tasks import records
 from botboard.store.tasks.model import ENDED
 from botboard.store.views import turns
 from botboard.store.views.turns import TurnJson
+from botboard.store.views.waits.model import Wait
+from botboard.store.views.waits.reasons import Waits
 from botboard.store.wakes import offers, stops
 
 SHOWN = 5
@@ -21,13 +24,15 @@ class ThreadRuns(NamedTuple):
     thread_id: int
     running: list[TurnJson]
     undone: list[Undone]
+    wait: Wait | None
 
 
-def get(db: Connection, thread_id: int) -> ThreadRuns:
-    return ThreadRuns(thread_id, turns.running(db, thread_id)[:SHOWN], _undone(db, thread_id)[:SHOWN])
+def get(db: Connection, thread_id: int, seen: LastSeen) -> ThreadRuns:
+    running, wait = turns.running(db, thread_id)[:SHOWN], Waits(db, seen).of_thread(thread_id)
+    return ThreadRuns(thread_id, running, undone(db, thread_id)[:SHOWN], wait)
 
 
-def _undone(db: Connection, thread_id: int) -> list[Undone]:
+def undone(db: Connection, thread_id: int) -> list[Undone]:
     task, offer = records.of_thread(db, thread_id), offers.find(db, thread_id)
     sql = """SELECT DISTINCT d.message_id, wake = 'stopped'
              FROM turn_items CROSS JOIN deliveries AS d USING (message_id)

@@ -47,6 +47,8 @@ ADDRESSED: tuple[Why, ...] = ("mention", "conversation", "assignment", "goal", "
 STEPS: tuple[Why, ...] = ("check", "merge")
 OFFERED: tuple[Why, ...] = ("offer", "backlog")
 
+Bar = places.Bar | Literal["harness", "not_listening", "passed", "loop", "seen"]
+
 
 @dataclass(frozen=True, slots=True)
 class BatchItem:
@@ -236,8 +238,7 @@ def _add_offers(
     for offer, root, place in _open_offers(db, [batch.bot for batch in batches.values()], waiting, now):
         task = records.of_thread(db, root.id) if offer.is_task else None
         harness = models.split(task.model if task else None)[0]
-        able = [batch for batch in batches.values() if _can_take(batch.bot, offer, root.author, place)]
-        able = [batch for batch in able if harness in (None, batch.bot.harness)]
+        able = [batch for batch in batches.values() if not bar(batch.bot, offer, root.author, place, harness)]
         if not able or place.key in brakes.projects:
             continue
         cause = loops.cause_of(db, root)
@@ -255,10 +256,8 @@ def _add_offers(
         has_failed_it = offer.moves and offer.offered_to == batch.bot.agent_id
         # Threads share a run only if they are old, and go back to a bot that failed only if no other could take them.
         if has_failed_it or (batch.items and not is_old):
-            others = (
-                bot for bot in everyone() if bot.agent_id != batch.bot.agent_id and harness in (None, bot.harness)
-            )
-            if any(_can_take(bot, offer, root.author, place) for bot in others):
+            others = (bot for bot in everyone() if bot.agent_id != batch.bot.agent_id)
+            if any(not bar(bot, offer, root.author, place, harness) for bot in others):
                 continue
         if batch.fits(db, item):
             batch.items.append(item)
@@ -277,20 +276,27 @@ def _open_offers(
     takeable = (
         offer
         for offer, author in found
-        if any(_can_take(bot, offer, author, by_channel[offer.channel]) for bot in served[offer.channel])
+        if any(not bar(bot, offer, author, by_channel[offer.channel]) for bot in served[offer.channel])
     )
     for offer in itertools.islice(takeable, OFFERS_LOOKED_AT):
         yield offer, reading.get(db, offer.thread_id), places.of(db, offer.channel, offer.thread_id)
 
 
-def _can_take(bot: Standby, offer: Offer, author: str, place: Place) -> bool:
-    if bot.agent_id in offer.passed_by or not bot.listens_to(author) or not place.suits(bot):
-        return False
+def bar(bot: Standby, offer: Offer, author: str, place: Place, harness: str | None = None) -> Bar | None:
+    """Why the bot is not given this offer, however idle it is."""
+    if found := place.bar(bot):
+        return found
+    if harness not in (None, bot.harness):
+        return "harness"
+    if not bot.listens_to(author):
+        return "not_listening"
+    if bot.agent_id in offer.passed_by:
+        return "passed"
     if author in bot.loop_mates:
-        return False
+        return "loop"
     was_broadcast_to_it = bot.is_broadcast and offer.thread_id > bot.started_through
     # A bot may well take a subtask of its own, but not its own question.
-    return offer.is_task or not (author == bot.handle or was_broadcast_to_it)
+    return "seen" if not offer.is_task and (author == bot.handle or was_broadcast_to_it) else None
 
 
 def _skills_asked_for(root: Message, task: Task | None) -> set[str]:

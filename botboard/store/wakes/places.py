@@ -1,6 +1,7 @@
 """Where a message's work would be done, and which bots may do it there."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from botboard.core import git_urls
 from botboard.store.base import Actor, Connection
@@ -10,6 +11,16 @@ from botboard.store.projects.areas import Area, Repository
 from botboard.store.tasks.model import Task
 from botboard.store.wakes import standbys, turns
 from botboard.store.wakes.standbys import EVERY_PROJECT, Standby
+
+Bar = Literal["archived", "unwatched", "no_context", "old_launcher", "dedicated", "outside_pool", "no_checkout"]
+
+_TOLD = {
+    "no_context": "the group {channel} has no context yet",
+    "old_launcher": "the project {key} delivers through workspaces, and your launcher is too old for them",
+    "dedicated": "you are dedicated to the project {pool}",
+    "outside_pool": "the project {key} has its own pool, which you are not in",
+    "no_checkout": "you have no checkout of {key}, and its topic names no repository",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,28 +50,44 @@ class Place:
             return self.key == bot.pool_project
         return any(name in bot.watches for name in self.watch_names)
 
-    def rule_against(self, bot: Standby) -> str | None:
+    @property
+    def lacks_context(self) -> bool:
+        return bool(self.area and self.area.group and self.area.group.readiness != "ready" and not self.is_seed)
+
+    def rule_broken_by(self, bot: Standby) -> Bar | None:
         """Why the bot may only answer here, and take no work."""
         if self.is_seed or not self.key:
             return None
-        if self.area and self.area.group and self.area.group.readiness != "ready":
-            return f"the group {self.channel} has no context yet"
+        if self.lacks_context:
+            return "no_context"
         if self.delivers and bot.session_scope is None:
-            return f"the project {self.key} delivers through workspaces, and your launcher is too old for them"
+            return "old_launcher"
         if bot.is_pool and bot.pool_project not in (None, self.key):
-            return f"you are dedicated to the project {bot.pool_project}"
+            return "dedicated"
         if bot.is_pool and self.area and self.area.project.has_pool and bot.pool_project is None:
-            return f"the project {self.key} has its own pool, which you are not in"
+            return "outside_pool"
         return None
 
+    def rule_against(self, bot: Standby) -> str | None:
+        return self._told(bot, self.rule_broken_by(bot))
+
     def hindrance(self, bot: Standby) -> str | None:
-        has_somewhere = not self.key or self.area or self.repositories or self.key in bot.checkouts
-        if bot.is_pool and not has_somewhere and self.channel not in bot.watches:
-            return self.rule_against(bot) or f"you have no checkout of {self.key}, and its topic names no repository"
-        return self.rule_against(bot)
+        return self._told(bot, self._hindrance(bot))
+
+    def bar(self, bot: Standby) -> Bar | None:
+        """Why the bot is offered nothing here."""
+        return "archived" if self.is_archived else self._hindrance(bot) if self.is_watched_by(bot) else "unwatched"
 
     def suits(self, bot: Standby) -> bool:
-        return not self.is_archived and self.is_watched_by(bot) and not self.hindrance(bot)
+        return self.bar(bot) is None
+
+    def _hindrance(self, bot: Standby) -> Bar | None:
+        has_somewhere = not self.key or self.area or self.repositories or self.key in bot.checkouts
+        lacks_checkout = bot.is_pool and not has_somewhere and self.channel not in bot.watches
+        return self.rule_broken_by(bot) or ("no_checkout" if lacks_checkout else None)
+
+    def _told(self, bot: Standby, bar: Bar | None) -> str | None:
+        return bar and _TOLD[bar].format(channel=self.channel, key=self.key, pool=bot.pool_project)
 
 
 def of(db: Connection, slug: str, thread_id: int | None = None) -> Place:

@@ -74,13 +74,12 @@ def retry(act: Act, message_id: int) -> None:
 def _offer_again(act: Act, message: Message) -> None:
     db, message_id = act.db, message.id
     offer, task = offers.find(db, message_id), records.of_thread(db, message_id)
-    if (
-        offer is None
-        or offer.state == "offered"
-        or (not offers.is_for_offer(task) if task else message.body == REDACTED)
-    ):
+    is_wanted = (
+        task.channel and not task.run_id and offers.is_for_offer(task) if task else offer and message.body != REDACTED
+    )
+    if not is_wanted or (offer and offer.state == "offered"):
         raise Conflict(f"Message {message_id} was not set aside or stopped, and is no request that waits for a taker.")
-    offers.open_anew(db, message_id, message.channel, act.now, is_task=offer.is_task)
+    offers.open_anew(db, message_id, message.channel, act.now, is_task=task is not None)
 
 
 def dismiss(act: Act, message_id: int, bot: str = "") -> None:

@@ -4,17 +4,21 @@ from collections.abc import Iterator
 
 from botboard.core.clock import MINUTE
 from botboard.store.base import Connection
+from botboard.store.base.agents import LastSeen
 from botboard.store.delivery import changes
 from botboard.store.delivery.changes import NEVER, RED_BASE, Change
 from botboard.store.tasks import records
+from botboard.store.tasks.model import Task
 from botboard.store.views.attention.items import MAX_OF_A_KIND, Item, make
-from botboard.store.wakes import turns
+from botboard.store.views.waits.fleet import Fleet
+from botboard.store.wakes import places, turns
 from botboard.store.wakes.brakes import holds
 
 WAITED_SECONDS = 30 * MINUTE
 
 
-def listed(db: Connection, now: float) -> Iterator[Item]:
+def listed(db: Connection, seen: LastSeen) -> Iterator[Item]:
+    fleet = Fleet(db, seen)
     red = db.execute("SELECT project, turn_id, since FROM red_bases").fetchall()
     moving = changes.moving(db)[:MAX_OF_A_KIND]
     for project, turn_id, since in red:
@@ -25,12 +29,13 @@ def listed(db: Connection, now: float) -> Iterator[Item]:
     for change in (own for own in moving if not own.is_with_forge or own.stage == "reviewing"):
         task = records.get(db, change.task_id)
         is_told = change.problem == RED_BASE and any(project == change.project for project, *_ in red)
-        if changes.is_in_hand(db, task) and not is_told and (why := _hindrance(db, change, task.thread_id, now)):
+        if changes.is_in_hand(db, task) and not is_told and (why := _hindrance(fleet, change, task)):
             text = f"A change is stuck at {change.stage}: {task.title}"
             yield make("change", task.id, text, why, verbs=("retry", "return"), task=task.id, revision=task.revision)
 
 
-def _hindrance(db: Connection, change: Change, thread_id: int | None, now: float) -> str | None:
+def _hindrance(fleet: Fleet, change: Change, task: Task) -> str | None:
+    db, now, thread_id = fleet.db, fleet.seen.now, task.thread_id
     if change.retry_at == NEVER or change.tries >= changes.MAX_TRIES:
         return change.problem
     is_any_at_work = turns.on_thread(db, thread_id) or turns.select(
@@ -41,4 +46,5 @@ def _hindrance(db: Connection, change: Change, thread_id: int | None, now: float
     if change.holder and change.stage == "checking":
         holder = db.value("SELECT handle FROM agents WHERE id = ?", (change.holder,))
         return f"Only {holder}'s box has all of it. Start {holder} there, or send the task back to be done anew."
-    return "No bot that could take it on is running. Start one."
+    wait = fleet.in_place(places.of(db, task.channel or change.project))
+    return wait.in_full if wait.needs_a_person else "No bot that could take it on is running. Start one."

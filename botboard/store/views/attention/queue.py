@@ -4,15 +4,17 @@ from collections.abc import Sequence
 
 from botboard.core.clock import iso
 from botboard.store.base import Connection
+from botboard.store.base.agents import LastSeen
 from botboard.store.views.attention import alerts, brakes, changes, pull_requests, work
 from botboard.store.views.attention.items import Item
 
 
-def listed(db: Connection, now: float, unreadable_secrets: Sequence[str]) -> list[Item]:
+def listed(db: Connection, seen: LastSeen, unreadable_secrets: Sequence[str]) -> list[Item]:
     """Oldest first."""
+    now = seen.now
     items = [
-        *work.listed(db, now),
-        *changes.listed(db, now),
+        *work.listed(db, seen),
+        *changes.listed(db, seen),
         *pull_requests.listed(db, now),
         *brakes.listed(db, now),
         *alerts.listed(db, now, unreadable_secrets),

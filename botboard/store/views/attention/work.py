@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from botboard.core.clock import MINUTE
 from botboard.store.base import Connection
+from botboard.store.base.agents import LastSeen
 from botboard.store.delivery import changes
 from botboard.store.projects import areas
 from botboard.store.routines import records as routines
@@ -12,26 +13,24 @@ from botboard.store.tasks import asks, claims, dependencies
 from botboard.store.tasks import records as tasks
 from botboard.store.tasks.model import ACTIVE
 from botboard.store.views.attention.items import MAX_OF_A_KIND, Item, make
+from botboard.store.views.waits.model import Wait, in_no_channel
+from botboard.store.views.waits.reasons import Waits
 from botboard.store.wakes import unattended
 
-_UNATTENDED = {
+_SET_ASIDE = {
     "set_aside": "{} failed on this three times",
     "denied": "{} was refused every tool that it tried on this",
-    "undelivered": "This waits for {}, which cannot run",
-    "unclaimed": "{} was assigned this, and has not claimed it",
-    "waiting": "No bot that could take this is free",
-    "let_be": "{} looked at this and let it be",
-    "exhausted": "Every try to give this to a bot came to nothing",
 }
 
 
-def listed(db: Connection, now: float) -> list[Item]:
+def listed(db: Connection, seen: LastSeen) -> list[Item]:
+    now = seen.now
     return [
         *_asks(db),
         *_tasks(db, now),
         *_stranded_tasks(db),
         *_unoffered_tasks(db, now),
-        *_requests(db, now),
+        *_requests(db, seen),
         *_drafts(db),
         *_routines(db),
     ]
@@ -96,25 +95,34 @@ def _unoffered_tasks(db: Connection, now: float) -> Iterator[Item]:
                          UNION SELECT prerequisite_id FROM task_dependencies WHERE task_id IN ({waiters}))"""
     is_for_nobody = "+status = 'open' AND channel IS NULL AND NOT (unmet OR is_waiting) AND updated_at < ?"
     for task in tasks.select(db, f"{awaited} AND {is_for_nobody} LIMIT {MAX_OF_A_KIND}", (now - 10 * MINUTE,)):
-        advice = "Another task waits for it. It has no channel, so it is offered to no bot; assign it."
+        advice = f"Another task waits for it. {in_no_channel(task.id).in_full}"
         yield make("stranded", task.id, task.title, advice, verbs=["cancel"], revision=task.revision)
 
 
-def _requests(db: Connection, now: float) -> Iterator[Item]:
-    for kind, message, bot in unattended.listed(db, now, MAX_OF_A_KIND):
-        verbs = ("dismiss",) if kind == "undelivered" else ("retry", "dismiss")
-        only_for = bot if bot and kind in ("set_aside", "denied", "undelivered") else ""
+def _requests(db: Connection, seen: LastSeen) -> Iterator[Item]:
+    waits = Waits(db, seen)
+    for kind, message, bot in unattended.listed(db, seen.now, MAX_OF_A_KIND):
+        only_for = bot if bot and kind in (*_SET_ASIDE, "undelivered") else ""
+        if kind in _SET_ASIDE:
+            wait = Wait("failed", "failed", f"{_SET_ASIDE[kind].format(bot)}.", remedy="retry", subjects=(message.id,))
+        elif found := waits.for_recipient(message, only_for) if only_for else waits.of_thread(message.id):
+            wait = found
+        else:
+            continue
         task_id = claims.of_threads(db, [message.id])[message.id].id if kind == "unclaimed" else None
+        # To offer it anew helps only where that is the remedy.
+        verbs = ("retry", "dismiss") if wait.remedy == "retry" else ("dismiss",)
         yield make(
             "request",
             message.id,
             message.preview,
-            f"{_UNATTENDED[kind].format(bot)}. From {message.author} in #{message.channel}.",
+            f"{wait.in_full} From {message.author} in #{message.channel}.",
             since=message.created_at,
             verbs=["unassign"] if task_id else verbs,
             part=only_for,
             bot=only_for,
             task=task_id,
+            wait=wait.json(),
         )
 
 

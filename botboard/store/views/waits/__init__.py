@@ -1,0 +1,1 @@
+"""What work waits for, and what would get it going."""

@@ -1,0 +1,205 @@
+"""Why no bot has come. Who may take what is asked of the scheduler's own rules, so the two cannot disagree."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+from botboard.store.base import Connection
+from botboard.store.base.agents import LastSeen
+from botboard.store.projects import pools
+from botboard.store.projects.areas import Area
+from botboard.store.views import standby_status
+from botboard.store.views.waits.model import Remedy, Wait, named, passing
+from botboard.store.wakes import batches, standbys
+from botboard.store.wakes.batches import Bar
+from botboard.store.wakes.brakes import holds
+from botboard.store.wakes.brakes.holds import Hold
+from botboard.store.wakes.offers import Offer
+from botboard.store.wakes.places import Place
+from botboard.store.wakes.standbys import Standby
+
+# From the bot that is nearest to taking it: the brief, the text, the advice and the remedy.
+_BARS: dict[Bar, tuple[str, str, str, Remedy | None]] = {
+    "loop": (
+        "held by the loop guard",
+        "The loop guard keeps {author} from waking {bots}.",
+        "Resume their exchange.",
+        "loop",
+    ),
+    "passed": ("passed on", "Every bot that could take it has passed: {bots}.", "Offer it again.", "retry"),
+    "seen": (
+        "no other bot",
+        "Only {bots} could take it, and a bot is not offered what it wrote or was woken for.",
+        "Mention a bot, or start another.",
+        "start_bot",
+    ),
+    "not_listening": (
+        "no bot listens",
+        "No bot that works in #{channel} takes work from {author}; see `only_from` of {bots}.",
+        "Start one that does.",
+        "start_bot",
+    ),
+    "harness": (
+        "needs {harness}",
+        "Its model is for {harness}, and no bot that works in #{channel} runs that.",
+        "Change its model, or run `bot {harness}`.",
+        "edit",
+    ),
+    "old_launcher": (
+        "launcher too old",
+        "The project {key} delivers through workspaces, and the launcher of {bots} is too old for them.",
+        "Upgrade botboard on that box.",
+        "start_bot",
+    ),
+    "no_checkout": (
+        "no repository",
+        "#{channel} is in no project and its topic names no repository, so a pool bot has nowhere to work on it.",
+        "Put a repository's address in its topic, or start a bot with `--watch {channel}`.",
+        "topic",
+    ),
+    "outside_pool": (
+        "not in its pool",
+        "The project {key} has its own pool, and none of its members has a launcher that takes work there.",
+        "Start them, or add {bots} to the pool.",
+        "pool",
+    ),
+    "dedicated": (
+        "bots serve others",
+        "No bot takes work in #{channel}, as a pool bot that is dedicated to another project serves no other.",
+        "Start another bot, or take {bots} out of that pool.",
+        "start_bot",
+    ),
+    "unwatched": (
+        "no bot watches",
+        "No bot watches #{channel}.",
+        "Start one with `--watch {channel}`.",
+        "start_bot",
+    ),
+}
+# From the bot that will come soonest.
+_SOONEST = ("next", "busy", "resting", "paused", "over_budget", "cannot_run")
+
+
+class Fleet:
+    """The bots as one read sees them. Many tasks wait for the same reason, so each is worked out once."""
+
+    def __init__(self, db: Connection, seen: LastSeen) -> None:
+        self.db, self.seen = db, seen
+        self._of_bots: dict[int, Wait] = {}
+        self._of_offers: dict[tuple[object, ...], Wait] = {}
+
+    @cached_property
+    def bots(self) -> list[Standby]:
+        return standbys.select(self.db, "1 ORDER BY handle")
+
+    @cached_property
+    def _has_broadcast(self) -> bool:
+        return any(bot.is_broadcast for bot in self.bots)
+
+    def closed(self, place: Place) -> Wait | None:
+        """What holds up every bot there."""
+        if place.area and place.is_archived:
+            area = place.area if not place.area.project.archived else Area(place.area.project)
+            text = f"The {area.kind} {area.channel} is archived, so nobody can take this."
+            return Wait("archived", "archived", text, "Unarchive it.", "unarchive", (area.path,))
+        hold = holds.on(self.db, self.seen.now, project=place.key)
+        return _held(hold) if hold else None
+
+    def for_offer(self, offer: Offer, author: str, place: Place, harness: str | None) -> Wait:
+        failed = offer.offered_to if offer.moves else None
+        where = place.channel, place.is_seed and place.area and place.area.channel
+        key = (
+            *where,
+            author,
+            harness,
+            offer.is_task,
+            failed,
+            self._has_broadcast and offer.thread_id,
+            *offer.passed_by,
+        )
+        if key not in self._of_offers:
+            self._of_offers[key] = self._among(
+                place, lambda bot: batches.bar(bot, offer, author, place, harness), failed, author, harness
+            )
+        return self._of_offers[key]
+
+    def in_place(self, place: Place) -> Wait:
+        """Of any work there."""
+        return self._among(place, place.bar, None, "", None)
+
+    def for_bot(self, bot: Standby) -> Wait:
+        """Of work that only this bot can do."""
+        if bot.agent_id not in self._of_bots:
+            self._of_bots[bot.agent_id] = self._for_bot(bot)
+        return self._of_bots[bot.agent_id]
+
+    def _for_bot(self, bot: Standby) -> Wait:
+        status, handle = standby_status.status_of(self.db, bot, self.seen), bot.handle
+        state, cannot_run = status["state"], f"This waits for {handle}, which cannot run: {status['words']}."
+        if state not in ("stopped", "offline") and (hold := holds.on(self.db, self.seen.now, bot=handle)):
+            return _held(hold)
+        if state == "waiting":
+            return passing("next", "about to start", f"{handle} is free, and is about to be woken for it.")
+        if state == "running":
+            return passing("busy", f"{handle} is busy", f"This waits for {handle}, which is busy.", "bot", handle)
+        if state in ("limited", "unavailable"):
+            return passing("resting", status["words"], f"{cannot_run} It goes on when that is over.", "bot", handle)
+        box = bot.host or "its box"
+        advice = {"logged_out": f"Log {bot.harness} in on {box}.", "no_credit": f"Add credit for {bot.harness}."}
+        brief = f"{handle} is {state}" if state in ("stopped", "offline") else status["words"]
+        return Wait("cannot_run", brief, cannot_run, advice.get(state, f"Start it on {box}."), "bot", (handle,))
+
+    def _among(
+        self, place: Place, bar: Callable[[Standby], Bar | None], failed: int | None, author: str, harness: str | None
+    ) -> Wait:
+        if found := self.closed(place) or without_context(place):
+            return found
+        barred: dict[Bar | None, list[Standby]] = {}
+        for bot in self.bots:
+            # To the scheduler, a bot in another project's pool watches nothing here.
+            is_elsewhere = place.rule_broken_by(bot) == "dedicated"
+            barred.setdefault("dedicated" if is_elsewhere else bar(bot), []).append(bot)
+        if able := barred.get(None):
+            return self._soonest(able, failed)
+        project = place.area.project if place.area and not place.is_seed else None
+        page = (Area(project).path,) if project else ()
+        if project and project.has_pool and not pools.membership(self.db, project)["bots"]:
+            text = f"The dedicated pool of {project.slug} is empty, so no pool bot takes work there."
+            return Wait("empty_pool", "its pool is empty", text, "Add a bot, or turn the pool off.", "pool", page)
+        if not self.bots:
+            advice = "Start one, as with `bot claude`."
+            return Wait("no_bots", "no bot yet", "No bot stands by on this board.", advice, "start_bot")
+        kind = next(own for own in _BARS if own in barred)
+        *words, remedy = _BARS[kind]
+        facts = {"channel": place.channel, "key": place.key, "author": author, "harness": harness}
+        brief, text, advice = (own.format(**facts, bots=named([bot.handle for bot in barred[kind]])) for own in words)
+        return Wait(kind, brief, text, advice, remedy, (place.channel,) if remedy == "topic" else page)
+
+    def _soonest(self, able: list[Standby], failed: int | None) -> Wait:
+        by_kind: dict[str, list[Standby]] = {}
+        for bot in able:
+            kind = self.for_bot(bot).kind
+            if kind == "next" and bot.agent_id != failed:
+                return passing("next", "about to start", "A bot is free, and this is about to be offered to it.")
+            by_kind.setdefault(kind, []).append(bot)
+        # It goes back to a bot that failed on it only if no other is at work.
+        kind = "busy" if "busy" in by_kind else next(own for own in _SOONEST if own in by_kind)
+        wait, handles = self.for_bot(by_kind[kind][0]), [bot.handle for bot in by_kind[kind]]
+        if kind == "busy":
+            return passing("busy", "bots are busy", f"Every bot that could take it now is busy: {named(handles)}.")
+        return wait._replace(text=f"{wait.text} No other bot can take it now.") if len(able) > 1 else wait
+
+
+def without_context(place: Place) -> Wait | None:
+    if not (place.area and place.lacks_context):
+        return None
+    text = f"The group {place.channel} has no context yet, and bots take no work there until it has."
+    advice = "Write one, have it seeded, or approve it as empty."
+    return Wait("no_context", "group not ready", text, advice, "context", (place.area.path,))
+
+
+def _held(hold: Hold) -> Wait:
+    text = f"{hold.name} is {hold.words}."
+    if hold.cause == holds.PAUSE:
+        return Wait("paused", "paused", text, "An admin can resume it.", "resume", (f"{hold.scope}:{hold.subject}",))
+    advice = f"It goes on when the {hold.cause} is over, or when an admin lifts or raises the budget."
+    return Wait("over_budget", "over budget", text, advice, "budget")
