@@ -22,6 +22,17 @@ _DOCUMENT_HEADERS = {
     **PRIVATE,
 }
 
+# The sandbox can open no tab. The viewer does it, and only upon a real click.
+_PASS_LINKS_UP = """<script>for (const type of ["click", "auxclick"]) addEventListener(type, (event) => {
+  const link = event.composedPath().find((node) => node.matches?.("a, area"));
+  const address = (link?.getAttribute("href") ?? link?.getAttribute("xlink:href"))?.trim();
+  if (!address || event.defaultPrevented || event.button > 1) return;
+  if (address[0] === "#") return link.removeAttribute("target");
+  if (/^(javascript|data|blob):/i.test(address)) return;
+  event.preventDefault();
+  parent.postMessage({ address }, "*");
+});</script>"""
+
 
 class DocumentPath(Input, kw_only=True):
     id: Id
@@ -41,6 +52,13 @@ async def viewer(visit: Visit, path: DocumentPath) -> web.Response:
 async def html(visit: Visit, path: DocumentPath) -> web.Response:
     text = await visit.board.db.read(documents.html, path.id)
     return web.Response(text=text, content_type="text/html", charset="utf-8", headers=_DOCUMENT_HEADERS)
+
+
+@page("GET /documents/{id}/framed")
+async def framed(visit: Visit, path: DocumentPath) -> web.Response:
+    response = await html(visit, path)
+    response.text = f"{response.text}{_PASS_LINKS_UP}"
+    return response
 
 
 @page("GET /documents/{id}/download")

@@ -1,15 +1,19 @@
 """Message bodies as HTML: no raw HTML, no images, only web and mail links, and no text that is hidden."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import Any
+from urllib.parse import unquote
 
 from markdown_it import MarkdownIt
+from markdown_it.rules_block import StateBlock
+from markdown_it.rules_inline import StateInline, backtick
 from markdown_it.token import Token
 from markupsafe import Markup, escape
 
 from botboard.core.text import with_unix_newlines
+from botboard.pages import pastes
 from botboard.store.messages import mentions as mention_rules
 from botboard.store.messages.search import tokens as search_tokens
 
@@ -18,21 +22,40 @@ MAX_NESTING = 20
 MAX_PARSED_CHARS = 32_000
 # The parser pads short rows, so a few characters can ask for very many cells.
 MAX_CELLS = 3000
+# Each is looked up whenever its body is shown.
+MAX_LOCAL_LINKS = 200
 
+_OUTSIDE = "noopener noreferrer nofollow"
 _SAFE_LINK = re.compile(r"https?://|mailto:|/(?![/\\]|%5c)", re.IGNORECASE)
 _MESSAGE_LINK = re.compile(r"(?<![\w&/#])(?<!\bPR )(?<!\bissue )#([1-9][0-9]{0,17})(?![\w-])", re.ASCII | re.IGNORECASE)
+_LOCAL_LINK = re.compile(r"\]\(\s*<?(/[^\s()<>?#]*)")
 _RULER = re.compile(r"^[ \t>]*[|:-][ \t|:-]*$", re.MULTILINE)
 
 
-def render(body: str, mentions: Iterable[str] = (), query: str = "") -> Markup:
-    """`mentions` are the handles that were really notified. The query's terms are marked."""
-    return _render(body, tuple(mentions), query)
+def render(
+    body: str,
+    mentions: Iterable[str] = (),
+    query: str = "",
+    live: Callable[[Collection[str]], frozenset[str]] = frozenset,
+) -> Markup:
+    """`mentions` are the handles that were really notified, and `live` picks the board's paths that exist.
+
+    The query's terms are marked.
+    """
+    paths = _local_paths(body)
+    return _render(body, tuple(mentions), query, live(paths) if paths else paths)
+
+
+@lru_cache(maxsize=512)
+def _local_paths(body: str) -> frozenset[str]:
+    paths = [*_LOCAL_LINK.findall(body), *(f"/t/{number}" for number in _MESSAGE_LINK.findall(body))]
+    return frozenset(list(dict.fromkeys(paths))[:MAX_LOCAL_LINKS])
 
 
 @lru_cache(maxsize=2048)
 def plain(text: str) -> str:
     """Markdown as one line of plain text, for a title or a preview."""
-    words = " ".join(map(_words, _parse(text[:MAX_PARSED_CHARS]))).split()
+    words = " ".join(map(_words, _parse(re.sub(r"^#+ ", "", text[:MAX_PARSED_CHARS])))).split()
     return " ".join(words or text.split())
 
 
@@ -41,7 +64,7 @@ def _words(token: Token) -> str:
         return "".join(map(_words, token.children))
     if token.type == "list_item_open" and token.info:
         return token.info + token.markup
-    return " " if token.type.endswith("break") else token.content
+    return " " if token.type == "softbreak" else token.content
 
 
 def marked(text: str, query: str) -> Markup:
@@ -54,13 +77,15 @@ def _pattern(query: str) -> str:
 
 
 @lru_cache(maxsize=512)
-def _render(body: str, mentions: tuple[str, ...], query: str) -> Markup:
+def _render(body: str, mentions: tuple[str, ...], query: str, paths: frozenset[str]) -> Markup:
     terms = _pattern(query)
-    env = {"handles": {handle.lower(): handle for handle in mentions}, "terms": terms, "in_link": False}
+    env = {"handles": {handle.lower(): handle for handle in mentions}, "terms": terms, "paths": paths, "in_link": False}
     tokens = _parse(body) if len(body) <= MAX_PARSED_CHARS else []
     # The parser drops what is nested more deeply than it allows.
     if not tokens or any(token.level >= MAX_NESTING - 1 for token in tokens):
         return Markup(f'<p class="as-typed">{_marked(body, terms)}</p>')
+    for token in tokens:
+        _undo_dead_links(token.children or [], paths)
     return Markup(_parser.renderer.render(tokens, _parser.options, env))
 
 
@@ -68,9 +93,10 @@ def _parse(body: str) -> list[Token]:
     body = with_unix_newlines(body)
     lines = body.split("\n")
     columns = max((ruler.count("|") + 1 for ruler in _RULER.findall(body)), default=0)
-    tokens = _parser.parse(body) if columns * len(lines) <= MAX_CELLS else None
+    env = {"lines": lines, "pastes": pastes.find(lines)}
+    tokens = _parser.parse(body, env) if columns * len(lines) <= MAX_CELLS else None
     if tokens is None or _drops_cells(tokens, lines):
-        tokens = _parser_without_tables.parse(body)
+        tokens = _parser_without_tables.parse(body, env)
     for token in tokens:
         _undo_accidents(token.children or [])
     return tokens
@@ -90,14 +116,16 @@ def _drops_cells(tokens: list[Token], lines: list[str]) -> bool:
 
 def _undo_accidents(inline: list[Token]) -> None:
     """`__init__.py` and `src/*.py, tests/*.py` are names, not emphasis. A link shows its title, and is never empty."""
-    opened: list[tuple[Token, bool]] = []
-    for before, token in zip([None, *inline], inline, strict=False):
+    inline[:] = [token for token in inline if token.type != "text" or token.content]
+    texts = ["", *(token.content if token.type == "text" else "" for token in inline), ""]
+    opened: list[int] = []
+    for number, (before, token) in enumerate(zip([None, *inline], inline, strict=False)):
         if token.nesting == 1:
-            is_in_a_name = bool(before and before.type == "text" and re.search(r"[A-Za-z0-9/.]\Z", before.content))
-            opened.append((token, token.tag in ("em", "strong") and (token.markup == "__" or is_in_a_name)))
+            opened.append(number)
         elif token.nesting == -1:
-            opening, is_accident = opened.pop()
-            if is_accident:
+            opening = inline[start := opened.pop()]
+            around = texts[start][-1:], texts[start + 2][:1], texts[number][-1:], texts[number + 2][:2]
+            if token.tag != "a" and _is_accident(token.markup, *around):
                 for mark in (opening, token):
                     mark.type, mark.content = "text", mark.markup
             elif token.type == "link_close":
@@ -106,6 +134,27 @@ def _undo_accidents(inline: list[Token]) -> None:
                 )
                 title = opening.attrs.pop("title", "")
                 token.content = f"{opening.attrs['href'] if is_empty else ''}{f' ({title})' if title else ''}"
+
+
+def _is_accident(mark: str, before: str, first: str, last: str, after: str) -> bool:
+    """Whether a pair of marks is part of a name, a glob or a formula, by the characters at either side of each."""
+    is_in_a_name = re.fullmatch(r"[A-Za-z0-9/.\\\]}=$+^%*_-]", before) or re.match(r"\.?[A-Za-z0-9]|\\", after)
+    if len(mark) == 2:
+        return bool(mark == "__" or (first == last == "/") or (is_in_a_name and not re.fullmatch("s\\W?", after)))
+    is_quoted = before in ("'", '"') and after[:1] == before
+    return bool(is_in_a_name or is_quoted or re.fullmatch(r"[./\\)\],;:=_-]", first) or re.fullmatch(r"[/(\[_-]", last))
+
+
+def _undo_dead_links(inline: list[Token], paths: frozenset[str]) -> None:
+    address = ""
+    for token in inline:
+        if token.type == "link_open":
+            address = str(token.attrs["href"])
+            address = address if address[0] == "/" and re.split("[?#]", address)[0] not in paths else ""
+            if address:
+                token.type, token.content = "text", "["
+        elif token.type == "link_close" and address:
+            token.type, token.content = "text", f"{token.content.removeprefix(address)}]({unquote(address)})"
 
 
 def _marked(text: str, terms: str) -> str:
@@ -125,18 +174,40 @@ def _spliced(text: str, replacements: Iterable[tuple[int, int, str]], terms: str
     return "".join([*html, _marked(text[position:], terms)])
 
 
-def _links_in(text: str, env: dict[str, Any]) -> Iterator[tuple[int, int, str]]:
+def _mentions_in(text: str, env: dict[str, Any]) -> Iterator[tuple[int, int, str]]:
     for start, readings in mention_rules.find(text):
         if handle := next((env["handles"][name] for name in map(str.lower, readings) if name in env["handles"]), None):
             end = start + 1 + len(handle)
             yield start, end, f'<a class="mention" href="/a/{handle}">{_marked(text[start:end], env["terms"])}</a>'
+
+
+def _links_in(text: str, env: dict[str, Any]) -> Iterator[tuple[int, int, str]]:
+    yield from _mentions_in(text, env)
     for match in _MESSAGE_LINK.finditer(text):
-        yield *match.span(), f'<a href="/t/{match[1]}#m{match[1]}">{_marked(match[0], env["terms"])}</a>'
+        if f"/t/{match[1]}" in env["paths"]:
+            yield *match.span(), f'<a href="/t/{match[1]}#m{match[1]}">{_marked(match[0], env["terms"])}</a>'
+
+
+def _addresses_in(text: str, env: dict[str, Any]) -> Iterator[tuple[int, int, str]]:
+    assert _parser.linkify
+    for match in (_parser.linkify.match(text) or ()) if "://" in text else ():
+        if match.schema.startswith("http"):
+            address, shown = escape(_parser.normalizeLink(match.url)), _marked(match.raw, env["terms"])
+            yield match.index, match.last_index, f'<a href="{address}" target="_blank" rel="{_OUTSIDE}">{shown}</a>'
 
 
 def _text(renderer: Any, tokens: Sequence[Token], index: int, options: Any, env: dict[str, Any]) -> str:
     text = tokens[index].content
-    return _spliced(text, () if env["in_link"] else sorted(_links_in(text, env)), env["terms"])
+    html = _spliced(text, () if env["in_link"] else sorted(_links_in(text, env)), env["terms"])
+    collapsing = r"^[ \t]+|[ \t]{2,}|\t" if tokens[index - 1].type == "softbreak" else r"[ \t]{2,}|\t"
+    return re.sub(collapsing, r'<span class="as-typed">\g<0></span>', html)
+
+
+def _paste(renderer: Any, tokens: Sequence[Token], index: int, options: Any, env: dict[str, Any]) -> str:
+    """Without a fence around it, a mention does notify."""
+    text = tokens[index].content
+    html = _spliced(text, sorted([*_mentions_in(text, env), *_addresses_in(text, env)]), env["terms"])
+    return f'<div class="code"><pre tabindex="0"><code>{html}</code></pre></div>\n'
 
 
 def _code(renderer: Any, tokens: Sequence[Token], index: int, options: Any, env: dict[str, Any]) -> str:
@@ -152,7 +223,7 @@ def _link(renderer: Any, tokens: Sequence[Token], index: int, options: Any, env:
     token = tokens[index]
     env["in_link"] = token.type == "link_open"
     if env["in_link"] and not str(token.attrs["href"]).startswith("/"):
-        token.attrs |= {"target": "_blank", "rel": "noopener noreferrer nofollow"}
+        token.attrs |= {"target": "_blank", "rel": _OUTSIDE}
     return str(escape(token.content)) + str(renderer.renderToken(tokens, index, options, env))
 
 
@@ -172,7 +243,53 @@ def _cell(renderer: Any, tokens: Sequence[Token], index: int, options: Any, env:
     return f'<{token.tag} class="{alignment}">' if alignment else f"<{token.tag}>"
 
 
+def _read_paste(state: StateBlock, start: int, limit: int, silent: bool) -> bool:
+    if start not in state.env["pastes"]:
+        return False
+    if not silent:
+        state.line = min(state.env["pastes"][start], limit)
+        lines, margin = state.env["lines"][start : state.line], " " * state.blkIndent
+        if all(line.startswith(margin) for line in lines if line):
+            lines = [line.removeprefix(margin) for line in lines]
+        state.push("paste", "pre", 0).content = "\n".join(lines)
+    return True
+
+
+def _read_newline(state: StateInline, silent: bool) -> bool:
+    """Markdown's own rule drops the next line's indentation."""
+    if state.src[state.pos] != "\n":
+        return False
+    if not silent:
+        state.push("softbreak", "br", 0)
+    state.pos += 1
+    return True
+
+
+def _read_backslash(state: StateInline, silent: bool) -> bool:
+    """It takes the meaning from a mark, but is shown, since it far more often belongs to a path or a regex."""
+    pair = state.src[state.pos : min(state.pos + 2, state.posMax)]
+    if not re.fullmatch(r"\\[*_`~\[\]]", pair):
+        return False
+    if not silent:
+        state.pending += pair
+    state.pos += 2
+    return True
+
+
+def _read_code_span(state: StateInline, silent: bool) -> bool:
+    """One that spans lines keeps them."""
+    start, count = state.pos, len(state.tokens)
+    if not backtick(state, silent):
+        return False
+    if len(state.tokens) > count and "\n" in (typed := state.src[start : state.pos]):
+        state.tokens[-1].content = typed.strip("`")
+    return True
+
+
 class _Parser(MarkdownIt):
+    def normalizeLinkText(self, link: str) -> str:
+        return link
+
     def validateLink(self, url: str) -> bool:
         return bool(_SAFE_LINK.match(url))
 
@@ -181,12 +298,16 @@ def _make_parser(*extras: str) -> MarkdownIt:
     parser = _Parser("commonmark", {"html": False, "breaks": True, "linkify": True, "maxNesting": MAX_NESTING})
     parser.enable(["strikethrough", "linkify", *extras])
     # Indented text is no code, as for mentions. A link definition would vanish, and `---` would enlarge the line above.
-    parser.disable(["image", "code", "reference", "lheading", "escape", "entity"])
+    parser.disable(["image", "code", "reference", "lheading", "entity", "autolink"])
+    parser.block.ruler.before("table", "paste", _read_paste, {"alt": ["paragraph", "blockquote", "list"]})
+    for name, reader in {"newline": _read_newline, "escape": _read_backslash, "backticks": _read_code_span}.items():
+        parser.inline.ruler.at(name, reader)
     assert parser.linkify
     # Otherwise deploy.sh and main.py would be links to other hosts.
     parser.linkify.set({"fuzzy_link": False, "fuzzy_email": False})
     rules = {
         _text: ["text"],
+        _paste: ["paste"],
         _code: ["code_inline", "fence"],
         _link: ["link_open", "link_close"],
         _heading: ["heading_open", "heading_close"],

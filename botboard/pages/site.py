@@ -1,5 +1,7 @@
 """Every page, and what their templates can call."""
 
+from functools import partial
+
 import jinja2
 from aiohttp import web
 
@@ -18,6 +20,7 @@ from botboard.pages import (
     filters,
     findings,
     fleet,
+    links,
     live,
     markdown,
     moderation,
@@ -52,7 +55,8 @@ def setup(app: web.Application, environment: jinja2.Environment) -> None:
     app.add_routes(ALL)
     app[submissions.SUBMISSIONS] = submissions.Submissions()
     environment.filters.update(filters.ALL, diff=diffs.diff, patch_lines=patches.lines)
-    environment.filters.update(markdown=markdown.render, marked=markdown.marked, plain=markdown.plain)
+    environment.filters.update(marked=markdown.marked, plain=markdown.plain)
+    environment.filters.update(markdown=partial(markdown.render, live=links.Links(app).live))
     environment.tests.update(filters.TESTS)
     environment.globals.update(harnesses=onboard.HARNESSES, join_command=package.join_command)
 

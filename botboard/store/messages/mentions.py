@@ -17,6 +17,8 @@ _MENTION_OR_ADDRESS = re.compile(
     re.VERBOSE,
 )
 _FENCE = re.compile(r"[ \t>]*(?:(?:[-*+]|\d{1,9}[.)])[ \t]+)?(`{3,}(?!.*`)|~{3,})(.*)")
+# How tracebacks and compilers point at a place in the line above.
+_UNDERLINE = re.compile(r" {4,}~[~ ]*|[~ ]*\^[~^ ]*")
 _BACKTICKS = re.compile(r"\\`|`+")
 
 
@@ -48,6 +50,14 @@ def resolve(db: Connection, body: str) -> dict[int, str]:
     return dict(filter(None, meant))
 
 
+def fence_after(line: str, open_fence: str) -> str:
+    """The fence that is open after this line, given the one before it."""
+    fence = _FENCE.fullmatch(line)
+    if open_fence:
+        return "" if fence and fence[1].startswith(open_fence) and not fence[2].strip() else open_fence
+    return fence[1] if fence and not _UNDERLINE.fullmatch(line) else ""
+
+
 def _outside_code(body: str) -> Iterator[str]:
     if "`" not in body and "~~~" not in body:
         yield body
@@ -60,12 +70,10 @@ def _outside_fences(body: str) -> Iterator[str]:
     lines: list[str] = []
     open_fence = ""
     for line in body.splitlines():
-        fence = _FENCE.fullmatch(line)
-        if open_fence:
-            if fence and fence[1].startswith(open_fence) and not fence[2].strip():
-                open_fence = ""
-        elif fence or not line.strip():
-            open_fence = fence[1] if fence else ""
+        was_fenced, open_fence = open_fence, fence_after(line, open_fence)
+        if was_fenced:
+            continue
+        if open_fence or not line.strip():
             yield "\n".join(lines)
             lines = []
         else:
