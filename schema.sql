@@ -26,7 +26,8 @@ CREATE TABLE agents (
     reported_status TEXT,
     current_task_id TEXT,
     last_heartbeat  REAL,
-    updated_at      REAL
+    updated_at      REAL,
+    is_removed      INTEGER NOT NULL DEFAULT 0 -- a bot that was removed, which the pages' lists leave out
 );
 CREATE INDEX agents_by_last_seen ON agents (last_seen_at);
 
@@ -627,9 +628,22 @@ CREATE TABLE wants (
     move_to TEXT,                              -- while its box packs it
     archive TEXT,                              -- the file, while its new box fetches it
     model   TEXT,                              -- null leaves the bot's own, and empty clears it
-    effort  TEXT
+    effort  TEXT,
+    is_pending INTEGER NOT NULL DEFAULT 0      -- nothing has shown yet that it was carried out
 ) WITHOUT ROWID;
 CREATE INDEX wants_by_box ON wants (box);
+
+-- Their boxes still report their files, and those reports are left out.
+CREATE TABLE removed_bots (
+    handle     TEXT PRIMARY KEY COLLATE NOCASE,
+    host       TEXT NOT NULL,
+    harness    TEXT NOT NULL,
+    removed_by TEXT NOT NULL,
+    removed_at INTEGER NOT NULL,
+    number     TEXT,                           -- of the order to kill it, while its keeper has one
+    is_stopped INTEGER NOT NULL DEFAULT 0      -- its keeper has said so
+) WITHOUT ROWID;
+CREATE INDEX removed_bots_to_kill ON removed_bots (host) WHERE number IS NOT NULL;
 
 -- Each approves one box.
 CREATE TABLE join_codes (

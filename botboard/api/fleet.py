@@ -9,8 +9,9 @@ from botboard.api.paging import Limit, MaxBytes, byte_cap
 from botboard.api.routing import Call, Json, Routes, Who
 from botboard.core import paging
 from botboard.core.errors import Conflict
+from botboard.runtime.removals import finish
 from botboard.store.base import Act, Connection
-from botboard.store.fleet import boxes, desired_states, moves
+from botboard.store.fleet import boxes, desired_states, moves, removals
 from botboard.store.fleet.desired_states import Verb
 from botboard.store.views import fleet
 from botboard.web.inputs import Input, about
@@ -140,6 +141,19 @@ async def create(call: Call, new: NewBot) -> Json:
 async def forget(call: Call, path: BotPath) -> Json:
     await act(call, path, lambda a: desired_states.forget(a, path.handle))
     return {"ok": True}
+
+
+@route(
+    "POST /api/fleet/bots/{handle}/remove as remove",
+    Who.OPERATOR,
+    "Stop a bot for good, end its token and give its work to others.",
+    OK | {"handle": str, "released": list[str], "left": str},
+)
+async def remove(call: Call, path: BotPath) -> Json:
+    seen = call.board.presence.last_seen()
+    done = await act(call, path, lambda a: removals.remove(a, path.handle, seen))
+    finish(call.board, done)
+    return {"ok": True, "handle": done.handle, "released": [task.id for task in done.tasks], "left": done.left}
 
 
 class Move(BotPath, kw_only=True):

@@ -12,7 +12,7 @@ from botboard.api.paging import Wait
 from botboard.api.routing import Call, Json, Routes, Who, keys_of
 from botboard.runtime import signals
 from botboard.store.base import Act
-from botboard.store.fleet import boxes, moves, reported_bots
+from botboard.store.fleet import boxes, desired_states, moves, reported_bots
 from botboard.store.views import fleet
 from botboard.web.inputs import about
 
@@ -79,6 +79,7 @@ async def report(call: Call, given: Report) -> Json:
 
     def run(a: Act) -> Json:
         boxes.take_report(a, given.name, fields)
+        desired_states.confirm_by_report(a.db, given.name)
         return {"ok": True, **fleet.orders(a.db, a.actor, given.name)}
 
     return await act(call, given, run)

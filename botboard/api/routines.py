@@ -10,9 +10,9 @@ from botboard.api.acting import act
 from botboard.api.paging import MaxBytes, byte_cap
 from botboard.api.routing import Call, Json, Routes, Who, keys_of
 from botboard.core import paging
-from botboard.core.clock import DAY
 from botboard.store.base import Act, Connection
-from botboard.store.routines import approval, editing, records, runners
+from botboard.store.routines import approval, editing, recipes, records, runners
+from botboard.store.routines.definitions import RANGES
 from botboard.store.routines.records import Routine
 from botboard.store.views import routines
 from botboard.web.inputs import Id, Input, about
@@ -24,9 +24,9 @@ ROUTINE = {
     for key, kind in keys_of(routines.RoutineJson).items()
 }
 
-Seconds = Annotated[int, about("Seconds.", ge=1, le=366 * DAY)]
+Seconds = Annotated[int, about("Seconds.", **RANGES["every"])]
 Purpose = Annotated[str, about("What it is for, in a line.")]
-Label = Annotated[str, about("A label on GitHub.", max_length=100)]
+Label = Annotated[str, about("A label on GitHub.", max_length=recipes.MAX_LABEL)]
 
 
 class Rule(msgspec.Struct):
@@ -40,14 +40,14 @@ class Recipe(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
     project: str
     unassigned: bool = True
     no_linked_pr: bool = True
-    skip_labels: Annotated[list[Label], about("Issues with one count as taken.", max_length=50)] = msgspec.field(
-        default_factory=lambda: ["claimed", "in-progress"]
+    skip_labels: Annotated[list[Label], about("Issues with one count as taken.", max_length=recipes.MAX_SKIPPED)] = (
+        msgspec.field(default_factory=lambda: list(recipes.DEFAULTS["skip_labels"]))
     )
-    batch: Annotated[int, about("New issues in one round.", ge=1, le=50)] = 5
+    batch: Annotated[int, about("New issues in one round.", **RANGES["batch"])] = recipes.DEFAULTS["batch"]
     after: str = ""
-    rules: Annotated[list[Rule], about("Labels that choose a group, with no bot.", max_length=100)] = []
-    remind_after: Annotated[int, about("Seconds.", ge=60, le=30 * DAY)] = 7200
-    reminds: Annotated[int, about("How often.", ge=0, le=20)] = 3
+    rules: Annotated[list[Rule], about("Labels that choose a group, with no bot.", max_length=recipes.MAX_RULES)] = []
+    remind_after: Annotated[int, about("Seconds.", **RANGES["remind_after"])] = recipes.DEFAULTS["remind_after"]
+    reminds: Annotated[int, about("How often.", **RANGES["reminds"])] = recipes.DEFAULTS["reminds"]
     escalate: str = ""
 
 
@@ -62,7 +62,7 @@ class Definition(Input, kw_only=True):
     timezone: str | None = None
     claim_timeout: Seconds | None = None
     done_timeout: Seconds | None = None
-    resends: Annotated[int, about("How often a job is sent again.", ge=0, le=20)] | None = None
+    resends: Annotated[int, about("How often a job is sent again.", **RANGES["resends"])] | None = None
     skill: Annotated[str, about("Its jobs go first to a bot that has this.")] | None = None
     webhook_secret: Annotated[str, about("The name of the fleet secret that signs its webhooks.")] | None = None
     about: Purpose | None = None

@@ -146,6 +146,10 @@ def _for_operators(verb: Callable[..., Add]) -> None:
     add("turn", metavar="TURN|BOT", help="a turn's number, or the handle of a bot that is in one")
     add("--retry", action="store_true", help="run its work again")
 
+    add = verb("remove-bot", "stop a bot for good, and give its work to others", "fleet:remove_bot", as_agent=True)
+    add("bot", metavar="HANDLE")
+    add("--yes", "-y", action="store_true", help="without asking")
+
     add = verb("retry", "run a request again that failed or was stopped", "turns:retry", as_agent=True)
     add("messages", type=int, nargs="+", metavar="MESSAGE")
 

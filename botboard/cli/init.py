@@ -14,6 +14,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from botboard.cli import checkout
+from botboard.cli.arguments import agrees
 from botboard.client import Board, BoardError, Json, printable
 from botboard.core import git_urls, private_files
 from botboard.core.database import lock
@@ -119,7 +120,7 @@ def _connect_forge(board: Board, project: Json, options: argparse.Namespace) -> 
     is_stored = secret in {own["name"] for own in board.request("GET", "/api/fleet/secrets")["secrets"]}
     if problems and not os.environ.get(secret):
         problems.append(f"To give it another token, put {secret}=... before this command.")
-    elif problems and (not is_stored or options.yes or _agrees(f"{problems[0]} Replace {secret} with this shell's?")):
+    elif problems and (not is_stored or options.yes or agrees(f"{problems[0]} Replace {secret} with this shell's?")):
         board.request("PUT", f"/api/fleet/secrets/{secret}", body={"value": os.environ[secret]})
         print(f"Stored this shell's {secret} as a secret of the fleet.")
         problems = board.request("GET", f"{path}/forge")["problems"]
@@ -141,19 +142,11 @@ def _turn_delivery_on(board: Board, project: Json, options: argparse.Namespace, 
     print(printable(f"With delivery on, bots push branches and {how} into {where}, with nobody there."))
     print(printable(f"  check: {', then '.join(filter(None, checks)) or 'none, so untested code can be merged'}"))
     print(f"  review: {wanted['review']}")
-    is_on = options.yes or project["delivery"]["mode"] != "off" or _agrees("Turn delivery on?")
+    is_on = options.yes or project["delivery"]["mode"] != "off" or agrees("Turn delivery on?")
     wanted = {name: value for name, value in wanted.items() if name != "forge"} | ({"mode": mode} if is_on else {})
     board.request("PATCH", f"/api/projects/{project['slug']}", body={"delivery": wanted})
     print("Delivery is on." if is_on else "Delivery stays off. Run this again with --yes to turn it on.")
     return bool(is_on)
-
-
-def _agrees(question: str) -> bool:
-    try:
-        return input(f"{question} [y/N] ").strip().lower() in ("y", "yes")
-    except EOFError:
-        print()
-        return False
 
 
 def _note_checkout(url: str, top: Path) -> None:

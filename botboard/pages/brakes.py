@@ -28,10 +28,10 @@ class Switch(Input, kw_only=True):
 @page("POST /pause")
 async def pause(visit: Visit, form: Switch) -> web.Response:
     await visit.act(lambda act: pauses.pause(act, *form.parts(), form.end_runs))
-    return see_other(visit.came_from("/turns"))
+    return see_other(visit.came_from("/fleet"))
 
 
 @page("POST /resume")
 async def resume(visit: Visit, form: Switch) -> web.Response:
     await visit.act(lambda act: pauses.resume(act, *form.parts()))
-    return see_other(visit.came_from("/turns"))
+    return see_other(visit.came_from("/fleet"))

@@ -1,4 +1,4 @@
-"""A card for each box, the buttons that run its bots, and the fleet's secrets."""
+"""Every bot, under its box or among those started by hand; the buttons that run them; and the fleet's secrets."""
 
 from typing import Any, ClassVar, Literal
 from urllib.parse import quote
@@ -7,21 +7,24 @@ from aiohttp import web
 
 from botboard import __version__
 from botboard.core import models
-from botboard.core.errors import Conflict, Refusal, TokenRequired
+from botboard.core.errors import Conflict, Forbidden, Refusal, TokenRequired
 from botboard.pages import charts
 from botboard.pages.visits import Pages, Refused, Visit, see_other
+from botboard.runtime.removals import finish
 from botboard.store.base import Act, Connection, admins
-from botboard.store.fleet import boxes, desired_states, moves, secrets
-from botboard.store.views import fleet
+from botboard.store.fleet import boxes, desired_states, moves, removals, secrets
+from botboard.store.views import bots, status
 from botboard.web.inputs import Input
 
 page = Pages()
 
 BOXES_SHOWN = 30
+BY_HAND_SHOWN = 200
 
 
 class FleetQuery(Input, kw_only=True):
     after: str = ""
+    after_bot: str = ""
 
 
 @page("GET /fleet")
@@ -30,21 +33,20 @@ async def show(visit: Visit, query: FleetQuery, refused: Refused | None = None, 
     is_admin = bool(visit.viewer and visit.viewer.is_admin)
 
     def read(db: Connection) -> dict[str, Any]:
-        every_box = boxes.select(db, "1 ORDER BY name")
-        shown = [box for box in every_box if box.name > query.after]
+        shown = boxes.select(db, "name > ? ORDER BY name LIMIT ?", query.after, BOXES_SHOWN + 1)
         cards = [
-            fleet.host(db, box, seen)
-            | {"obeys": box.obeys(visit.viewer), "charts": charts.of_a_box(boxes.samples(db, box.name, seen.now))}
+            bots.card(db, box, visit.viewer, seen) | {"charts": charts.of_a_box(boxes.samples(db, box.name, seen.now))}
             for box in shown[:BOXES_SHOWN]
         ]
+        by_hand = bots.by_hand(db, query.after_bot, BY_HAND_SHOWN + 1, visit.viewer, seen)
         return {
+            "figures": status.of_fleet(db, seen),
             "hosts": cards,
             "has_more": len(shown) > BOXES_SHOWN,
-            "targets": [
-                box.name
-                for box in every_box
-                if box.approved_by and box.obeys(visit.viewer) and box.is_reporting(seen.now)
-            ],
+            "by_hand": by_hand[:BY_HAND_SHOWN],
+            "has_more_by_hand": len(by_hand) > BY_HAND_SHOWN,
+            "removed": bots.lately_removed(db, seen.now),
+            "targets": bots.move_targets(db, visit.viewer, seen.now),
             "secrets": secrets.listed(db) if is_admin else [],
         }
 
@@ -54,6 +56,11 @@ async def show(visit: Visit, query: FleetQuery, refused: Refused | None = None, 
     )
 
 
+@page("GET /status", is_open=True)
+async def old_link(visit: Visit) -> web.Response:
+    return see_other("/fleet")
+
+
 @page("POST /fleet/join")
 async def make_join_code(visit: Visit, query: FleetQuery) -> web.Response:
     code = await visit.attempt("order", query, boxes.make_join_code)
@@ -61,7 +68,7 @@ async def make_join_code(visit: Visit, query: FleetQuery) -> web.Response:
 
 
 class Order(Input, kw_only=True):
-    verb: Literal["new", "start", "stop", "kill", "restart", "forget", "keep", "move", "drain", "approve", "give_back"]
+    verb: Literal["new", "start", "stop", "kill", "restart", "keep", "move", "drain", "approve", "give_back"]
     host: str
     handle: str = ""
     harness: str = ""
@@ -85,8 +92,6 @@ async def order(visit: Visit, form: Order) -> web.Response:
             case "keep":
                 desired = desired_states.find(act.db, form.handle)
                 desired_states.ask(act, form.handle, form.host, "start" if desired and desired.run else "stop")
-            case "forget":
-                desired_states.forget(act, form.handle)
             case "move":
                 moves.start(act, form.handle, form.to)
             case "drain":
@@ -103,7 +108,34 @@ async def order(visit: Visit, form: Order) -> web.Response:
         done = Refused("order", {}, Conflict(f"Any others are moving. {staying}"))
     if isinstance(done, Refused):
         return await show(visit, FleetQuery(), done)
+    if (back := visit.came_from("")).startswith(("/a/", "/fleet?")):
+        return see_other(back)
+    if form.handle and form.verb != "new":
+        return see_other(f"/fleet#bot-{quote(form.handle.strip().lower())}")
     return see_other("/fleet" if form.verb == "give_back" else f"/fleet#box-{quote(form.host.strip().lower())}")
+
+
+class BotPath(Input, kw_only=True):
+    handle: str
+
+
+@page("GET /fleet/bots/{handle}/remove")
+async def ask_before_removing(visit: Visit, path: BotPath, refused: Refused | None = None) -> web.Response:
+    try:
+        plan = await visit.board.db.read(removals.plan, visit.person, path.handle, visit.board.presence.last_seen())
+    except (Forbidden, Conflict) as refusal:
+        return await show(visit, FleetQuery(), Refused("order", {}, refusal))
+    return await visit.form_page("fleet/remove.html", f"/fleet/bots/{plan.handle}/remove", refused, plan=plan)
+
+
+@page("POST /fleet/bots/{handle}/remove")
+async def remove(visit: Visit, path: BotPath) -> web.Response:
+    seen = visit.board.presence.last_seen()
+    done = await visit.attempt("removal", path, lambda act: removals.remove(act, path.handle, seen))
+    if isinstance(done, Refused):
+        return await ask_before_removing(visit, path, done)
+    finish(visit.board, done)
+    return see_other("/fleet#removed")
 
 
 class SecretForm(Input, kw_only=True):

@@ -28,4 +28,4 @@ HARNESSES = (
 
 @page("GET /onboard")
 async def onboard(visit: Visit) -> web.Response:
-    return await visit.page("onboard/page.html")
+    return await visit.page("onboard/page.html", here="/fleet")

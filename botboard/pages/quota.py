@@ -16,4 +16,4 @@ SHOWN = 200
 async def show(visit: Visit) -> web.Response:
     cutoff = visit.board.clock.now() - workers.STALE_AFTER
     accounts = await visit.board.db.read(lambda db: paging.first(quota.listed(db, ("", ""), "", "", cutoff), SHOWN))
-    return await visit.page("quota.html", accounts=accounts)
+    return await visit.page("quota.html", accounts=accounts, here="/fleet")

@@ -5,14 +5,19 @@ from typing import Any, Literal
 
 from aiohttp import web
 
+from botboard.core.clock import iso
 from botboard.pages.visits import Pages, Refused, Visit, see_other
 from botboard.store.base import Act, Connection
-from botboard.store.projects import administration
+from botboard.store.messages import channels
+from botboard.store.projects import administration, areas
 from botboard.store.routines import approval, editing, records, runners
-from botboard.store.views import routines
+from botboard.store.views import routines, status
 from botboard.web.inputs import Id, Input
 
 page = Pages()
+
+# A runner's calls are noted at least this often.
+QUIET_SECONDS = 90
 
 
 @page("GET /routines")
@@ -28,10 +33,14 @@ async def _listed(visit: Visit, refused: Refused | None) -> web.Response:
         return {
             "routines": [routines.of(db, routine, is_full=False) for routine in found],
             "runners": runners.listed(db, now),
-            "admin_bots": administration.bots(db, project),
+            "figures": status.of_routines(db, now, project),
+            "has_admin_project": areas.find_project(db, project) is not None,
+            "can_manage": approval.is_manager(db, visit.viewer, project),
         }
 
-    return await visit.form_page("routines/list.html", "/routines", refused, **await visit.board.db.read(read))
+    return await visit.form_page(
+        "routines/list.html", "/routines", refused, **await visit.board.db.read(read), here="/fleet"
+    )
 
 
 class Verdict(Input, kw_only=True):
@@ -51,18 +60,25 @@ class RoutinePath(Input, kw_only=True):
 
 @page("GET /routines/{id}")
 async def show(visit: Visit, path: RoutinePath, refused: Refused | None = None) -> web.Response:
+    now = visit.board.clock.now()
+
     def read(db: Connection) -> dict[str, Any]:
         routine = records.get(db, path.id)
+        is_due = routine.state == "enabled" and routine.next_at is not None and routine.next_at <= now
         earlier = None if routine.approver else records.last_approved(db, routine)
         return {
             "routine": routines.of(db, routine),
             "can_manage": approval.is_manager(db, visit.viewer, visit.board.settings.routines_project),
             "approved": earlier and {"version": earlier[0]} | _in_parts(earlier[1]),
+            "is_due": is_due,
+            "runner": next((own for own in runners.listed(db, now) if own["is_active"]), None),
+            "quiet_before": iso(int(now - QUIET_SECONDS)),
+            "has_channel": channels.find(db, routine.definition["channel"]) is not None,
             "parts": _in_parts(routine.definition),
         }
 
     return await visit.form_page(
-        "routines/show.html", f"/routines/{path.id}", refused, **await visit.board.db.read(read)
+        "routines/show.html", f"/routines/{path.id}", refused, **await visit.board.db.read(read), here="/fleet"
     )
 
 

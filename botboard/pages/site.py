@@ -29,10 +29,10 @@ from botboard.pages import (
     projects,
     quota,
     reservations,
+    routine_editor,
     routines,
     search,
     sign_ins,
-    status,
     submissions,
     tasks,
     turns,
@@ -45,7 +45,7 @@ from botboard.web.replies import error_reply
 FEATURES = (
     *(channels, conversations, agents, search, tasks, changes, documents, findings, quota, reservations),
     *(attention, brakes, usage, digest, moderation),
-    *(projects, context, turns, fleet, routines, status, onboard, sign_ins, live),
+    *(projects, context, turns, fleet, routine_editor, routines, onboard, sign_ins, live),
 )
 
 ALL = [route for feature in FEATURES for route in feature.page.declared]

@@ -1,4 +1,4 @@
-"""The standby bots and their runs."""
+"""The runs of standby bots."""
 
 import json
 from contextlib import suppress
@@ -13,7 +13,7 @@ from botboard.pages.visits import Pages, Refused, Visit, see_other
 from botboard.runtime import run_events as following
 from botboard.store.base import Connection
 from botboard.store.messages import reading
-from botboard.store.views import standby_status, thread_runs, turns
+from botboard.store.views import thread_runs, turns
 from botboard.store.wakes import run_events, stops, unattended
 from botboard.web.inputs import Id, Input
 from botboard.web.replies import json_reply
@@ -21,7 +21,6 @@ from botboard.web.replies import json_reply
 page = Pages()
 
 TURNS_SHOWN = 50
-BOTS_SHOWN = 200
 EVENTS_SHOWN = 500
 EVENT_BYTES_SHOWN = 300_000
 WAIT_SECONDS = 10
@@ -38,7 +37,6 @@ class TurnsQuery(Input, kw_only=True):
 
 @page("GET /turns")
 async def listed(visit: Visit, query: TurnsQuery) -> web.Response:
-    seen = visit.board.presence.last_seen()
     try:
         day = days.of(date.fromisoformat(query.day), visit.zone) if query.day else None
     except (ValueError, OverflowError):
@@ -50,12 +48,11 @@ async def listed(visit: Visit, query: TurnsQuery) -> web.Response:
         return {
             "turns": [(turn, reading.get(db, turn["message_id"])) for turn in found[:TURNS_SHOWN]],
             "has_more": len(found) > TURNS_SHOWN,
-            "bots": standby_status.listed(db, "", BOTS_SHOWN, seen),
         }
 
     kept = {name: value for name, value in (filters._asdict() | {"day": query.day}).items() if value}
     parts = await visit.board.db.read(read)
-    return await visit.page("turns/list.html", **parts, filters=kept)
+    return await visit.page("turns/list.html", **parts, filters=kept, here="/fleet")
 
 
 class TurnPath(Input, kw_only=True):
@@ -76,7 +73,9 @@ async def show(visit: Visit, query: TurnQuery, refused: Refused | None = None) -
         return about | {"items": items, "undone": thread_runs.undone(db, items[0][1].thread_id)[: thread_runs.SHOWN]}
 
     parts = await visit.board.db.read(read)
-    return await visit.form_page("turns/show.html", f"/turns/{query.id}", refused, **parts, followed=followed)
+    return await visit.form_page(
+        "turns/show.html", f"/turns/{query.id}", refused, **parts, followed=followed, here="/fleet"
+    )
 
 
 @page("GET /live/turns/{id}", is_script=True)

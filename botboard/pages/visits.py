@@ -82,7 +82,7 @@ class Visit:
             "address": path if self.request.method == "POST" else "",
             "refused": refused,
         }
-        return await self.page(template, refused.refusal if refused else None, **shown, **values)
+        return await self.page(template, refused.refusal if refused else None, **shown | values)
 
     async def act(self, verb: Callable[[Act], T]) -> T:
         person, now = self.person, self.board.clock.now()

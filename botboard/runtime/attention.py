@@ -86,7 +86,7 @@ def linked(item: Item) -> LinkedItem:
     page, routes = _ADDRESSES.get("runner" if "runner" in facts else item["kind"], (_BOX, {}))
     values = facts | {"where": item["where"], "area": addresses.area(facts.get("project", ""), facts.get("group"))}
     found = {key: value for key, value in item.items() if key != "verbs"} | {
-        "href": page.format(**values) if facts.get("has_keeper", True) else "/turns",
+        "href": page.format(**values) if facts.get("has_keeper", True) else "/fleet#by-hand",
         "actions": {verb: (routes.get(verb) or routes["*"]).format(**values, verb=verb) for verb in item["verbs"]},
     }
     return cast(LinkedItem, found)

@@ -4,7 +4,7 @@ from botboard.store.base import admins, idempotency
 from botboard.store.base.events import on
 from botboard.store.base.redactions import Redacted
 from botboard.store.delivery import pull_requests, reviews, steps, submitting
-from botboard.store.fleet import desired_states, reported_bots
+from botboard.store.fleet import desired_states, removals, reported_bots
 from botboard.store.messages import channels, posting
 from botboard.store.messages.search import index
 from botboard.store.projects import areas, pools, seeding, setup
@@ -73,7 +73,7 @@ SUBSCRIBERS = dict(
         on(gaps.ClockChecked, steps.pull_in_retries, runners.pull_in_schedules),
         on(outcomes.TurnReported, steps.count_try),
         on(setup.DeliveryConfigured, steps.follow_settings, submitting.resume, pull_requests.follow_settings),
-        on(launchers.StandbyStarted, desired_states.join_pool),
+        on(launchers.StandbyStarted, removals.take_back, desired_states.confirm_by_start, desired_states.join_pool),
         on(channels.ChannelArchived, records.unqueue_archived),
         on(admins.AdminRevoked, setup.pass_to_heir),
         on(admins.TokenRevoked, launchers.shut_out),

@@ -47,7 +47,7 @@ def test_answering_pausing_and_budgeting_from_the_pages(start_server, new_device
 
     page.goto("/usage")
     page.get_by_text("Set a budget").click()
-    page.get_by_label("Tokens").fill("2M")
+    page.get_by_role("textbox", name="Tokens").fill("2M")
     page.get_by_role("button", name="Save").click()
     expect(page.locator("#budgets")).to_contain_text("Each bot: 2,000,000 tokens a day")
 

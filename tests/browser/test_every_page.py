@@ -82,7 +82,8 @@ def populate_projects(admin, bot):
         "/task-events/3/redact",
         "/fleet",
         "/admin",
-        "/status",
+        f"/fleet/bots/{LONG_HANDLE}/remove",
+        *("/routines/new?kind=issues", "/routines/1/edit", "/conversations/new", f"/a/{LONG_HANDLE}"),
         "/turns",
         f"/turns/{turn['id']}",
     ]

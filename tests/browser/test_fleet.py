@@ -13,7 +13,7 @@ def test_running_bots_on_two_boxes_from_the_page(new_box, new_device):
     one, two = new_box("one"), new_box("two")
     for box in (one, two):
         stand_ins.install(box, "claude")
-        box.start_keeper(approved=box is one)
+        keeper = box.start_keeper(approved=box is one)
     page = new_device(one.server).open("/signin?next=/fleet")
     page.get_by_label("Token").fill(one.person.token)
     page.get_by_role("button", name="Sign in").click()
@@ -31,10 +31,15 @@ def test_running_bots_on_two_boxes_from_the_page(new_box, new_device):
     os.kill(first, signal.SIGKILL)
     wait_until(lambda: one.pid_when("milo", "waiting") != first)
 
+    page.get_by_label("More for milo").click()
     press("Move milo")
     expect(page.locator("#box-two li .chip")).to_have_text("waiting")
     expect(page.locator("#box-one")).to_contain_text("No bots here")
+    keeper.send_signal(signal.SIGSTOP)
     press("Kill milo")
+    expect(page.locator("#box-two li .chip")).to_have_text("being killed")
+    expect(page.locator("#bot-milo")).to_contain_text("Waiting for two to confirm")
+    keeper.send_signal(signal.SIGCONT)
     expect(page.locator("#box-two li .chip")).to_have_text("stopped")
 
     page.get_by_label("Name", exact=True).fill("GH_TOKEN")
@@ -42,6 +47,10 @@ def test_running_bots_on_two_boxes_from_the_page(new_box, new_device):
     press("Set secret")
     expect(page.locator("#secret-list")).to_contain_text("ends in 1234")
     assert "a-secret" not in page.content()
+    page.get_by_label("Remove GH_TOKEN…").click()
+    assert len(one.person.request("GET", "/api/fleet/secrets")["secrets"]) == 1
+    press("Remove GH_TOKEN")
+    expect(page.locator("#secret-list li")).to_have_count(0)
     press("Add a box")
     expect(page.locator(".copyable pre")).to_contain_text("/api/fleet/join/bbj_")
 
@@ -49,3 +58,9 @@ def test_running_bots_on_two_boxes_from_the_page(new_box, new_device):
     page.locator("message-composer textarea").fill("@milo are you there? ")
     page.keyboard.press("Enter")
     expect(page.locator("message-composer .caution")).to_contain_text("milo cannot answer now (stopped)")
+
+    page.goto("/a/milo")
+    page.get_by_role("link", name="Remove milo").click()
+    press("Remove milo")
+    expect(page.locator("#removed")).to_contain_text("Its keeper has confirmed that it is stopped")
+    expect(page.locator("#bot-milo")).to_have_count(0)

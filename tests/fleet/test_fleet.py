@@ -5,22 +5,11 @@ import asyncio
 import pytest
 
 from botboard.core.clock import HOUR, MINUTE
+from tests.fleet.support import ask, on_box, report
 from tests.projects.support import finish, poll, run, stand_by
 from tests.support.api import Caller, eventually
 
 VALUE = "ghp_0123456789abcdef"
-
-
-def report(keeper, name="one", expect=200, **fields):
-    return keeper.call("PUT", f"/api/fleet/hosts/{name}", fields, expect=expect)
-
-
-def ask(person, handle="ada", expect=200, **fields):
-    return person.call("PUT", f"/api/fleet/bots/{handle}", {"host": "one", "run": True} | fields, expect=expect)
-
-
-def on_box(status="waiting", handle="ada", **fields):
-    return {"handle": handle, "status": status, "harness": "claude", "pool": True, "serves": "/w"} | fields
 
 
 async def bot_on(board, name="one"):
@@ -29,21 +18,6 @@ async def bot_on(board, name="one"):
 
 async def alerts(board):
     return [(alert["kind"], alert["where"]) for alert in (await board.get("/api/status"))["attention"]]
-
-
-@pytest.fixture
-async def keepers(board, pat):
-    """Of the approved boxes `one` and `two`."""
-    made = [await board.join(f"keeper-{name}", kind="keeper") for name in ("one", "two")]
-    for keeper, name in zip(made, ("one", "two"), strict=True):
-        await report(keeper, name, cores=4)
-        await pat.post(f"/api/fleet/hosts/{name}/approve")
-    return made
-
-
-@pytest.fixture
-def keeper(keepers):
-    return keepers[0]
 
 
 async def test_the_first_reporter_owns_a_name_until_it_is_given_back(board, pat, keeper, ada):

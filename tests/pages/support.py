@@ -1,6 +1,8 @@
 """Pages over plain HTTP, as a browser with a cookie and no script would get them."""
 
 import re
+from html import unescape
+from html.parser import HTMLParser
 
 from tests.support.api import Caller
 
@@ -41,3 +43,42 @@ class Visitor(Caller):
     async def _html(self, response, expect):
         assert response.status == expect, await response.text()
         return response.headers.get("Location") or await response.text()
+
+
+async def signed_in(caller):
+    visitor = Visitor(caller.http)
+    await visitor.submit("/signin", 303, token=caller.token)
+    return visitor
+
+
+def words(html):
+    """What a reader sees of it."""
+    return " ".join(unescape(re.sub(r"<[^>]*>", "", html)).split())
+
+
+class Fields(HTMLParser):
+    """What a browser would send of the first form in this HTML, left as it is."""
+
+    def __init__(self, html):
+        super().__init__()
+        self.values, self._open = {}, None
+        self.feed(html[: html.index("</form>")])
+
+    def handle_starttag(self, tag, attributes):
+        own = dict(attributes)
+        if tag == "input" and (own.get("type") not in ("checkbox", "radio") or "checked" in own):
+            self.values.setdefault(own["name"], []).append(own.get("value", ""))
+        elif tag in ("textarea", "select"):
+            self._select, self._open = own["name"], tag == "textarea" and own["name"]
+        elif tag == "option" and ("selected" in own or self._select not in self.values):
+            self.values[self._select] = [own.get("value", "")]
+            self._open = "value" not in own and self._select
+
+    def handle_data(self, data):
+        if self._open:
+            self.values[self._open], self._open = [data.removeprefix("\n")], None
+
+    async def send(self, visitor, path, expect=303, **typed):
+        values = self.values | {name: [] if value is None else [value] for name, value in typed.items()}
+        pairs = [(name, value) for name, own in values.items() for value in own]
+        return await visitor._html(await visitor.send("POST", path, data=pairs), expect)

@@ -193,7 +193,7 @@ async def test_a_channel_that_was_archived_stops_the_routine(pat, game, runner):
 
 async def test_the_status_says_when_there_is_no_admin_bot(board, pat):
     assert (await board.get("/api/status"))["routines"]["admin_bots"] == []
-    assert "There is no admin bot" in await board.text("/status")
+    assert "There is no admin bot" in await board.text("/routines")
 
 
 async def test_jobs_that_keep_being_cancelled_stop_the_routine(board, runner, job, ada, wait):

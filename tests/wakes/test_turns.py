@@ -48,7 +48,7 @@ async def test_a_batch_that_keeps_failing_is_set_aside_alone_and_blocks_nothing(
     await pat.say("@ada next")
     await wait(HOUR)
     assert (await run(ada), await run(ada)) == ([("mention", "@ada next")], [])
-    assert "ada failed on this three times" in await board.text("/turns")
+    assert "ada failed on this three times" in await board.text("/admin")
     await pat.post(f"/api/messages/{poison['id']}/retry")
     assert await run(ada) == [("mention", "@ada poison")]
 

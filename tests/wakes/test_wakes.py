@@ -151,7 +151,7 @@ async def test_a_pass_moves_an_offer_on_three_times_and_then_a_person_sees_it(bo
         await finish(bot, turn)
         assert await run(bot) == []
     assert await run(passers[4]) == []
-    assert "who can?" in await board.text("/turns") and "Needs a person" in await board.text("/turns")
+    assert "who can?" in await board.text("/admin") and "Nothing needs you" not in await board.text("/admin")
     await pat.post(f"/api/messages/{asked['id']}/retry")
     assert await run(passers[0]) == [("offer", "who can?")]
 
@@ -165,9 +165,9 @@ async def test_an_offer_ends_when_it_is_answered_or_let_be(board, pat, bots, ans
         await ada.say("an answer", reply_to=asked["id"])
     await finish(ada, turn)
     assert await run(bob) == []
-    assert ("Needs a person" in await board.text("/turns")) == is_shown
+    assert ("Nothing needs you" not in await board.text("/admin")) == is_shown
     await pat.post(f"/api/messages/{asked['id']}/dismiss")
-    assert "Needs a person" not in await board.text("/turns")
+    assert "Nothing needs you" in await board.text("/admin")
 
 
 async def test_an_offer_that_waits_ends_when_another_agent_takes_it_up(board, pat, ada):
@@ -272,9 +272,9 @@ async def test_broadcast_wakes_every_watcher_for_every_post(board, pat, ada, bob
 async def test_a_request_that_waits_long_is_shown(board, pat, ada, clock):
     await stand_by(ada, watch=[])
     await pat.say("nobody watches", channel="help")
-    assert "Needs a person" not in await board.text("/turns")
+    assert "Nothing needs you" in await board.text("/admin")
     clock.advance(10 * MINUTE)
-    assert "nobody watches" in await board.text("/turns")
+    assert "nobody watches" in await board.text("/admin")
 
 
 async def test_a_number_that_is_too_large_for_the_encoder_blocks_no_bot(pat, ada):
@@ -327,5 +327,5 @@ async def test_work_that_no_bot_will_get_to_is_shown(board, pat, bots, clock):
     await bob.call("DELETE", "/api/me/standby", params={"launcher": bob.launcher})
     await pat.say("@bob are you there?")
     clock.advance(10 * MINUTE)
-    page = await board.text("/turns")
+    page = await board.text("/admin")
     assert all(words in page for words in ("let it be", "has not claimed it", "waits for bob, which cannot run"))

@@ -81,7 +81,7 @@ def replace_token(act: Act, handle: str) -> tuple[Actor, str]:
     db, agent = act.db, agents.actor_named(act.db, handle)
     if agent.id == act.actor.id:
         raise Conflict("That would lock you out; replace your own token on /account, or with POST /api/me/rotate.")
-    if not db.value("SELECT token_hash FROM agents WHERE id = ?", (agent.id,)):
+    if not agents.has_token(db, agent.handle):
         parent = cli_sessions.parent_of(db, agent)
         ending = f"; it goes by that of {parent.handle}." if parent else "."
         raise Conflict(f"{agent.handle} has no token of its own{ending}")

@@ -117,6 +117,19 @@ def describe(db: Connection, actor: Actor, description: str | None, seen: LastSe
     return get(db, actor.handle, seen)
 
 
+def has_token(db: Connection, handle: str) -> bool:
+    return bool(db.value("SELECT token_hash FROM agents WHERE handle = ?", (handle,)))
+
+
+def set_removed(db: Connection, bot: Actor, is_removed: bool) -> None:
+    db.execute("UPDATE agents SET is_removed = ? WHERE id = ?", (is_removed, bot.id))
+    publish(db, AgentChanged())
+
+
+def is_removed(db: Connection, bot: Actor) -> bool:
+    return bool(db.value("SELECT is_removed FROM agents WHERE id = ?", (bot.id,)))
+
+
 def as_actor(row: tuple[Any, ...]) -> Actor:
     """From a row of ACTOR_COLUMNS."""
     return Actor(row[0], row[1], row[2], bool(row[3]), row[4], row[5])
@@ -145,9 +158,10 @@ def last_seen_first(db: Connection, limit: int, seen: LastSeen, containing: str 
     """Those whose handle contains the text. The active ones are by handle, so that a live list keeps still."""
     latest_unsaved = heapq.nlargest(limit, seen.unsaved, key=seen.unsaved.__getitem__)
     rows = db.execute(
-        f"""SELECT {AGENT_COLUMNS}, message_count FROM agents WHERE instr(lower(handle), :text) AND id IN (
+        f"""SELECT {AGENT_COLUMNS}, message_count FROM agents
+            WHERE instr(lower(handle), :text) AND NOT is_removed AND id IN (
                 SELECT value FROM json_each(:unsaved) UNION SELECT id FROM (
-                    SELECT id FROM agents WHERE instr(lower(handle), :text)
+                    SELECT id FROM agents WHERE instr(lower(handle), :text) AND NOT is_removed
                     ORDER BY last_seen_at DESC, id DESC LIMIT :limit))""",
         {"text": names.plain_handle(containing).lower(), "unsaved": str(latest_unsaved), "limit": limit},
     ).fetchall()

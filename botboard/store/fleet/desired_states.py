@@ -9,7 +9,7 @@ from botboard.core.clock import iso
 from botboard.core.errors import Conflict, Invalid, NotFound, quoted
 from botboard.core.models import HARNESSES
 from botboard.store.base import Act, Connection, admins, agents, names, publish, texts
-from botboard.store.fleet import boxes, reported_bots
+from botboard.store.fleet import boxes, removed_bots, reported_bots
 from botboard.store.fleet.boxes import Box
 from botboard.store.fleet.reported_bots import BotReport
 from botboard.store.projects import areas, pools
@@ -55,6 +55,7 @@ class DesiredState(NamedTuple):
     archive: str | None = None
     model: str | None = None
     effort: str | None = None
+    is_pending: bool = False
 
     def json(self, problem: str | None = None) -> DesiredStateJson:
         return {
@@ -89,7 +90,11 @@ def find(db: Connection, handle: str) -> DesiredState | None:
 
 def of_box(db: Connection, name: str) -> list[DesiredStateJson]:
     problems = dict(db.execute("SELECT handle, problem FROM reported_bots WHERE box = ?", (name,)).fetchall())
-    return [desired.json(problems.get(desired.handle)) for desired in select(db, "box = ? ORDER BY handle", name)]
+    kills = [
+        DesiredState(bot.handle, name, bot.harness, False, "kill", bot.number or "", bot.removed_by, bot.removed_at)
+        for bot in removed_bots.to_kill(db, name)
+    ]
+    return [own.json(problems.get(own.handle)) for own in (*select(db, "box = ? ORDER BY handle", name), *kills)]
 
 
 def ask(act: Act, typed_handle: str, host: str, verb: Verb, harness: str = "", project: str = "") -> None:
@@ -116,7 +121,7 @@ def ask(act: Act, typed_handle: str, host: str, verb: Verb, harness: str = "", p
     if harness not in (*HARNESSES, own_harness):
         raise Invalid(f"`harness` must be one of {', '.join(HARNESSES)}, not {quoted(harness)}.")
     slug = areas.managed(db, act.actor, project).channel if project else earlier and earlier.project
-    desired = DesiredState(handle, box.name, harness, run, verb, "", "", 0, slug)
+    desired = DesiredState(handle, box.name, harness, run, verb, "", "", 0, slug, is_pending=True)
     if earlier and earlier.harness == harness:
         desired = desired._replace(model=earlier.model, effort=earlier.effort)
     save(act, desired)
@@ -133,7 +138,8 @@ def choose_model(act: Act, handle: str, model: str | None, effort: str | None) -
 
 def ask_for_new(act: Act, host: str, harness: str, project: str) -> str:
     sql = """SELECT 1 FROM agents WHERE handle = ?1 UNION ALL SELECT 1 FROM wants WHERE handle = ?1
-             UNION ALL SELECT 1 FROM reported_bots WHERE handle = ?1"""
+             UNION ALL SELECT 1 FROM reported_bots WHERE handle = ?1
+             UNION ALL SELECT 1 FROM removed_bots WHERE handle = ?1"""
     handle = next((name for name in first_names.in_turn() if not act.db.value(sql, (name,))), "")
     ask(act, handle, host, "start", harness, project)
     return handle
@@ -163,6 +169,7 @@ def save(act: Act, desired: DesiredState) -> None:
         raise Conflict(f"A keeper runs at most {MAX_PER_BOX} bots.")
     desired = desired._replace(number=os.urandom(6).hex(), set_by=act.actor.handle, set_at=int(act.now))
     db.execute("DELETE FROM wants WHERE handle = ?", (desired.handle,))
+    removed_bots.forget(db, desired.handle)
     db.insert("wants", **desired._asdict())
     tell(db, desired.box, *([earlier.box] if earlier else []))
 
@@ -170,6 +177,24 @@ def save(act: Act, desired: DesiredState) -> None:
 def tell(db: Connection, *box_names: str) -> None:
     for name in box_names:
         publish(db, boxes.OrdersChanged(name))
+
+
+def confirm_by_report(db: Connection, typed_box: str) -> None:
+    """An order is over once its box shows the bot as it was asked to be, or says why it is not."""
+    box = names.plain_slug(typed_box)
+    for desired in select(db, "box = ? AND is_pending AND move_to IS NULL AND archive IS NULL", box):
+        row = next(iter(reported_bots.select(db, "box = ? AND handle = ?", box, desired.handle)), BotReport(box, ""))
+        # A bot that is up may be the one that a restart has yet to end.
+        is_as_asked = row.is_up and not row.is_stopping and desired.verb != "restart" if desired.run else not row.is_up
+        if is_as_asked or row.problem_kind in ("held", "down"):
+            db.update("wants", "handle = ?", (desired.handle,), is_pending=False)
+            publish(db, boxes.BoxChanged(box))
+
+
+def confirm_by_start(db: Connection, event: StandbyStarted) -> None:
+    """A new launcher is what a start or a restart asks for. After a stop that its box has heard, it is a person's."""
+    is_answered = "handle = ? AND (run OR set_at < (SELECT reported_at FROM boxes WHERE name = box))"
+    db.update("wants", is_answered, (event.act.actor.handle,), is_pending=False)
 
 
 def join_pool(db: Connection, event: StandbyStarted) -> None:
@@ -191,6 +216,10 @@ def _refuse_if_elsewhere(act: Act, handle: str, box: Box, seen: dict[str, BotRep
         is_believed = other.is_reporting(act.now) and (other.approved_by or not box.approved_by or not is_here)
         if name != box.name and row.is_up and is_believed:
             raise Conflict(f"{handle} is up on {name}; stop it there, or move it.")
+    if (removed := removed_bots.find(act.db, handle)) and act.db.value(
+        "SELECT 1 FROM agents WHERE handle = ?", (handle,)
+    ):
+        raise Conflict(f"The `handle` {handle} is that of a bot which {removed.removed_by} removed; choose another.")
     if not is_here and (
         handle in agents.RESERVED_HANDLES or act.db.value("SELECT 1 FROM agents WHERE handle = ?", (handle,))
     ):

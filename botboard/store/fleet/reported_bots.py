@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
 
 from botboard.store.base import Actor, Connection, names
-from botboard.store.fleet import legacy_reports
+from botboard.store.fleet import legacy_reports, removed_bots
 
 State = Literal["waiting", "running", "stopped", "moved"]
 ProblemKind = Literal["held", "stopped_by_hand", "cannot_unpack", "down"]
@@ -62,8 +62,11 @@ def replace(db: Connection, box: str, report: Mapping[str, Any], now: float) -> 
         bot, was = BotReport(box, **legacy_reports.with_facts(fields | {"handle": handle})), earlier.get(handle)
         is_as_it_was = was and (was.state, was.problem_kind) == (bot.state, bot.problem_kind)
         bots[handle] = bot._replace(since=was.since if was and is_as_it_was else now)
+    has_news = removed_bots.hear_of(db, box, {handle for handle, bot in bots.items() if bot.is_up}, now)
+    for handle in removed_bots.among(db, bots):
+        del bots[handle]
     if bots == earlier:
-        return False
+        return has_news
     db.execute("DELETE FROM reported_bots WHERE box = ?", (box,))
     for bot in bots.values():
         db.insert("reported_bots", **bot._asdict())

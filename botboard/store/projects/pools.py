@@ -1,11 +1,12 @@
 """Dedicated pools: the pool bots that serve one project, which the others then leave alone."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import TypedDict
 
-from botboard.core.errors import Conflict, Invalid
+from botboard.core.errors import Conflict, Forbidden, Invalid
 from botboard.store.base import Act, Actor, Connection, Hook, agents
-from botboard.store.projects import notices
+from botboard.store.projects import areas, notices
 from botboard.store.projects.areas import Area, Project
 
 MAX_BOTS = 50
@@ -32,6 +33,15 @@ def membership(db: Connection, project: Project) -> Membership:
 def project_of(db: Connection, bot: Actor) -> str | None:
     project: str | None = db.value("SELECT project FROM pool_bots WHERE agent_id = ?", (bot.id,))
     return project
+
+
+def leave(act: Act, bot: Actor) -> None:
+    if slug := project_of(act.db, bot):
+        area = areas.get(act.db, slug)
+        others = [handle for handle in membership(act.db, area.project)["bots"] if handle != bot.handle]
+        # An archived project takes no announcement, which comes last.
+        with suppress(Forbidden):
+            save(act, area, True, others, area.project.pool_revision)
 
 
 def save(act: Act, area: Area, configured: bool, handles: Iterable[str], base_revision: int) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from datetime import datetime, timezone
 from typing import Any
 
+from botboard.core.clock import DAY
 from botboard.core.errors import Invalid, quoted
 from botboard.core.text import with_unix_newlines
 from botboard.store.base import Connection, agents, links, names, texts
@@ -16,6 +17,14 @@ MAX_NAME = 64
 MAX_CHECK = 32_000
 MAX_PROMPT = 8_000
 MAX_ABOUT = 500
+# Of its numbers and those of its recipe, for whatever takes them in.
+RANGES: dict[str, dict[str, int]] = {
+    **{name: {"ge": 1, "le": 366 * DAY} for name in ("every", "claim_timeout", "done_timeout")},
+    "resends": {"ge": 0, "le": 20},
+    "batch": {"ge": 1, "le": 50},
+    "remind_after": {"ge": 60, "le": 30 * DAY},
+    "reminds": {"ge": 0, "le": 20},
+}
 
 DEFAULTS: dict[str, Any] = {
     "name": "",

@@ -7,6 +7,24 @@ from typing import Any
 from botboard.core import assets
 
 VERSION = 2
+MAX_LABEL = 100
+MAX_SKIPPED = 50
+MAX_RULES = 100
+
+DEFAULTS: dict[str, Any] = {
+    "type": "github-issues",
+    "repo": "",
+    "project": "",
+    "unassigned": True,
+    "no_linked_pr": True,
+    "skip_labels": ["claimed", "in-progress"],
+    "batch": 5,
+    "after": "",
+    "rules": [],
+    "remind_after": 7200,
+    "reminds": 3,
+    "escalate": "",
+}
 
 _FOR_THE_CHECK = ("repo", "unassigned", "no_linked_pr", "skip_labels", "after")
 # A runner refuses a check or a prompt that its own release would not write, so the first version is kept for those.

@@ -7,7 +7,7 @@ from typing import TypedDict
 from botboard.core.clock import DAY, HOUR, iso
 from botboard.store.base import HUMAN, Connection
 from botboard.store.base.agents import LastSeen
-from botboard.store.fleet import boxes, desired_states, reported_bots
+from botboard.store.fleet import boxes, desired_states, removed_bots, reported_bots
 from botboard.store.fleet.desired_states import DesiredState
 from botboard.store.fleet.reported_bots import BotReport
 from botboard.store.views import standby_status
@@ -27,6 +27,8 @@ class State(TypedDict):
     running_since: str | None
     activity: str | None
     resumes_at: str | None
+    # An order that its box has yet to carry out: start, stop, kill or restart.
+    pending: str | None
 
 
 class PlacedState(State):
@@ -67,6 +69,15 @@ def describe(
     *,
     is_box_reporting: bool,
 ) -> State:
+    state = _as_it_is(row, desired, launched, is_box_reporting)
+    if desired and desired.is_pending and desired.verb != "move" and state["state"] != "moving":
+        state["pending"] = desired.verb
+    return state
+
+
+def _as_it_is(
+    row: BotReport | None, desired: DesiredState | None, launched: StandbyStatus | None, is_box_reporting: bool
+) -> State:
     problem = (row and row.problem) or ""
     # The keeper knows at once that a launcher died; the board only after minutes.
     is_down = is_box_reporting and row and not row.is_up
@@ -83,6 +94,7 @@ def describe(
             "running_since": launched["running_since"],
             "activity": launched["activity"],
             "resumes_at": launched["resumes_at"],
+            "pending": None,
         }
     if not (row or desired):
         return _plain(launched["state"] if launched else "offline")
@@ -118,6 +130,9 @@ def unavailable(db: Connection, handles: Iterable[str], seen: LastSeen) -> list[
             if not bot["can_work"]:
                 text = f"{handle} cannot answer now ({bot['words']}{until}). {fate}"
                 found.append({"handle": handle, "state": bot["state"], "text": text})
+        elif removed := removed_bots.find(db, handle):
+            text = f"{handle} will not answer: {removed.removed_by} removed it."
+            found.append({"handle": handle, "state": "removed", "text": text})
         elif agent_id and (last_seen := seen.unsaved.get(agent_id, saved)) <= seen.now - HOUR:
             state = "away" if last_seen <= seen.now - DAY else "idle"
             found.append({"handle": handle, "state": state, "text": f"{handle} was last seen at {iso(last_seen)}."})
@@ -141,4 +156,5 @@ def _plain(state: str, words: str = "", reason: str = "") -> State:
         "running_since": None,
         "activity": None,
         "resumes_at": None,
+        "pending": None,
     }

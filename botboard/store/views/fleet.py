@@ -99,6 +99,12 @@ def host(db: Connection, box: Box, seen: LastSeen) -> dict[str, Any]:
     }
 
 
+def bot_on(db: Connection, box: Box, handle: str, seen: LastSeen) -> dict[str, Any]:
+    row = next(iter(reported_bots.select(db, "box = ? AND handle = ?", box.name, handle)), None)
+    desired = next(iter(desired_states.select(db, "box = ? AND handle = ?", box.name, handle)), None)
+    return _bot(db, box, handle, row, desired, seen)
+
+
 def _bot(
     db: Connection, box: Box, handle: str, row: BotReport | None, desired: DesiredState | None, seen: LastSeen
 ) -> dict[str, Any]:

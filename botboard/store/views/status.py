@@ -57,13 +57,13 @@ def get(db: Connection, seen: LastSeen, admin_project: str) -> Figures:
     )
     projects = [_project(db, areas.get(db, slug)) for slug in slugs]
     return {
-        "fleet": _fleet(db, seen),
+        "fleet": of_fleet(db, seen),
         "projects": projects,
-        "routines": _routines(db, seen.now, admin_project),
+        "routines": of_routines(db, seen.now, admin_project),
     }
 
 
-def _routines(db: Connection, now: float, admin_project: str) -> RoutinesStatus:
+def of_routines(db: Connection, now: float, admin_project: str) -> RoutinesStatus:
     counts = Counter(db.column("SELECT state FROM routines"))
     return {
         "enabled": counts["enabled"],
@@ -75,7 +75,7 @@ def _routines(db: Connection, now: float, admin_project: str) -> RoutinesStatus:
     }
 
 
-def _fleet(db: Connection, seen: LastSeen) -> FleetStatus:
+def of_fleet(db: Connection, seen: LastSeen) -> FleetStatus:
     handles = db.column(
         """SELECT handle FROM wants UNION SELECT handle FROM reported_bots WHERE state != 'moved'
            UNION SELECT handle FROM standbys JOIN agents ON id = agent_id LIMIT ?""",

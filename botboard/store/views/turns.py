@@ -53,6 +53,8 @@ class TurnJson(TypedDict):
     effort: str | None
     # Its launcher has been told to end it.
     is_stopping: bool
+    # While it runs: when the board gives it up, if its launcher says no more.
+    silent_at: str | None
     # A check or a merge, with no model.
     is_step: bool
     # What it is doing, while it runs.
@@ -71,7 +73,7 @@ _SELECT = """
     SELECT t.id, handle AS bot, t.harness, project, cause, message_id, is_repeat, started_at, ended_at,
            round(ended_at - started_at, 3) AS duration, outcome, detail, session, input_tokens, cached_tokens,
            output_tokens, cost_usd, premium_requests, has_produced, is_usage_floor, t.model, effort, is_step,
-           is_cut AND ended_at IS NULL AS is_stopping,
+           is_cut AND ended_at IS NULL AS is_stopping, iif(ended_at IS NULL, silent_at, NULL) AS silent_at,
            (SELECT activity FROM run_logs WHERE turn_id = t.id AND ended_at IS NULL) AS activity,
            (SELECT json_group_array(json_object(
                 'message_id', i.message_id, 'thread_id', i.thread_id, 'why', why,
@@ -118,4 +120,4 @@ def _select(db: Connection, conditions: list[tuple[str, object]]) -> Listed:
         for row in rows:
             decoded = {"items": json.loads(row["items"]), **{name: bool(row[name]) for name in _FLAGS}}
             decoded["has_produced"] = None if row["ended_at"] is None else bool(row["has_produced"] != 0)
-            yield with_times(row, "started_at", "ended_at") | decoded, (row["id"],)
+            yield with_times(row, "started_at", "ended_at", "silent_at") | decoded, (row["id"],)

@@ -33,6 +33,12 @@ def listed(db: Connection) -> list[Budget]:
         return list(rows)
 
 
+def find(db: Connection, scope: Scope, subject: str, period: Period) -> Budget | None:
+    sql = "SELECT * FROM budgets WHERE scope = ? AND subject = ? AND period = ?"
+    found: Budget | None = db.record(sql, (scope, _subject(db, scope, subject), period))
+    return found
+
+
 def put(act: Act, budget: Budget) -> None:
     """One with no limits exempts its subject from the budget for each."""
     admins.require(act.actor)

@@ -1,0 +1,24 @@
+"""Which keeper a bot belongs to. Several boxes may have its files, and it may run on a machine with no keeper."""
+
+from botboard.store.base import Connection, agents
+from botboard.store.base.agents import LastSeen
+from botboard.store.fleet import boxes, desired_states, reported_bots
+from botboard.store.wakes import standbys
+
+
+def box_of(db: Connection, handle: str, seen: LastSeen) -> str | None:
+    desired, rows = desired_states.find(db, handle), reported_bots.of_bot(db, handle)
+    if desired and (desired.move_to or desired.archive):
+        return desired.box
+    asked_on = desired.box if desired else None
+    places = sorted({row.box for row in rows} | ({asked_on} if asked_on else set()))
+    standby = next(iter(standbys.select(db, "handle = ? AND launcher IS NOT NULL", handle)), None)
+    if standby and standby.host in places:
+        return standby.host
+    # Any agent can report a box with any bots on it.
+    approved = {name for name in places if boxes.get(db, name).approved_by}
+    up = {row.box for row in rows if row.is_up}
+    is_elsewhere = standby and agents.get(db, handle, seen)["presence"] == "active"
+    if is_elsewhere and not (up & approved or (desired and desired.run)):
+        return None
+    return max(places, key=lambda name: (name in approved, name in up, name == asked_on), default=None)
