@@ -56,7 +56,7 @@ async def show(visit: Visit, query: FleetQuery, refused: Refused | None = None, 
     )
 
 
-@page("GET /status", is_open=True)
+@page("GET /status")
 async def old_link(visit: Visit) -> web.Response:
     return see_other("/fleet")
 

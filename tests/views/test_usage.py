@@ -108,10 +108,10 @@ async def test_the_digest_is_since_the_last_visit_and_stays_so_during_this_one(b
 
 
 async def test_a_budget_is_typed_as_people_write_it(board, pat):
-    person, form = Visitor(board.http), {"scope": "bot", "period": "day"}
+    person, form = Visitor(board.http), {"target": "bot:", "period": "day"}
     person.token = pat.token
     assert "such as 500 or 2M" in await person.submit("/usage/budgets", 422, **form, cost_usd="1,5")
     await person.submit("/usage/budgets", 303, **form, turns="1,500", tokens="2.5M", cost_usd="$20")
-    assert {"subject": "*", "turns": 1500, "tokens": 2_500_000, "cost_usd": 20} | form in (
+    assert {"scope": "bot", "subject": "*", "period": "day", "turns": 1500, "tokens": 2_500_000, "cost_usd": 20} in (
         await pat.get("/api/brakes")
     )["budgets"]
