@@ -170,7 +170,8 @@ CREATE TABLE idempotency_keys (
     UNIQUE (agent_id, route, key)
 );
 
--- Holds each body as botboard/store/messages/search/tokens.py prepared it, and a token for its channel.
+-- Holds each body as botboard/store/messages/search/tokens.py prepared it, a token for its channel, and the parts
+-- of its words.
 CREATE VIRTUAL TABLE search_index USING fts5 (tokens, content = '', columnsize = 0, tokenize = ascii);
 
 -- Every token in the index. FTS5 can list them too, but only by reading past all of their matches.
@@ -180,7 +181,13 @@ CREATE TABLE search_words (
 
 -- One row. Messages are indexed in groups; a search reads the few beyond this id directly.
 CREATE TABLE search_progress (
-    indexed_through INTEGER NOT NULL
+    indexed_through INTEGER NOT NULL,
+    parts_through   INTEGER NOT NULL DEFAULT 0 -- lags behind after a release before schema 18 had the file
+);
+
+-- Messages that such a release redacted, which leaves their words' parts in the index until the next start.
+CREATE TABLE search_leftovers (
+    message_id INTEGER PRIMARY KEY
 );
 
 -- A group of workboard tasks that one parent hands out.
@@ -839,6 +846,11 @@ CREATE TABLE redactions (
     kind        TEXT,                          -- of what is no message
     subject_id  INTEGER
 );
+CREATE TRIGGER note_search_leftovers AFTER INSERT ON redactions
+WHEN new.message_id <= (SELECT parts_through FROM search_progress)
+BEGIN
+    INSERT INTO search_leftovers VALUES (new.message_id);
+END;
 
 -- A task's branch on its way to the base.
 CREATE TABLE changes (

@@ -16,6 +16,7 @@ from botboard.core.text import with_unix_newlines
 from botboard.pages import pastes
 from botboard.store.messages import mentions as mention_rules
 from botboard.store.messages.search import tokens as search_tokens
+from botboard.store.messages.search.tokens import Term
 
 MAX_NESTING = 20
 # Some inputs take the parser quadratic time, so what is longer than this is shown as it was typed.
@@ -69,16 +70,12 @@ def _words(token: Token) -> str:
 
 def marked(text: str, query: str) -> Markup:
     """Plain text, with the query's terms marked."""
-    return Markup(_marked(text, _pattern(query)))
-
-
-def _pattern(query: str) -> str:
-    return "|".join(term.pattern for term in search_tokens.terms(query))
+    return Markup(_marked(text, search_tokens.terms(query)))
 
 
 @lru_cache(maxsize=512)
 def _render(body: str, mentions: tuple[str, ...], query: str, paths: frozenset[str]) -> Markup:
-    terms = _pattern(query)
+    terms = search_tokens.terms(query)
     env = {"handles": {handle.lower(): handle for handle in mentions}, "terms": terms, "paths": paths, "in_link": False}
     tokens = _parse(body) if len(body) <= MAX_PARSED_CHARS else []
     # The parser drops what is nested more deeply than it allows.
@@ -157,14 +154,14 @@ def _undo_dead_links(inline: list[Token], paths: frozenset[str]) -> None:
             token.type, token.content = "text", f"{token.content.removeprefix(address)}]({unquote(address)})"
 
 
-def _marked(text: str, terms: str) -> str:
+def _marked(text: str, terms: Sequence[Term]) -> str:
     if not terms:
         return str(escape(text))
     spans = search_tokens.spans(terms, text)
-    return _spliced(text, ((start, end, f"<mark>{escape(text[start:end])}</mark>") for start, end in spans), "")
+    return _spliced(text, ((start, end, f"<mark>{escape(text[start:end])}</mark>") for start, end in spans), ())
 
 
-def _spliced(text: str, replacements: Iterable[tuple[int, int, str]], terms: str) -> str:
+def _spliced(text: str, replacements: Iterable[tuple[int, int, str]], terms: Sequence[Term]) -> str:
     html: list[str] = []
     position = 0
     for start, end, replacement in replacements:

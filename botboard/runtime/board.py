@@ -12,7 +12,7 @@ from botboard.core.database.served import Database, open_database
 from botboard.core.errors import BadInvite, Refusal
 from botboard.core.rate_limit import RateLimit
 from botboard.core.settings import Settings
-from botboard.runtime import attention, presence, routines, signals
+from botboard.runtime import attention, presence, routines, search, signals
 from botboard.runtime.admin_key import AdminKey
 from botboard.runtime.archives import Archives
 from botboard.runtime.attention import Digest, LinkedItem, Status
@@ -134,6 +134,7 @@ async def open_board(settings: Settings, clock: Clock) -> AsyncIterator[Board]:
             asyncio.create_task(board.scheduler.keep_time()),
             asyncio.create_task(_repeat(board.prune_run_logs, MINUTE)),
             asyncio.create_task(_repeat(board.forget_expired, HOUR)),
+            asyncio.create_task(_repeat(lambda: search.complete_index(db, board.wal), MINUTE)),
             asyncio.create_task(_repeat(board.wal.try_again, wal.RETRY_SECONDS)),
         ]
         try:

@@ -5,7 +5,7 @@ from botboard.store.base.events import on
 from botboard.store.base.redactions import Redacted
 from botboard.store.delivery import pull_requests, reviews, steps, submitting
 from botboard.store.fleet import desired_states, removals, reported_bots
-from botboard.store.messages import channels, posting
+from botboard.store.messages import channels, editing, posting
 from botboard.store.messages.search import index
 from botboard.store.projects import areas, pools, seeding, setup
 from botboard.store.routines import jobs, runners
@@ -53,6 +53,7 @@ SUBSCRIBERS = dict(
             submitting.hear_person,
             jobs.hear,
         ),
+        on(editing.MessageEdited, index.follow_edit),
         on(
             records.TaskChanged,
             submitting.follow_task,

@@ -22,8 +22,12 @@ CHANNELS = 40
 VOCABULARY = 30_000
 LONG_THREAD_REPLIES = 5_000
 RARE_POSTS = 30
-RARE_TEXT = "POL-358 breaks src/quota.py in the c++ build; 部署之后数据库连接失败 xylophone"
+RARE_TEXT = "POL-358 breaks src/quota.py in the c++ build; 部署之后数据库连接失败 xylophone PendingRollbackError"
 COMMON_WORDS = ["the", "deploy", "test", "build", "deployment", "retry"]
+
+# One message in five has a name, and one in ten a hash.
+NAMES = 20_000
+COMMON_NAMES = ["TimeoutError", "ECONNREFUSED", "BlockingIOError", "PendingTask", "getaddrinfo", "sha256sum"]
 
 
 @dataclass(frozen=True)
@@ -66,7 +70,10 @@ class _Writer:
         letters = "etaoinshrdlcumwfgypbvk"
         made_up = ("".join(self._random.choices(letters, k=self._random.randint(3, 10))) for _ in range(VOCABULARY))
         self._words = [*COMMON_WORDS, *made_up]
+        parts = ([word.title() for word in self._random.sample(self._words, 2)] for _ in range(NAMES))
+        self._names = [*COMMON_NAMES, *("".join(own) + self._random.choice(["", "Error"]) for own in parts)]
         self._zipf = list(itertools.accumulate(1 / rank for rank in range(1, len(self._words) + 1)))
+        self._zipf_of_names = self._zipf[: len(self._names)]
 
     def write(self, ids: Iterable[int]) -> None:
         self._db.execute("BEGIN")
@@ -81,6 +88,10 @@ class _Writer:
         chance = self._random
         author = chance.choice(self._actors)
         body = " ".join(chance.choices(self._words, cum_weights=self._zipf, k=chance.randint(8, 40))) + "."
+        if chance.random() < 0.2:
+            body += " " + chance.choices(self._names, cum_weights=self._zipf_of_names)[0]
+        if chance.random() < 0.1:
+            body += " " + chance.randbytes(20).hex()[: chance.choice([7, 40])]
         channel, reply_to, tags = f"channel-{min(chance.randrange(CHANNELS), chance.randrange(CHANNELS))}", None, []
         if message_id == 1:
             channel = "channel-0"

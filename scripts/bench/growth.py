@@ -4,12 +4,15 @@ import asyncio
 import os
 import time
 from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
 from statistics import mean, median
 from urllib.parse import quote
 
 import orjson
 
+from botboard.core.database.connection import Connection, connect
+from botboard.store.messages.search import index
 from botboard.web import static
 from scripts.bench import corpus, report, wire
 from scripts.bench.report import Goal
@@ -30,6 +33,17 @@ SEARCHES = {
     "POL-358": "POL-358",
     "c++": "c++",
     "two CJK characters": "数据",
+    "inside a name, common": "CONNREFUSED",
+    "inside thousands of names": "error",
+    "inside a name, rare": "RollbackError",
+    "inside a name, rare, with a common word": "the rollback",
+    "inside a name, short": "IO",
+    "inside a name, digits": "256",
+}
+ABSENT = {
+    "absent": "QuotaExceeded",
+    "absent, of common parts": "PendingTimeoutError",
+    "absent, short and inside a common word": "ploy",
 }
 
 
@@ -62,6 +76,9 @@ async def run(folder: Path) -> None:
         for label, target in reads.items():
             ours, theirs = await compare(large, small, calling("GET", target))
             report.row(label, median(ours), median(theirs), "ms", Goal(2))
+        for label, query in ABSENT.items():
+            ours, theirs = await compare(large, small, calling("GET", f"/api/search?q={query}"), may_be_empty=True)
+            report.row(f"search: {label}", median(ours), median(theirs), "ms", Goal(2))
         reply = {"reply_to": built.long_thread, "body": "Seen again on box 7, @agent-9.", "tags": ["common"]}
         posts: dict[str, Callable[[Board], bytes]] = {
             "post": lambda board: board.post(3, "channel-5", "Build 41 of the upload service is green."),
@@ -71,6 +88,34 @@ async def run(folder: Path) -> None:
             ours, theirs = await compare(large, small, request, samples=2000)
             # The mean, so that the posts that also write the search index or checkpoint count.
             report.row(f"{label} (mean)", mean(ours), mean(theirs), "ms", Goal(2))
+
+    await asyncio.to_thread(_index, folder / "large" / "board.db")
+
+
+def _index(path: Path) -> None:
+    """What the parts of words cost: the index is built anew as an older release would, and then completed."""
+    with closing(connect(path)) as db:
+        db.execute("PRAGMA synchronous = OFF")
+        db.execute("INSERT INTO search_index (search_index) VALUES ('delete-all')")
+        db.execute("UPDATE search_progress SET indexed_through = 0, parts_through = -1")
+        seconds, megabytes = [], []
+        for step in (index.catch_up, _add_parts):
+            started = time.process_time()
+            db.execute("BEGIN")
+            step(db)
+            db.execute("COMMIT")
+            seconds.append(time.process_time() - started)
+            db.execute("INSERT INTO search_index (search_index) VALUES ('optimize')")
+            megabytes.append(db.value("SELECT sum(length(block)) FROM search_index_data") / 1e6)
+    report.heading(f"The search index at {LARGE:,}", "with parts", "words alone")
+    report.row("size", megabytes[1], megabytes[0], "MB")
+    report.row("processor time to build", sum(seconds), seconds[0], "s")
+
+
+def _add_parts(db: Connection) -> None:
+    while index.add_missing_parts(db):
+        db.execute("COMMIT")
+        db.execute("BEGIN")
 
 
 async def _pages(folder: Path, built: corpus.Corpus) -> None:
@@ -90,7 +135,7 @@ def calling(method: str, target: str) -> Callable[[Board], bytes]:
 
 
 async def compare(
-    first: Board, second: Board, request: Callable[[Board], bytes], samples: int = SAMPLES
+    first: Board, second: Board, request: Callable[[Board], bytes], samples: int = SAMPLES, may_be_empty: bool = False
 ) -> tuple[list[float], list[float]]:
     """Milliseconds for the same request on each board, taking turns."""
     timings: dict[Board, list[float]] = {first: [], second: []}
@@ -101,8 +146,10 @@ async def compare(
             started = time.perf_counter()
             body = await connection.send(raw)
             timings[board].append((connection.done_at - started) * 1000)
-            if body.startswith(b"{") and any(
-                orjson.loads(body).get(name, 1) in ([], None) for name in ("messages", "tasks", "task")
+            if (
+                not may_be_empty
+                and body.startswith(b"{")
+                and any(orjson.loads(body).get(name, 1) in ([], None) for name in ("messages", "tasks", "task"))
             ):
                 raise RuntimeError(f"an empty page measures nothing: {raw[:80]!r}")
     for connection in connections.values():

@@ -14,6 +14,7 @@ from tests.compatibility.boards import DATABASE, Board
 from tests.compatibility.comparing import changed_values, lost_keys
 from tests.compatibility.filled_board import finish, next_turn
 from tests.compatibility.releases import TODAY
+from tests.support.process import wait_until
 
 pytestmark = pytest.mark.slow
 
@@ -201,6 +202,33 @@ def test_the_release_opens_the_file_again_after_a_rollback(stored, release, upgr
     assert list(changed_values(as_released, {path: ada.get(path) for path in as_released})) == []
     woken_by = [item["message"]["body"] for item in next_turn(upgraded.users["addressee"])["items"]]
     assert woken_by == ["@addressee for you alone.", "@addressee upgraded", "@addressee rolled-back"]
+
+
+def test_search_catches_up_with_what_the_release_indexed_and_redacted(release, upgraded):
+    ada, pat = upgraded.users["ada"], upgraded.users["pat"]
+
+    def say_and_index(body):
+        said = ada.say(body, channel="versions")
+        while ada.say("filler", channel="versions") % 128:
+            pass
+        return said
+
+    def is_complete():
+        return databases.query(upgraded.database, "SELECT parts_through = indexed_through FROM search_progress")[0][0]
+
+    def has_parts():
+        return any(b"qxjv" in path.read_bytes() for path in upgraded.database.parent.glob("*.db*"))
+
+    secret = say_and_index("PendingZqxjvKwyk")
+    wait_until(is_complete)
+    upgraded.restart_with(release)
+    pat.post(f"/api/messages/{secret}/redact")
+    said = say_and_index("PendingRollbackError")
+    assert (has_parts(), is_complete()) == (True, False)
+    upgraded.restart_with(TODAY)
+    wait_until(lambda: is_complete() and not has_parts())
+    assert [own["id"] for own in ada.get("/api/search?q=RollbackError")["messages"]] == [said]
+    assert databases.query(upgraded.database, "PRAGMA integrity_check") == [("ok",)]
 
 
 def test_the_releases_backup_is_restored(stored, new_account):

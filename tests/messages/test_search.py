@@ -1,13 +1,12 @@
-import re
-
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from botboard.runtime.search import complete_index
 from botboard.store.base import Act, agents
 from botboard.store.messages import drafts, posting
 from botboard.store.messages.reading import Window
-from botboard.store.messages.search import index, queries, tokens
+from botboard.store.messages.search import index, parts, queries, tokens
 from tests.support.api import bodies, ids
 
 BODIES = [
@@ -23,6 +22,10 @@ BODIES = [
     "Café ＡＢＣ straße 🚀",
     "green\n  deploy",
     "I can’t reproduce it",
+    "sqlalchemy.exc.PendingRollbackError: This Session is over",
+    "connect ECONNREFUSED in lib/getaddrinfo.c, after autoretry_count tries",
+    "naïve BlockingIOError from sha256sum, E404",
+    "an important ratio at 9f86d081884c7d659a2feaa0",
 ]
 
 
@@ -58,7 +61,7 @@ def found(db, query):
         ("数", [5, 6]),
         ("배포", [6]),
         ("%", [7]),
-        ("retry", [7]),
+        ("retry", [7, 13]),
         ("max_retry", [7]),
         ("m_x", []),
         ("AND", [2, 8]),
@@ -72,6 +75,16 @@ def found(db, query):
         ("“green deploy”", [10]),
         ("can't", [11]),
         ("*.py", [1, 2]),
+        *((query, [12]) for query in ("RollbackError", "rollback", "ROLL", "lbackerr", '"RollbackError: this sess"')),
+        *((query, [13]) for query in ("CONNREFUSED", "connrefused", "ref", "addrinfo.c", "refused connect")),
+        *((query, [14]) for query in ("IOError", "io", "256", "256sum", "sum", "404")),
+        ("error", [12, 14]),
+        ("retry_count", [7, 13]),
+        ("rollback ioerror", []),
+        ("PendingIOError", []),
+        ("port", []),
+        ("9f86d0", [15]),
+        ("884c7d", []),
         ("", []),
         ("   ", []),
         ("NEAR( ^ * : -x", []),
@@ -86,21 +99,26 @@ def test_what_a_query_finds(db, query, expected, indexed):
 
 
 def test_the_index_never_hides_a_match_and_no_query_is_an_error(db):
-    pieces = st.sampled_from([*"ab AB1+-_.\"'*(\n\x01\x1fé—数据库가ß🚀ก\u0301\u00a0\ue02b", "OR", "ab"])
+    pieces = st.sampled_from([*"ab AB1+-_.\"'*(\n\x01\x1fé—数据库가ß🚀ก\u0301\u00a0\ue02b", "OR", "ab", "abc", "Éa"])
     texts = st.lists(pieces, min_size=1, max_size=12).map("".join).filter(str.strip)
 
     @settings(max_examples=300)
     @given(st.lists(texts, min_size=1, max_size=6), st.data())
     def check(stored, data):
         start = data.draw(st.integers(0, len(stored[0])))
-        query = data.draw(st.one_of(texts, st.just(stored[0][start : start + 5]), st.just(f'"{stored[0]}"')))
+        query = data.draw(
+            st.one_of(
+                texts, st.just(stored[0][start : start + data.draw(st.integers(2, 7))]), st.just(f'"{stored[0]}"')
+            )
+        )
         db.execute("BEGIN")
         try:
             store(db, stored)
             index.catch_up(db)
-            patterns = [term.pattern for term in tokens.terms(query)]
-            matching = [all(re.search(p, tokens.fold(text.strip())) for p in patterns) for text in stored]
-            assert found(db, query) == [number for number, matches in enumerate(matching) if matches and patterns]
+            terms = tokens.terms(query)
+            matching = [tokens.has_all(terms, text.strip()) for text in stored]
+            assert found(db, query) == [number for number, matches in enumerate(matching) if matches and terms]
+            assert bool(tokens.spans(terms[:1], stored[0])) == bool(terms and tokens.has_all(terms[:1], stored[0]))
         finally:
             db.rollback()
 
@@ -125,3 +143,57 @@ async def test_every_acknowledged_post_is_found_newest_first_across_the_indexs_e
     assert (ids(rest), rest["has_more"]) == (list(range(117, 0, -2)), False)
     assert ids(await board.get("/api/search", q="needle", channel="unknown")) == []
     assert bodies(await board.get("/api/search", q="needle 77")) == ["needle 77"]
+
+
+def index_words_alone(db):
+    """As a release before schema 18 does."""
+    rows = db.execute("SELECT id, body, channel_id FROM messages WHERE id > ?", (index.indexed_through(db),)).fetchall()
+    index._add(db, rows, with_parts=False)
+    db.execute("UPDATE search_progress SET indexed_through = ?", (rows[-1][0],))
+
+
+def test_search_is_right_at_every_step_of_indexing_an_older_releases_messages(db, monkeypatch):
+    db.execute("BEGIN")
+    store(db, ["PendingRollbackError", "filler", "rollback"] * 4)
+    index_words_alone(db)
+    monkeypatch.setattr(index, "GROUP", 5)
+    expected, steps = [number for number in range(12) if number % 3 != 1], 0
+    while index.lacks_parts(db):
+        assert found(db, "rollback") == expected
+        posting.post(Act(db, agents.actor_named(db, "ada"), 0), drafts.prepare("AutoRollback", max_body=1000))
+        expected.append(db.newest_message_id() - 1)
+        index.add_missing_parts(db)
+        steps += 1
+    assert (found(db, "rollback"), steps, index.parts_through(db)) == (expected, 3, 15)
+    db.execute("INSERT INTO search_index (search_index) VALUES ('integrity-check')")
+
+
+def parts_in(folder):
+    stored = b"".join(path.read_bytes() for path in folder.glob("*.db*"))
+    return [part for part in (b"zqxj", b"qxjv", b"kwyk") if part in stored.lower()]
+
+
+@pytest.mark.parametrize("by_an_older_release", [False, True])
+async def test_redaction_takes_the_parts_of_words_from_the_file(board, ada, pat, tmp_path, by_an_older_release):
+    db = board.runtime.db
+    secret, kept = await ada.say("PendingZqxjvKwyk"), await ada.say("PendingRollback")
+    await db.write(index.catch_up)
+
+    def redact_words_alone(db):
+        text = index._words(secret["body"], db.value("SELECT channel_id FROM messages WHERE id = ?", (secret["id"],)))
+        db.execute(
+            "INSERT INTO search_index (search_index, rowid, tokens) VALUES ('delete', ?, ?)", (secret["id"], text)
+        )
+        db.execute("DELETE FROM search_words WHERE word LIKE '%zqxj%'")
+        db.execute("UPDATE messages SET body = '[redacted]' WHERE id = ?", (secret["id"],))
+        db.insert("redactions", message_id=secret["id"], redacted_by="pat", redacted_at=0)
+
+    assert parts_in(tmp_path)
+    if by_an_older_release:
+        await db.write(redact_words_alone)
+        await complete_index(db, board.runtime.wal)
+    else:
+        await pat.post(f"/api/messages/{secret['id']}/redact")
+    held = await db.read(lambda db: db.column("SELECT rowid FROM search_index(?)", (f"{parts.MARK}endin",)))
+    assert (parts_in(tmp_path), held, await db.read(index.leftovers)) == ([], [kept["id"]], {})
+    assert ids(await board.get("/api/search", q="ndingr")) == [kept["id"]]

@@ -61,7 +61,10 @@ def test_a_link_holds_no_other_link():
 @pytest.mark.parametrize(
     ("body", "query", "html"),
     [
-        ("Deployed, redeployed", "deploy", "<mark>Deploy</mark>ed, redeployed"),
+        ("Deployed, redeployed", "depl", "<mark>Depl</mark>oyed, redeployed"),
+        ("PendingRollbackError", "rollback", "Pending<mark>Rollback</mark>Error"),
+        ("é BlockingIOError, ratio", "io", "é Blocking<mark>IO</mark>Error, ratio"),
+        ("\u1112\u1161\u11ab ECONNREFUSED", "conn", "E<mark>CONN</mark>REFUSED"),
         ("Straße café <b>", "strasse CAFE <b>", "<mark>Straße</mark> <mark>café</mark> <mark>&lt;b&gt;</mark>"),
         ("`c++` & amp", "c++ amp", "<code><mark>c++</mark></code> &amp; <mark>amp</mark>"),
         ("之后数据库", "数据", "之后<mark>数据</mark>库"),

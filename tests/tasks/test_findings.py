@@ -33,6 +33,15 @@ async def test_search_needs_every_word_and_ranks_the_best_first(ada):
     assert await found(ada, q="rename fails", repo="O/R", cursor=first["next_cursor"]) == ["passing"]
 
 
+async def test_a_term_inside_a_name_comes_after_the_whole_words(ada):
+    await publish(ada, "word", "rollback first")
+    await publish(ada, "name", "It fails", detail="PendingRollbackError")
+    await publish(ada, "other", "RollingError")
+    assert await found(ada, q="rollback") == ["word", "name"]
+    first = await ada.get("/api/findings", q="rollback", repo="o/r", limit=1)
+    assert await found(ada, q="rollback", cursor=first["next_cursor"]) == ["name"]
+
+
 async def test_a_correction_hides_nothing_and_is_seen_from_both_ends(ada):
     await publish(ada, "old", "Use move")
     link = {"relation": "supersedes", "target_id": 1}

@@ -2,8 +2,7 @@
 
 import hashlib
 import json
-import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, Literal, NamedTuple, TypedDict, get_args
 
 from botboard.core.clock import with_times
@@ -138,17 +137,26 @@ def search(db: Connection, after: tuple[Any, ...], query: str, scope: Scope) -> 
     terms = tokens.terms(texts.within(query, "q", MAX_QUERY_BYTES, required=True, in_bytes=True))
     if not terms:
         return
-    patterns = [re.compile(term.pattern) for term in terms]
-    sql = f"""
+    position = 0
+    for finding in _candidates(db, terms, scope):
+        text = f"{finding['summary']}\n{finding.pop('detail')}"
+        if tokens.has_all(terms, text) and (position := position + 1) > after[0]:
+            yield finding, (position,)
+
+
+def _candidates(db: Connection, terms: list[tokens.Term], scope: Scope) -> Iterator[Any]:
+    """Findings are few, so the index has their whole words alone, and the rest are read for terms inside words."""
+    expression = " AND ".join(part for term in terms for part in term.tokens().queries())
+    parameters = scope._asdict() | {"match": expression}
+    ranked = f"""
         SELECT {_COLUMNS}, f.detail, -bm25(findings_index, {SUMMARY_WEIGHT}, 1) AS score
         FROM findings_index CROSS JOIN findings AS f ON f.id = findings_index.rowid
         WHERE findings_index MATCH :match AND {_within(scope)} ORDER BY score DESC, f.id DESC"""
-    expression = " AND ".join(part for term in terms for part in term.tokens().queries())
-    position = 0
-    for finding, _ in _select(db, sql, scope._asdict() | {"match": expression}):
-        text = tokens.fold(f"{finding['summary']}\n{finding.pop('detail')}")
-        if all(pattern.search(text) for pattern in patterns) and (position := position + 1) > after[0]:
-            yield finding, (position,)
+    others = f"""
+        SELECT {_COLUMNS}, detail, 0.0 AS score FROM findings AS f WHERE {_within(scope)}
+        AND id NOT IN (SELECT rowid FROM findings_index WHERE findings_index MATCH :match) ORDER BY id DESC"""
+    for sql in (ranked, others) if any(term.inside() for term in terms) else (ranked,):
+        yield from (finding for finding, _ in _select(db, sql, parameters))
 
 
 def feed(db: Connection, after: tuple[Any, ...], agent_id: int, scope: Scope) -> Listed:

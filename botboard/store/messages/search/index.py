@@ -1,13 +1,23 @@
-"""Keeping the full-text index. It is written in groups, since each write to it has a large fixed cost."""
+"""Keeping the full-text index. It is written in groups, since each write to it has a large fixed cost.
+
+A message has its words there, and their parts. An older release indexes the words alone, so the parts can lag behind.
+"""
+
+from collections.abc import Sequence
+from typing import Any
 
 import orjson
 
 from botboard.store.base import Connection
 from botboard.store.base.redactions import Redacted
+from botboard.store.messages.editing import MessageEdited
 from botboard.store.messages.posting import MessagePosted
-from botboard.store.messages.search import tokens
+from botboard.store.messages.search import parts, tokens
 
 GROUP = 128
+
+_INSERT = "INSERT INTO search_index (rowid, tokens) VALUES (?, ?)"
+_DELETE = "INSERT INTO search_index (search_index, rowid, tokens) VALUES ('delete', ?, ?)"
 
 
 def keep_up(db: Connection, event: MessagePosted) -> None:
@@ -18,26 +28,93 @@ def keep_up(db: Connection, event: MessagePosted) -> None:
 def catch_up(db: Connection) -> None:
     waiting = "SELECT id, body, channel_id FROM messages WHERE id > ? ORDER BY id LIMIT ?"
     while rows := db.execute(waiting, (indexed_through(db), GROUP)).fetchall():
-        texts = [(row[0], f"{tokens.indexed(row[1])} {tokens.of_channel(row[2])}") for row in rows]
-        db.executemany("INSERT INTO search_index (rowid, tokens) VALUES (?, ?)", texts)
-        words = orjson.dumps(tokens.distinct(text for _, text in texts)).decode()
-        db.execute("INSERT OR IGNORE INTO search_words SELECT value FROM json_each(?)", (words,))
-        db.execute("UPDATE search_progress SET indexed_through = ?", (rows[-1][0],))
+        with_parts = not lacks_parts(db)
+        _add(db, rows, with_parts)
+        db.execute(
+            "UPDATE search_progress SET indexed_through = ?1, parts_through = iif(?2, ?1, parts_through)",
+            (rows[-1][0], with_parts),
+        )
+
+
+def lacks_parts(db: Connection) -> bool:
+    return parts_through(db) < indexed_through(db)
+
+
+def add_missing_parts(db: Connection) -> bool:
+    """Those of one group. Returns whether more are missing."""
+    through = indexed_through(db)
+    sql = "SELECT id, body FROM messages WHERE id > ? AND id <= ? ORDER BY id LIMIT ?"
+    rows = db.execute(sql, (parts_through(db), through, GROUP)).fetchall()
+    # FTS5 keeps a list of rows for each token, so a row that is inserted again with other tokens just joins theirs.
+    db.executemany(_INSERT, [(message_id, tokens.parts_of(body)) for message_id, body in rows])
+    db.execute("UPDATE search_progress SET parts_through = ?", (rows[-1][0] if rows else through,))
+    return lacks_parts(db)
+
+
+def follow_edit(db: Connection, event: MessageEdited) -> None:
+    message_id = event.message.id
+    if message_id <= indexed_through(db):
+        channel_id = _forget(db, message_id, event.old_body)
+        _add(db, [(message_id, event.message.body, channel_id)], message_id <= parts_through(db))
 
 
 def remove(db: Connection, event: Redacted) -> None:
-    """The index keeps no text, and has to be told what it held."""
-    if event.kind != "message" or event.id > indexed_through(db):
-        return
-    channel_id = db.value("SELECT channel_id FROM messages WHERE id = ?", (event.id,))
-    text = f"{tokens.indexed(event.texts[0])} {tokens.of_channel(channel_id)}"
-    db.execute("INSERT INTO search_index (search_index, rowid, tokens) VALUES ('delete', ?, ?)", (event.id, text))
+    if event.kind == "message" and event.id <= indexed_through(db):
+        _forget(db, event.id, event.texts[0])
+        db.execute("DELETE FROM search_leftovers WHERE message_id = ?", (event.id,))
+        db.put_off(_purge)
+
+
+def leftovers(db: Connection) -> dict[int, list[str]]:
+    """The parts that are still indexed of each message that an older release redacted. This reads the whole index."""
+    found: dict[int, list[str]] = {message_id: [] for message_id in db.column("SELECT * FROM search_leftovers")}
+    if not found:
+        return {}
+    db.execute("CREATE VIRTUAL TABLE IF NOT EXISTS temp.search_tokens USING fts5vocab (main, search_index, instance)")
+    sql = """SELECT doc, term FROM search_tokens WHERE term >= ?1 AND term < ?1 || char(0x10FFFF)
+             AND doc IN (SELECT * FROM search_leftovers)"""
+    for message_id, token in db.execute(sql, (parts.MARK,)).fetchall():
+        found[message_id].append(token)
+    return found
+
+
+def remove_leftovers(db: Connection, found: dict[int, list[str]]) -> None:
+    for message_id, own in found.items():
+        # The older release took the row off FTS5's count, which a delete must not take below zero.
+        db.execute(_INSERT, (message_id, ""))
+        db.execute(_DELETE, (message_id, " ".join(own)))
+        db.execute("DELETE FROM search_leftovers WHERE message_id = ?", (message_id,))
+    db.put_off(_purge)
+
+
+def _add(db: Connection, rows: Sequence[Any], with_parts: bool) -> None:
+    texts = [_words(body, channel_id) for _, body, channel_id in rows]
+    db.executemany(
+        _INSERT,
+        [
+            (row[0], text + tokens.parts_of(row[1]) if with_parts else text)
+            for row, text in zip(rows, texts, strict=True)
+        ],
+    )
+    words = orjson.dumps(tokens.distinct(texts)).decode()
+    db.execute("INSERT OR IGNORE INTO search_words SELECT value FROM json_each(?)", (words,))
+
+
+def _forget(db: Connection, message_id: int, body: str) -> int:
+    """The index keeps no text, and has to be told what it held. Returns the message's channel."""
+    channel_id: int = db.value("SELECT channel_id FROM messages WHERE id = ?", (message_id,))
+    text = _words(body, channel_id)
+    db.execute(_DELETE, (message_id, text + tokens.parts_of(body) if message_id <= parts_through(db) else text))
     for word in tokens.distinct([text]):
         if not db.value(
             "SELECT 1 FROM search_index WHERE search_index MATCH ?", ('"{}"'.format(word.replace('"', '""')),)
         ):
             db.execute("DELETE FROM search_words WHERE word = ?", (word,))
-    db.put_off(_purge)
+    return channel_id
+
+
+def _words(body: str, channel_id: int) -> str:
+    return f"{tokens.indexed(body)} {tokens.of_channel(channel_id)}"
 
 
 def _purge(db: Connection) -> None:
@@ -47,3 +124,7 @@ def _purge(db: Connection) -> None:
 
 def indexed_through(db: Connection) -> int:
     return int(db.value("SELECT indexed_through FROM search_progress"))
+
+
+def parts_through(db: Connection) -> int:
+    return int(db.value("SELECT parts_through FROM search_progress"))

@@ -1,6 +1,5 @@
 """Finding the newest messages that hold every term of a query."""
 
-import re
 from collections.abc import Generator
 from contextlib import closing
 
@@ -26,45 +25,47 @@ def search(db: Connection, query: str, channel: str | None, before: int | None, 
     within = channels.find(db, channel) if channel else None
     if not terms or (channel and not within):
         return window.take([])
-    patterns = [re.compile(term.pattern) for term in terms]
-
-    def matches(body: str) -> bool:
-        folded = tokens.fold(body)
-        return all(pattern.search(folded) for pattern in patterns)
-
     newest = db.newest_message_id() if before is None else min(before - 1, db.newest_message_id())
     with closing(_candidates(db, terms, within.id if within else None, newest)) as candidates:
-        return window.take(reading.get(db, message_id) for message_id, body in candidates if matches(body))
+        return window.take(
+            reading.get(db, message_id) for message_id, body in candidates if tokens.has_all(terms, body)
+        )
 
 
 def _candidates(
     db: Connection, terms: list[Term], channel_id: int | None, newest: int
 ) -> Generator[tuple[int, str], None, None]:
     """Ids and bodies, newest first: the latest messages as they are, then what the index knows of the older ones."""
-    parts, is_broad = _required(db, terms)
+    required, is_broad = _required(db, terms)
     if channel_id:
-        parts.append(f'"{tokens.of_channel(channel_id)}"')
-    boundary = min(index.indexed_through(db), newest - NEWEST_TRIED_FIRST if is_broad else newest)
+        required.append(f'"{tokens.of_channel(channel_id)}"')
+    indexed = index.parts_through(db) if any(term.inside() for term in terms) else index.indexed_through(db)
+    boundary = min(indexed, newest - NEWEST_TRIED_FIRST if is_broad else newest)
     latest = "SELECT id, body FROM messages WHERE id > ? AND id <= ? AND coalesce(channel_id = ?, 1) ORDER BY id DESC"
     with closing(db.execute(latest, (boundary, newest, channel_id))) as rows:
         yield from rows
     older = """
         SELECT m.id, m.body FROM search_index AS s CROSS JOIN messages AS m ON m.id = s.rowid
         WHERE search_index MATCH ? AND s.rowid <= ? ORDER BY s.rowid DESC"""
-    with closing(db.execute(older, (" AND ".join(dict.fromkeys(parts)), boundary))) as rows:
+    with closing(db.execute(older, (" AND ".join(dict.fromkeys(required)), boundary))) as rows:
         yield from rows
 
 
 def _required(db: Connection, terms: list[Term]) -> tuple[list[str], bool]:
     """FTS5 queries that every match satisfies, and whether one is slow to start."""
-    parts: list[str] = []
+    required: list[str] = []
     is_broad = False
     for term in terms:
         wanted = term.tokens()
         completions = _completions(db, wanted.prefix) if wanted.prefix else []
         is_broad |= len(completions) > MAX_COMPLETIONS
-        parts += wanted.queries(completions if len(completions) <= MAX_COMPLETIONS else ())
-    return parts, is_broad
+        completions = completions if len(completions) <= MAX_COMPLETIONS else []
+        ways = [wanted.queries(completions)]
+        if inside := term.inside():
+            rest = term.after_opening().tokens()
+            ways.append(inside + rest.queries(completions if rest.prefix else ()))
+        required.append("(" + " OR ".join(f"({' AND '.join(way)})" for way in ways) + ")")
+    return required, is_broad
 
 
 def _completions(db: Connection, prefix: str) -> list[str]:

@@ -1,6 +1,6 @@
 """How bodies and queries are cut up for the index, and what it means for a term to match.
 
-The index only narrows the candidates. A term's pattern decides, so that punctuation counts: `c++` is not `c`.
+The index only narrows the candidates. A term's `spans` decide, so that punctuation counts: `c++` is not `c`.
 Indexed tokens are a stored format. Changing how they are cut needs a migration that rebuilds the index.
 """
 
@@ -8,12 +8,17 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
+
+from botboard.store.messages.search import parts
 
 # Scripts written without spaces (Thai, Lao, Burmese, Khmer, kana, Han) or with joined-on endings (Hangul).
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U000323af"
 _WORD_CHARACTER = rf"[^\W_{_UNSPACED}]"
 _IS_WORD = re.compile(_WORD_CHARACTER).match
+_WORD = re.compile(f"{_WORD_CHARACTER}+")
+_NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
 _IS_UNSPACED = re.compile(f"[{_UNSPACED}]").match
 _PIECES = re.compile(rf"{_WORD_CHARACTER}+|[{_UNSPACED}]+|\S")
 _UNSPACED_OR_WIDE_MARK = re.compile(rf"[{_UNSPACED}]+|[^\w\x00-\x7f]")
@@ -24,6 +29,7 @@ _STRAIGHT_QUOTES = str.maketrans("‘’“”", "''\"\"")
 # FTS5 would drop ASCII punctuation, so each mark is stored as a private-use character.
 _ASCII_MARKS = frozenset(mark for mark in map(chr, range(128)) if not mark.isalnum() and not mark.isspace())
 _AS_FTS5_READS = bytes(code if code > 127 or chr(code).isalnum() else ord(" ") for code in range(256)).lower()
+_ONLY_WORDS = str.maketrans(dict.fromkeys(_ASCII_MARKS, " "))
 _STAND_INS = {mark: chr(0xE000 + ord(mark)) for mark in _ASCII_MARKS}
 
 
@@ -33,6 +39,17 @@ def fold(text: str) -> str:
         return text.lower()
     bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold())
     return unicodedata.normalize("NFC", bare).translate(_STRAIGHT_QUOTES)
+
+
+def _cased(text: str) -> str:
+    """Folded but for the capitals of ASCII, which show a name's seams."""
+    return text if text.isascii() else _NOT_ASCII.sub(lambda run: fold(run[0]), text)
+
+
+def parts_of(body: str) -> str:
+    """What follows `indexed` so that a term is found inside the body's words."""
+    words = body.translate(_ONLY_WORDS).split() if body.isascii() else _WORD.findall(_cased(body))
+    return "".join([parts.indexed(word) for word in dict.fromkeys(words) if len(word) <= parts.MAX_NAME])
 
 
 def indexed(body: str) -> str:
@@ -63,18 +80,39 @@ def of_channel(channel_id: int) -> str:
     return f"\ue100{channel_id}"
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Term:
-    """A word or quoted phrase of a query. It must start where a word starts, and may end in mid-word."""
+    """A word or quoted phrase of a query. It starts where a word starts or `parts` allows, and may end in mid-word."""
 
     text: str
 
-    @property
-    def pattern(self) -> str:
-        """Matches in folded text."""
-        first, rest = re.escape(self.text[0]), r"\s+".join(map(re.escape, self.text[1:].split(" ")))
-        # Looking back after the first character lets the search skip ahead to it.
-        return f"{first}(?<!{_WORD_CHARACTER}.){rest}" if _IS_WORD(self.text) else first + rest
+    @cached_property
+    def _pattern(self) -> re.Pattern[str]:
+        return re.compile(r"\s+".join(map(re.escape, self.text.split(" "))))
+
+    @cached_property
+    def _opening(self) -> str:
+        """The word that it starts with, if it does."""
+        return word[0] if (word := _WORD.match(self.text)) else ""
+
+    def spans(self, text: str, folded: str) -> Iterator[tuple[int, int]]:
+        """Where it matches in the folded text."""
+        position, cased = 0, ""
+        while match := self._pattern.search(folded, position):
+            start = match.start()
+            position = start + 1
+            if start and self._opening and _IS_WORD(folded[start - 1]):
+                cased = cased or _cased(text)
+                if not _may_start(cased, start, len(self._opening)):
+                    continue
+            yield match.span()
+
+    def inside(self) -> list[str]:
+        """FTS5 queries that all match a body where it starts inside a word. With none, it never does."""
+        return [f'"{token}"' for token in parts.wanted(self._opening)]
+
+    def after_opening(self) -> "Term":
+        return Term(self.text.removeprefix(self._opening).strip())
 
     def tokens(self) -> "Tokens":
         run: list[str] = []
@@ -90,6 +128,13 @@ class Term:
             elif piece not in _ASCII_MARKS:
                 run.append(piece)
         return Tokens(run, prefix, [_STAND_INS[mark] for mark in _ASCII_MARKS.intersection(self.text)])
+
+
+def _may_start(cased: str, start: int, length: int) -> bool:
+    before = _WORD.match(cased[max(start - parts.MAX_NAME, 0) : start][::-1])
+    rest = _WORD.match(cased, start, start + parts.MAX_NAME)
+    assert before and rest
+    return length >= parts.shortest_terms(before[0][::-1] + rest[0]).get(before.end(), length + 1)
 
 
 class Tokens(NamedTuple):
@@ -124,9 +169,22 @@ def _bare(word: str) -> str:
     return word.lstrip("\"'`([*").rstrip("\"'`)]*.,;:!?。、") if re.search(r"\w", word) else word
 
 
-def spans(pattern: str, text: str) -> Iterator[tuple[int, int]]:
-    """Where a pattern for folded text matches in the text as it was written."""
-    folded = [fold(character) for character in text]
-    origins = [position for position, letters in enumerate(folded) for _ in letters]
-    for match in re.finditer(pattern, "".join(folded)):
-        yield origins[match.start()], origins[match.end() - 1] + 1
+def has_all(wanted: Iterable[Term], text: str) -> bool:
+    folded = fold(text)
+    return all(next(term.spans(text, folded), None) for term in wanted)
+
+
+def spans(wanted: Iterable[Term], text: str) -> list[tuple[int, int]]:
+    """Where the terms match in the text as it was written, in order and the longest first."""
+    origins = [position for position, character in enumerate(text) for _ in fold(character)]
+    folded = fold(text)
+    if len(folded) != len(origins):
+        # Letters that were written apart have joined.
+        origins = [position for position in origins if not _joins(text, position)]
+    found = (span for term in wanted for span in term.spans(text, folded) if span[1] <= len(origins))
+    return sorted(((origins[start], origins[end - 1] + 1) for start, end in found), key=lambda own: (own[0], -own[1]))
+
+
+def _joins(text: str, position: int) -> bool:
+    before = text[max(position - 2, 0) : position]
+    return len(fold(before + text[position])) == len(fold(before))
