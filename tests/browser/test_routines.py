@@ -38,3 +38,33 @@ def test_approving_what_was_read_then_testing_and_enabling(start_server, new_dev
     page.locator("summary", has_text="Delete").click()
     press("Delete this routine")
     expect(page.get_by_role("heading", name="No routines yet")).to_be_visible()
+
+
+@pytest.mark.slow
+def test_writing_one_on_a_phone_and_editing_it_in_two_tabs(start_server, new_device):
+    server = start_server(BOT_BOARD_PROJECT_ADMIN_KEY=ADMIN_KEY)
+    device = new_device(server, viewport={"width": 390, "height": 844}, timezone_id="Asia/Tokyo")
+    device.expected_problems = ("Failed to load resource: the server responded with a status of 4",)
+    page = device.sign_up()
+    pat = server.client(token=device.token)
+    pat.request("POST", "/api/projects/access", body={"key": ADMIN_KEY})
+    page.goto("/routines")
+    page.get_by_role("link", name="New routine").click()
+    page.get_by_label("At set times").check()
+    for label, text in {"Name": "weekly", "Check": "true", "Prompt": "Look.", "Cron": "0 9 * *"}.items():
+        page.get_by_label(label, exact=True).fill(text)
+    page.get_by_label("Channel for its jobs").select_option("lobby")
+    page.get_by_role("button", name="Store the routine").click()
+    expect(page.get_by_role("alert")).to_contain_text("Cron must be five fields")
+    page.get_by_label("Cron").fill("0 9 * * mon")
+    page.get_by_role("button", name="Store the routine").click()
+    expect(page.locator(".details")).to_contain_text("0 9 * * mon in Asia/Tokyo")
+
+    page.get_by_role("link", name="Edit").click()
+    page.get_by_label("Prompt").fill("Mine.")
+    pat.request("PATCH", R, body={"prompt": "Theirs.", "resends": 9})
+    page.get_by_role("button", name="Save").click()
+    expect(page.locator(".theirs")).to_contain_text("Theirs.")
+    page.get_by_role("button", name="Save").click()
+    expect(page.get_by_role("button", name="Approve version 3")).to_be_visible()
+    assert [pat.request("GET", R)[key] for key in ("prompt", "resends")] == ["Mine.", 9]
