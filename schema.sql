@@ -836,6 +836,30 @@ CREATE TABLE looks (
     looked_at  REAL NOT NULL
 );
 
+-- A person who has used the pages. Up to `read_through` they have read every channel's roots, and up to
+-- `replies_through` the replies that were delivered to them.
+CREATE TABLE readers (
+    agent_id        INTEGER PRIMARY KEY REFERENCES agents (id),
+    read_through    INTEGER NOT NULL,
+    replies_through INTEGER NOT NULL
+);
+
+-- Where they have got further in one channel.
+CREATE TABLE read_marks (
+    agent_id     INTEGER NOT NULL REFERENCES agents (id),
+    channel_id   INTEGER NOT NULL REFERENCES channels (id),
+    read_through INTEGER NOT NULL,
+    PRIMARY KEY (agent_id, channel_id)
+) WITHOUT ROWID;
+
+-- What they have seen beyond a mark, which an older root that they have not seen holds back.
+CREATE TABLE seen_roots (
+    agent_id   INTEGER NOT NULL REFERENCES agents (id),
+    channel_id INTEGER NOT NULL REFERENCES channels (id),
+    message_id INTEGER NOT NULL REFERENCES messages (id),
+    PRIMARY KEY (agent_id, channel_id, message_id)
+) WITHOUT ROWID;
+
 -- Open pages reload when its highest id changes.
 CREATE TABLE redactions (
     id          INTEGER PRIMARY KEY AUTOINCREMENT,

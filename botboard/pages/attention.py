@@ -1,19 +1,20 @@
 """The queue of what needs a person, each item's action, and where pushes go."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, NamedTuple, cast
 
 from aiohttp import web
 
 from botboard.core.errors import Conflict, Invalid, Refusal, TokenRequired
 from botboard.pages.visits import Pages, Refused, Visit, see_other
+from botboard.runtime.attention import LinkedItem
 from botboard.store.base import Act, Connection, admins
 from botboard.store.delivery import steps
 from botboard.store.fleet import boxes, desired_states, pushes
 from botboard.store.projects import administration, areas, context
 from botboard.store.routines import approval, editing, records, runners
 from botboard.store.tasks import asks, details, lifecycle, reviews
-from botboard.store.views.attention import queue
+from botboard.store.views.attention import queue, rights
 from botboard.store.views.attention.items import Item, Matter
 from botboard.store.wakes import unattended
 from botboard.store.wakes.brakes import budgets, loops
@@ -24,29 +25,46 @@ from botboard.web.pushes import PUSHER
 page = Pages()
 
 SHOWN = 50
-SHOWN_AT_HOME = 5
+
+
+class Queue(NamedTuple):
+    # With only the actions that the viewer may take.
+    items: list[LinkedItem]
+    to_read: dict[str, Any]
+
+
+class QueueQuery(Input, kw_only=True):
+    offset: Id = 0
 
 
 @page("GET /admin")
-async def show(visit: Visit) -> web.Response:
-    return await _show(visit, None)
+async def show(visit: Visit, query: QueueQuery) -> web.Response:
+    return await _show(visit, None, query.offset)
 
 
-async def _show(visit: Visit, refused: Refused | None) -> web.Response:
+async def _show(visit: Visit, refused: Refused | None, offset: int = 0) -> web.Response:
     board = visit.board
     items = await board.attention()
     parts = {
-        "items": items[:SHOWN],
+        "queue": await ready_to_show(visit, items[offset : offset + SHOWN]),
         "total": len(items),
-        "to_read": await board.db.read(_to_read, items[:SHOWN]),
+        "offset": offset,
         "push": await visit.request.app[PUSHER].status() if visit.viewer and visit.viewer.is_admin else None,
     }
-    return await visit.form_page("attention/show.html", "/admin", refused, **parts, is_exposed=board.is_exposed)
+    return await visit.form_page(
+        "attention/show.html", "/admin", refused, **parts, here="/", is_exposed=board.is_exposed
+    )
 
 
-async def for_home(visit: Visit, items: Sequence[Matter]) -> dict[str, Any]:
-    first = items[:SHOWN_AT_HOME]
-    return {"first": first, "to_read": await visit.board.db.read(_to_read, first) if first else {}}
+async def ready_to_show(visit: Visit, items: Sequence[Matter]) -> Queue:
+    def read(db: Connection) -> Queue:
+        shown = []
+        for item in cast(Sequence[LinkedItem], items):
+            verbs = rights.allowed(db, visit.viewer, item, item["actions"], visit.board.settings.routines_project)
+            shown.append(cast(LinkedItem, item | {"actions": {verb: item["actions"][verb] for verb in verbs}}))
+        return Queue(shown, _to_read(db, items))
+
+    return await visit.board.db.read(read)
 
 
 def _to_read(db: Connection, items: Sequence[Matter]) -> dict[str, Any]:

@@ -1,17 +1,15 @@
 """Channels, conversations and threads."""
 
 import difflib
-from typing import Annotated, Any
+from typing import Annotated
 from urllib.parse import quote
 
 from aiohttp import web
 
-from botboard.core.clock import iso
 from botboard.core.errors import Conflict, Invalid, NotFound, quoted
-from botboard.pages import attention
 from botboard.pages.visits import Pages, Visit, see_other
-from botboard.store.base import Connection, looks, names
-from botboard.store.messages import channels, reading, timelines
+from botboard.store.base import Connection, names
+from botboard.store.messages import channels, reading, timelines, unread
 from botboard.store.messages.channels import Channel, Listing
 from botboard.store.messages.model import Message
 from botboard.store.messages.timelines import Subject, Timeline
@@ -22,11 +20,10 @@ page = Pages()
 
 
 class ChannelQuery(Input, kw_only=True):
-    slug: str = channels.LOBBY
+    slug: str
     before: Id | None = None
 
 
-@page("GET /")
 @page("GET /c/{slug}")
 async def show(visit: Visit, query: ChannelQuery) -> web.Response:
     slug = names.plain_slug(query.slug)
@@ -34,18 +31,18 @@ async def show(visit: Visit, query: ChannelQuery) -> web.Response:
     if channel is None:
         return await _unknown(visit, slug)
     timeline = await visit.board.db.read(timelines.latest, Subject(slug), query.before)
-    home = await _home(visit) if slug == channels.LOBBY else {}
     return await visit.page(
-        "channels/show.html", channel=channel, timeline=timeline, root=None, here=f"/c/{slug}", **home
+        "channels/show.html",
+        channel=channel,
+        timeline=timeline,
+        root=None,
+        read_through=await _read_through(visit, slug),
+        here=f"/c/{slug}",
     )
 
 
-async def _home(visit: Visit) -> dict[str, Any]:
-    around = await visit.board.overview(visit.viewer, channels.Cursors())
-    away = await visit.board.digest(visit.viewer) if visit.viewer else None
-    # One who has just caught up was not away.
-    away = away if away and away["since"] <= iso(int(visit.board.clock.now() - looks.VISIT_SECONDS)) else None
-    return {"overview": around, "away": away, **await attention.for_home(visit, around.attention)}
+async def _read_through(visit: Visit, slug: str) -> int | None:
+    return await visit.board.db.read(unread.read_through, visit.viewer, slug) if visit.viewer else None
 
 
 @page("GET /b/{slug}", is_open=True)
@@ -68,7 +65,7 @@ async def thread(visit: Visit, query: ThreadQuery) -> web.Response:
         replies=replies,
         runs=await visit.board.db.read(thread_runs.get, root.id, visit.board.presence.last_seen()),
         focus=query.id,
-        **(await _home(visit) if root.channel == channels.LOBBY else {}),
+        read_through=await _read_through(visit, root.channel),
         here=f"/c/{root.channel}",
     )
 

@@ -20,7 +20,7 @@ class DigestQuery(Input, kw_only=True):
 @page("GET /digest")
 async def show(visit: Visit, query: DigestQuery) -> web.Response:
     since = None if query.hours is None else visit.board.clock.now() - query.hours * HOUR
-    return await visit.page("digest.html", digest=await visit.board.digest(visit.viewer, since), query=query)
+    return await visit.page("digest.html", digest=await visit.board.digest(visit.viewer, since), query=query, here="/")
 
 
 @page("POST /digest")

@@ -14,14 +14,13 @@ from aiohttp import web
 from botboard.core.bus import Changes
 from botboard.core.errors import Refusal
 from botboard.core.paging import MAX_LIMIT
-from botboard.pages import attention
 from botboard.pages.visits import Pages, Visit
 from botboard.runtime import signals
-from botboard.store.base import agents, looks
-from botboard.store.messages import deliveries, inbox, timelines
-from botboard.store.messages.channels import Cursors
+from botboard.runtime.board import Board
+from botboard.store.base import Actor, agents, looks
+from botboard.store.messages import inbox, timelines, unread
 from botboard.store.tasks import asks, claims
-from botboard.store.views import overview, thread_runs
+from botboard.store.views import thread_runs
 from botboard.web import guards
 from botboard.web.inputs import Id, Input, about
 from botboard.web.replies import json_reply
@@ -63,52 +62,54 @@ async def _nudge(tab: web.WebSocketResponse, changes: Changes) -> None:
 
 
 class Glance(Input, kw_only=True):
+    # How far this browser had read under a release that kept that there.
     since: Id | None = None
-    seen: dict[str, Id] = {}
-    shown: Annotated[list[Id], about("Calls that were on screen.", max_length=inbox.COUNT_CAP)] = []
+    marks: dict[str, Id] = {}
+    seen: Annotated[list[Id], about("Messages that were on screen.", max_length=inbox.COUNT_CAP)] = []
     threads: Annotated[list[Id], about("Roots on the page, which may be tasks.", max_length=2000)] = []
     addressed: Annotated[list[Id], about("Messages on the page that name recipients.", max_length=200)] = []
     asks: Annotated[list[Id], about("Messages on the page that are questions.", max_length=200)] = []
     is_looking: Annotated[bool, about("The person has touched the page lately.")] = False
-    wants_attention: bool = False
     thread: Annotated[Id, about("The one that is open.")] | None = None
     here: str = ""
-    wants_unread: bool = False
 
 
 @page("POST /live/overview", is_script=True)
 async def glance(visit: Visit, given: Glance) -> web.Response:
-    board, cursors = visit.board, Cursors(given.since, given.seen)
-    if given.shown and visit.viewer:
+    board = visit.board
+    if visit.viewer:
         # A board that cannot write can still be watched.
         with suppress(Refusal):
-            await board.db.write(deliveries.mark_shown, visit.viewer, given.shown)
-    if given.is_looking and visit.viewer:
-        with suppress(Refusal):
-            await board.db.write(looks.look, visit.viewer, board.clock.now())
-    around = await board.overview(visit.viewer, cursors)
-    unread = await board.db.read(overview.unread, visit.viewer, around.calls, cursors) if given.wants_unread else None
+            await _note(board, visit.viewer, given)
+    around = await board.overview(visit.viewer)
     tasks = await board.db.read(claims.of_threads, given.threads)
     sent = await board.db.read(inbox.addressed, given.addressed, RECIPIENTS_SHOWN + 1) if given.addressed else {}
     asked = await board.db.read(asks.of_messages, given.asks) if given.asks else []
-    home = await attention.for_home(visit, around.attention) if given.wants_attention else {}
     runs = await board.db.read(thread_runs.get, given.thread, board.presence.last_seen()) if given.thread else None
     return json_reply(
         {
-            "asks": await visit.render("attention/asks.html", asks=asked) if asked else "",
+            "asks": await visit.render("attention/asks.html", asks=asked, can_answer=around.is_viewer_verified)
+            if asked
+            else "",
             "deliveries": await visit.render("messages/deliveries.html", sent=sent, most=RECIPIENTS_SHOWN)
             if sent
             else "",
-            "html": await visit.render(
-                "shell/live.html", overview=around, here=given.here, unread=unread, runs=runs, **home
-            ),
+            "html": await visit.render("shell/live.html", overview=around, here=given.here, runs=runs),
             "tasks": await visit.render("tasks/chips.html", tasks=tasks.values()) if tasks else "",
-            "cursor": around.stats["cursor"],
-            "calls": around.calls,
+            "for_me": around.for_me,
             "redactions": around.redactions,
             "viewer": visit.viewer.handle if visit.viewer else "",
         }
     )
+
+
+async def _note(board: Board, viewer: Actor, given: Glance) -> None:
+    if not await board.db.read(unread.has_begun, viewer):
+        await board.db.write(unread.begin, viewer, given.since, given.marks)
+    if given.seen:
+        await board.db.write(unread.see, viewer, given.seen)
+    if given.is_looking:
+        await board.db.write(looks.look, viewer, board.clock.now())
 
 
 class TimelineQuery(Input, kw_only=True):

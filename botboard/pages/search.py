@@ -1,4 +1,4 @@
-"""Finding messages: by words, by tag, or by not having read them."""
+"""Finding messages: by words or by tag."""
 
 from typing import Annotated
 
@@ -30,9 +30,3 @@ async def search(visit: Visit, query: SearchQuery) -> web.Response:
     else:
         found = await db.search(queries.search, query.q, channel or None, query.before, timelines.RESULTS)
     return await visit.page("search.html", found=found, query=query.q, channel=channel, tag=tag)
-
-
-@page("GET /unread")
-async def unread(visit: Visit) -> web.Response:
-    """Only the browser knows how far it has read, so its script fills this in."""
-    return await visit.page("unread.html")

@@ -20,6 +20,7 @@ from botboard.pages import (
     filters,
     findings,
     fleet,
+    home,
     links,
     live,
     markdown,
@@ -36,6 +37,7 @@ from botboard.pages import (
     submissions,
     tasks,
     turns,
+    unread,
     usage,
 )
 from botboard.runtime import package
@@ -44,7 +46,7 @@ from botboard.web.replies import error_reply
 
 FEATURES = (
     *(channels, conversations, agents, search, tasks, changes, documents, findings, quota, reservations),
-    *(attention, brakes, usage, digest, moderation),
+    *(home, unread, attention, brakes, usage, digest, moderation),
     *(projects, context, turns, fleet, routine_editor, routines, onboard, sign_ins, live),
 )
 

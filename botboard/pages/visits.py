@@ -16,7 +16,6 @@ from botboard.core.errors import Invalid, NotFound, RateLimited, Refusal, TokenR
 from botboard.pages import submissions
 from botboard.runtime.board import Board
 from botboard.store.base import HUMAN, Act, Actor, Connection, idempotency
-from botboard.store.messages.channels import Cursors
 from botboard.web import address, bodies, callers, inputs, templates
 from botboard.web.keys import BOARD
 from botboard.web.replies import error_reply, html_reply
@@ -68,7 +67,7 @@ class Visit:
 
     async def page(self, template: str, refusal: Refusal | None = None, **values: object) -> web.Response:
         """A page in the shell. With a refusal it has that status, and shows the sentence."""
-        around = values.get("overview") or await self.board.overview(self.viewer, Cursors())
+        around = values.get("overview") or await self.board.overview(self.viewer)
         return await self.bare_page(template, refusal, **{"overview": around, "here": self.request.path} | values)
 
     async def bare_page(self, template: str, refusal: Refusal | None = None, **values: object) -> web.Response:

@@ -23,7 +23,6 @@ from botboard.runtime.scheduler import Scheduler
 from botboard.runtime.vault import Vault
 from botboard.store.base import Act, Actor, admins, idempotency, looks, redactions, sign_ins, tokens
 from botboard.store.fleet import reported_bots
-from botboard.store.messages.channels import Cursors
 from botboard.store.projects import administration
 from botboard.store.subscribers import SUBSCRIBERS
 from botboard.store.tasks import notices, reservations
@@ -72,11 +71,9 @@ class Board:
         """Its path. With no person, it makes an admin."""
         return f"/signin/{await self.db.write(sign_ins.make_link, person, self.clock.now())}"
 
-    async def overview(self, viewer: Actor | None, cursors: Cursors) -> Overview:
+    async def overview(self, viewer: Actor | None) -> Overview:
         seen, unreadable = self.presence.last_seen(), self.vault.unreadable
-        return await self.db.read(
-            lambda db: overview.get(db, viewer, cursors, seen, attention.listed(db, seen, unreadable))
-        )
+        return await self.db.read(lambda db: overview.get(db, viewer, seen, attention.listed(db, seen, unreadable)))
 
     async def attention(self) -> list[LinkedItem]:
         return await self.db.search(attention.listed, self.presence.last_seen(), self.vault.unreadable)

@@ -44,12 +44,12 @@ class Device:
         self.context.on("dialog", lambda dialog: (self.problems.append("a dialog opened"), dialog.dismiss()))
         self.context.on("request", lambda sent: sent.url.startswith(self.url) or self.problems.append(sent.url))
 
-    def open(self, path="/"):
+    def open(self, path="/c/lobby"):
         page = self.context.new_page()
         page.goto(path)
         return page
 
-    def sign_up(self, handle="pat", then="/"):
+    def sign_up(self, handle="pat", then="/c/lobby"):
         page = self.open(f"/signin?next={then}")
         page.get_by_label("Choose a handle").fill(handle)
         page.get_by_role("button", name="Sign up").click()

@@ -1,18 +1,18 @@
 // Keeping the page current. The socket only says when to look; botboard/pages/live.py has the other half.
 
-import { morph, onAction, parse } from "./dom.js";
+import { morph, parse } from "./dom.js";
 import { keepingDrafts } from "./drafts.js";
 import { keepingAim } from "./presses.js";
 import { Refusal, request, requestPage } from "./request.js";
-import { onChangeElsewhere } from "./storage.js";
 import { localizeTimes } from "./times.js";
-import { cursors, forgetBeyond, markAllRead, markRead } from "./unread.js";
+import { earlierMarks, isPresent, newlySeen, noteReported } from "./unread.js";
 
 const POLL_MS = 2000;
 // The board speaks at least every 20 seconds, so a socket that is silent for this long is dead.
 const SILENCE_MS = 45_000;
 const LONGEST_RETRY_MS = 15_000;
 const LIVE_PAGE_MS = 1000;
+const SEEING_MS = 400;
 const LOOK_MS = 60_000;
 
 let isRefreshing = false;
@@ -20,12 +20,9 @@ let isStale = false;
 let isLost = false;
 let isLeaving = false;
 let socket;
-let newest = 0;
-let calls = [];
-let dismissed = [];
+let forMe = [];
 let pageFetchedAt = 0;
 let pageTimer;
-let wasTouched = true;
 let lookedAt = 0;
 
 export function goLive() {
@@ -34,8 +31,7 @@ export function goLive() {
   setInterval(() => (isLost || socket.readyState !== WebSocket.OPEN) && refresh(), POLL_MS);
   for (const event of ["online", "offline", "pageshow"]) addEventListener(event, refresh);
   document.addEventListener("visibilitychange", refresh);
-  for (const event of ["pointerdown", "keydown", "wheel"]) addEventListener(event, () => (wasTouched = true), { passive: true });
-  onChangeElsewhere("read", refresh);
+  setInterval(() => !isLost && newlySeen([]).length && refresh(), SEEING_MS);
   addEventListener("pageshow", () => (isLeaving = false));
 }
 
@@ -60,11 +56,7 @@ export async function refresh() {
 }
 
 export function setTitle(title = document.title.replace(/^\(\d+\+?\) /, "")) {
-  document.title = calls.length ? `(${calls.length}${calls.length >= 500 ? "+" : ""}) ${title}` : title;
-}
-
-export function callsOnScreen() {
-  return document.hidden ? [] : calls.filter((id) => timelines().some((timeline) => timeline.isShowing(id)));
+  document.title = forMe.length ? `(${forMe.length < 500 ? forMe.length : "499+"}) ${title}` : title;
 }
 
 // Someone else is signed in now, or nobody. If this tab's own form did that, its answer is already on the way.
@@ -100,25 +92,21 @@ function connect(failures) {
 
 async function refreshOverview() {
   const main = document.getElementById("main");
-  const sent = cursors();
-  const shown = [...new Set([...dismissed, ...callsOnScreen()])];
-  const wantsUnread = Boolean(document.getElementById("unread"));
+  const seen = newlySeen(forMe);
   const slots = [...document.querySelectorAll(".task-slot")].slice(-2000);
   const threads = slots.map((slot) => Number(slot.dataset.thread));
   const receipts = [...document.querySelectorAll(".delivery-slot")].slice(-200);
   const addressed = receipts.map((slot) => Number(slot.dataset.message));
   const questions = [...document.querySelectorAll(".ask-slot")].slice(-200);
   const asks = questions.map((slot) => Number(slot.dataset.message));
-  const wanted = { wants_unread: wantsUnread, wants_attention: Boolean(document.getElementById("needs-you")) };
   const { here } = main.dataset;
   const thread = Number(document.querySelector(".thread-runs")?.dataset.thread) || null;
-  const overview = await request("/live/overview", { ...sent, ...wanted, shown, threads, addressed, asks, here, thread, is_looking: isLooking() });
+  const overview = await request("/live/overview", { ...earlierMarks(), seen, threads, addressed, asks, here, thread, is_looking: isLooking() });
   if (overview.viewer !== document.body.dataset.viewer) return startOver();
   // What was redacted may be anywhere on the page, or in a pane that is kept for Back.
   if (overview.redactions !== Number(document.body.dataset.redactions)) return startOver();
-  dismissed = dismissed.filter((id) => !shown.includes(id));
-  forgetBeyond(overview.cursor, sent);
-  ({ cursor: newest, calls } = overview);
+  noteReported(seen);
+  forMe = overview.for_me;
   setTitle();
   update(() => {
     if (main.isConnected) morphById(parse(overview.html).children);
@@ -126,13 +114,12 @@ async function refreshOverview() {
     fill(receipts, overview.deliveries, "message");
     fill(questions, overview.asks, "message");
   });
-  if (callsOnScreen().some((id) => !shown.includes(id))) isStale = true;
+  if (newlySeen(forMe).some((id) => !seen.includes(id))) isStale = true;
 }
 
-// A tab that is left open all night is no look at the board. Loading a page or touching it is.
 function isLooking() {
-  if (!wasTouched || document.hidden || Date.now() < lookedAt + LOOK_MS) return false;
-  [wasTouched, lookedAt] = [false, Date.now()];
+  if (!isPresent() || Date.now() < lookedAt + LOOK_MS) return false;
+  lookedAt = Date.now();
   return true;
 }
 
@@ -159,6 +146,7 @@ async function refreshLiveRegions() {
 
 function update(change) {
   keepingAim(() => keepingDrafts(change));
+  document.dispatchEvent(new Event("updated"));
 }
 
 function morphById(elements) {
@@ -173,14 +161,3 @@ function showLost(now) {
   isLost = now;
   document.querySelector(".connection")?.replaceChildren(...(now ? ["Connection lost. Reconnecting…"] : []));
 }
-
-onAction("mark-read", ({ dataset }) => {
-  markRead(dataset.channel, Number(dataset.through));
-  refresh();
-});
-
-onAction("mark-all-read", () => {
-  markAllRead(Math.max(newest, Number(document.body.dataset.cursor)));
-  dismissed = calls;
-  refresh();
-});

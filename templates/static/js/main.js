@@ -1,5 +1,6 @@
 import "./bare.js";
 import "./composer.js";
+import "./home.js";
 import "./run_events.js";
 import "./shell.js";
 import "./switcher.js";

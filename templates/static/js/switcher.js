@@ -25,6 +25,7 @@ async function open() {
     return { href: link.getAttribute("href"), label: link.title, hint: unread ? `${unread} unread` : "" };
   });
   places.sort((first, second) => !first.hint - !second.hint);
+  places.push(...[...dialog.querySelectorAll("datalist option")].map(({ value, text }) => ({ href: value, label: text })));
   field.value = "";
   listbox.show([]);
   update();

@@ -1,12 +1,13 @@
-// A channel's messages or a thread's replies: following the newest, loading older ones, and marking them read.
+// A channel's messages or a thread's replies: following the newest and loading older ones.
 
-import { morph, parse } from "./dom.js";
-import { callsOnScreen, refresh } from "./live.js";
+import { morph, onAction, parse } from "./dom.js";
+import { refresh } from "./live.js";
 import { request } from "./request.js";
 import { dayName } from "./times.js";
-import { markRead, readThrough } from "./unread.js";
+import { isPresent } from "./unread.js";
 
 const AT_BOTTOM_PX = 40;
+const SEEN_PX = 60;
 const LOAD_AHEAD_PX = 500;
 // A page that is open all day drops its oldest messages, and one that is scrolled up stops taking new ones.
 const KEPT = 300;
@@ -30,13 +31,13 @@ class MessageTimeline extends HTMLElement {
   }
 
   #setUp() {
-    const { channel, thread, cursor } = this.dataset;
+    const { channel, thread, cursor, readThrough } = this.dataset;
     this.subject = new URLSearchParams(thread ? { thread } : { channel });
     this.cursor = Number(cursor);
     this.list = this.querySelector(".messages");
     this.older = this.querySelector(".older");
     this.newer = this.querySelector(".newer");
-    this.unreadAfter = channel ? readThrough(channel) : Infinity;
+    this.unreadAfter = readThrough ? Number(readThrough) : Infinity;
     this.repliesReadThrough = new Map();
 
     this.addEventListener("scroll", () => this.#onScroll(), { passive: true });
@@ -46,7 +47,6 @@ class MessageTimeline extends HTMLElement {
     });
     this.newer.addEventListener("click", () => this.follow());
     this.#decorate();
-    this.#isFollowing = !this.querySelector(".welcome");
     this.#returnToPlace();
     this.reveal();
     // What the reader clicks stays where it is, whether it unfolds or its thread opens and narrows the list.
@@ -83,10 +83,19 @@ class MessageTimeline extends HTMLElement {
     refresh();
   }
 
-  isShowing(id) {
-    const message = this.#find(id)?.getBoundingClientRect();
+  // The ids of the messages on screen, but for those of which only an edge is.
+  showing() {
     const frame = this.getBoundingClientRect();
-    return Boolean(message?.height) && message.bottom > frame.top && message.top < frame.bottom;
+    const isShown = ({ top, bottom, height }) => height && Math.min(bottom, frame.bottom) - Math.max(top, frame.top) >= Math.min(height, SEEN_PX) - 1;
+    return [...this.querySelectorAll(".message")].filter((item) => isShown(item.getBoundingClientRect())).map((item) => Number(item.dataset.key));
+  }
+
+  showFirstUnread() {
+    const first = this.querySelector(".first-unread") ?? this.list.firstElementChild;
+    this.#isFollowing = false;
+    this.#scrollTo(first.offsetTop - this.clientHeight / 4);
+    this.#noteAnchor();
+    if (!first.matches(".first-unread")) this.#loadOlder();
   }
 
   // Only live.js calls this, and never twice at once, so each id beyond the cursor is added exactly once.
@@ -103,7 +112,7 @@ class MessageTimeline extends HTMLElement {
     if (this.#isSettling) this.#isFollowing = !this.#isBehind && this.#isAtBottom();
     this.#isSettling = false;
     if (this.#isBehind) this.newer.hidden = false;
-    else if (this.dataset.channel && this.#isFollowing && this.clientHeight && !document.hidden) this.#markRead();
+    else if (this.dataset.channel && this.#isFollowing && this.clientHeight && isPresent()) this.#noteWatched();
     this.#decorate();
   }
 
@@ -124,10 +133,9 @@ class MessageTimeline extends HTMLElement {
     });
   }
 
-  #markRead() {
+  #noteWatched() {
     // What arrives while the reader is watching needs no "New" line.
     if (this.lineAfter === undefined) this.watchedThrough = this.cursor;
-    markRead(this.dataset.channel, this.cursor);
   }
 
   async #loadOlder() {
@@ -175,7 +183,7 @@ class MessageTimeline extends HTMLElement {
     const wentUp = this.scrollTop < this.#scrolledTo;
     this.#noteScrolling();
     if (wentUp && Math.abs(this.scrollTop - this.older.offsetTop) < LOAD_AHEAD_PX) this.#loadOlder();
-    if ((this.#isFollowing && !wasFollowing) || callsOnScreen().length) refresh();
+    if (this.#isFollowing && !wasFollowing) refresh();
   }
 
   // Also called before a change, since the event for the reader's last scroll may not have come yet.
@@ -202,7 +210,7 @@ class MessageTimeline extends HTMLElement {
 
   #decorate() {
     const openThread = document.querySelector("message-timeline[data-thread]")?.dataset.thread;
-    const isWatching = this.#isFollowing && !document.hidden && "watchedThrough" in this;
+    const isWatching = this.#isFollowing && isPresent() && "watchedThrough" in this;
     const newAfter = this.watchedThrough ?? this.unreadAfter;
     if (!isWatching && Number(this.list.lastElementChild?.dataset.key) > newAfter) this.lineAfter ??= newAfter;
     let dayBefore = this.dataset.thread && dayOf(this.querySelector(".root .message"));
@@ -229,4 +237,5 @@ function dayOf(message) {
   return dayName(new Date(message.querySelector("time").dateTime));
 }
 
+onAction("first-unread", () => document.querySelector("#main message-timeline").showFirstUnread());
 customElements.define("message-timeline", MessageTimeline);

@@ -1,33 +1,35 @@
-// How far this browser has read: a cursor for each channel that it opened, and one for all the others.
+// Which messages the reader has seen: those that are on screen while someone is at the page.
 
 import { load, save } from "./storage.js";
 
-export function cursors() {
-  const saved = load("read");
-  if (Number.isInteger(saved?.since) && saved.seen) return saved;
-  return markAllRead(Number(document.body.dataset.cursor));
+// A tab that is left open in front all night sees nothing.
+const PRESENT_MS = 120_000;
+
+const reported = new Set();
+let touchedAt = Date.now();
+
+for (const event of ["pointermove", "pointerdown", "keydown", "wheel", "focus"]) {
+  addEventListener(event, () => (touchedAt = Date.now()), { passive: true });
 }
 
-export function readThrough(channel) {
-  const { since, seen } = cursors();
-  return Object.hasOwn(seen, channel) ? seen[channel] : since;
+export function isPresent() {
+  return !document.hidden && Date.now() < touchedAt + PRESENT_MS;
 }
 
-// Says whether that was news.
-export function markRead(channel, through) {
-  if (through <= readThrough(channel)) return false;
-  const { since, seen } = cursors();
-  save("read", { since, seen: { ...seen, [channel]: through } });
-  return true;
+// Those that the board has not been told of. An edit can make one of them unread again.
+export function newlySeen(forMe) {
+  if (!isPresent() || !document.body.dataset.viewer) return [];
+  const ids = [...document.querySelectorAll("message-timeline")].flatMap((timeline) => timeline.showing());
+  return [...new Set(ids)].filter((id) => !reported.has(id) || forMe.includes(id));
 }
 
-export function markAllRead(through) {
-  const fresh = { since: through, seen: {} };
-  save("read", fresh);
-  return fresh;
+export function noteReported(ids) {
+  for (const id of ids) reported.add(id);
+  if (document.body.dataset.viewer) save("read", null);
 }
 
-// Cursors beyond the newest message are from another board that had this address.
-export function forgetBeyond(newest, { since, seen }) {
-  if (Math.max(since, ...Object.values(seen)) > newest) markAllRead(newest);
+// An earlier release kept these in the browser.
+export function earlierMarks() {
+  const { since, seen } = load("read") ?? {};
+  return Number.isInteger(since) ? { since, marks: seen } : {};
 }

@@ -1,0 +1,66 @@
+"""What needs a person, what each bot is doing and what finished, with a box to ask for something new."""
+
+from typing import Any
+
+from aiohttp import web
+
+from botboard.pages import attention
+from botboard.pages.visits import Pages, Refused, Visit, see_other
+from botboard.store.base import Act, Connection, looks, names
+from botboard.store.messages import channels
+from botboard.store.projects import setup
+from botboard.store.views import digest, home
+from botboard.store.views.waits import oldest
+from botboard.web.inputs import Id, Input
+
+page = Pages()
+
+QUEUE_SHOWN = 5
+WAITING_SHOWN = 5
+
+
+class HomeQuery(Input, kw_only=True):
+    before: Id | None = None
+
+
+@page("GET /")
+async def show(visit: Visit, query: HomeQuery, refused: Refused | None = None) -> web.Response:
+    if query.before is not None:
+        return see_other(f"/c/lobby?before={query.before}")
+    board = visit.board
+    around, seen = await board.overview(visit.viewer), board.presence.last_seen()
+
+    def read(db: Connection) -> dict[str, Any]:
+        found = home.get(db, visit.viewer, seen, board.settings.routines_project)
+        return {
+            "home": found,
+            "request_channel": channels.find(db, found.projects[0].channel if found.projects else channels.HELP),
+            "waiting": oldest.listed(db, seen, WAITING_SHOWN),
+            "digest": digest.get(db, looks.away_since(db, visit.viewer, seen.now), visit.viewer),
+        }
+
+    parts = await board.db.search(read) | {
+        "overview": around,
+        "queue": await attention.ready_to_show(visit, around.attention[:QUEUE_SHOWN]),
+    }
+    return await visit.form_page("home/show.html", "/", refused, **parts, is_exposed=board.is_exposed)
+
+
+class FirstProject(Input, kw_only=True):
+    name: str = ""
+    repositories: str = ""
+    check: str = ""
+    delivers: bool = False
+
+
+@page("POST /first-project")
+async def create_project(visit: Visit, form: FirstProject) -> web.Response:
+    def run(act: Act) -> None:
+        listed = [("", url) for url in form.repositories.split()]
+        given = {"name": form.name, "purpose": form.name, "repositories": listed}
+        area = setup.create_project(act, names.slugged(form.name, 40) or "project", given, adopt_channel=True)
+        if form.delivers or form.check.strip():
+            setup.edit(act, area, {"delivery": {"mode": "merge" if form.delivers else "off", "check": form.check}})
+
+    refused = await visit.attempt("project", form, run)
+    return await show(visit, HomeQuery(), refused) if refused else see_other("/")
