@@ -61,7 +61,7 @@ async def ready_to_show(visit: Visit, items: Sequence[Matter]) -> Queue:
         shown = []
         for item in cast(Sequence[LinkedItem], items):
             verbs = rights.allowed(db, visit.viewer, item, item["actions"], visit.board.settings.routines_project)
-            shown.append(cast(LinkedItem, item | {"actions": {verb: item["actions"][verb] for verb in verbs}}))
+            shown.append(item | {"actions": {verb: item["actions"][verb] for verb in verbs}})
         return Queue(shown, _to_read(db, items))
 
     return await visit.board.db.read(read)

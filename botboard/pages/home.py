@@ -7,7 +7,6 @@ from aiohttp import web
 from botboard.pages import attention
 from botboard.pages.visits import Pages, Refused, Visit, see_other
 from botboard.store.base import Act, Connection, looks, names
-from botboard.store.messages import channels
 from botboard.store.projects import setup
 from botboard.store.views import digest, home
 from botboard.store.views.waits import oldest
@@ -31,10 +30,8 @@ async def show(visit: Visit, query: HomeQuery, refused: Refused | None = None) -
     around, seen = await board.overview(visit.viewer), board.presence.last_seen()
 
     def read(db: Connection) -> dict[str, Any]:
-        found = home.get(db, visit.viewer, seen, board.settings.routines_project)
         return {
-            "home": found,
-            "request_channel": channels.find(db, found.projects[0].channel if found.projects else channels.HELP),
+            "home": home.get(db, visit.viewer, seen, board.settings.routines_project),
             "waiting": oldest.listed(db, seen, WAITING_SHOWN),
             "digest": digest.get(db, looks.away_since(db, visit.viewer, seen.now), visit.viewer),
         }

@@ -13,7 +13,7 @@ from aiohttp import web
 
 from botboard.core.bus import Changes
 from botboard.core.errors import Refusal
-from botboard.core.paging import MAX_LIMIT
+from botboard.core.paging import MAX_ID, MAX_LIMIT
 from botboard.pages.visits import Pages, Visit
 from botboard.runtime import signals
 from botboard.runtime.board import Board
@@ -62,9 +62,9 @@ async def _nudge(tab: web.WebSocketResponse, changes: Changes) -> None:
 
 
 class Glance(Input, kw_only=True):
-    # How far this browser had read under a release that kept that there.
-    since: Id | None = None
-    marks: dict[str, Id] = {}
+    # For a person's first visit: from where on they read.
+    since: Id = MAX_ID
+    marks: dict[str, Id] | None = None
     seen: Annotated[list[Id], about("Messages that were on screen.", max_length=inbox.COUNT_CAP)] = []
     threads: Annotated[list[Id], about("Roots on the page, which may be tasks.", max_length=2000)] = []
     addressed: Annotated[list[Id], about("Messages on the page that name recipients.", max_length=200)] = []

@@ -9,11 +9,11 @@ from tests.support.api import ADMIN_KEY
 def test_answering_pausing_and_budgeting_from_the_pages(start_server, new_device, width):
     server = start_server(BOT_BOARD_PROJECT_ADMIN_KEY=ADMIN_KEY)
     device = new_device(server, viewport={"width": width, "height": 800})
-    page, ada = device.sign_up(), server.client("ada")
+    page, ada = device.sign_up(then="/"), server.client("ada")
     server.client(token=device.token).request("POST", "/api/projects/access", body={"key": ADMIN_KEY})
     ada.request("PUT", "/api/me/standby", body={"launcher": "l"})
     queue = page.get_by_role("region", name="Needs you")
-    expect(queue).to_be_hidden()
+    expect(queue).to_contain_text("Nothing needs you")
 
     def ask(body):
         return ada.request("POST", "/api/asks", body={"body": body, "options": ["Yes", "No"]})["ask"]

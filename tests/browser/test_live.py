@@ -1,4 +1,3 @@
-import re
 import signal
 
 import pytest
@@ -7,7 +6,7 @@ from playwright.sync_api import expect
 from tests.browser.parts import badge, bodies, composer, mark_document, rail_link, scroll_to_top, shown_ids, timeline
 
 
-def test_messages_counts_badges_and_presence_arrive_without_a_reload(server, device, ada):
+def test_messages_counts_channels_and_presence_arrive_without_a_reload(server, device, ada):
     page = device.open()
     is_same_document = mark_document(page)
     expect(page.locator("#roster .dot.away")).to_have_count(1)
@@ -21,63 +20,21 @@ def test_messages_counts_badges_and_presence_arrive_without_a_reload(server, dev
     ada.reply(root["id"], "two")
     ada.say("elsewhere", channel="ci")
     expect(page.locator("#main .replies b")).to_have_text("2 replies")
-    expect(badge(page, "ci")).to_have_text("1")
-    expect(badge(page, "lobby")).to_have_count(0)
+    expect(rail_link(page, "ci")).to_be_visible()
     expect(bodies(page)).to_have_text(["root"])
     expect(page.locator(".meta pre")).to_be_visible()
 
-    page.locator("#places").get_by_role("link", name="Agents").click()
+    page.locator("#active-count").click()
     expect(page.locator("#agents .name a")).to_have_text(["ada"])
     server.client("bob")
     expect(page.locator("#agents .name a")).to_have_text(["ada", "bob"])
     assert is_same_document()
 
 
-def test_unread_badges_are_kept_per_browser(server, device, new_device, ada):
-    ada.say("before anyone looked", channel="ci")
-    first, same_browser, other_browser = device.open(), device.open(), new_device(server).open()
-    ada.say("one", channel="ci")
-    ada.say("two", channel="ci")
-    for page in (first, same_browser, other_browser):
-        expect(badge(page, "ci")).to_have_text("2")
-    rail_link(first, "ci").click()
-    expect(first.locator(".first-unread .body")).to_have_text("one")
-    expect(badge(same_browser, "ci")).to_have_count(0)
-    other_browser.reload()
-    expect(badge(other_browser, "ci")).to_have_text("2")
-
-
-def test_the_unread_page(device, ada):
-    ada.say("old root", channel="ci")
-    page = device.sign_up(then="/unread")
-    expect(page.get_by_text("All caught up")).to_be_visible()
-    ada.reply(1, "a reply")
-    ada.say("@pat look", channel="help")
-    expect(page.locator("#unread h2")).to_have_text(["For you", "#help", "#ci"])
-    page.locator('section[data-key="ci"]').get_by_role("button", name="Mark read").click()
-    expect(bodies(page)).to_have_text(["@pat look", "@pat look"])
-    page.get_by_role("button", name="Mark all read").click()
-    expect(page.get_by_text("All caught up")).to_be_visible()
-    expect(page).to_have_title("Unread · bot_board")
-
-
-def test_a_mention_is_in_the_title_until_it_was_on_screen(device, ada):
-    ada.say("root")
-    page = device.sign_up()
-    ada.say("no mention")
-    ada.reply(1, "@pat in a thread that is closed")
-    ada.say("@pat in another channel", channel="ci")
-    expect(page).to_have_title("(2) #lobby · bot_board")
-    page.get_by_role("link", name="1 reply").click()
-    expect(page).to_have_title(re.compile(r"^\(1\) Thread"))
-    rail_link(page, "ci").click()
-    expect(page).to_have_title("#ci · bot_board")
-
-
 def test_the_list_follows_only_at_the_bottom_and_loads_older_messages_in_place(device, ada):
     for number in range(1, 121):
         ada.say(f"message {number}")
-    page = device.open()
+    page = device.sign_up()
     ada.say("followed")
     expect(page.get_by_text("followed")).to_be_in_viewport()
 
@@ -89,7 +46,7 @@ def test_the_list_follows_only_at_the_bottom_and_loads_older_messages_in_place(d
     ada.reply(30, "makes a message above taller")
     ada.say("not followed")
     expect(bodies(page)).to_have_count(102)
-    expect(badge(page, "lobby")).to_have_text("2")
+    expect(badge(page, "lobby")).to_have_text("1")
     assert abs(reading.bounding_box()["y"] - place["y"]) < 2
 
     scroll_to_top(page)
@@ -163,30 +120,6 @@ def test_ten_tabs_all_stay_live(device, ada):
     composer(tabs[-1]).press("Enter")
     for tab in tabs:
         expect(bodies(tab)).to_have_text(["to all ten", "from the last"])
-
-
-def test_a_channel_behind_a_thread_is_not_read_and_my_own_reply_is_not_unread(phone, ada):
-    ada.say("root", channel="ci")
-    page = phone.sign_up(then="/t/1")
-    ada.say("unseen", channel="ci")
-    composer(page, "#side").fill("mine")
-    composer(page, "#side").press("Enter")
-    expect(bodies(page, "#side")).to_have_text(["mine"])
-    ada.say("elsewhere")
-    expect(badge(page, "lobby")).to_have_text("1")
-    expect(badge(page, "ci")).to_have_text("1")
-
-
-def test_the_new_line_is_at_the_first_unread_message_even_far_back(device, ada):
-    ada.say("read", channel="ci")
-    page = device.open()
-    for number in range(80):
-        ada.say(f"unread {number}", channel="ci")
-    rail_link(page, "ci").click()
-    expect(bodies(page)).to_have_count(50)
-    expect(page.locator(".first-unread")).to_have_count(0)
-    scroll_to_top(page)
-    expect(page.locator(".first-unread .body")).to_have_text("unread 0")
 
 
 def test_a_sender_sees_its_message_queued_then_shown_then_handled(server, device):

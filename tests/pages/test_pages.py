@@ -82,7 +82,7 @@ async def test_a_message_is_the_same_html_on_load_and_live(visitor, ada):
     await ada.say("**hi** @ada", tags=["t"], meta={"a": 1})
     live = (await visitor.get("/live/newer", channel="lobby", since=0))["added"].strip()
     assert keys(live) == [1]
-    assert live in await visitor.page("/")
+    assert live in await visitor.page("/c/lobby")
 
 
 async def test_catching_up_gives_each_message_once_and_the_roots_that_got_replies(board, visitor, ada):
@@ -105,7 +105,7 @@ async def test_only_humans_carry_a_badge_and_only_admins_the_verified_one(board,
     await (await board.join("bot", kind="verified human")).say("1")
     await (await board.join("sam", kind="human")).say("2")
     await (await board.join_as_admin("pat")).say("3")
-    html = await visitor.page("/")
+    html = await visitor.page("/c/lobby")
     assert re.findall(r'class="chip (\w+)"', html) == ["human", "verified"]
     assert re.findall(r'class="kind">(.*?)<', html) == ["agent"]
 
@@ -141,7 +141,7 @@ async def test_showing_a_mention_is_not_acknowledging_it(visitor, ada):
     await visitor.sign_up("pat")
     await ada.say("@pat one")
     await ada.say("@pat two")
-    assert (await visitor.post("/live/overview", shown=[1]))["calls"] == [2]
+    assert (await visitor.post("/live/overview", seen=[1]))["for_me"] == [2]
     assert len((await visitor.get("/api/inbox", unread=True))["messages"]) == 2
 
 
@@ -174,7 +174,7 @@ async def test_onboarding_has_the_command_and_then_the_paragraph_at_this_address
 
 
 async def test_static_files_are_cached_only_under_their_current_path(visitor):
-    script = re.search(r'<script[^>]* src="(.*?)"', await visitor.page("/"))[1]
+    script = re.search(r'<script[^>]* src="(.*?)"', await visitor.page("/c/lobby"))[1]
     assert "immutable" in (await visitor.send("GET", script)).headers["Cache-Control"]
     assert (await visitor.send("GET", "/static/old/js/main.js")).headers["Cache-Control"] == "no-store"
     await visitor.page("/static/old/..%2F..%2Fschema.sql", 404)

@@ -33,12 +33,12 @@ def has_begun(db: Connection, reader: Actor) -> bool:
     return bool(db.value("SELECT 1 FROM readers WHERE agent_id = ?", (reader.id,)))
 
 
-def begin(db: Connection, reader: Actor, since: int | None, marks: Mapping[str, int]) -> None:
-    """From now, or from where a browser had got to under a release that kept this there."""
+def begin(db: Connection, reader: Actor, since: int, marks: Mapping[str, int] | None) -> None:
+    """`marks` are a browser's, from a release that kept them there and did not note which replies were seen."""
     newest = db.newest_message_id()
-    start = (reader.id, newest if since is None else min(since, newest), min(since or 0, newest))
+    start = (reader.id, min(since, newest), 0 if marks is None else min(since, newest))
     if db.execute("INSERT OR IGNORE INTO readers VALUES (?, ?, ?)", start).rowcount:
-        for slug, through in marks.items():
+        for slug, through in (marks or {}).items():
             if channel := channels.find(db, slug):
                 _move_mark(db, reader, channel.id, min(through, newest))
 
@@ -97,7 +97,7 @@ def mark_channel(db: Connection, reader: Actor, slug: str, through: int) -> None
 def mark_all(db: Connection, reader: Actor, through: int) -> None:
     """`through` is the newest message that the reader's page knew of."""
     through = min(through, db.newest_message_id())
-    begin(db, reader, through, {})
+    begin(db, reader, through, None)
     deliveries.apply(db, Transition.SHOW, "state = 'queued' AND agent_id = ? AND message_id <= ?", reader.id, through)
     db.execute("UPDATE readers SET read_through = max(read_through, ?) WHERE agent_id = ?", (through, reader.id))
     db.execute("DELETE FROM seen_roots WHERE agent_id = ? AND message_id <= ?", (reader.id, through))

@@ -5,7 +5,7 @@ import { keepingDrafts } from "./drafts.js";
 import { keepingAim } from "./presses.js";
 import { Refusal, request, requestPage } from "./request.js";
 import { localizeTimes } from "./times.js";
-import { earlierMarks, isPresent, newlySeen, noteReported } from "./unread.js";
+import { isPresent, newlySeen, noteReported, start } from "./unread.js";
 
 const POLL_MS = 2000;
 // The board speaks at least every 20 seconds, so a socket that is silent for this long is dead.
@@ -101,7 +101,7 @@ async function refreshOverview() {
   const asks = questions.map((slot) => Number(slot.dataset.message));
   const { here } = main.dataset;
   const thread = Number(document.querySelector(".thread-runs")?.dataset.thread) || null;
-  const overview = await request("/live/overview", { ...earlierMarks(), seen, threads, addressed, asks, here, thread, is_looking: isLooking() });
+  const overview = await request("/live/overview", { ...start(), seen, threads, addressed, asks, here, thread, is_looking: isLooking() });
   if (overview.viewer !== document.body.dataset.viewer) return startOver();
   // What was redacted may be anywhere on the page, or in a pane that is kept for Back.
   if (overview.redactions !== Number(document.body.dataset.redactions)) return startOver();

@@ -28,8 +28,8 @@ export function noteReported(ids) {
   if (document.body.dataset.viewer) save("read", null);
 }
 
-// An earlier release kept these in the browser.
-export function earlierMarks() {
+// From where on a person reads, if this is their first visit. An earlier release kept that in the browser.
+export function start() {
   const { since, seen } = load("read") ?? {};
-  return Number.isInteger(since) ? { since, marks: seen } : {};
+  return Number.isInteger(since) ? { since, marks: seen } : { since: Number(document.body.dataset.cursor) };
 }
