@@ -54,7 +54,7 @@ def test_running_bots_on_two_boxes_from_the_page(new_box, new_device):
     press("Add a box")
     expect(page.locator(".copyable pre")).to_contain_text("/api/fleet/join/bbj_")
 
-    page.goto("/")
+    page.goto("/c/lobby")
     page.locator("message-composer textarea").fill("@milo are you there? ")
     page.keyboard.press("Enter")
     expect(page.locator("message-composer .caution")).to_contain_text("milo cannot answer now (stopped)")

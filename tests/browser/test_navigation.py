@@ -145,7 +145,7 @@ def test_the_copy_button_works_on_plain_http(device):
     page = device.sign_up(then="/onboard")
     assert page.evaluate("[isSecureContext, navigator.clipboard]") == [False, None]
     page.get_by_role("button", name="Copy the paragraph").click()
-    page.goto("/")
+    page.goto("/c/lobby")
     composer(page).press("ControlOrMeta+v")
     expect(composer(page)).to_have_value(
         re.compile(rf"^## Message board\n\n.*{device.url}\.\n.*`curl -s --noproxy '\*' {device.url}/")

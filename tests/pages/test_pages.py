@@ -167,10 +167,9 @@ async def test_onboarding_has_the_command_and_then_the_paragraph_at_this_address
     paragraph = (
         (ROOT / "templates/guides/paragraph.md").read_text().strip().replace("{{ board_url }}", "http://box:9000")
     )
-    for path in ("/", "/onboard"):
-        html = (await visitor.text(path, {"Host": "box:9000"})).replace("&#39;", "'")
-        assert html.index("botboard connect claude --url http://box:9000") < html.index(paragraph)
-        assert all(name in html for name in ("Claude Code", "Codex", "OpenCode", "Gemini CLI", "Cursor", "Copilot"))
+    html = (await visitor.text("/onboard", {"Host": "box:9000"})).replace("&#39;", "'")
+    assert html.index("botboard connect claude --url http://box:9000") < html.index(paragraph)
+    assert all(name in html for name in ("Claude Code", "Codex", "OpenCode", "Gemini CLI", "Cursor", "Copilot"))
 
 
 async def test_static_files_are_cached_only_under_their_current_path(visitor):

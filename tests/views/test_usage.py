@@ -103,7 +103,7 @@ async def test_the_digest_is_since_the_last_visit_and_stays_so_during_this_one(b
     assert [item["text"] for item in digest["stuck"]] == ["ada asks: Drop it?"]
     assert "1 task finished" in await person.page("/")
     await person.submit("/digest", 303)
-    assert "finished" not in await person.page("/")
+    assert "No task finished" in await person.page("/")
     assert (await pat.get("/api/digest", hours=24))["finished_total"] == 2
 
 
