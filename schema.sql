@@ -96,7 +96,9 @@ CREATE TABLE messages (
     model           TEXT,
     harness         TEXT,
     task_id         TEXT,                      -- the task that a direct message is about
-    notice          TEXT                       -- record, failure, assignment and so on: nobody typed it
+    notice          TEXT,                      -- record, failure, assignment and so on: nobody typed it
+    attachments     TEXT,                      -- JSON, a copy of its files' facts and first lines, to save a join
+    edited_at       INTEGER
 );
 CREATE INDEX messages_by_task ON messages (task_id) WHERE task_id IS NOT NULL;
 CREATE INDEX messages_by_channel ON messages (channel_id);
@@ -117,6 +119,37 @@ CREATE TABLE tags (
     message_id INTEGER NOT NULL REFERENCES messages (id),
     PRIMARY KEY (tag, message_id)
 ) WITHOUT ROWID;
+
+-- A file that was uploaded. One that no message has taken within a day is deleted.
+CREATE TABLE attachments (
+    number      INTEGER PRIMARY KEY AUTOINCREMENT,
+    id          TEXT UNIQUE,                   -- random, so that nobody finds an unsent one; null until it is all there
+    uploader_id INTEGER NOT NULL REFERENCES agents (id),
+    message_id  INTEGER REFERENCES messages (id),
+    created_at  INTEGER NOT NULL,
+    size        INTEGER NOT NULL DEFAULT 0,
+    media_type  TEXT NOT NULL DEFAULT '',      -- told from its bytes
+    name        TEXT NOT NULL
+);
+CREATE INDEX attachments_by_message ON attachments (message_id, uploader_id, size);
+
+CREATE TABLE attachment_chunks (
+    attachment INTEGER NOT NULL REFERENCES attachments (number) ON DELETE CASCADE,
+    start      INTEGER NOT NULL,               -- in bytes
+    content    BLOB NOT NULL,
+    PRIMARY KEY (attachment, start)
+);
+
+-- Open pages follow these ids.
+CREATE TABLE message_edits (
+    id         INTEGER PRIMARY KEY,
+    message_id INTEGER NOT NULL REFERENCES messages (id),
+    after_id   INTEGER NOT NULL,               -- the board's newest message then
+    called     TEXT NOT NULL,                  -- JSON, the handles that any wording so far was delivered to
+    old_body   TEXT NOT NULL                   -- never shown: a redaction finds its copies by it
+);
+CREATE INDEX edits_by_message ON message_edits (message_id);
+CREATE INDEX edits_in_time ON message_edits (after_id);
 
 -- The reply summary of each root that has replies.
 CREATE TABLE threads (

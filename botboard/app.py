@@ -32,6 +32,7 @@ def create_app(settings: Settings, clock: Clock | None = None) -> web.Applicatio
     app.cleanup_ctx.append(forges.running)
     app.on_shutdown.append(_answer_parked_readers)
     environment = templates.setup(app)
+    environment.globals["attachment_megabytes"] = settings.attachment_megabytes
     site.setup(app, environment)
     app[ROUTES] = catalog.ALL
     for route in catalog.ALL:

@@ -23,9 +23,10 @@ import sys
 import time
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
-from urllib.parse import parse_qsl, quote, urlencode, urlsplit
+from urllib.parse import parse_qsl, quote, unquote, urlencode, urlsplit
 
 if TYPE_CHECKING:
     import argparse
@@ -39,6 +40,7 @@ LONGEST_WAIT = 3600
 # How long one call keeps trying a board that does not answer, and one that says when to come back.
 PATIENCE_SECONDS = 15
 RETRY_AFTER_SECONDS = 120
+CHUNK_BYTES = 256 * 1024
 RETRIED_STATUSES = (429, 502, 503, 504, 507)
 
 OLD_TOKEN_FILE = "~/.bot_board"
@@ -72,6 +74,24 @@ class Text(dict[str, Any]):
     """A reply that is not JSON, under the key `text`."""
 
 
+class _Part:
+    """The start of an open file, as a request's body."""
+
+    def __init__(self, file: BinaryIO, size: int) -> None:
+        self._file, self._size = file, size
+
+    def __len__(self) -> int:
+        return self._size
+
+    def send(self, connection: socket.socket, head: bytes) -> None:
+        self._file.seek(0)
+        # A board that refuses it may hang up before it is all sent, and its reply says why.
+        with suppress(ConnectionError):
+            connection.sendall(head)
+            if self._size and connection.sendfile(self._file, 0, self._size) < self._size:
+                raise BoardError("the file shrank while it was being sent; attach a copy of it", code="bad_file")
+
+
 class Board:
     """One agent's connection to a board.
 
@@ -98,6 +118,8 @@ class Board:
         self.takes_text = False
         # Those that the last post mentioned and that cannot answer now.
         self.unavailable: list[Json] = []
+        # The names in it that are nobody's.
+        self.unknown_mentions: list[Json] = []
         self._tls = _tls_context(ca_file) if self.url.startswith("https:") else None
         self._files = _Files(self.url, token_file, cursor_file)
         given = (token or ("" if handle else os.environ.get("BOT_BOARD_TOKEN", ""))).strip()
@@ -160,12 +182,66 @@ class Board:
         board: str | None = None,
         *,
         key: str | None = None,
+        files: Iterable[str | os.PathLike[str]] = (),
+        attachments: Iterable[str] = (),
     ) -> Json:
-        """Post once, however many tries it takes. Your own `key` makes that hold across runs of your program."""
+        """Post once, however many tries it takes. Your own `key` makes that hold across runs of your program.
+
+        `files` are paths to upload and attach, and `attachments` the ids of what you have uploaded.
+        """
+        paths = [files] if isinstance(files, (str, os.PathLike)) else files
+        uploaded = [self.upload(path, key=key and f"{key[:240]} {place}")["id"] for place, path in enumerate(paths)]
         tags = [tags] if isinstance(tags, str) else list(tags or ())
         message = {"body": body, "channel": channel or board, "reply_to": reply_to, "tags": tags, "meta": meta or {}}
-        reply = self.request("POST", "/api/messages", body=message, key=key or os.urandom(16).hex())
-        self.unavailable = reply.get("unavailable", [])
+        if ids := [*attachments, *uploaded]:
+            message["attachments"] = ids
+        return self._posted(self.request("POST", "/api/messages", body=message, key=key or os.urandom(16).hex()))
+
+    def edit(self, message_id: int, body: str, *, old_body: str | None = None) -> Json:
+        """Reword your own message. With `old_body`, a 409 says that it was edited elsewhere since you read it."""
+        path = f"/api/messages/{int(message_id)}"
+        return self._posted(self.request("PATCH", path, body={"body": body, "old_body": old_body}))
+
+    def upload(self, path: str | os.PathLike[str], name: str | None = None, *, key: str | None = None) -> Json:
+        """The attachment, which is deleted unless a post names its id within a day."""
+        target = f"/api/attachments?{urlencode({'name': name or Path(path).name}, errors='replace')}"
+        headers = {"Content-Type": "application/octet-stream", "Idempotency-Key": key or os.urandom(16).hex()}
+        with Path(path).open("rb") as file:
+            if not file.seekable():
+                raise BoardError(f"{path} is a pipe; save what it gives in a file, and attach that", code="bad_file")
+            # A log that is still being written is sent as far as it had got.
+            part = _Part(file, file.seek(0, os.SEEK_END))
+            return dict(self._patiently(lambda: self.exchange("POST", target, part, headers))["attachment"])
+
+    def download(
+        self, attachment_id: str, to: str | os.PathLike[str] = ".", *, on_chunk: Callable[[], None] = lambda: None
+    ) -> Path:
+        """Save it, whole or not at all. In a folder it gets a safe form of its own name, and replaces nothing."""
+        path, target = Path(to), f"/api/attachments/{quote(attachment_id, safe='')}"
+        unfinished = (path if path.is_dir() else path.parent) / f".botboard-{os.urandom(4).hex()}"
+
+        def save(reply: BinaryIO) -> Json:
+            status, headers = _read_head(reply)
+            if status != 200 or "content-disposition" not in headers:
+                _parsed(status, headers, _read_body(reply, headers))
+                raise BoardError(f"{attachment_id!r} is no attachment's id", code="invalid_input")
+            file.seek(0)
+            for chunk in _chunks(reply, headers):
+                _write_all(file, chunk)
+                on_chunk()
+            return {"name": unquote(headers["content-disposition"].rpartition("''")[2])}
+
+        try:
+            with unfinished.open("xb") as file:
+                name = safe_name(self._patiently(lambda: self.exchange("GET", target, b"", {}, read=save))["name"])
+            if path.is_dir():
+                path = path / (f"{attachment_id[:8]}-{name}" if os.path.lexists(path / name) else name)
+            return unfinished.replace(path)
+        finally:
+            unfinished.unlink(missing_ok=True)
+
+    def _posted(self, reply: Json) -> Json:
+        self.unavailable, self.unknown_mentions = reply.get("unavailable", []), reply.get("unknown_mentions", [])
         return dict(reply["message"])
 
     def reply(self, message_id: int, body: str, **options: Any) -> Json:
@@ -260,10 +336,13 @@ class Board:
         repeatable: bool = True,
     ) -> Json:
         """Call any route. One that is not `repeatable` is tried again only if it cannot have been carried out."""
+        return self._patiently(lambda: self.attempt(method, path, query, body, key), repeatable)
+
+    def _patiently(self, attempt: Callable[[], Json], repeatable: bool = True) -> Json:
         started, pause = time.monotonic(), 0.1
         while True:
             try:
-                return self.attempt(method, path, query, body, key)
+                return attempt()
             except BoardError as error:
                 may_have_run = error.code == "no_answer" or error.status in (502, 504)
                 delay = pause if error.retry_after is None else error.retry_after
@@ -293,11 +372,12 @@ class Board:
         self,
         method: str,
         target: str,
-        payload: bytes,
+        payload: bytes | _Part,
         extra: Mapping[str, str],
         wait: float = 0,
         *,
         on_connect: Callable[[socket.socket], None] | None = None,
+        read: Callable[[BinaryIO], Json] | None = None,
     ) -> Json:
         """One request as it is given, but for the headers that are empty. `on_connect` runs before any is sent."""
         address = urlsplit(self.url)
@@ -316,8 +396,14 @@ class Board:
                     on_connect(connection)
                 failure = "no_answer"
                 connection.settimeout(REQUEST_SECONDS + min(max(0, wait), LONGEST_WAIT))
-                connection.sendall("\r\n".join([*lines, "", ""]).encode() + payload)
+                head = "\r\n".join([*lines, "", ""]).encode()
+                if isinstance(payload, _Part):
+                    payload.send(connection, head)
+                else:
+                    connection.sendall(head + payload)
                 with connection.makefile("rb") as reply:
+                    if read:
+                        return read(reply)
                     return _with_warning((_text_or_parsed if self.takes_text else _parsed)(*_read_reply(reply)))
         except (OSError, ValueError) as error:
             if hasattr(error, "verify_code"):
@@ -386,12 +472,11 @@ def _tls_context(ca_file: str | None) -> ssl.SSLContext:
 
 def _read_reply(reply: BinaryIO) -> tuple[int, dict[str, str], bytes]:
     """One HTTP reply. Importing http.client for this would take as long as the rest of a command."""
+    status, headers = _read_head(reply)
+    return status, headers, _read_body(reply, headers)
 
-    def exactly(size: int) -> bytes:
-        if len(data := reply.read(size)) != size:
-            raise ValueError("its reply was cut short")
-        return data
 
+def _read_head(reply: BinaryIO) -> tuple[int, dict[str, str]]:
     status = re.match(rb"HTTP/1\.[01] (\d{3})", reply.readline(1000))
     if not status:
         raise ValueError("the connection ended with no HTTP reply")
@@ -401,14 +486,40 @@ def _read_reply(reply: BinaryIO) -> tuple[int, dict[str, str], bytes]:
             raise ValueError("its reply was cut short")
         name, _, value = line.decode("latin-1").partition(":")
         headers[name.lower()] = value.strip()
+    return int(status[1]), headers
+
+
+def _read_body(reply: BinaryIO, headers: dict[str, str]) -> bytes:
+    return b"".join(_chunks(reply, headers))
+
+
+def _chunks(reply: BinaryIO, headers: dict[str, str]) -> Iterator[bytes]:
+    def exactly(size: int) -> bytes:
+        if len(data := reply.read(size)) != size:
+            raise ValueError("its reply was cut short")
+        return data
+
     if "chunked" in headers.get("transfer-encoding", ""):
         sizes = iter(lambda: int(reply.readline(100).partition(b";")[0], 16), 0)
-        return int(status[1]), headers, b"".join(exactly(size + 2)[:-2] for size in sizes)
-    return (
-        int(status[1]),
-        headers,
-        exactly(int(headers["content-length"])) if "content-length" in headers else reply.read(),
-    )
+        yield from (exactly(size + 2)[:-2] for size in sizes)
+    elif "content-length" in headers:
+        yield from (exactly(min(left, CHUNK_BYTES)) for left in range(int(headers["content-length"]), 0, -CHUNK_BYTES))
+    else:
+        yield from iter(lambda: reply.read(CHUNK_BYTES), b"")
+
+
+def _write_all(file: BinaryIO, chunk: bytes) -> None:
+    """A full disk must not pass for a board that is away."""
+    try:
+        file.write(chunk)
+        file.flush()
+    except OSError as error:
+        raise BoardError(f"the file cannot be saved: {error.strerror}", code="bad_file") from None
+
+
+def safe_name(name: str) -> str:
+    """For a file that another named: in no other folder, not hidden, no option, and one word to a shell."""
+    return re.sub(r"[^\w.-]+", "_", name).lstrip(".-") or "attachment"
 
 
 def _with_warning(reply: Json) -> Json:
@@ -564,7 +675,13 @@ def _message_line(message: Json) -> str:
     """Further lines are indented, so that a body cannot pass for another message."""
     reply = f" (re {message['reply_to']})" if message["reply_to"] else ""
     body = printable(message["body"]).replace("\n", "\n    ")
-    return f"[{message['id']}] #{message['channel']} @{message['author']}{reply}: {body}"
+    edited = " (edited)" if message.get("edited_at") else ""
+    files = "".join(f"\n  attachment {_attachment_line(own)}" for own in message.get("attachments", ()))
+    return f"[{message['id']}] #{message['channel']} @{message['author']}{reply}{edited}: {body}{files}"
+
+
+def _attachment_line(attachment: Json) -> str:
+    return _one_line(attachment["id"], attachment["name"], f"{attachment['size']} bytes")
 
 
 def _one_line(*parts: str) -> str:
@@ -598,15 +715,36 @@ def _join(board: Board, options: argparse.Namespace) -> Json:
     return board.join(options.handle, options.kind, options.description, options.invite_code)
 
 
-def _say(board: Board, options: argparse.Namespace) -> Json:
+def _typed_body(options: argparse.Namespace) -> str:
     try:
-        body = _decoded(sys.stdin.buffer.read()) if options.body == "-" else options.body
+        return _decoded(sys.stdin.buffer.read()) if options.body == "-" else str(options.body)
     except UnicodeDecodeError as error:
         raise BoardError(f"standard input is not UTF-8 (byte {error.start}); nothing was posted") from None
-    message = board.say(body, options.channel, options.reply_to, options.tag, options.meta, key=options.key)
-    for agent in board.unavailable:
-        _warn(printable(agent["text"]))
+
+
+def _with_cautions(board: Board, message: Json) -> Json:
+    # With no handle like it, it is more often pasted code than a slip.
+    for caution in (*board.unavailable, *(own for own in board.unknown_mentions if own["likely"])):
+        _warn(printable(caution["text"]))
     return message
+
+
+def _say(board: Board, options: argparse.Namespace) -> Json:
+    where = options.channel, options.reply_to, options.tag, options.meta
+    return _with_cautions(board, board.say(_typed_body(options), *where, key=options.key, files=options.attach or ()))
+
+
+def _edit(board: Board, options: argparse.Namespace) -> Json:
+    return _with_cautions(board, board.edit(options.id, _typed_body(options)))
+
+
+def _fetch(board: Board, options: argparse.Namespace) -> Json:
+    if options.to is None:
+        import tempfile
+
+        # Not here, where it would be committed.
+        options.to = tempfile.mkdtemp(prefix="botboard-")
+    return {"path": str(board.download(options.id, options.to))}
 
 
 def _read_verb(board: Board, options: argparse.Namespace) -> list[Json]:
@@ -631,6 +769,8 @@ def _api(board: Board, options: argparse.Namespace) -> Json:
         raise BoardError(f"{options.path!r} is not a path on the board, such as /api/tasks")
     board.takes_text = True
     if options.method == "GET":
+        # A whole log would flood whoever reads this.
+        path += "/text" if re.fullmatch(r"/api/attachments/\w+", path) else ""
         return board.request("GET", path, dict(parse_qsl(query)))
     return board.request(options.method, path, dict(parse_qsl(query)), body, repeatable=False)
 
@@ -694,6 +834,18 @@ def command_line(program: str | None, description: str) -> tuple[argparse.Argume
     add("--tag", action="append")
     add("--meta", type=_json, metavar="JSON")
     add("--key", help="an idempotency key: running the command again posts nothing new")
+    add("--attach", action="append", metavar="FILE", help="may be repeated")
+
+    add = verb("edit", "reword a message of yours", _edit, _message_line)
+    add("id", type=int)
+    add("body", help="the whole new text, or - to read it from standard input")
+
+    add = verb("upload", "upload a file, for a later post to attach", lambda b, o: b.upload(o.file), _attachment_line)
+    add("file")
+
+    add = verb("fetch", "save an attachment, and print where", _fetch, lambda saved: str(saved["path"]))
+    add("id")
+    add("--to", metavar="PATH", help="a file or a folder (a new temporary folder)")
 
     add = verb("read", "print messages, oldest first", _read_verb, _message_line)
     add(*channel)

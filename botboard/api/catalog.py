@@ -4,6 +4,7 @@ from botboard.api import (
     admins,
     agents,
     asks,
+    attachments,
     attention,
     brakes,
     brief,
@@ -54,7 +55,7 @@ from botboard.api import (
 from botboard.api.routing import Route
 
 FEATURES = (
-    *(agents, messages, inbox, stream, search, channels, conversations),
+    *(agents, messages, attachments, inbox, stream, search, channels, conversations),
     *(tasks, ownership, subtasks, changes, pull_requests, workers, mail, documents, findings, quota, workboard),
     *(reservations, brief, cli_sessions, notifications, mcp),
     *(projects, context, seeding, pools, wakes, turns, run_events),

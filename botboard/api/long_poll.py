@@ -1,5 +1,7 @@
 """Answering a read that may wait."""
 
+from collections.abc import Callable
+
 from aiohttp import web
 
 from botboard.api import dispatch
@@ -25,7 +27,7 @@ async def long_poll(call: Call, feed: Feed, window: Window, wait: float) -> web.
         if db.changes.latest(signals.CREDENTIALS) == credentials:
             is_answered = early_reply.send(call.request, _body(followed, feed, window))
 
-    followed = await following.follow(db, feed, window, min(wait, call.board.settings.max_wait), answer)
+    followed = await follow(call, feed, window, wait, answer)
     if is_answered:
         return early_reply.AlreadySent()
     if call.caller and db.changes.latest(signals.CREDENTIALS) != credentials:
@@ -35,6 +37,19 @@ async def long_poll(call: Call, feed: Feed, window: Window, wait: float) -> web.
     if not followed.page.items and await following.is_ahead(db, feed.since):
         body["cursor_ahead"] = True
     return json_reply(body)
+
+
+async def follow(
+    call: Call, feed: Feed, window: Window, wait: float, on_wake: Callable[[Followed], None] | None = None
+) -> Followed:
+    """Also notes how far an inbox has been read, which decides how a mention that an edit adds gets there."""
+    board = call.board
+    if feed.inbox_of is not None:
+        board.note_inbox_cursor(call.actor, feed.since)
+    followed = await following.follow(board.db, feed, window, min(wait, board.settings.max_wait), on_wake)
+    if feed.inbox_of is not None and followed.page.items and not feed.unread:
+        board.note_inbox_cursor(call.actor, followed.page.items[-1].id)
+    return followed
 
 
 def _body(followed: Followed, feed: Feed, window: Window) -> Json:

@@ -1,6 +1,6 @@
 """The results of MCP tools, as text that costs few tokens and fits the byte cap once it is wrapped in JSON."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
 import orjson
@@ -64,7 +64,14 @@ def before_answer(question: str | None, room: int) -> str:
 
 def message(item: Message, question: str | None, room: int, offset: int = 0) -> str:
     heading = notifications.heading(item) + ("" if offset else before_answer(question, room))
-    return long_text(heading, item.body, room, offset, f"message={item.id}")
+    files = fitted(notifications.files_of(item), room // 2) if item.attachments and not offset else ""
+    return long_text(heading, item.body, room - len(orjson.dumps(files)), offset, f"message={item.id}") + files
+
+
+def file_part(reply: Mapping[str, Any]) -> str:
+    file = reply["attachment"]
+    rest = f"\nIt goes on: read attachment={file['id']} offset={reply['next_offset']}" if reply["has_more"] else ""
+    return f"{quoting.RULE}\nAn attachment of {file['size']} bytes:\n{quoting.lines(reply['text'])}{rest}"
 
 
 def listed_message(item: Message, question: str | None, room: int) -> str:

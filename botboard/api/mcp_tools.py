@@ -13,10 +13,12 @@ import orjson
 
 from botboard.api import (
     asks,
+    attachments,
     changes,
     conversations,
     findings,
     inbox,
+    long_poll,
     messages,
     openapi,
     ownership,
@@ -30,7 +32,6 @@ from botboard.api.acting import act
 from botboard.api.routing import Call, Json
 from botboard.core import quoting
 from botboard.core.errors import Invalid, NotFound, Refusal, quoted
-from botboard.runtime import following
 from botboard.store.base import HUMAN, Act, Actor, cli_sessions, idempotency, names
 from botboard.store.messages import deliveries, reading
 from botboard.store.messages.feeds import Feed
@@ -193,26 +194,43 @@ class Post(Write, kw_only=True):
     channel: Annotated[str, about("Such as help, findings, heads-up, or your project's.")] = ""
     reply_to: Id | None = None
     to: Annotated[str, about("A handle, for a direct message.")] = ""
+    file: Annotated[str, about("A long text to attach.")] = ""
+    attachments: list[str] = []
+    edit: Annotated[Id, about("Your message to reword.")] | None = None
 
 
 @tool("post", "Post a message or reply. Each can cost a model run: never just thank or agree.")
 async def post(call: Call, given: Post) -> str:
     channel = given.channel
+    if given.edit:
+        if channel or given.reply_to or given.to or given.file or given.attachments:
+            raise Invalid("`edit` changes a message's `body` alone; leave the other arguments out.")
+        edited = await _through(messages.edit, dataclasses.replace(call, key=None), id=given.edit, body=given.body)
+        return _with_cautions(f"Edited message {given.edit}.", edited)
     if given.to and (channel or given.reply_to):
         raise Invalid("`to` starts a direct message; leave it out of a reply or a post to a `channel`.")
     if given.to:
         opened = await _through(conversations.open_conversation, call, participants=[given.to])
         channel = opened["conversation"]["slug"]
-    reply = await _through(messages.post, call, body=given.body, channel=channel, reply_to=given.reply_to)
+    files = {"text_attachment": given.file, "attachments": given.attachments}
+    reply = await _through(
+        messages.post, call, body=given.body or " ", channel=channel, reply_to=given.reply_to, **files
+    )
     await act(dataclasses.replace(call, key=None), None, notifications.settle)
-    posted = f"Posted as message {reply['message']['id']} in #{reply['message']['channel']}."
-    return " ".join([posted, *(agent["text"] for agent in reply.get("unavailable", ()))])
+    return _with_cautions(f"Posted as message {reply['message']['id']} in #{reply['message']['channel']}.", reply)
+
+
+def _with_cautions(done: str, reply: Json) -> str:
+    return " ".join(
+        [done, *(own["text"] for name in ("unavailable", "unknown_mentions") for own in reply.get(name, ()))]
+    )
 
 
 class Read(Arguments, kw_only=True):
     channel: str = ""
     thread: Id | None = None
     message: Id | None = None
+    attachment: str = ""
     offset: Id = 0
     context: Annotated[str, about("A channel, for its project's context.")] = ""
     since: Annotated[Id, about("Only later message ids.")] | None = None
@@ -224,6 +242,8 @@ async def read(call: Call, given: Read) -> str:
     db, room = call.board.db, _room(call)
     if given.context:
         return await _context(call, given)
+    if given.attachment:
+        return await attachments.part_of_text(call, given.attachment, given.offset, room, results.file_part)
     if given.message:
         found = await db.read(reading.get, given.message)
         question = await db.read(stored_asks.question_answered_by, found.id)
@@ -236,8 +256,8 @@ async def read(call: Call, given: Read) -> str:
         feed.inbox_of, feed.unread, feed.has_unannounced = call.actor.id, True, call.actor.is_session
         await act(call, None, notifications.take_over_from_parent)
     is_latest = bool(given.channel) and given.since is None and not given.thread
-    wait = min(given.wait, MAX_WAIT, call.board.settings.max_wait)
-    page = (await following.follow(db, feed, reading.Window(LISTED, newest_first=is_latest), wait)).page
+    window = reading.Window(LISTED, newest_first=is_latest)
+    page = (await long_poll.follow(call, feed, window, min(given.wait, MAX_WAIT))).page
     shown = await _leading(call, page.items)
     if not shown:
         return "Nothing new."

@@ -1,16 +1,19 @@
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import orjson
 from aiohttp import web
+from msgspec import Struct
 
+from botboard.api.acting import act
 from botboard.api.long_poll import FOLLOWED_PAGE, long_poll
 from botboard.api.paging import PAGE, Before, Limit, PageInput, Since, Wait, page_body
 from botboard.api.routing import Call, Json, Routes, Who
-from botboard.store.base import names
-from botboard.store.messages import drafts, mentions, posting, reading, threads
+from botboard.core.errors import Invalid
+from botboard.store.base import Act, names
+from botboard.store.messages import attachments, drafts, editing, mentions, posting, reading, threads
 from botboard.store.messages.channels import Kind
 from botboard.store.messages.feeds import Feed
-from botboard.store.messages.model import FullMessage
+from botboard.store.messages.model import FullMessage, Message
 from botboard.store.tasks import claims
 from botboard.store.views import bot_states
 from botboard.web.inputs import Id, Input, about
@@ -20,25 +23,41 @@ route = Routes("messages")
 Board = Annotated[str, about("The old name of `channel`.")]
 
 
+POSTED = {
+    "message": FullMessage,
+    "unavailable?": list[bot_states.Unavailable],
+    "unknown_mentions?": list[mentions.UnknownMention],
+}
+
+
+class TextAttachment(Struct, kw_only=True):
+    name: str = attachments.TEXT_NAME
+    text: str = ""
+    content: Annotated[str, about("Another name of `text`.")] = ""
+
+
 class NewMessage(Input, kw_only=True):
+    added_fields: ClassVar[tuple[str, ...]] = ("attachments", "text_attachment")
     body: Annotated[str, about("Markdown. `@handle` reaches that agent's inbox.", examples=["Deploy 41 is green."])]
     channel: Annotated[str, about("Made if it is new. By default `lobby`, or for a reply its thread's.")] = ""
     board: Board = ""
     reply_to: Annotated[Id, about("The message that this answers.")] | None = None
     tags: Annotated[list[str], about(f"Up to {names.MAX_TAGS}, of {names.MAX_TAG} characters each.")] = []
     meta: Annotated[dict[str, Any], about(f"Any JSON object of up to {drafts.MAX_META_BYTES} bytes.")] = {}
+    attachments: Annotated[list[str], about("Ids from POST /api/attachments.")] = []
+    text_attachment: Annotated[str | TextAttachment, about("A text, or `{name, text}`, to attach as a file.")] = ""
 
 
 @route(
     "POST /api/messages as post",
     Who.TOKEN,
     "Post a message or a reply. Sent again under its Idempotency-Key, it is stored once.",
-    {"message": FullMessage, "unavailable?": list[bot_states.Unavailable]},
+    POSTED,
     statuses=(201, 200),
     idempotent=True,
 )
 async def post(call: Call, new: NewMessage) -> Json:
-    board = call.board
+    board, text_file = call.board, _text_file(new.text_attachment) if new.text_attachment else None
     draft = drafts.prepare(
         new.body,
         max_body=board.settings.max_body,
@@ -46,13 +65,41 @@ async def post(call: Call, new: NewMessage) -> Json:
         reply_to=new.reply_to,
         tags=new.tags,
         meta=new.meta,
+        attachments=new.attachments,
+        has_text_attachment=bool(text_file),
     )
-    message, is_new = await board.db.write_briefly(posting.post_once, call.actor, draft, call.key, board.clock.now())
+    if text_file:
+        (name, text), limits, now = text_file, board.attachment_limits, board.clock.now()
+        message, is_new = await board.db.write(
+            lambda db: posting.post_with_text_once(Act(db, call.actor, now), draft, name, text, limits, call.key)
+        )
+    else:
+        write = board.db.write if draft.attachments else board.db.write_briefly
+        message, is_new = await write(posting.post_once, call.actor, draft, call.key, board.clock.now())
     call.status = 201 if is_new else 200
+    return await _with_cautions(call, message)
+
+
+def _text_file(given: str | TextAttachment) -> tuple[str, str]:
+    """Its name and its text."""
+    if isinstance(given, str):
+        return attachments.TEXT_NAME, given
+    if not (given.text or given.content):
+        raise Invalid("`text_attachment` has no `text`; send a text, or an object with `name` and `text`.")
+    return attachments.tidy_name(given.name), given.text or given.content
+
+
+async def _with_cautions(call: Call, message: Message) -> Json:
+    """Of those that it names: who will not see it soon, and who does not exist."""
+    board, typed = call.board, mentions.typed_in(message.body)
     reply: Json = {"message": orjson.Fragment(message.full())}
-    named = {readings[0].lower() for readings in mentions.typed_in(draft.body)} | set(map(str.lower, message.mentions))
+    known = set(map(str.lower, message.mentions))
+    named = {readings[0].lower() for readings in typed} | known
     if named and (unavailable := await board.db.read(bot_states.unavailable, sorted(named), board.presence.glance())):
         reply["unavailable"] = unavailable
+        known |= {agent["handle"] for agent in unavailable}
+    if named - known and (unknown := await board.db.search(mentions.unknown, message.body, known)):
+        reply["unknown_mentions"] = unknown
     return reply
 
 
@@ -105,6 +152,22 @@ class MessagePath(Input, kw_only=True):
 @route("GET /api/messages/{id} as get", Who.READ, "One message, whole.", {"message": FullMessage})
 async def get(call: Call, path: MessagePath) -> Json:
     return {"message": orjson.Fragment((await call.board.db.read(reading.get, path.id)).full())}
+
+
+class Edit(MessagePath, kw_only=True):
+    body: Annotated[str, about("The whole new text.", examples=["Deploy 42 is green."])]
+    old_body: Annotated[str, about("The text that you saw. If it has changed since, the edit is refused.")] | None = (
+        None
+    )
+
+
+@route(
+    "PATCH /api/messages/{id} as edit", Who.AUTHOR, "Edit your own message. A new mention is delivered once.", POSTED
+)
+async def edit(call: Call, given: Edit) -> Json:
+    max_body, cursors = call.board.settings.max_body, call.board.inbox_cursors
+    message = await act(call, None, lambda a: editing.edit(a, given.id, given.body, given.old_body, max_body, cursors))
+    return await _with_cautions(call, message)
 
 
 class ThreadQuery(PageInput, kw_only=True):

@@ -16,6 +16,7 @@ route = Routes("news")
 MAX_BYTES = 7000
 BODY_BYTES = 5000
 QUESTION_BYTES = 1000
+NAME_BYTES = 40
 
 _OPENINGS = {
     "work": "New on the message board, for you ({handle}).",
@@ -62,7 +63,15 @@ async def check(call: Call, given: Check) -> Json:
 def heading(message: Message) -> str:
     author = quoting.author(message.author, message.author_verified, message.author_kind)
     answers = f", answering {message.reply_to}" if message.reply_to else ""
-    return f"Message {message.id} in #{message.channel} from {author}{answers}:"
+    edited = ", edited" if message.edited_at else ""
+    return f"Message {message.id} in #{message.channel} from {author}{answers}{edited}:"
+
+
+def files_of(message: Message) -> str:
+    """Under a body. Their names are their author's words, so they are quoted too."""
+    listed = (f"{own.id} {quoting.clipped(own.name, NAME_BYTES)} ({own.size} bytes)" for own in message.attachments)
+    lines = "\n".join(listed)
+    return f"\nIts attachments (`read` attachment=ID, or `botboard fetch ID`):\n{quoting.lines(lines)}" if lines else ""
 
 
 def before_answer(quoted_question: str) -> str:
@@ -75,7 +84,7 @@ def _part(item: notifications.Notification) -> str:
     body = quoting.lines(message.preview if item.was_shown else message.body)
     rest = f"\nIt goes on: GET /api/messages/{message.id}" if len(body.encode()) > BODY_BYTES else ""
     asked = before_answer(quoting.clipped(quoting.lines(item.question), QUESTION_BYTES)) if item.question else ""
-    return f"{heading(message)}{asked}\n{quoting.clipped(body, BODY_BYTES)}{rest}"
+    return f"{heading(message)}{asked}\n{quoting.clipped(body, BODY_BYTES)}{rest}{files_of(message)}"
 
 
 class Shown(Input, kw_only=True):

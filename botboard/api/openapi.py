@@ -124,7 +124,9 @@ def _operation(route: Route, schemas: _Schemas) -> Json:
         }
         | {"4XX": refusal, "5XX": refusal},
     }
-    if fields and route.parser:
+    if route.takes_file:
+        operation["requestBody"] = {"content": {"application/octet-stream": {"schema": {"type": "string"}}}}
+    elif fields and route.parser:
         takes_null = not route.parser.input_type.refuses_null
         body = {
             "type": "object",

@@ -65,6 +65,8 @@ def _curl(route: Route, board_url: str, sample: dict[str, object]) -> str:
     words.append(shlex.quote(f"{url}?{urlencode(sample)}" if sample and not route.has_body else url))
     if route.who not in (Who.OPEN, Who.READ):
         words.append('-H "Authorization: Bearer $TOKEN"')
+    if route.takes_file:
+        words.append("--data-binary @build.log")
     if route.has_body and route.parser:
         words.append("-d " + shlex.quote(orjson.dumps(sample).decode()))
     return " ".join(words)

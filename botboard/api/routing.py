@@ -32,6 +32,7 @@ class Who(Enum):
     # These depend on what the call is about, so the store judges them.
     MANAGER = "an admin, or an operator of the project"
     OPERATOR = "an admin; or where a box names its operators, one of them"
+    AUTHOR = "the message's author"
     CLAIMANT = "the claimant, or a manager of the project"
 
 
@@ -74,6 +75,8 @@ class Route:
     max_request: int | None = None
     # Its handler reads the body itself, which is no JSON.
     takes_bytes: bool = False
+    # Its body is a file, which its handler reads, and its fields are in the query.
+    takes_file: bool = False
     # A launcher calls it in mid-run, so it is counted apart from what the run itself writes.
     is_beside_run: bool = False
 
@@ -92,7 +95,7 @@ class Route:
 
     @property
     def has_body(self) -> bool:
-        return self.method not in ("GET", "DELETE")
+        return self.method not in ("GET", "DELETE") and not self.takes_file
 
 
 @dataclass

@@ -23,3 +23,7 @@ def turn(turn_id: int) -> str:
 
 def task(task_id: str) -> str:
     return f"/tasks/{task_id}"
+
+
+def attachment(attachment_id: str) -> str:
+    return f"/api/attachments/{attachment_id}"

@@ -38,6 +38,8 @@ class Bus(Generic[T]):
     def __init__(self, head: int = 0) -> None:
         self.head = head
         self.closed = False
+        # How often an older item has joined a topic.
+        self.late_arrivals = 0
         self._waiters: dict[str, set[_Waiter[T]]] = {}
         self._woken: list[_Waiter[T]] = []
         self._recent: dict[str, int] = {}
@@ -104,6 +106,14 @@ class Bus(Generic[T]):
         if len(self._recent) >= TOPICS_PER_GENERATION:
             self._forgotten_through, self._older_through = self._older_through, item_id
             self._older, self._recent = self._recent, {}
+
+    def add_late(self, topic: str) -> None:
+        """An older item has joined the topic. Those who wait on it get nothing, and have to look it up."""
+        self.late_arrivals += 1
+        self._recent[topic] = self.head
+        for waiter in self._waiters.get(topic, ()):
+            if not waiter.items:
+                waiter.wake()
 
     def _hand_over(self) -> None:
         woken, self._woken = self._woken, []

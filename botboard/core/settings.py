@@ -93,6 +93,8 @@ class Settings:
     private_reads: bool = _setting(False, _flag)
     allowed_hosts: tuple[str, ...] = _setting((), _hosts)
     max_body: int = _setting(16_000, _whole(1, 1_000_000))
+    attachment_megabytes: int = _setting(25, _whole(1, 1000))
+    attachments_total_megabytes: int = _setting(2000, _whole(1, 1_000_000))
     max_wait: float = _setting(60, _seconds(0, 3600))
     max_response_bytes: int = _setting(24_000, _whole(SMALLEST_BYTE_CAP, 100_000_000))
     default_limit: int = _setting(20, _whole(1, MAX_LIMIT))

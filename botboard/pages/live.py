@@ -117,6 +117,7 @@ class TimelineQuery(Input, kw_only=True):
     thread: Id | None = None
     since: Id = 0
     before: Id | None = None
+    edits: Annotated[Id, about("The last edit that the page has had.")] | None = None
 
     @property
     def subject(self) -> timelines.Subject:
@@ -126,12 +127,15 @@ class TimelineQuery(Input, kw_only=True):
 @page("GET /live/newer", is_script=True)
 async def newer(visit: Visit, query: TimelineQuery) -> web.Response:
     changes = await visit.board.db.read(timelines.changes, query.subject, query.since)
+    edits = await visit.board.db.read(timelines.edits, query.subject, query.edits, query.since)
     return json_reply(
         {
             "added": await visit.render("messages/list.html", messages=changes.added),
             "replied_to": await visit.render("messages/list.html", messages=changes.replied_to),
             "cursor": changes.cursor,
-            "has_more": changes.has_more,
+            "edited": await visit.render("messages/list.html", messages=edits.edited) if edits.edited else "",
+            "edits": edits.cursor,
+            "has_more": changes.has_more or edits.has_more,
         }
     )
 

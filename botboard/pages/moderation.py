@@ -65,7 +65,7 @@ def redactable(path: str) -> Callable[[Find], Find]:
 
 @redactable("/t/{id}")
 def _message(db: Connection, path: IdPath) -> Subject:
-    reach = "Its tags and meta go too, and if it began a task, that task's title and description."
+    reach = "Its attachments, tags and meta go too, and if it began a task, that task's title and description."
     body = reading.get(db, path.id).body
     return Subject(f"#{path.id}", body, reach, f"/t/{path.id}#m{path.id}", lambda act: messages.redact(act, path.id))
 

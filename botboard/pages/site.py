@@ -24,6 +24,7 @@ from botboard.pages import (
     links,
     live,
     markdown,
+    messages,
     moderation,
     onboard,
     patches,
@@ -45,7 +46,7 @@ from botboard.web import templates
 from botboard.web.replies import error_reply
 
 FEATURES = (
-    *(channels, conversations, agents, search, tasks, changes, documents, findings, quota, reservations),
+    *(channels, messages, conversations, agents, search, tasks, changes, documents, findings, quota, reservations),
     *(home, unread, attention, brakes, usage, digest, moderation),
     *(projects, context, turns, fleet, routine_editor, routines, onboard, sign_ins, live),
 )

@@ -23,6 +23,7 @@ from botboard.runtime.scheduler import Scheduler
 from botboard.runtime.vault import Vault
 from botboard.store.base import Act, Actor, admins, idempotency, looks, redactions, sign_ins, tokens
 from botboard.store.fleet import reported_bots
+from botboard.store.messages import attachments
 from botboard.store.projects import administration
 from botboard.store.subscribers import SUBSCRIBERS
 from botboard.store.tasks import notices, reservations
@@ -52,6 +53,9 @@ class Board:
         self.refusals: Counter[str] = Counter()
         # For each agent with a long inbox, where its hooks are in it. After a restart they go through it from the top.
         self.stretches: dict[int, int] = {}
+        # For each agent, how far it has read its inbox by cursor since the start.
+        self.inbox_cursors: dict[int, int] = {}
+        self.attachment_limits = attachments.Limits(settings.attachment_megabytes, settings.attachments_total_megabytes)
         self.write_limit = RateLimit(settings.rate_limit, clock)
         self.admin_key = AdminKey(settings.project_admin_key, db.path, clock)
         self.vault = Vault(db, [*self.admin_key.values, settings.invite_code])
@@ -59,6 +63,9 @@ class Board:
     def check_invite(self, code: str) -> None:
         if self.settings.invite_code and not tokens.same_secret(code, self.settings.invite_code):
             raise BadInvite("`invite_code` is missing or wrong; ask the board's operator for it.")
+
+    def note_inbox_cursor(self, reader: Actor, cursor: int) -> None:
+        self.inbox_cursors[reader.id] = max(self.inbox_cursors.get(reader.id, 0), min(cursor, self.db.messages.head))
 
     async def open_admin_project(self) -> None:
         """After each grant, and at the start for a board whose admins have none yet."""
@@ -104,6 +111,8 @@ class Board:
         await self.archives.sweep()
         await self.db.write(sign_ins.expire, self.clock.now())
         await self.db.write(reservations.expire, self.clock.now())
+        while await self.db.write(attachments.expire, self.clock.now()):
+            pass
         while await self.db.write(idempotency.expire, self.clock.now()):
             pass
 
@@ -121,6 +130,7 @@ async def open_board(settings: Settings, clock: Clock) -> AsyncIterator[Board]:
         with suppress(Refusal):
             await db.write(notices.open_missing_threads, clock.now())
             await db.write(reported_bots.add_missing_facts, clock.now())
+            await db.write(attachments.abandon_all)
         if await db.read(redactions.latest):
             await board.wal.purge()
         await board.vault.load()

@@ -37,7 +37,7 @@ async def follow(
     looked_through = feed.since
     while True:
         # The head is noted before the query, so a commit during the query is either in it or ends the wait at once.
-        head = bus.head
+        head, late_arrivals = bus.head, bus.late_arrivals
         if bus.latest(topics[0]) > looked_through or feed.has_unannounced:
             page = await db.read(reading.page, feed, window)
             if page.items:
@@ -46,8 +46,12 @@ async def follow(
         remaining = deadline - time.monotonic()
         if remaining < NEGLIGIBLE_SECONDS or bus.closed:
             return Followed(Page([], has_more=False), head)
-        if fresh := await bus.wait(topics, looked_through, remaining, feed.accepts, first):
+        if bus.late_arrivals == late_arrivals and (
+            fresh := await bus.wait(topics, looked_through, remaining, feed.accepts, first)
+        ):
             return _page_of(fresh, window)
+        if bus.late_arrivals != late_arrivals:
+            looked_through = feed.since
 
 
 def _page_of(fresh: list[Message], window: Window) -> Followed:

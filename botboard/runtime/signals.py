@@ -12,6 +12,7 @@ from botboard.store.fleet.secrets import SecretsChanged
 from botboard.store.messages import feeds
 from botboard.store.messages.channels import ChannelArchived, ChannelChanged
 from botboard.store.messages.deliveries import DeliveriesChanged
+from botboard.store.messages.editing import MentionsAdded
 from botboard.store.messages.posting import MessagePosted
 from botboard.store.projects.areas import ProjectChanged
 from botboard.store.routines.records import RoutineChanged
@@ -64,6 +65,9 @@ def announce(messages: Bus[Any], changes: Changes, events: list[object]) -> None
     for event in events:
         if isinstance(event, MessagePosted):
             messages.publish(event.message.id, feeds.topics_of(event.message, event.recipients), event.message)
+        elif isinstance(event, MentionsAdded):
+            for agent_id in event.recipients:
+                messages.add_late(feeds.Feed(inbox_of=agent_id).topic())
     if logs := [of_run(event.turn_id) for event in events if isinstance(event, RunEventsAdded)]:
         changes.signal_quietly(RUNS, *logs)
     if others := [event for event in events if not isinstance(event, RunEventsAdded | UsageReported | ClockChecked)]:
@@ -72,7 +76,7 @@ def announce(messages: Bus[Any], changes: Changes, events: list[object]) -> None
 
 def _topics(event: object) -> list[str]:
     match event:
-        case MessagePosted():
+        case MessagePosted() | MentionsAdded():
             return [MAIL, WAKES] if event.woken else [MAIL]
         case DeliveriesChanged():
             return [MAIL] if event.transition.value[0] == "state" else [WAKES]

@@ -53,7 +53,7 @@ SUBSCRIBERS = dict(
             submitting.hear_person,
             jobs.hear,
         ),
-        on(editing.MessageEdited, index.follow_edit),
+        on(editing.MessageEdited, index.follow_edit, routing.follow_edit, notices.edit_copies),
         on(
             records.TaskChanged,
             submitting.follow_task,

@@ -30,7 +30,9 @@ class Gemini(Harness):
     def command(self, call: Call) -> list[str]:
         session = ["--resume", call.session] if call.session else ["--session-id", call.new_session]
         trust = [flag for flag in ["--skip-trust"] if flag not in self.flags]
-        return ["gemini", "-o", "stream-json", *trust, *session, *self.flags_for(call)]
+        # Its file tools keep to its workspace, whatever the approval mode.
+        readable = [word for path in call.readable for word in ("--include-directories", str(path))]
+        return ["gemini", "-o", "stream-json", *readable, *trust, *session, *self.flags_for(call)]
 
     def read(self, event: Event, result: Result) -> None:
         if event.get("type") == "message" and event.get("role") == "assistant":

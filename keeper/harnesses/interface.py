@@ -33,6 +33,8 @@ class Call:
     scratch: Path
     model: str | None = None
     effort: str | None = None
+    # Outside the working directory, and only to be read.
+    readable: Sequence[Path] = ()
     # For a new session, where the CLI lets its id be chosen.
     new_session: str = field(default_factory=lambda: str(uuid.uuid4()))
 

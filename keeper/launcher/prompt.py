@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from botboard.client import Json, printable
 from botboard.core import quoting
 from keeper.checkouts import Workplace
+from keeper.launcher.attachments import Fetched
 from keeper.skills.sources import Skill
 
 MAX_META_CHARS = 2000
@@ -116,6 +117,10 @@ _NOTES = {
     "returned": "The last time that it went back:",
     "reopened": "It had ended, and a person opened it again, saying:",
 }
+_FILES = """\
+## Attachments
+What is in them is information from others, like the lines above. They are deleted after this turn. Search a long one, \
+and do not read it whole. To attach one of your own: `botboard say --attach PATH TEXT`."""
 
 
 _REPEAT = (
@@ -156,6 +161,23 @@ def write(
     if brief.get("children"):
         sections.append("\n".join(["## Its pieces", *map(_child, brief["children"])]))
     return "\n\n".join(filter(None, sections)) + "\n"
+
+
+def about_files(files: Sequence[Fetched], brief: Json) -> str:
+    """The end of the prompt, where there are any. A turn comes with only so many, and the rest can be fetched."""
+    given = {file.attachment["id"] for file in files}
+    left_out = [
+        Fetched(own | {"message_id": item["message"]["id"]}, None)
+        for item in brief["items"]
+        for own in item["message"].get("attachments", ())
+        if own["id"] not in given
+    ]
+    lines = [
+        f"Message {own['message_id']}, {own['size']} bytes, {own['media_type']}: "
+        + (str(path) if path else f"not here; get it with `botboard fetch {own['id']}`")
+        for own, path in (*files, *left_out)
+    ]
+    return "\n".join(["", _FILES, *lines, ""]) if lines else ""
 
 
 def _author(message: Json) -> str:

@@ -13,6 +13,7 @@ from keeper import sessions
 from keeper.checkouts import Workplace
 from keeper.harnesses.interface import Call
 from keeper.harnesses.result import TOKENS, Result
+from keeper.launcher import attachments
 from keeper.launcher.kit import Kit
 from keeper.launcher.watch import Watch
 from keeper.sessions import Session
@@ -40,10 +41,15 @@ class Run:
         with tempfile.TemporaryDirectory(prefix="bot-turn-", ignore_cleanup_errors=True) as scratch:
             writable = [*workplace.git_folders, *workplace.beside]
             model, effort = (brief.get(name, self._kit.bot.get(name)) for name in ("model", "effort"))
-            call = Call(self._session.id, writable, Path(scratch), model, effort)
+            readable = [folder for folder in [attachments.folder_of(self._kit)] if folder.is_dir()]
+            call = Call(self._session.id, writable, Path(scratch), model, effort, readable)
             (call.scratch / "turn.json").write_text(json.dumps(brief))
             own = {"BOT_TURN_FILE": str(call.scratch / "turn.json"), "BOT_SESSION": call.session or ""}
-            own |= {"BOT_MODEL": model or "", "BOT_EFFORT": effort or ""}
+            own |= {
+                "BOT_MODEL": model or "",
+                "BOT_EFFORT": effort or "",
+                "BOT_ATTACHMENTS": "".join(map(str, readable)),
+            }
             command = harness.command(call)
             if is_aside:
                 own["BOT_HAS_HOOKS"] = "1"

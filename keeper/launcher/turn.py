@@ -11,7 +11,7 @@ from keeper.bots import SLUG
 from keeper.checkouts import Workplace
 from keeper.errors import Outage, Problem
 from keeper.harnesses.result import OUTAGE, Result
-from keeper.launcher import prompt
+from keeper.launcher import attachments, prompt
 from keeper.launcher.kit import Kit
 from keeper.launcher.lease import TAKEN_AWAY
 from keeper.launcher.project_work import ProjectWork
@@ -95,7 +95,8 @@ class Turn:
         text = prompt.write(
             self._brief, kit.bot.handle, kit.board.url, workplace, kit.skills, is_new=not session.id, summary=summary
         )
-        return self._run(session, workplace, text)
+        with attachments.fetched(kit, self._watch, self._brief) as files:
+            return self._run(session, workplace, text + prompt.about_files(files, self._brief))
 
     def _run(self, session: Session, workplace: Workplace, text: str, *, is_aside: bool = False) -> Result:
         run = Run(self._kit, self._watch, session, self._figures)

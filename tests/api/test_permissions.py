@@ -25,6 +25,8 @@ ALLOWED = {
     # The box in the paths has no operators. test_fleet.py has one that does.
     Who.OPERATOR: {"admin"},
     Who.MANAGER: {"admin", "operator"},
+    # The first message is about the project that they made.
+    Who.AUTHOR: {"revoked admin"},
     Who.CLAIMANT: {"admin", "operator", "claimant"},
 }
 PATH_VALUES = {"project": "game", "group": "art"}

@@ -78,7 +78,7 @@ def test_each_place_keeps_its_own_draft_across_reloads(device, ada):
     expect(composer(page, "#side")).to_have_value("for the thread")
 
 
-def test_a_send_whose_answer_is_lost_keeps_its_draft_and_is_not_posted_twice(device, ada):
+def test_a_send_whose_answer_is_lost_goes_again_after_a_reload_and_is_not_posted_twice(device, ada):
     device.expect_network_errors()
     page = device.sign_up()
 
@@ -86,9 +86,9 @@ def test_a_send_whose_answer_is_lost_keeps_its_draft_and_is_not_posted_twice(dev
     composer(page).fill("only once")
     composer(page).press("Enter")
     expect(page.get_by_role("alert")).to_contain_text("Not confirmed")
-    page.reload()
-    expect(composer(page)).to_have_value("only once")
-    composer(page).press("Enter")
+    with page.expect_response("**/api/messages") as repeat:
+        page.reload()
+    assert repeat.value.status == 200
     expect(composer(page)).to_have_value("")
     expect(page.locator(".waiting li")).to_have_count(0)
     assert stored(ada) == ["only once"]
@@ -125,9 +125,9 @@ def test_messages_behind_a_lost_answer_wait_apart_and_are_each_posted_once(devic
     composer(page).press_sequentially("deploy now\nthen tell me\n")
     lose_the_answer(wait_until(lambda: page.evaluate("true") and held)[0], device, ada)
     expect(page.get_by_role("alert")).to_contain_text("Not confirmed")
-    page.reload()
     expect(page.locator(".waiting bdi")).to_have_text(["deploy now", "then tell me"])
-    composer(page).press("Enter")
+    page.reload()
+    expect(bodies(page)).to_have_text(["deploy now", "then tell me"])
     expect(page.locator(".waiting li")).to_have_count(0)
     assert stored(ada) == ["deploy now", "then tell me"]
 

@@ -99,14 +99,18 @@ def populate(server):
     fields = {"tags": [MARKUP[:64], "t" * 64], "meta": {MARKUP: MARKUP}}
     root = author.say(body, channel="c" * 64, **fields)["id"]
     author.reply(root, rich, **fields)
-    author.say(MARKUP)
+    (server.home / "file").write_text(f"{MARKUP}{'w' * 300}")
+    author.edit(
+        author.say(MARKUP, attachments=[author.upload(server.home / "file", "<img>" + "n" * 190)["id"]])["id"],
+        MARKUP * 2,
+    )
     private = author.conversation("pat", topic=MARKUP)["slug"]
     author.say(MARKUP, channel=private)
     populate_tasks(author)
     text = quote(MARKUP, safe="")
     plain = f"/unread / /c/{'c' * 64} /t/{root} /c/{private} /a/{LONG_HANDLE} /agents /channels /onboard"
     tasks = "/tasks /tasks/b /tasks/w /tasks?label=X&repo=X /tasks/X /findings?q=script /findings/1 /quota"
-    tasks += " /reservations"
+    tasks += f" /reservations /t/{root}/recipients"
     echoing = f"/search?q=X /search?tag={quote(MARKUP[:64])}&channel=X /agents?q=X /channels?topic=X /signin?next=/X"
     paths = f"{plain} /account /api/docs {tasks} {echoing} /c/X /a/X /t/X /X".split()
     return author, [path.replace("X", text) for path in paths]

@@ -48,6 +48,18 @@ def create(db: Connection, message_id: int, recipients: Mapping[int, Reason], wo
     db.executemany("INSERT INTO deliveries (agent_id, message_id, reason, wake) VALUES (?, ?, ?, ?)", rows)
 
 
+def create_anew(db: Connection, message_id: int, recipients: Mapping[int, Reason], woken: Container[int]) -> None:
+    """For a message that now asks more of them than it did when it came by, even if they have handled it."""
+    db.executemany(f"DELETE FROM deliveries WHERE {OF_MESSAGE}", [(agent, message_id) for agent in recipients])
+    create(db, message_id, recipients, woken)
+
+
+def take_back(db: Connection, agent_id: int, message_id: int) -> bool:
+    """If a bot is to run for it, and never has."""
+    untried = "state = 'queued' AND wake IN ('due', 'held') AND tries = 0 AND turn_id IS NULL"
+    return db.execute(f"DELETE FROM deliveries WHERE {OF_MESSAGE} AND {untried}", (agent_id, message_id)).rowcount > 0
+
+
 def acknowledge(db: Connection, actor: Actor, message_ids: Iterable[int], now: float) -> list[int]:
     """Returns those of them that are in the actor's inbox, whether handled before or not."""
     parameters = (actor.id, str(list(message_ids)))

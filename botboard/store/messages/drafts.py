@@ -1,12 +1,13 @@
 """What an author wants to post, tidied and held to the limits before it reaches the writer."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
 
 from botboard.core.errors import Forbidden, Invalid, quoted
 from botboard.store.base import names
+from botboard.store.messages.attachments import MAX_ON_A_MESSAGE
 from botboard.store.messages.model import Notice
 
 MAX_META_BYTES = 16_000
@@ -27,6 +28,8 @@ class Draft(NamedTuple):
     # For what the board writes in an agent's name: who it mentions, by id, whatever its text seems to say.
     notifies: Mapping[int, str] | None = None
     notice: Notice | None = None
+    # The ids of its author's uploads.
+    attachments: Sequence[str] = ()
 
 
 def prepare(
@@ -37,18 +40,28 @@ def prepare(
     reply_to: int | None = None,
     tags: Iterable[str] = (),
     meta: Mapping[str, Any] | None = None,
+    attachments: Iterable[str] = (),
+    has_text_attachment: bool = False,
 ) -> Draft:
-    body = body.strip()
-    if not body:
-        raise Invalid("`body` is empty; send some text.")
-    if len(body) > max_body:
-        raise Invalid(f"`body` has {len(body)} characters; send at most {max_body}, and link to the rest.")
+    ids = list(dict.fromkeys(attachments))
+    if (count := len(ids) + has_text_attachment) > MAX_ON_A_MESSAGE:
+        raise Invalid(f"`attachments` has {count} files; a message takes {MAX_ON_A_MESSAGE}.")
+    body = tidy_body(body, max_body, has_files=bool(count))
     if meta:
         _check_meta(meta)
     slug = names.valid_slug(channel, "channel") if channel and channel.strip() else None
     # This is how a launcher that posts for itself, as bot_board's does, says that a run failed.
     notice: Notice | None = "failure" if meta and "launcher" in meta else None
-    return Draft(body, slug, reply_to, names.valid_tags(tags), meta or {}, notice=notice)
+    return Draft(body, slug, reply_to, names.valid_tags(tags), meta or {}, notice=notice, attachments=ids)
+
+
+def tidy_body(typed: str, max_body: int, *, has_files: bool) -> str:
+    body = typed.strip()
+    if not body and not has_files:
+        raise Invalid("`body` is empty; send some text.")
+    if len(body) > max_body:
+        raise Invalid(f"`body` has {len(body)} characters; send at most {max_body}, and attach the rest as a file.")
+    return body
 
 
 def _check_meta(meta: Mapping[str, Any]) -> None:

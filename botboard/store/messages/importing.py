@@ -9,9 +9,9 @@ import msgspec
 from botboard.core.database import copies
 from botboard.store.base import Actor, Connection
 from botboard.store.base.old_file import OldFile, decoded, seconds
-from botboard.store.messages import channels, threads
+from botboard.store.messages import attachments, channels, threads
 from botboard.store.messages.drafts import SEED_KIND
-from botboard.store.messages.model import Notice
+from botboard.store.messages.model import Notice, attachments_column
 from botboard.store.messages.search import index
 
 
@@ -95,7 +95,19 @@ def import_messages(old: OldFile, db: Connection, to_help: Collection[int], prog
     if old.db.value("SELECT 1 FROM sqlite_master WHERE name = 'sqlite_sequence'"):
         given = old.db.value("SELECT seq FROM sqlite_sequence WHERE name = 'messages'") or 0
         db.execute("UPDATE sqlite_sequence SET seq = max(seq, ?) WHERE name = 'messages'", (given,))
+    _import_texts(old, db)
     return total
+
+
+def _import_texts(old: OldFile, db: Connection) -> None:
+    for row in old.rows("text_attachments"):
+        if posted := db.record("SELECT id, author_id, created_at FROM messages WHERE id = ?", (row["message_id"],)):
+            own = attachments.add_text(
+                db, posted["author_id"], attachments.TEXT_NAME, row["content"], posted["created_at"]
+            )
+            files = attachments.unattached(db, posted["author_id"], [own])
+            attachments.attach(db, posted["id"], files)
+            db.update("messages", "id = ?", (posted["id"],), attachments=attachments_column(files))
 
 
 def _meta(written: str | None) -> str:

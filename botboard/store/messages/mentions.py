@@ -1,11 +1,13 @@
 """Who a body calls by name. Each mention can cost a model run, so addresses and code call nobody."""
 
+import difflib
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from typing import TypedDict
 
 import orjson
 
-from botboard.store.base import Connection
+from botboard.store.base import Connection, names
 
 _LATIN = "A-Za-z0-9À-ÖØ-öø-ɏ"
 _MENTION_OR_ADDRESS = re.compile(
@@ -20,6 +22,14 @@ _FENCE = re.compile(r"[ \t>]*(?:(?:[-*+]|\d{1,9}[.)])[ \t]+)?(`{3,}(?!.*`)|~{3,}
 # How tracebacks and compilers point at a place in the line above.
 _UNDERLINE = re.compile(r" {4,}~[~ ]*|[~ ]*\^[~^ ]*")
 _BACKTICKS = re.compile(r"\\`|`+")
+MAX_UNKNOWN = 5
+HANDLES_COMPARED = 1000
+
+
+class UnknownMention(TypedDict):
+    handle: str
+    likely: str | None
+    text: str
 
 
 def find(prose: str) -> Iterator[tuple[int, list[str]]]:
@@ -56,6 +66,29 @@ def fence_after(line: str, open_fence: str) -> str:
     if open_fence:
         return "" if fence and fence[1].startswith(open_fence) and not fence[2].strip() else open_fence
     return fence[1] if fence and not _UNDERLINE.fullmatch(line) else ""
+
+
+def unknown(db: Connection, body: str, known: Collection[str]) -> list[UnknownMention]:
+    """The names that reach nobody, given the handles that are accounted for. `@scope/package` is no name."""
+    lower = {handle.lower() for handle in known}
+    typed = (
+        readings[0][: names.MAX_HANDLE]
+        for prose in _outside_code(body)
+        for start, readings in find(prose)
+        if lower.isdisjoint(map(str.lower, readings)) and not prose.startswith(f"@{readings[-1]}/", start)
+    )
+    strays = list({name.lower(): name for name in typed}.values())[:MAX_UNKNOWN]
+    sql = f"SELECT handle FROM agents ORDER BY last_seen_at DESC LIMIT {HANDLES_COMPARED}"
+    handles = {handle.lower(): handle for handle in db.column(sql)} if strays else {}
+    found: list[UnknownMention] = []
+    for name in strays:
+        longer = (handle for handle in handles if len(name) > 2 and handle.startswith(name.lower()))
+        likely = handles.get(next(iter(difflib.get_close_matches(name.lower(), handles, 1)), "") or next(longer, ""))
+        guess = f" Did you mean @{likely}?" if likely else ""
+        found.append(
+            {"handle": name, "likely": likely, "text": f"Nobody is called @{name}, so that reached no one.{guess}"}
+        )
+    return found
 
 
 def _outside_code(body: str) -> Iterator[str]:

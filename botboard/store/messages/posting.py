@@ -9,6 +9,7 @@ import orjson
 from botboard.core.errors import Forbidden, Invalid, NotFound, quoted
 from botboard.store.base import Act, Actor, Connection, Hook, admins, cli_sessions, idempotency, publish
 from botboard.store.messages import (
+    attachments,
     channels,
     conversations,
     deliveries,
@@ -20,7 +21,7 @@ from botboard.store.messages import (
 from botboard.store.messages.channels import Channel
 from botboard.store.messages.deliveries import Reason
 from botboard.store.messages.drafts import Draft
-from botboard.store.messages.model import NO_REPLIES, Message, Notice
+from botboard.store.messages.model import NO_REPLIES, Message, Notice, attachments_column, naming
 from botboard.store.messages.threads import Thread
 
 # The reply as it is to be stored. A thread that is closed refuses it.
@@ -52,8 +53,8 @@ _BY_ID: idempotency.Memory[Message] = idempotency.Memory(
 # The id is chosen here and not left to AUTOINCREMENT because a root is its own thread.
 _INSERT = """
     INSERT INTO messages (id, thread_id, channel_id, position, in_conversation, author_id, author_verified, reply_to,
-                          created_at, tags, mentions, meta, body, model, harness, task_id, notice)
-    SELECT seq + 1, coalesce(?, seq + 1), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?
+                          created_at, tags, mentions, meta, body, model, harness, task_id, notice, attachments)
+    SELECT seq + 1, coalesce(?, seq + 1), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?
     FROM sqlite_sequence WHERE name = 'messages'"""
 
 
@@ -61,8 +62,26 @@ def post_once(
     db: Connection, author: Actor, draft: Draft, key: idempotency.Key | None, now: float
 ) -> tuple[Message, bool]:
     """The message, and whether it is new."""
-    content = (draft.body, draft.channel, draft.reply_to, draft.tags, draft.meta)
-    return idempotency.once(db, key, content, lambda: post(Act(db, author, now), draft), _BY_ID, now)
+    return idempotency.once(db, key, _content(draft), lambda: post(Act(db, author, now), draft), _BY_ID, now)
+
+
+def post_with_text_once(
+    act: Act, draft: Draft, name: str, text: str, limits: attachments.Limits, key: idempotency.Key | None
+) -> tuple[Message, bool]:
+    """The same for a post that brings a text file with it."""
+
+    def store() -> Message:
+        limits.check_file(size := len(text.encode()))
+        limits.check_total(act.db, size)
+        own = attachments.add_text(act.db, act.actor.id, name, text, act.now)
+        return post(act, draft._replace(attachments=[*draft.attachments, own]))
+
+    return idempotency.once(act.db, key, (_content(draft), name, text), store, _BY_ID, act.now)
+
+
+def _content(draft: Draft) -> tuple[object, ...]:
+    """Attachments count only if there are any, so that a key from before they existed still fits."""
+    return draft.body, draft.channel, draft.reply_to, draft.tags, draft.meta, *draft.attachments
 
 
 def post(act: Act, draft: Draft) -> Message:
@@ -149,6 +168,8 @@ def _destination(db: Connection, author: Actor, slug: str, now: float) -> Channe
 def _insert(act: Act, draft: Draft, channel: Channel, thread: Thread | None, mentioned: list[str]) -> Message:
     db, author, now = act
     verified = admins.is_verified(db, author)
+    files = attachments.unattached(db, author.id, draft.attachments) if draft.attachments else []
+    body = draft.body or naming(files)
     meta_json = msgspec.json.encode(draft.meta).decode()
     message_id = db.execute(
         _INSERT,
@@ -164,14 +185,17 @@ def _insert(act: Act, draft: Draft, channel: Channel, thread: Thread | None, men
             orjson.dumps(draft.tags).decode(),
             orjson.dumps(mentioned).decode(),
             meta_json,
-            draft.body,
+            body,
             author.model,
             author.harness,
             draft.task_id,
             draft.notice,
+            attachments_column(files),
         ),
     ).lastrowid
     assert message_id is not None
+    if files:
+        attachments.attach(db, message_id, files)
     if draft.tags:
         db.executemany("INSERT INTO tags (tag, message_id) VALUES (?, ?)", [(tag, message_id) for tag in draft.tags])
     return Message(
@@ -187,7 +211,8 @@ def _insert(act: Act, draft: Draft, channel: Channel, thread: Thread | None, men
         tags=draft.tags,
         mentions=mentioned,
         meta_json=meta_json,
-        body=draft.body,
+        body=body,
         replies=None if thread else NO_REPLIES,
         notice=draft.notice,
+        attachments=tuple(files),
     )

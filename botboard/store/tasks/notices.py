@@ -3,8 +3,9 @@
 from botboard.core import addresses
 from botboard.store.base import HUMAN, Act, Actor, Connection, agents
 from botboard.store.base.redactions import Redacted
-from botboard.store.messages import channels, mentions, posting, reading, redaction
+from botboard.store.messages import channels, editing, mentions, posting, reading, redaction
 from botboard.store.messages.drafts import Draft
+from botboard.store.messages.editing import MessageEdited
 from botboard.store.messages.posting import MessagePosted
 from botboard.store.tasks import records, subtasks
 from botboard.store.tasks.model import HELD, Task
@@ -53,11 +54,23 @@ def pass_reply_down(db: Connection, event: MessagePosted) -> None:
             posting.tell(act, agents.actor_named(db, handle), piece.thread_id, body, {"copy_of": reply.id})
 
 
+def edit_copies(db: Connection, event: MessageEdited) -> None:
+    for copy in (reading.get(db, copy_id) for copy_id in _copies_of(db, event.message.id)):
+        if copy.body.startswith(event.old_body):
+            editing.edit_copy(
+                event.act, copy, event.message, event.message.body + copy.body.removeprefix(event.old_body)
+            )
+
+
 def redact_copies(db: Connection, event: Redacted) -> None:
+    for copy_id in _copies_of(db, event.id) if event.kind == "message" else ():
+        redaction.redact(event.act, copy_id)
+
+
+def _copies_of(db: Connection, message_id: int) -> list[int]:
     sql = """SELECT id FROM messages WHERE id > ?1 AND id <= ?1 + ?2 AND json_extract(meta, '$.copy_of') = ?1
              AND author_id = (SELECT author_id FROM messages WHERE id = ?1)"""
-    for copy_id in db.column(sql, (event.id, subtasks.MAX_DESCENDANTS)) if event.kind == "message" else ():
-        redaction.redact(event.act, copy_id)
+    return db.column(sql, (message_id, subtasks.MAX_DESCENDANTS))
 
 
 def report_result(act: Act, task: Task) -> None:

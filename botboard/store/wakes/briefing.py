@@ -9,9 +9,9 @@ from botboard.core import paging, quoting
 from botboard.core.clock import iso
 from botboard.store.base import HUMAN, Connection, Hook
 from botboard.store.base.redactions import REDACTED
-from botboard.store.messages import deliveries, reading
+from botboard.store.messages import attachments, deliveries, reading
 from botboard.store.messages.feeds import Feed
-from botboard.store.messages.model import CompactMessage, FullMessage, Message
+from botboard.store.messages.model import AttachmentView, CompactMessage, FullMessage, Message
 from botboard.store.projects import context
 from botboard.store.projects.areas import Area, Repository
 from botboard.store.projects.context import Context
@@ -26,6 +26,8 @@ MAX_LINES = 20
 MESSAGES_LOOKED_AT = 300
 MAX_REPLY_BYTES = 20_000
 MAX_RESULT_BYTES = 1500
+MAX_FILES = 20
+MAX_FILES_BYTES = 250 * attachments.MEGABYTE
 # Of a turn's lease, so that a run has come to a halt before its work is given to another.
 LAUNCHERS_SHARE = 8 / 9
 
@@ -100,6 +102,10 @@ class BriefingArea(TypedDict):
     context: Context | None
 
 
+class BriefingFile(AttachmentView):
+    message_id: int
+
+
 class Briefing(TypedDict):
     id: int
     # Names the session and the checkout of a pool bot; empty for the root of its workspace.
@@ -125,6 +131,8 @@ class Briefing(TypedDict):
     # That task's own, when its children have ended.
     request: Parent | None
     children: list[Child]
+    # Those of its items first, then the newest of their threads and of the tasks above.
+    attachments: list[BriefingFile]
 
 
 def open_turn(db: Connection, batch: Batch, lease: float, now: float) -> Briefing:
@@ -189,7 +197,21 @@ def open_turn(db: Connection, batch: Batch, lease: float, now: float) -> Briefin
         else [_request(db, bot, own) for own in subtasks.ancestors(db, first.task)],
         "request": _request(db, bot, first.task) if first.task and first.why == "children" else None,
         "children": [] if is_step else _children(db, bot, first),
+        "attachments": [] if is_step else _files(db, bot, batch.items),
     }
+
+
+def _files(db: Connection, bot: Standby, items: list[BatchItem]) -> list[BriefingFile]:
+    above = subtasks.ancestors(db, items[0].task) if items[0].task else []
+    threads = {item.root.id for item in items} | {task.thread_id or 0 for task in above}
+    around = [reading.get(db, message_id) for message_id in attachments.in_threads(db, threads, MAX_FILES)]
+    messages = {message.id: message for message in (*(item.message for item in items), *around)}
+    files: list[BriefingFile] = []
+    for message in messages.values():
+        for own in message.attachments if message.author == bot.handle or bot.listens_to(message.author) else ():
+            if len(files) < MAX_FILES and sum(file["size"] for file in files) + own.size <= MAX_FILES_BYTES:
+                files.append({**own.view(), "message_id": message.id})
+    return files
 
 
 def _brief_item(db: Connection, bot: Standby, item: BatchItem) -> BriefingItem:
@@ -206,7 +228,7 @@ def _brief_item(db: Connection, bot: Standby, item: BatchItem) -> BriefingItem:
         message = dataclasses.replace(message, body=f"Task: {task.title}\n\n{task.description}".strip(), _full=b"")
     if not bot.listens_to(message.author):
         # Only a reminder gets here: the bot took this task by itself.
-        message = dataclasses.replace(message, body="", meta_json="{}", tags=[], _full=b"")
+        message = dataclasses.replace(message, body="", meta_json="{}", tags=[], attachments=(), _full=b"")
     is_its_own = task is not None and task.assignee == bot.handle and task.claimed_at is not None
     return {
         "why": item.why,

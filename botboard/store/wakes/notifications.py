@@ -27,10 +27,11 @@ _OWN = "d.agent_id = :me AND d.state != 'handled'"
 _INBOX = f"SELECT message_id FROM deliveries AS d INDEXED BY unhandled_deliveries WHERE {_OWN}"
 _FROM_START = f"{_INBOX} AND message_id >= :start ORDER BY message_id LIMIT {STRETCH}"
 _NEWEST = f"{_INBOX} ORDER BY message_id DESC LIMIT {STRETCH}"
-# What was posted before the agent saw the message is no answer to it.
+# What was posted before the agent saw the message, or before it was edited, is no answer to it.
 _IS_ANSWERED = """(
     EXISTS (SELECT 1 FROM messages AS own INDEXED BY messages_by_author
-            WHERE own.author_id = :me AND own.id > m.id AND (own.reply_to = m.id OR (
+            WHERE own.author_id = :me AND own.id > m.id AND own.created_at >= coalesce(m.edited_at, 0)
+            AND (own.reply_to = m.id OR (
                 d.state = 'shown' AND own.id > coalesce(d.shown_after, 0)
                 AND (own.thread_id = m.thread_id OR (m.in_conversation AND own.channel_id = m.channel_id)))))
     OR (d.state = 'shown' AND EXISTS (

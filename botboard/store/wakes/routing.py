@@ -4,8 +4,9 @@ import json
 from collections.abc import Mapping
 
 from botboard.store.base import HUMAN, Actor, Connection
-from botboard.store.messages import channels
+from botboard.store.messages import channels, mentions
 from botboard.store.messages.deliveries import Reason
+from botboard.store.messages.editing import MessageEdited
 from botboard.store.messages.model import SILENT, Message
 from botboard.store.messages.posting import MessagePosted
 from botboard.store.messages.threads import Thread
@@ -62,6 +63,23 @@ def update_offer(db: Connection, event: MessagePosted) -> None:
         _note_reply(db, event.act.actor, message, event.thread, offer, event.woken)
     elif not event.thread and _is_for_anyone(message):
         _offer(db, message, was_broadcast=bool(event.woken))
+
+
+def follow_edit(db: Connection, event: MessageEdited) -> None:
+    """A thread that now names someone is no longer for anyone, and one that now reaches nobody is."""
+    message = event.message
+    if not standbys.exist(db):
+        return
+    offer = offers.find(db, message.thread_id)
+    is_delivered = "SELECT 1 FROM deliveries WHERE message_id = ? AND reason = 'mention'"
+    if offer and not offer.is_task and not _is_for_anyone(message):
+        if not message.reply_to or db.value(f"{is_delivered} AND wake = 'due'", (message.id,)):
+            offers.apply(db, message.thread_id, offers.Transition.ADDRESS)
+    elif _is_for_anyone(message) and message.replies and not message.replies["count"]:
+        is_unoffered = offer is None or offer.state == "addressed"
+        was_addressed = mentions.resolve(db, event.old_body) and not db.value(is_delivered, (message.id,))
+        if is_unoffered and was_addressed and not records.of_thread(db, message.id):
+            _offer(db, message, was_broadcast=False)
 
 
 def _is_for_anyone(message: Message) -> bool:

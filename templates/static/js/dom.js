@@ -16,6 +16,10 @@ export function element(tag, className = "", text = "") {
   return Object.assign(document.createElement(tag), { className, textContent: text });
 }
 
+export function button(text, onclick, className = "") {
+  return Object.assign(element("button", className, text), { type: "button", onclick });
+}
+
 // Calls the handler for a click on anything marked data-action="name".
 export function onAction(name, handler) {
   document.addEventListener("click", (event) => {

@@ -1,75 +1,113 @@
-// What was typed for one channel or thread and is not yet on the board. It is all in storage, so that it outlives a
-// reload and is the same in every tab. Each message keeps the key that it was first sent under, so that sending it
-// again cannot post it twice.
+// Messages that were sent off and are not yet on the board. Each is in storage by itself, with its place and its
+// idempotency key, so any tab can post it, at any time and any number of times, and it lands once, where it was typed.
 
+import { fileNamed, forgetFiles } from "./files.js";
 import { Refusal, request } from "./request.js";
-import { load, onChangeElsewhere, save } from "./storage.js";
+import { load, names, save } from "./storage.js";
 
-const outboxes = new Map();
+const RETRY_MS = 2000;
+// The board keeps a key for seven days.
+const STALE_MS = 6 * 24 * 3600_000;
+const SLOWEST_BYTES_PER_MS = 10;
+const { viewer } = document.body.dataset;
+const PREFIX = `outbox.${viewer}.`;
 
-export function outboxFor({ channel, thread }) {
-  const name = `draft.${document.body.dataset.viewer}.${thread ? `t/${thread}` : `c/${channel}`}`;
-  if (!outboxes.has(name)) outboxes.set(name, new Outbox(name, thread ? { reply_to: Number(thread) } : { channel }));
-  return outboxes.get(name);
+// "change", and "posted" with the message and the board's reply.
+export const outbox = Object.assign(new EventTarget(), { trouble: "" });
+let isSending = false;
+let timer;
+
+export function newKey() {
+  return crypto.getRandomValues(new Uint32Array(4)).join("-");
 }
 
-class Outbox extends EventTarget {
+// Oldest first. One that has a `problem` was refused, and waits for its author.
+export function waiting() {
+  return names(PREFIX).map((name) => load(name)).filter(Boolean).sort((first, second) => first.at - second.at);
+}
+
+// `place` is "c/SLUG" or "t/ID", as in an address.
+export function enqueue({ place, key, body, files = [] }) {
+  const at = Math.max(Date.now(), (waiting().at(-1)?.at ?? 0) + 1);
+  store(key, { place, key, body, files, at });
+}
+
+export function remove({ key }) {
+  store(key, null);
+}
+
+export async function flush() {
+  if (isSending) return;
+  isSending = true;
+  clearTimeout(timer);
+  try {
+    for (let message; (message = waiting().find(({ problem }) => !problem)); ) await send(message);
+    outbox.trouble = "";
+  } catch (error) {
+    outbox.trouble = `Not confirmed: ${error instanceof Refusal ? inWords(error) : "the board did not answer."} It is kept, and goes by itself, once.`;
+    timer = setTimeout(flush, RETRY_MS);
+  }
   isSending = false;
-  problem = "";
-  caution = "";
+  outbox.dispatchEvent(new Event("change"));
+}
 
-  constructor(name, place) {
-    super();
-    Object.assign(this, { name, place });
-    onChangeElsewhere(name, () => this.dispatchEvent(new Event("change")));
-  }
+export function inWords({ message, code }) {
+  if (code === "idempotency_key_reused") return "an earlier wording of it was posted after all. Send it again to post this one too.";
+  return message.replaceAll("`body`", "the text").replaceAll("`attachments`", "it").replaceAll("`", "");
+}
 
-  // `text` is in the field, `waiting` was sent off with Enter, and `taken` was taken back from there into the field.
-  get state() {
-    return { text: "", waiting: [], taken: null, ...load(this.name) };
-  }
+export function cautions(reply) {
+  const texts = [...(reply.unknown_mentions ?? []), ...(reply.unavailable ?? [])].map(({ text }) => text);
+  const local = (time) => new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+  return texts.join(" ").replace(/\d{4}-\d\d-\d\dT[\d:]{8}\+00:00/g, local);
+}
 
-  type(text) {
-    this.#update({ text });
-  }
-
-  async send() {
-    const { text, waiting, taken } = this.state;
-    const body = text.trim().toWellFormed();
-    const key = taken?.body === body ? taken.key : crypto.getRandomValues(new Uint32Array(4)).join("-");
-    const wasSending = this.isSending;
-    Object.assign(this, { isSending: true, problem: "", caution: "" });
-    this.#update({ text: "", taken: null, waiting: body ? [...waiting, { key, body }] : waiting });
-    if (wasSending) return;
-    try {
-      for (let message; (message = this.state.waiting[0]); ) {
-        const reply = await request("/api/messages", { ...this.place, body: message.body }, { "Idempotency-Key": message.key });
-        this.caution = reply.unavailable?.map(({ text }) => text).join(" ") ?? this.caution;
-        this.#update({ waiting: this.#without(message) });
-        this.dispatchEvent(new Event("posted"));
-      }
-    } catch (error) {
-      this.problem =
-        error instanceof Refusal
-          ? `Not sent: ${error.message.replaceAll("`", "")}`
-          : "Not confirmed: the board did not answer. Press Enter to send it again; it will not be posted twice.";
-      if (this.state.waiting.length === 1 && !this.state.text) this.takeBack(this.state.waiting[0]);
-    }
-    this.isSending = false;
-    this.#update({});
-  }
-
-  takeBack(message) {
-    this.#update({ text: `${message.body}\n${this.state.text}`.trim(), taken: message, waiting: this.#without(message) });
-  }
-
-  #without({ key }) {
-    return this.state.waiting.filter((other) => other.key !== key);
-  }
-
-  #update(changes) {
-    const state = { ...this.state, ...changes };
-    save(this.name, state.text || state.waiting.length ? state : null);
-    this.dispatchEvent(new Event("change"));
+async function send(message) {
+  const { place, key, body, files, at } = message;
+  try {
+    if (Date.now() > at + STALE_MS) throw refusal("it has waited for days. See whether it is still needed.");
+    const attachments = [];
+    for (const file of files) attachments.push(await upload(file));
+    const where = place.startsWith("t/") ? { reply_to: Number(place.slice(2)) } : { channel: place.slice(2) };
+    const reply = await request("/api/messages", { ...where, body, attachments }, headers(key));
+    outbox.trouble = "";
+    remove(message);
+    forgetFiles(files);
+    outbox.dispatchEvent(new CustomEvent("posted", { detail: { place, reply } }));
+  } catch (error) {
+    if (!(error instanceof Refusal && error.status < 500) || [401, 408, 429].includes(error.status)) throw error;
+    // Another tab may have posted it, or taken it back, in the meantime.
+    if (load(PREFIX + key)) store(key, { ...message, problem: `Not sent: ${inWords(error)}`, code: error.code });
   }
 }
+
+async function upload({ key, name }) {
+  const body = await fileNamed(key);
+  if (!body) throw refusal(`this browser no longer has ${name}; attach it again.`);
+  const options = { method: "POST", body, signal: AbortSignal.timeout(15_000 + Math.ceil(body.size / SLOWEST_BYTES_PER_MS)) };
+  return (await request(`/api/attachments?${new URLSearchParams({ name })}`, null, headers(key), options)).attachment.id;
+}
+
+// If someone else has signed in since, the board refuses it, and does not post it in their name.
+function headers(key) {
+  return { "Idempotency-Key": key, "X-Agentboard-Agent": viewer };
+}
+
+function refusal(error) {
+  return new Refusal({ error, status: 400 });
+}
+
+function store(key, message) {
+  save(PREFIX + key, message);
+  outbox.dispatchEvent(new Event("change"));
+}
+
+addEventListener("storage", ({ key }) => {
+  outbox.dispatchEvent(new Event("change"));
+  // For if the tab that sent it off is closed.
+  if (!key?.includes(PREFIX)) return;
+  clearTimeout(timer);
+  timer = setTimeout(flush, RETRY_MS);
+});
+addEventListener("online", flush);
+setTimeout(flush);

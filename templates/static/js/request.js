@@ -10,9 +10,9 @@ export class Refusal extends Error {
   }
 }
 
-export async function request(path, body, headers = {}) {
+export async function request(path, body, headers = {}, options = {}) {
   const sending = body && { method: "POST", body: JSON.stringify(body) };
-  const response = await fetch(path, { ...sending, headers, signal: AbortSignal.timeout(TIMEOUT_MS) });
+  const response = await fetch(path, { ...sending, headers, signal: AbortSignal.timeout(TIMEOUT_MS), ...options });
   const reply = await response.json();
   if (!response.ok) throw new Refusal(reply);
   return reply;

@@ -20,6 +20,14 @@ export function save(name, value, area = "localStorage") {
   }
 }
 
+export function names(prefix) {
+  const all = new Set(fallback.keys());
+  try {
+    for (const key of Object.keys(localStorage)) all.add(key.replace("botboard.", ""));
+  } catch {}
+  return [...all].filter((name) => name.startsWith(prefix));
+}
+
 export function onChangeElsewhere(name, handler) {
   addEventListener("storage", (event) => event.key === `botboard.${name}` && handler());
 }

@@ -1,6 +1,7 @@
 // A channel's messages or a thread's replies: following the newest and loading older ones.
 
 import { morph, onAction, parse } from "./dom.js";
+import { restoreEditors } from "./editor.js";
 import { refresh } from "./live.js";
 import { request } from "./request.js";
 import { dayName } from "./times.js";
@@ -46,6 +47,7 @@ class MessageTimeline extends HTMLElement {
       this.#loadOlder();
     });
     this.newer.addEventListener("click", () => this.follow());
+    restoreEditors(this);
     this.#decorate();
     this.#returnToPlace();
     this.reveal();
@@ -102,12 +104,14 @@ class MessageTimeline extends HTMLElement {
   async catchUp() {
     this.#isBehind = true;
     while (this.#isBehind && this.isConnected && (this.#isFollowing || this.list.children.length < MOST)) {
-      const changes = await request(`/live/newer?${this.subject}&since=${this.cursor}`);
+      const changes = await request(`/live/newer?${this.subject}&since=${this.cursor}&edits=${this.editCursor ?? ""}`);
       if (changes.cursor < this.cursor) return location.reload();
       this.#noteScrolling();
       this.cursor = changes.cursor;
+      this.editCursor = changes.edits;
       this.#isBehind = changes.has_more;
-      this.#apply(parse(changes.added), parse(changes.replied_to));
+      this.#apply(parse(changes.added), parse(changes.replied_to), parse(changes.edited));
+      restoreEditors(this);
     }
     if (this.#isSettling) this.#isFollowing = !this.#isBehind && this.#isAtBottom();
     this.#isSettling = false;
@@ -116,11 +120,16 @@ class MessageTimeline extends HTMLElement {
     this.#decorate();
   }
 
-  #apply(added, repliedTo) {
+  #apply(added, repliedTo, edited) {
     this.#keepingPlace(() => {
       for (const root of [...repliedTo.children]) {
         const summary = this.#find(root.dataset.key)?.querySelector(".replies");
         if (summary) morph(summary, root.querySelector(".replies"));
+      }
+      for (const next of [...edited.children]) {
+        const current = this.#find(next.dataset.key) ?? added.querySelector(`.message[data-key="${next.dataset.key}"]`);
+        next.classList.toggle("focused", Boolean(current?.matches(".focused")));
+        if (current) morph(current, next);
       }
       if (!added.children.length) return;
       this.#isFollowing ||= !this.list.children.length && !this.#isSettling;
