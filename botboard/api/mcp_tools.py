@@ -339,6 +339,8 @@ class Tasks(Arguments, kw_only=True):
     status: Status | None = None
     owner: str = ""
     repo: str = ""
+    q: Annotated[str, about("Words in the title.")] = ""
+    channel: str = ""
 
 
 @tool("tasks", "List tasks, most urgent first, or show one.", is_read_only=True)
@@ -348,8 +350,10 @@ async def list_tasks(call: Call, given: Tasks) -> str:
         task = results.record(reply["task"], *_IN_LISTS, "claim_expires_at", "pr_url", "issue_url")
         notes = [results.record(event, "actor_id", "kind", "body") for event in reply["events"] if event["body"]]
         latest = [results.fitted(note, _room(call) // 12) for note in notes[-5:]]
-        return "\n".join([task, *latest, quoting.lines(reply["task"]["description"])])
-    page = await _through(tasks.list_tasks, call, status=given.status, owner=given.owner, repo=given.repo, limit=LISTED)
+        wait = [results.record(reply["wait"], "text", "advice")] if reply["wait"] else []
+        return "\n".join([task, *wait, *latest, quoting.lines(reply["task"]["description"])])
+    filters = {name: getattr(given, name) for name in ("status", "owner", "repo", "q", "channel")}
+    page = await _through(tasks.list_tasks, call, **filters, limit=LISTED)
     return results.records(page["tasks"], _IN_LISTS, page["has_more"], _room(call))
 
 

@@ -7,7 +7,6 @@ from msgspec import UNSET, UnsetType
 
 from botboard.api.acting import act
 from botboard.api.routing import Call, Json, Routes, Who
-from botboard.core.errors import Invalid
 from botboard.store.base import Act, Connection, names
 from botboard.store.projects import archiving, areas, setup
 from botboard.store.projects.delivery_settings import LONGEST_CHECK_SECONDS, MOST_ROUNDS, MergeMethod, Mode, Review
@@ -132,7 +131,7 @@ class Changes(InArea, kw_only=True):
     refuses_null: ClassVar[bool] = True
     name: Name | None = None
     purpose: Prose | None = None
-    archived: Annotated[bool, about("True archives it, for good.")] | None = None
+    archived: Annotated[bool, about("True archives it, and false opens it again.")] | None = None
     archive_confirm: Annotated[bool, about("Without it, archiving only names the tasks that are held.")] = False
 
 
@@ -172,7 +171,7 @@ class GroupChanges(Changes, kw_only=True):
 @route(
     f"PATCH {PROJECT} as edit",
     Who.MANAGER,
-    "Change or archive a project.",
+    "Change, archive or unarchive a project.",
     {"project": FullProject},
     administrative=True,
 )
@@ -185,7 +184,7 @@ async def edit(call: Call, changes: ProjectChanges) -> Json:
 @route(
     f"PATCH {GROUP} as edit_group_in_group",
     Who.MANAGER,
-    "Change or archive a group.",
+    "Change, archive or unarchive a group.",
     {"group": FullGroup},
     administrative=True,
 )
@@ -194,9 +193,9 @@ async def edit_group(call: Call, changes: GroupChanges) -> Json:
 
 
 def _change(a: Act, changes: Changes, admin_project: str) -> Json:
-    area = setup.edit(a, areas.managed(a.db, a.actor, changes.project, changes.group), _given(changes))
     if changes.archived is False:
-        raise Invalid("`archived` can only be true; leave it out.")
+        archiving.unarchive(a, changes.project, changes.group)
+    area = setup.edit(a, areas.managed(a.db, a.actor, changes.project, changes.group), _given(changes))
     return projects.full(
         a.db, a.actor, archiving.archive(a, area, changes.archive_confirm, admin_project) if changes.archived else area
     )

@@ -1,6 +1,6 @@
 """Creating, describing and reading tasks. `ownership` has the verbs that change who has one."""
 
-from typing import Annotated, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import orjson
 
@@ -11,7 +11,8 @@ from botboard.api.listing import MORE, ListInput
 from botboard.api.routing import Call, Json, Routes, Who
 from botboard.core import paging
 from botboard.store.base import Act, Connection
-from botboard.store.tasks import details, documents, listing, records
+from botboard.store.projects import work
+from botboard.store.tasks import details, documents, listing, moving, records
 from botboard.store.tasks.model import Status, TaskJson
 from botboard.store.tasks.records import Changed
 from botboard.store.views.waits.model import WaitJson
@@ -84,17 +85,19 @@ class TaskQuery(ListInput, kw_only=True):
     run: Annotated[str, about("A workboard run's id.")] = ""
     parent: str = ""
     thread: Annotated[Id, about("The root of its thread.")] | None = None
+    q: Annotated[str, about("Words that its title has, or its id.", max_length=listing.MAX_QUERY)] = ""
+    channel: Annotated[str, about("A project's includes its groups, and the tasks of its repositories.")] = ""
 
 
 @route("GET /api/tasks as list_tasks", Who.READ, "Tasks, most urgent first.", {"tasks": list[TaskJson]} | MORE)
 async def list_tasks(call: Call, query: TaskQuery) -> Json:
-    filters = listing.Filters(
-        query.status, query.owner, query.repo, query.label, query.run, query.parent, query.thread
-    ).tidy()
-    now = call.board.clock.now()
-    return await query.page(
-        call, "tasks", filters, listing.START, lambda db, after: listing.tasks(db, after, filters, now)
-    )
+    filters = listing.Filters(*(getattr(query, name) for name in listing.Filters._fields)).tidy()
+    db, now = call.board.db, call.board.clock.now()
+
+    def source(db: Connection, after: tuple[Any, ...]) -> paging.Listed:
+        return listing.tasks(db, after, filters, now, work.scope(db, filters.channel))
+
+    return await (db.search if filters.q else db.read)(query.reader(call, "tasks", filters, listing.START, source))
 
 
 class HistoryQuery(ListInput, kw_only=True):
@@ -138,6 +141,21 @@ class Edit(Details, kw_only=True):
 @route("POST /api/tasks/{id}/edit as edit", Who.TOKEN, "Change a task's details.", CHANGED, idempotent=True)
 async def edit(call: Call, given: Edit) -> Json:
     return await act(call, given, lambda a: changed(a, details.edit(a, given.id, given.revision, given.details())))
+
+
+class Move(OnTask, kw_only=True):
+    channel: Annotated[str, about("One that exists; empty for none.", examples=["help"])]
+
+
+@route(
+    "POST /api/tasks/{id}/move as move",
+    Who.TOKEN,
+    "Move an open task to another channel, where it gets a new thread.",
+    CHANGED,
+    idempotent=True,
+)
+async def move(call: Call, given: Move) -> Json:
+    return await act(call, given, lambda a: changed(a, moving.move(a, given.id, given.revision, given.channel)))
 
 
 class Link(OnTask, kw_only=True):

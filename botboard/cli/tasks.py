@@ -57,8 +57,11 @@ def add_verbs(verbs: Any) -> None:
         add("--model")
         add("--effort")
     add = verb("list", "list tasks", _list, on_task=False)
+    add("q", nargs="?", metavar="WORDS", help="that the title has")
+    add("--channel", "-c", help="a project's includes its groups")
     for name in ("--status", "--owner", "--parent"):
         add(name)
+    verb("move", "move an open task to another project or channel", _move)("channel", metavar="CHANNEL")
     verb("show", "print a task with its change and its pieces", _show)
     verb("plan", "split a task into pieces, all or none", _plan)(
         "file", metavar="FILE", help="a JSON list; - is standard input"
@@ -177,7 +180,12 @@ def _cancel(board: Board, options: argparse.Namespace) -> Json:
 
 
 def _list(board: Board, options: argparse.Namespace) -> Json:
-    return board.request("GET", "/api/tasks", {name: getattr(options, name) for name in ("status", "owner", "parent")})
+    filters = ("status", "owner", "parent", "q", "channel")
+    return board.request("GET", "/api/tasks", {name: getattr(options, name) for name in filters})
+
+
+def _move(board: Board, options: argparse.Namespace) -> Json:
+    return _post(board, _find(board, options.task)["id"], "move", channel=options.channel)
 
 
 def _show(board: Board, options: argparse.Namespace) -> Json:
@@ -193,7 +201,9 @@ def _table(tasks: list[Json]) -> str:
 
 def _in_words(reply: Json, verb: str) -> str:
     if "tasks" in reply:
-        return _table(reply["tasks"]) + ("\nand more; narrow it with --status or --owner" if reply["has_more"] else "")
+        return _table(reply["tasks"]) + (
+            "\nand more; narrow it with words, --channel, --status or --owner" if reply["has_more"] else ""
+        )
     task, change = reply["task"], reply["task"]["change"] or {}
     if verb == "done" and task["status"] == "review":
         return f"{task['id']} is done when your turn ends, or if it has changed the code, once that is merged"
@@ -205,6 +215,12 @@ def _in_words(reply: Json, verb: str) -> str:
         lines[0] += f"; its change is {change['stage']}" + (
             f" as {change['merged_commit']}" if change["merged_commit"] else ""
         )
+    if verb == "create" and not task["channel"]:
+        lines.append(
+            f"It is in no channel, so no bot is offered it; `botboard task move {task['id']} CHANNEL` mends that."
+        )
+    if wait := reply.get("wait"):
+        lines.append(f"{wait['text']} {wait['advice']}".strip())
     if reply.get("children"):
         lines.append(f"made {', '.join(reply['children'])}")
     if "pieces" in reply:

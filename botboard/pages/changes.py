@@ -8,7 +8,7 @@ from aiohttp import web
 
 from botboard.core import git_urls
 from botboard.core.errors import Conflict, Invalid, Refusal, TokenRequired, quoted
-from botboard.pages import projects, tasks
+from botboard.pages import edits, projects, tasks
 from botboard.pages.visits import Pages, Refused, Visit, see_other
 from botboard.store.base import Act
 from botboard.store.delivery import reviews, steps
@@ -62,7 +62,7 @@ async def review(visit: Visit, form: Remark) -> web.Response:
     return see_other(f"/tasks/{quote(form.id)}" + (f"#L{place[0]}:{place[1]}" if form.verb == "comment" else ""))
 
 
-class Settings(Input, kw_only=True):
+class Settings(edits.Editing, kw_only=True):
     project: str
     mode: Mode
     review: Review
@@ -82,27 +82,33 @@ class Settings(Input, kw_only=True):
 
 @page("POST /projects/{project}/delivery")
 async def configure(visit: Visit, form: Settings) -> web.Response:
+    touched: set[str] = set()
+
     def run(act: Act) -> Area:
         if form.max_rounds.strip() not in map(str, range(MOST_ROUNDS + 1)):
             raise Invalid(f"`max_rounds` must be a number from 0 to {MOST_ROUNDS}, not {quoted(form.max_rounds)}.")
         area = areas.managed(act.db, act.actor, form.project)
-        plain = ("mode", "review", "base", "setup", "check", "wait_for_ci", "auto_merge", "merge_method")
-        delivery = {name: getattr(form, name) for name in plain} | {"max_rounds": int(form.max_rounds)}
-        if form.kind:
+        current = projects.delivery_fields(area.project, with_forge=form.kind is not None)
+        touched.update(edits.touched(form, current))
+        given = {name: int(form.max_rounds) if name == "max_rounds" else getattr(form, name) for name in touched}
+        delivery = {name: value for name, value in given.items() if name in projects.DELIVERY_FIELDS}
+        if not touched.isdisjoint(projects.FORGE_FIELDS):
             earlier = area.project.delivery["forge"]
-            forge = {name: getattr(form, name) for name in ("kind", "url", "secret", "webhook_secret")}
+            forge = {name: given.get(name, current[name] or "") for name in projects.FORGE_FIELDS}
             forge["board_url"] = (earlier and earlier["board_url"]) or address.board_url(visit.request)
-            delivery["forge"] = None if form.kind == "none" else forge
+            delivery["forge"] = None if forge["kind"] == "none" else forge
         return setup.edit(act, area, {"delivery": delivery})
 
     done = await visit.attempt("delivery", form, run)
-    if not isinstance(done, Refused) and form.kind not in (None, "none") and (urls := done.project.urls):
+    if not isinstance(done, Refused) and form.kind and done.project.delivery["forge"] and (urls := done.project.urls):
         repo, base = git_urls.full_name(urls[0]), done.project.delivery["base"]
         if problems := await visit.request.app[WATCHER].problems(done.project.slug, repo, base):
             warning = Conflict(
                 f"That is saved, and the forge cannot be used yet. {' '.join(problems).replace('`', '')}"
             )
-            done = Refused("delivery", msgspec.structs.asdict(form), warning)
+            # What was just written is what the form now starts from.
+            was = [mark for mark in form.was if mark.partition(":")[0] not in touched]
+            done = Refused("delivery", msgspec.structs.asdict(form) | {"was": was}, warning)
     if isinstance(done, Refused):
         return await projects.show(visit, projects.AreaQuery(project=form.project), done)
     return see_other(f"{done.path}#delivery")

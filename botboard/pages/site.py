@@ -36,6 +36,9 @@ from botboard.pages import (
     search,
     sign_ins,
     submissions,
+    task_board,
+    task_editor,
+    task_fields,
     tasks,
     turns,
     unread,
@@ -47,6 +50,7 @@ from botboard.web.replies import error_reply
 
 FEATURES = (
     *(channels, messages, conversations, agents, search, tasks, changes, documents, findings, quota, reservations),
+    *(task_board, task_editor, task_fields),
     *(home, unread, attention, brakes, usage, digest, moderation),
     *(projects, context, turns, fleet, routine_editor, routines, onboard, sign_ins, live),
 )

@@ -1,4 +1,4 @@
-"""The task board, and each task's page."""
+"""A task's page, and what a person does to the task there."""
 
 import re
 from typing import Annotated, Any, Literal
@@ -6,103 +6,38 @@ from typing import Annotated, Any, Literal
 from aiohttp import web
 
 from botboard.core import delivery, paging
-from botboard.core.errors import Invalid, Refusal, TokenRequired, quoted
-from botboard.pages import dependency_graph
+from botboard.core.errors import Refusal, TokenRequired
+from botboard.pages import dependency_graph, task_fields
 from botboard.pages.visits import Pages, Visit, see_other
-from botboard.store.base import Act, Actor, Connection, agents
+from botboard.store.base import Act, Actor, Connection, admins, agents
+from botboard.store.delivery.changes import MOVING, delivering_project
 from botboard.store.delivery.changes import find as find_change
 from botboard.store.messages import channels, reading, timelines
 from botboard.store.projects import areas
-from botboard.store.tasks import dependencies, details, documents, findings, lifecycle, listing, mail, records, subtasks
-from botboard.store.tasks.model import STATUSES, Status, Task
-from botboard.store.tasks.records import Changed
+from botboard.store.tasks import (
+    dependencies,
+    documents,
+    findings,
+    lifecycle,
+    listing,
+    mail,
+    moving,
+    records,
+    rights,
+    subtasks,
+)
+from botboard.store.tasks.model import Task
 from botboard.store.tasks.workboard import states
-from botboard.store.views import changes, pull_requests, thread_runs, turns, usage
+from botboard.store.views import changes, pull_requests, task_places, thread_runs, turns, usage
+from botboard.store.views.waits.reasons import Waits
 from botboard.web.inputs import Id, Input, about
 
 page = Pages()
 
-PER_COLUMN = 30
-IN_ONE_STATUS = 300
 EVENTS_SHOWN = 100
 RELATED_SHOWN = 20
 PIECES_SHOWN = 200
 CHECKS_SHOWN = 12
-
-
-class BoardQuery(Input, kw_only=True):
-    status: Status | None = None
-    owner: str = ""
-    repo: str = ""
-    label: str = ""
-    run: str = ""
-
-
-class NewTask(Input, kw_only=True):
-    title: str = ""
-    description: str = ""
-    priority: str = "3"
-    repo: str = ""
-    labels: str = ""
-    depends_on: str = ""
-    channel: str = ""
-    model: str = ""
-    effort: str = ""
-    to: str = ""
-
-
-@page("GET /tasks")
-async def board(
-    visit: Visit, query: BoardQuery, form: NewTask | None = None, refusal: Refusal | None = None
-) -> web.Response:
-    filters = listing.Filters(query.status, query.owner, query.repo, query.label, query.run).tidy()
-    limit = IN_ONE_STATUS if query.status else PER_COLUMN
-
-    def read(db: Connection) -> dict[Status, Any]:
-        statuses = [query.status] if query.status else STATUSES
-        return {status: listing.column(db, filters._replace(status=status), limit + 1) for status in statuses}
-
-    return await visit.page(
-        "tasks/board.html",
-        refusal,
-        columns=await visit.board.db.search(read),
-        limit=limit,
-        filters=filters,
-        form=form or NewTask(),
-        now=visit.board.clock.now(),
-        handles=await _handles(visit),
-    )
-
-
-@page("POST /tasks")
-async def create(visit: Visit, form: NewTask) -> web.Response:
-    def create_and_assign(act: Act) -> Changed:
-        priority = form.priority.strip()
-        if not (
-            priority.isascii() and priority.isdigit() and len(priority) < 8 and int(priority) <= details.MAX_PRIORITY
-        ):
-            raise Invalid(
-                f"`priority` must be a whole number from 0 to {details.MAX_PRIORITY}, not {quoted(priority)}."
-            )
-        given = {
-            "title": form.title,
-            "description": form.description.replace("\r\n", "\n"),
-            "priority": int(priority),
-            "repo": form.repo,
-            "model": form.model,
-            "effort": form.effort,
-            "labels": form.labels.split(","),
-            "depends_on": form.depends_on.replace(",", " ").split(),
-        }
-        created = details.create(act, None, form.channel, given)
-        return lifecycle.assign(act, created.task.id, None, form.to) if form.to.strip() else created
-
-    try:
-        return see_other(f"/tasks/{(await visit.act(create_and_assign)).task.id}")
-    except TokenRequired:
-        raise
-    except Refusal as refusal:
-        return await board(visit, BoardQuery(), form, refusal)
 
 
 class TaskPath(Input, kw_only=True):
@@ -122,7 +57,9 @@ async def show(
         "typed_comment": typed_comment,
         "at": place_in_diff(path.at),
     }
-    return await visit.page("tasks/show.html", refusal, **parts, handles=await _handles(visit), here="/tasks")
+    return await visit.page(
+        "tasks/show.html", refusal, **parts, handles=await task_fields.handles(visit), here="/tasks"
+    )
 
 
 def place_in_diff(typed: str) -> tuple[int, int]:
@@ -131,9 +68,10 @@ def place_in_diff(typed: str) -> tuple[int, int]:
 
 
 class Action(TaskPath, kw_only=True):
-    verb: Literal["assign", "cancel", "release", "reopen"]
+    verb: Literal["assign", "cancel", "move", "release", "reopen"]
     revision: Annotated[Id, about("The one that the person was looking at.")]
     to: str = ""
+    channel: str = ""
     body: str = ""
     children: bool = False
 
@@ -145,6 +83,8 @@ async def change(visit: Visit, form: Action) -> web.Response:
             lifecycle.assign(act, form.id, form.revision, form.to)
         elif form.verb == "cancel":
             lifecycle.cancel(act, form.id, form.revision, form.body, form.children)
+        elif form.verb == "move":
+            moving.move(act, form.id, form.revision, form.channel)
         elif form.verb == "reopen":
             lifecycle.reopen(act, form.id, form.revision, form.body)
         else:
@@ -159,20 +99,18 @@ async def change(visit: Visit, form: Action) -> web.Response:
         return await show(visit, form, refusal, form.to)
 
 
-async def _handles(visit: Visit) -> list[str]:
-    if visit.viewer is None:
-        return []
-    listed = await visit.board.db.read(agents.last_seen_first, 200, visit.board.presence.last_seen())
-    return [agent["handle"] for agent in listed]
-
-
 def _everything_about(db: Connection, task_id: str, viewer: Actor | None, seen: agents.LastSeen) -> dict[str, Any]:
     task = records.get(db, task_id)
     pieces = subtasks.descendants(db, task)
     root = reading.get(db, task.thread_id or 0)
     events = paging.first(listing.events(db, (0,), task.id, newest_first=True), EVENTS_SHOWN)
+    may = rights.of(Act(db, viewer, seen.now), task) if viewer else set()
     return {
         "task": task,
+        "may": may,
+        "area": areas.of_channel(db, task.channel or ""),
+        "places": task_places.listed(db) if "move" in may else [],
+        "waits": Waits(db, seen).of_tasks([task, *(piece for _, piece in pieces[:PIECES_SHOWN])]),
         "parent": subtasks.parent_of(db, task),
         "pieces": [
             (depth, piece, usage.of_task(db, piece.id), _rounds(db, piece)) for depth, piece in pieces[:PIECES_SHOWN]
@@ -214,11 +152,14 @@ def _rounds(db: Connection, task: Task) -> int:
 
 def _change(db: Connection, task: Task, viewer: Actor | None) -> dict[str, Any]:
     head, files = changes.diff(db, task.id)
-    area = areas.of_channel(db, task.channel or "")
+    change, project = find_change(db, task.id), delivering_project(db, task)
+    is_moving = change is not None and change.stage in MOVING
+    is_author = viewer is not None and change is not None and viewer.handle in change.authors
     return {
         "change": changes.get(db, task.id, delivery.MAX_LOG_BYTES),
         "diff_head": head,
         "files": files,
         "comments": changes.line_comments(db, task.id, head, viewer.handle if viewer else ""),
-        "can_review": bool(area and area.project.delivers and areas.can_manage(db, viewer, area.project)),
+        "can_review": bool(project and is_moving and not is_author and areas.can_manage(db, viewer, project)),
+        "can_retry": bool(is_moving and viewer and admins.is_verified(db, viewer)),
     }

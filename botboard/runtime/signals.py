@@ -10,7 +10,7 @@ from botboard.store.delivery.pull_requests import PullRequestUpdated
 from botboard.store.fleet.boxes import OrdersChanged
 from botboard.store.fleet.secrets import SecretsChanged
 from botboard.store.messages import feeds
-from botboard.store.messages.channels import ChannelArchived, ChannelChanged
+from botboard.store.messages.channels import ChannelArchived, ChannelChanged, ChannelUnarchived
 from botboard.store.messages.deliveries import DeliveriesChanged
 from botboard.store.messages.editing import MentionsAdded
 from botboard.store.messages.posting import MessagePosted
@@ -100,6 +100,8 @@ def _topics(event: object) -> list[str]:
             return [WAKES]
         case ProjectChanged() | ChannelChanged() | ChannelArchived():
             return [PROJECTS]
+        case ChannelUnarchived():
+            return [PROJECTS, TASKS, READY, WAKES, PULL_REQUESTS]
         case RoutineChanged() | RunnersChanged():
             return [ROUTINES, WAKES]
         case AskClosed():

@@ -7,7 +7,7 @@ from botboard.store.delivery import pull_requests, reviews, steps, submitting
 from botboard.store.fleet import desired_states, removals, reported_bots
 from botboard.store.messages import channels, editing, posting
 from botboard.store.messages.search import index
-from botboard.store.projects import areas, pools, seeding, setup
+from botboard.store.projects import archiving, areas, pools, seeding, setup
 from botboard.store.routines import jobs, runners
 from botboard.store.tasks import (
     asks,
@@ -76,6 +76,8 @@ SUBSCRIBERS = dict(
         on(setup.DeliveryConfigured, steps.follow_settings, submitting.resume, pull_requests.follow_settings),
         on(launchers.StandbyStarted, removals.take_back, desired_states.confirm_by_start, desired_states.join_pool),
         on(channels.ChannelArchived, records.unqueue_archived),
+        on(channels.ChannelUnarchived, records.queue_unarchived),
+        on(archiving.Unarchived, submitting.resume),
         on(admins.AdminRevoked, setup.pass_to_heir),
         on(admins.TokenRevoked, launchers.shut_out),
         on(

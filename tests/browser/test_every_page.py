@@ -110,7 +110,7 @@ def populate(server):
     text = quote(MARKUP, safe="")
     plain = f"/unread / /c/{'c' * 64} /t/{root} /c/{private} /a/{LONG_HANDLE} /agents /channels /onboard"
     tasks = "/tasks /tasks/b /tasks/w /tasks?label=X&repo=X /tasks/X /findings?q=script /findings/1 /quota"
-    tasks += f" /reservations /t/{root}/recipients"
+    tasks += f" /reservations /t/{root}/recipients /tasks/b/edit /tasks?status=open&q=X&channel=X&new=1"
     echoing = f"/search?q=X /search?tag={quote(MARKUP[:64])}&channel=X /agents?q=X /channels?topic=X /signin?next=/X"
     paths = f"{plain} /account /api/docs {tasks} {echoing} /c/X /a/X /t/X /X".split()
     return author, [path.replace("X", text) for path in paths]

@@ -1,5 +1,6 @@
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.browser.parts import bodies, composer, mark_document
@@ -64,8 +65,53 @@ def test_a_person_creates_assigns_and_cancels_and_only_an_admin_releases(server,
     page.get_by_role("button", name="Release the claim").click()
     page.get_by_text("Cancel…").click()
     page.get_by_role("button", name="Cancel this task").click()
-    expect(page.locator(".history b")).to_have_text(["update", "release", "claim", "assign", "update", "create"])
+    expect(page.locator(".history b")).to_have_text(
+        ["Updated", "Released", "Claimed", "Assigned", "Updated", "Created"]
+    )
     expect(page.locator(".standing")).to_contain_text("cancelled")
+
+
+@pytest.mark.slow
+def test_with_a_thumb_a_task_is_found_edited_from_lists_moved_and_talked_about(phone, ada):
+    phone.expect_network_errors()
+    for number in range(12):
+        post(ada, "tasks", id=f"t{number}", title=f"Chore {number}")
+    post(ada, "tasks", id="keel", title="Lay the **keel**", priority=9)
+    post(ada, "tasks", id="ship", title="Build the ship")
+    post(ada, "tasks/t0/claim")
+    page = phone.sign_up(then="/tasks")
+    expect(cards(page, "open").locator("visible=true")).to_have_count(5)
+    page.get_by_role("link", name="All 13").tap()
+    expect(cards(page, "open").locator("visible=true")).to_have_count(13)
+    page.get_by_label("Search tasks").fill("chore 7")
+    page.keyboard.press("Enter")
+    expect(page.locator(".task-card")).to_have_text([re.compile("Chore 7.*offered to no bot", re.DOTALL)])
+    page.locator(".task-card").tap()
+    page.get_by_label("Project to move it to").select_option("help")
+    page.get_by_role("button", name="Move", exact=True).tap()
+    expect(page.locator("#mend")).to_contain_text("No bot stands by")
+
+    page.get_by_role("link", name="Edit", exact=True).tap()
+    for label, typed, title in (
+        ("Waits for", "KEEL", "Lay the keel"),
+        ("Waits for", "e 3", "Chore 3"),
+        ("A piece of", "sh", "ship"),
+    ):
+        page.get_by_role("combobox", name=label).fill(typed)
+        page.get_by_role("option", name=title).tap()
+    page.reload()
+    expect(page.locator(".chosen bdi")).to_have_text(["Lay the keel", "Chore 3", "Build the ship"])
+    page.get_by_role("button", name="Remove Chore 3").tap()
+    page.get_by_label("Title").fill("Mine")
+    post(ada, "tasks/t7/edit", title="Theirs", priority=1)
+    page.get_by_role("button", name="Save the task").tap()
+    expect(page.locator(".theirs")).to_contain_text("Theirs")
+    page.get_by_role("button", name="Save the task").tap()
+    expect(page.locator(".task-title")).to_have_text("Mine")
+    task = ada.request("GET", "/api/tasks/t7")["task"]
+    assert (task["depends_on"], task["parent"], task["priority"], task["channel"]) == (["keel"], "ship", 1, "help")
+    page.get_by_role("link", name="Thread").tap()
+    expect(composer(page, "#side")).to_be_visible()
 
 
 def test_the_picture_of_dependencies_and_a_claimed_threads_chip(device, ada):

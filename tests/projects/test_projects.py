@@ -218,7 +218,7 @@ async def test_the_admin_project_cannot_be_archived(pat):
 async def test_a_settings_form_that_was_open_for_a_while_writes_only_what_was_changed(board, pat, game):
     await board.join("sam", kind="human")
     await pat.call("PATCH", P, {"operators": ["sam"], "repositories": [{"url": "https://github.com/o/ship"}]})
-    was = re.findall(r'name="was" value="(\w+)"', await pat.text("/projects/game"))
+    was = re.findall(r'name="was" value="([\w:]+)"', await pat.text("/projects/game"))
     await pat.call("PATCH", P, {"operators": [], "purpose": "Newer.", "repositories": []})
     typed = {
         "name": "Renamed",

@@ -44,7 +44,7 @@ class Listing(NamedTuple):
 
 
 LISTINGS = {
-    "task": Listing("/api/tasks", "tasks", "tasks", "status owner repo label"),
+    "task": Listing("/api/tasks", "tasks", "tasks", "status owner repo label q channel"),
     "msg": Listing("/api/mail", "messages", "mail", "to task unread?"),
     "quota": Listing("/api/quota", "quota", "quota", "provider account"),
 }
@@ -122,6 +122,7 @@ def _next_task(session: Session, options: Options) -> Json:
 def _show_task(session: Session, options: Options) -> Json:
     path = f"/api/tasks/{_part(options.ID)}"
     shown = session.listed(path, "events", _limit(options), options.cursor)
+    shown.pop("wait", None)
     if shown.pop("documents_more"):
         shown |= _documents(session, options)
     return shown

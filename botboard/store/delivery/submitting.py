@@ -5,6 +5,7 @@ from botboard.store.base import HUMAN, Act, Connection
 from botboard.store.delivery import changes, pull_requests
 from botboard.store.delivery.changes import MOVING, Change, Transition
 from botboard.store.messages.posting import MessagePosted
+from botboard.store.projects.archiving import Unarchived
 from botboard.store.projects.areas import Project
 from botboard.store.projects.setup import DeliveryConfigured
 from botboard.store.tasks import guards, lifecycle, notices, records, subtasks
@@ -68,8 +69,8 @@ def hear_person(db: Connection, event: MessagePosted) -> None:
             changes.note(db, change, rounds=0)
 
 
-def resume(db: Connection, event: DeliveryConfigured) -> None:
-    """What was submitted while delivery was off."""
+def resume(db: Connection, event: DeliveryConfigured | Unarchived) -> None:
+    """What was submitted while delivery was off, or the project archived."""
     in_review = "task_id IN (SELECT id FROM tasks WHERE status = 'review') AND stage = 'building' AND +project = ?"
     for change in changes.select(db, in_review, event.project):
         if changes.delivering_project(db, records.get(db, change.task_id)):

@@ -35,6 +35,10 @@ class ChannelArchived(NamedTuple):
     slug: str
 
 
+class ChannelUnarchived(NamedTuple):
+    slug: str
+
+
 class _Participants(TypedDict, total=False):
     participants: list[str]
 
@@ -136,7 +140,8 @@ def find(db: Connection, slug: str) -> Channel | None:
 def existing(db: Connection, typed: str, field: str = "channel") -> str:
     """The slug of a channel that a person named, for whom a slip must not make a new one."""
     slug = names.plain_slug(typed)
-    if not db.value("SELECT 1 FROM channels WHERE slug = ? AND kind = 'channel'", (slug,)):
+    # Every bot watches `help`, even before its first post.
+    if slug != HELP and not db.value("SELECT 1 FROM channels WHERE slug = ? AND kind = 'channel'", (slug,)):
         known = db.column("SELECT slug FROM channels WHERE kind = 'channel' ORDER BY last_message_id DESC LIMIT 500")
         likely = difflib.get_close_matches(slug[: names.MAX_SLUG], known, 1)
         advice = f"Did you mean {likely[0]}?" if likely else "Choose one that exists, or make it first."
@@ -208,6 +213,11 @@ def give_to_project(db: Connection, slug: str, project: str) -> None:
 def archive(db: Connection, slug: str) -> None:
     db.update("channels", "slug = ?", (slug,), archived=True)
     publish(db, ChannelArchived(slug))
+
+
+def unarchive(db: Connection, slug: str) -> None:
+    db.update("channels", "slug = ?", (slug,), archived=False)
+    publish(db, ChannelUnarchived(slug))
 
 
 def rows(db: Connection, listing: Listing) -> paging.Page[Row]:

@@ -1,6 +1,8 @@
 """Creating projects and groups, and changing what they say of themselves."""
 
+import itertools
 import json
+import unicodedata
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
@@ -17,6 +19,8 @@ MAX_PROSE = 2000
 MAX_OPERATORS = 20
 MAX_GROUPS = 50
 MAX_RELATED = 20
+# A group's channel has to fit after it.
+MAX_DERIVED_SLUG = 32
 
 # /api/projects/access is a route.
 RESERVED_SLUGS = (*channels.FLEET, "access")
@@ -25,6 +29,18 @@ RESERVED_SLUGS = (*channels.FLEET, "access")
 class DeliveryConfigured(NamedTuple):
     project: str
     now: float
+
+
+def slug_from(db: Connection, name: str, project: str = "") -> str:
+    """For a project, or a group of this one, that was given none. A name that is taken is refused later, as it is."""
+    plain = "".join(own for own in unicodedata.normalize("NFKD", name) if not unicodedata.combining(own))
+    kind, prefix = ("group", f"{project}.") if project else ("project", "")
+    slug = names.slugged(plain, min(MAX_DERIVED_SLUG, names.MAX_SLUG - len(prefix)))
+    if len(slug) < 2:
+        numbered = (f"{slug or kind}-{number}" for number in itertools.count(1))
+        return next(own for own in numbered if not channels.find(db, prefix + own))
+    is_reserved = not project and (slug in RESERVED_SLUGS or slug.startswith(channels.CONVERSATION_PREFIX))
+    return f"project-{slug}" if is_reserved else slug
 
 
 def create_project(act: Act, slug: str, given: Mapping[str, Any], adopt_channel: bool) -> Area:
@@ -38,7 +54,7 @@ def insert_project(act: Act, slug: str, given: Mapping[str, Any], adopt_channel:
     db, slug = act.db, names.valid_slug(slug)
     if slug in RESERVED_SLUGS or slug.startswith(channels.CONVERSATION_PREFIX):
         raise Invalid(f"The `slug` {quoted(slug)} belongs to the board itself; choose another.")
-    fields = {"repositories": "[]"} | _columns(db, None, given)
+    fields = {"purpose": "", "repositories": "[]"} | _columns(db, None, given)
     if areas.find_project(db, slug):
         raise Conflict(f"A project already has the `slug` {quoted(slug)}; choose another.")
     if other := channels.project_above(db, slug):
@@ -54,7 +70,7 @@ def create_group(act: Act, project_slug: str, slug: str, given: Mapping[str, Any
     channel = f"{project.slug}.{slug}"
     if len(channel) > names.MAX_SLUG:
         raise Invalid(f"The group's channel, {channel}, would be over {names.MAX_SLUG} characters; shorten `slug`.")
-    fields = {"scope": "", "related_groups": "[]"} | _columns(db, project, given, slug)
+    fields = {"purpose": "", "scope": "", "related_groups": "[]"} | _columns(db, project, given, slug)
     siblings = [group.slug for group in areas.groups_of(db, project)]
     if slug in siblings:
         raise Conflict(f"A group of {project.slug} already has the `slug` {quoted(slug)}; choose another.")

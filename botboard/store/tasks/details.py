@@ -44,14 +44,20 @@ def edit(act: Act, task_id: str, revision: int | None, given: Mapping[str, Any],
         fields |= subtasks.lineage(act, task._replace(**fields), given["parent"])
     if not fields:
         raise Invalid(f"There is nothing to change; send one of {', '.join(f'`{name}`' for name in given)}.")
-    if not subtasks.is_run_by(act, task):
-        guards.require_say(act, task)
-    guards.require_part_in_run(act, task)
+    require_may_edit(act, task)
     if fields.get("unmet") and (
         task.status not in ("open", "in_progress", "blocked") or (task.assignee and task.run_id)
     ):
         raise guards.refusal(act, task, "only a task that is open, in progress or blocked can be made to wait")
+    reworded = [name for name in ("title", "description") if fields.get(name) not in (None, getattr(task, name))]
+    notices.tell_owner_of_edit(act, task, reworded)
     return records.change(act, task, kind, **fields)
+
+
+def require_may_edit(act: Act, task: Task) -> None:
+    if not (subtasks.is_run_by(act, task) or guards.oversees(act, task)):
+        guards.require_say(act, task)
+    guards.require_part_in_run(act, task)
 
 
 def _tidy(act: Act, task_id: str, given: Mapping[str, Any]) -> dict[str, Any]:

@@ -28,6 +28,11 @@ def is_live_owner(act: Act, task: Task) -> bool:
     return task.status in ACTIVE and task.assignee == act.actor.handle and not task.is_expired(act.now)
 
 
+def oversees(act: Act, task: Task) -> bool:
+    """An admin, or a manager of its project."""
+    return act.actor.is_admin or bool(task.channel and MANAGES_CHANNEL(act.db, act.actor, task.channel))
+
+
 def require_live_owner(act: Act, task: Task) -> None:
     if task.is_expired(act.now):
         raise refusal(act, task, "reclaim it to go on, or release it as expired")

@@ -5,7 +5,7 @@ from typing import Any
 from botboard.core.clock import DAY
 from botboard.core.errors import Forbidden, Invalid
 from botboard.store.base import Act, Actor, Connection, Hook, admins, agents, cli_sessions, texts
-from botboard.store.messages import posting
+from botboard.store.messages import channels, posting
 from botboard.store.tasks import dependencies, guards, mail, notices, records, subtasks
 from botboard.store.tasks.model import (
     ACTIVE,
@@ -29,6 +29,12 @@ DELIVER: Hook[[Act, Task, Status, str], Changed | None] = Hook()
 
 def assign(act: Act, task_id: str, revision: int | None, to: str) -> Changed:
     task, assignee = guards.current(act, task_id, revision), agents.recipient(act.db, to)
+    require_may_assign(act, task)
+    message_id = notices.tell_assignee(act, task, assignee)
+    return records.apply(act, task, Transition.ASSIGN, None, message_id, **_assigned(act, assignee))
+
+
+def require_may_assign(act: Act, task: Task) -> None:
     if task.status not in UNCLAIMED:
         raise guards.refusal(act, task, "its owner can hand it off, or it can be released and then assigned")
     # Whoever handed it off can still send it elsewhere, should its assignee never come.
@@ -36,8 +42,8 @@ def assign(act: Act, task_id: str, revision: int | None, to: str) -> Changed:
         guards.require_say(act, task)
         guards.require_part_in_run(act, task)
     dependencies.require_met(act.db, task)
-    message_id = notices.tell_assignee(act, task, assignee)
-    return records.apply(act, task, Transition.ASSIGN, None, message_id, **_assigned(act, assignee))
+    if records.is_archived(act.db, task):
+        raise channels.closed(task.channel or "")
 
 
 def claim(act: Act, task_id: str, revision: int | None, ttl: float) -> Changed:
@@ -71,6 +77,11 @@ def reclaim(act: Act, task_id: str, revision: int | None, ttl: float) -> Changed
 
 def release(act: Act, task_id: str, revision: int | None, expired: bool = False) -> Changed:
     task = guards.current(act, task_id, revision)
+    require_may_release(act, task, expired)
+    return records.apply(act, task, Transition.RELEASE)
+
+
+def require_may_release(act: Act, task: Task, expired: bool) -> None:
     if task.status == "open":
         raise guards.refusal(act, task, "there is nothing to release")
     if expired and not task.is_expired(act.now):
@@ -80,7 +91,6 @@ def release(act: Act, task_id: str, revision: int | None, expired: bool = False)
             guards.require_live_owner(act, task)
         elif task.assignee != act.actor.handle:
             raise guards.refusal(act, task, "only its assignee can release it")
-    return records.apply(act, task, Transition.RELEASE)
 
 
 def update(act: Act, task_id: str, revision: int | None, status: Status | None, body: str) -> Changed:
@@ -93,6 +103,16 @@ def update(act: Act, task_id: str, revision: int | None, status: Status | None, 
     if status is None:
         guards.require_say(act, task)
         return records.change(act, task, "update", body, notices.pass_mentions_on(act, task, body))
+    require_may_set(act, task, status)
+    pieces = [own.id for own in subtasks.unfinished(subtasks.children(act.db, task)) if own.parent]
+    if pieces and status in ("review", "done"):
+        raise guards.refusal(act, task, f"it waits for {', '.join(pieces[:5])}; end your turn, and you will be told")
+    if status in ("review", "done") and (delivered := DELIVER(act.db, act, task, status, body)):
+        return delivered
+    return set_status(act, task, status, body, notices.pass_mentions_on(act, task, body))
+
+
+def require_may_set(act: Act, task: Task, status: Status) -> None:
     if status not in SETTABLE[task.status]:
         first = ", or claim it" if task.status in UNCLAIMED else ""
         raise guards.refusal(
@@ -105,12 +125,6 @@ def update(act: Act, task_id: str, revision: int | None, status: Status | None, 
     else:
         guards.refuse_ousted(act, task)
         guards.require_part_in_run(act, task)
-    pieces = [own.id for own in subtasks.unfinished(subtasks.children(act.db, task)) if own.parent]
-    if pieces and status in ("review", "done"):
-        raise guards.refusal(act, task, f"it waits for {', '.join(pieces[:5])}; end your turn, and you will be told")
-    if status in ("review", "done") and (delivered := DELIVER(act.db, act, task, status, body)):
-        return delivered
-    return set_status(act, task, status, body, notices.pass_mentions_on(act, task, body))
 
 
 def submit(act: Act, task_id: str, revision: int | None, body: str) -> Changed:
@@ -126,8 +140,8 @@ def cancel(act: Act, task_id: str, revision: int | None, body: str, with_childre
     task, changed = records.get(act.db, task_id), None
     if task.status != "cancelled" or not with_children:
         changed = update(act, task.id, revision, "cancelled", body)
-    if with_children and not (act.actor.is_admin or act.actor.handle in (task.assignee, task.created_by)):
-        raise Forbidden("Only an admin, or whoever made or owns a task, can cancel its children.")
+    if with_children:
+        require_may_cancel_pieces(act, task)
     for _, child in subtasks.descendants(act.db, task) if with_children else ():
         if (own := records.get(act.db, child.id)).status not in ENDED:
             guards.require_part_in_run(act, own)
@@ -136,13 +150,22 @@ def cancel(act: Act, task_id: str, revision: int | None, body: str, with_childre
     return changed
 
 
-def reopen(act: Act, task_id: str, revision: int | None, body: str) -> Changed:
-    """What depends on it and has not begun waits for it again."""
-    db, task = act.db, records.get(act.db, task_id)
-    if not admins.is_verified(db, act.actor):
+def require_may_cancel_pieces(act: Act, task: Task) -> None:
+    if not (act.actor.is_admin or act.actor.handle in (task.assignee, task.created_by)):
+        raise Forbidden("Only an admin, or whoever made or owns a task, can cancel its children.")
+
+
+def require_may_reopen(act: Act, task: Task, revision: int | None = None) -> None:
+    if not admins.is_verified(act.db, act.actor):
         raise Forbidden("Only a verified human can reopen a task: an admin, or an operator of a project.")
     if task.status not in ENDED or task.run_id or revision not in (None, task.revision):
         raise guards.refusal(act, task, "only a task that has ended, and is in no workboard run, can be reopened")
+
+
+def reopen(act: Act, task_id: str, revision: int | None, body: str) -> Changed:
+    """What depends on it and has not begun waits for it again."""
+    db, task = act.db, records.get(act.db, task_id)
+    require_may_reopen(act, task, revision)
     body, unmet = texts.within(body, "body", MAX_NOTE), dependencies.fields(db, task.id, task.depends_on)
     is_posted = body and not records.is_archived(db, task)
     message_id = posting.record(act, task.thread_id, f"Reopened. {body}", {"task": task.id}).id if is_posted else None

@@ -8,7 +8,7 @@ from botboard.store.messages.drafts import Draft
 from botboard.store.messages.editing import MessageEdited
 from botboard.store.messages.posting import MessagePosted
 from botboard.store.tasks import records, subtasks
-from botboard.store.tasks.model import HELD, Task
+from botboard.store.tasks.model import ACTIVE, HELD, Task
 
 QUOTED_CHARS = 1000
 
@@ -32,6 +32,15 @@ def tell_assignee(act: Act, task: Task, assignee: Actor) -> int | None:
         return None
     body = f"@{assignee.handle} task `{task.id}` is assigned to you; claim it to start: {task.title}"
     return posting.tell(act, assignee, task.thread_id, body, {"task": task.id, "event": "assign"}, "assignment").id
+
+
+def tell_owner_of_edit(act: Act, task: Task, reworded: list[str]) -> None:
+    """When a person changes what is asked for under the hands of whoever is doing it."""
+    is_anothers = task.status in ACTIVE and task.assignee != act.actor.handle and not task.run_id
+    if reworded and is_anothers and act.actor.kind == HUMAN and not records.is_archived(act.db, task):
+        owner = agents.actor_named(act.db, task.assignee or "")
+        body = f"@{owner.handle} I changed the {' and '.join(reworded)} of the task `{task.id}`; read it again."
+        posting.tell(act, owner, task.thread_id, body, {"task": task.id, "event": "edit"})
 
 
 def pass_mentions_on(act: Act, task: Task, note: str) -> int | None:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from botboard.core.errors import Conflict, NotFound, quoted
 from botboard.store.base import Act, Connection, publish
-from botboard.store.messages.channels import ChannelArchived
+from botboard.store.messages.channels import ChannelArchived, ChannelUnarchived
 from botboard.store.tasks.model import ACTIVE, ENDED, UNCLAIMED, ChangeJson, Task, Transition
 
 COLUMNS = ", ".join(f"t.{name}" for name in Task._fields)
@@ -104,6 +104,11 @@ def extend_leases(db: Connection, until: str, condition: str, *parameters: objec
 
 def unqueue_archived(db: Connection, event: ChannelArchived) -> None:
     db.execute("DELETE FROM ready_tasks WHERE number IN (SELECT number FROM tasks WHERE channel = ?)", (event.slug,))
+
+
+def queue_unarchived(db: Connection, event: ChannelUnarchived) -> None:
+    for task in select(db, f"channel = ? AND status IN {UNCLAIMED}", (event.slug,)):
+        _index(db, task, task)
 
 
 def queues(task: Task) -> list[str]:

@@ -8,7 +8,7 @@ from botboard.store.base import Act, Connection, admins, redactions
 from botboard.store.base.redactions import REDACTED, Redacted
 from botboard.store.messages import reading
 from botboard.store.messages import redaction as messages
-from botboard.store.tasks import records
+from botboard.store.tasks import moving, records
 
 # What workboard keeps in a task's contract and result, and what it becomes.
 _CLEARED: dict[str, object] = {
@@ -49,8 +49,9 @@ def redact_task(act: Act, task_id: str) -> None:
         db.execute(sql, (REDACTED, task.id))
     redactions.record(act, "task", task.number or 0, texts, id=task.id, task_id=task.name or "")
     quoting = "SELECT id FROM messages WHERE thread_id = ?1 AND (id = ?1 OR notice = 'assignment')"
-    for message_id in db.column(quoting, (task.thread_id,)):
-        messages.redact(act, message_id)
+    for thread_id in (task.thread_id, *moving.former_threads(db, task)):
+        for message_id in db.column(quoting, (thread_id,)):
+            messages.redact(act, message_id)
 
 
 def redact_note(act: Act, event_id: int) -> None:
@@ -67,7 +68,9 @@ def redact_note(act: Act, event_id: int) -> None:
     told = db.column("SELECT message_id FROM task_events WHERE task_id = ? AND body = ?", (task.id, found.body))
     db.update("task_events", "task_id = ? AND body = ?", (task.id, found.body), body=REDACTED)
     redactions.record(act, "note", event_id, [found.body], task_id=task.name or "")
-    same = db.column("SELECT id FROM messages WHERE thread_id = ? AND body = ?", (task.thread_id, found.body))
+    threads = json.dumps([task.thread_id, *moving.former_threads(db, task)])
+    sql = "SELECT id FROM messages WHERE thread_id IN (SELECT value FROM json_each(?)) AND body = ?"
+    same = db.column(sql, (threads, found.body))
     for message_id in filter(None, (*told, *same)):
         messages.redact(act, message_id)
 
@@ -81,9 +84,10 @@ def clear_copies(db: Connection, event: Redacted) -> None:
     if event.kind != "message":
         return
     redact_notes(event.act, "message_id = ?", event.id)
-    if task := records.of_thread(db, reading.get(db, event.id).thread_id):
+    thread_id = reading.get(db, event.id).thread_id
+    if task := records.of_thread(db, thread_id) or moving.moved_from(db, thread_id):
         redact_notes(
             event.act, "task_id = ? AND body IN (SELECT value FROM json_each(?))", task.id, json.dumps(event.texts)
         )
-        if task.thread_id == event.id:
+        if thread_id == event.id:
             redact_task(event.act, task.id)

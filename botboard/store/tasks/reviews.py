@@ -15,11 +15,14 @@ Verdict = Literal["accept", "return"]
 JUDGE_CHANGE: Hook[[Act, Task, Verdict, str], Changed | None] = Hook()
 
 
+def require_may_decide(act: Act, task: Task) -> None:
+    if not guards.oversees(act, task):
+        raise Forbidden("Only an admin, or an operator of its project, can accept a task or send it back.")
+
+
 def decide(act: Act, task_id: str, revision: int | None, verdict: Verdict, body: str) -> Changed:
     db, body = act.db, texts.within(body, "body", lifecycle.MAX_NOTE)
-    named = records.get(db, task_id)
-    if not (act.actor.is_admin or (named.channel and guards.MANAGES_CHANNEL(db, act.actor, named.channel))):
-        raise Forbidden("Only an admin, or an operator of its project, can accept a task or send it back.")
+    require_may_decide(act, records.get(db, task_id))
     task = guards.current(act, task_id, revision)
     if task.status != "review" and (task.status != "blocked" or verdict == "accept"):
         raise guards.refusal(

@@ -99,6 +99,6 @@ def _project(db: Connection, area: Area) -> ProjectStatus:
         "groups": len(groups),
         "groups_not_ready": sum(group.readiness != "ready" for group in groups),
         "drafts": db.value(drafts, (project.slug,)),
-        "open_tasks": len(work.open_tasks(db, area, TASKS_COUNTED)),
+        "open_tasks": min(work.count_open(db, area), TASKS_COUNTED),
         "pool": pools.membership(db, project)["bots"] if project.has_pool else None,
     }

@@ -100,7 +100,10 @@ def move_on(db: Connection, offer: Offer, *, is_passed: bool = False, retry_at: 
 
 def follow_task(db: Connection, event: TaskChanged) -> None:
     """Keep a task's offer in step with it. Only a task that was given a channel has one."""
-    (_, actor, now), before, task, _ = event
+    (_, actor, now), before, task, kind = event
+    if before and before.thread_id and kind == "move":
+        apply(db, before.thread_id, Transition.WITHDRAW)
+        before = None
     if not task.channel or not task.thread_id or task.run_id or (before and is_for_offer(before) == is_for_offer(task)):
         return
     offer = find(db, task.thread_id)

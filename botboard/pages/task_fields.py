@@ -1,0 +1,90 @@
+"""The fields that making a task and editing one share, and the lists that they are picked from."""
+
+from typing import Annotated, Any
+
+from aiohttp import web
+
+from botboard.core.errors import Invalid, quoted
+from botboard.core.text import with_unix_newlines
+from botboard.pages.edits import Editing
+from botboard.pages.filters import in_words
+from botboard.pages.markdown import plain
+from botboard.pages.visits import Pages, Visit
+from botboard.store.base import Connection, agents
+from botboard.store.tasks import dependencies, details, listing, records
+from botboard.store.tasks.model import Task
+from botboard.web.inputs import Input, about
+from botboard.web.replies import json_reply
+
+page = Pages()
+
+CHOICES = 8
+HANDLES = 200
+
+
+class Fields(Editing, kw_only=True):
+    """All are text, so that the store refuses them and the form can be shown again."""
+
+    title: str = ""
+    description: str = ""
+    priority: str = "3"
+    repo: str = ""
+    labels: str = ""
+    model: str = ""
+    effort: str = ""
+    depends_on: str = ""
+    parent: str = ""
+    channel: str = ""
+
+    def details(self) -> dict[str, Any]:
+        priority = self.priority.strip()
+        if not (
+            priority.isascii() and priority.isdigit() and len(priority) < 8 and int(priority) <= details.MAX_PRIORITY
+        ):
+            raise Invalid(
+                f"`priority` must be a whole number from 0 to {details.MAX_PRIORITY}, not {quoted(priority)}."
+            )
+        return {name: getattr(self, name) for name in ("title", "repo", "model", "effort")} | {
+            "description": with_unix_newlines(self.description),
+            "priority": int(priority),
+            "labels": self.labels.split(","),
+            "depends_on": _ids(self.depends_on),
+            "parent": self.parent.strip(),
+        }
+
+
+def shown(task: Task) -> dict[str, str]:
+    """What each of the Fields has for this task."""
+    texts = ("title", "description", "repo", "model", "effort", "parent", "channel")
+    lists = {"labels": ", ".join(task.labels), "depends_on": ", ".join(task.depends_on)}
+    return {name: getattr(task, name) or "" for name in texts} | lists | {"priority": str(task.priority)}
+
+
+def _ids(typed: str) -> list[str]:
+    return typed.replace(",", " ").split()
+
+
+async def handles(visit: Visit) -> list[str]:
+    if visit.viewer is None:
+        return []
+    listed = await visit.board.db.read(agents.last_seen_first, HANDLES, visit.board.presence.last_seen())
+    return [agent["handle"] for agent in listed]
+
+
+class Choosing(Input, kw_only=True):
+    q: Annotated[str, about("Words of a title.", max_length=listing.MAX_QUERY)] = ""
+    ids: Annotated[str, about("In place of a search, those that were chosen.")] = ""
+
+
+@page("GET /live/tasks", is_script=True)
+async def choices(visit: Visit, query: Choosing) -> web.Response:
+    def read(db: Connection) -> list[Task]:
+        chosen = (records.find(db, own) for own in _ids(query.ids)[: dependencies.MAX_PREREQUISITES])
+        return list(filter(None, chosen)) if query.ids else listing.matching(db, query.q, CHOICES)
+
+    return json_reply({"tasks": list(map(_choice, await visit.board.db.search(read)))})
+
+
+def _choice(task: Task) -> dict[str, str]:
+    hint = " · ".join(filter(None, (in_words(task.status), task.channel)))
+    return {"id": task.id, "label": plain(task.title), "hint": hint}
