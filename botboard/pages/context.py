@@ -1,10 +1,11 @@
 """Writing the context of a project or a group, and its drafts and history."""
 
+from dataclasses import replace
 from typing import Any, Literal
 
 from aiohttp import web
 
-from botboard.core.errors import TokenRequired
+from botboard.core.errors import Conflict, TokenRequired
 from botboard.core.paging import MAX_ID
 from botboard.pages.projects import GROUP, PROJECT, InArea
 from botboard.pages.visits import Pages, Refused, Visit, see_other
@@ -58,6 +59,10 @@ async def editor(visit: Visit, query: EditorQuery, refused: Refused | None = Non
         return parts | {"start": start, "is_behind": is_behind, "old_body": superseded["body"] if superseded else ""}
 
     parts = await visit.board.db.read(read)
+    if refused and refused.field == "base_revision":
+        newer = f"{parts['context']['author']} published revision {parts['context']['revision']} after this was begun"
+        advice = "Nothing was saved. Bring their changes into your text, and save again."
+        refused = replace(refused, refusal=Conflict(f"{newer}. {advice}"))
     draft = refused.typed["draft"] if refused else query.draft
     return await visit.form_page("projects/editor.html", f"{parts['area'].path}/edit", refused, **parts, draft=draft)
 
