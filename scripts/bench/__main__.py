@@ -8,12 +8,26 @@ from pathlib import Path
 
 import uvloop
 
-from scripts.bench import bots, changes, delivery, fleet, growth, hooks, pull_requests, release, routines, runs, tasks
+from scripts.bench import (
+    attachments,
+    bots,
+    changes,
+    delivery,
+    fleet,
+    growth,
+    hooks,
+    pull_requests,
+    release,
+    routines,
+    runs,
+    tasks,
+)
 
 PARTS = {
     "delivery": delivery.run,
     "release": release.run,
     "growth": growth.run,
+    "attachments": attachments.run,
     "tasks": tasks.run,
     "hooks": hooks.run,
     "bots": bots.run,

@@ -26,8 +26,10 @@ def test_what_two_tabs_send_while_it_is_away_goes_by_itself_once_and_in_order(se
     composer(second).press_sequentially("two\n")
     expect(first.locator("#main .waiting bdi")).to_have_text(["one", "two"])
     composer(first, "#side").press_sequentially("a reply\n")
-    composer(first).press_sequentially("unfinished")
-    expect(first.locator("#main").get_by_role("alert")).to_contain_text("goes by itself")
+    composer(first).press_sequentially("unfinished\n")
+    first.locator("#main .waiting li", has_text="unfinished").get_by_role("button", name="Take back").click()
+    expect(composer(first)).to_have_value("unfinished")
+    expect(first.locator("#side").get_by_role("alert")).to_contain_text("goes by itself")
     server.start()
     expect(bodies(second)).to_have_text(["root", "one", "two"])
     for page in (first, second):

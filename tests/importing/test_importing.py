@@ -131,3 +131,13 @@ def test_the_wrong_file_is_named(server, home):
         assert words in botboard(home, "import", name, "--db", "new.db", expect=1)
     assert "never written" in botboard(home, "import", "other.db", "--db", "other.db", expect=1)
     assert not (home / "new.db").exists()
+
+
+def test_a_text_attachment_comes_with_its_message(start_server, home):
+    talk(old := OldBoard(home / "old.db", LAST_FORM))
+    old.db.execute("CREATE TABLE text_attachments (message_id INTEGER PRIMARY KEY, content TEXT, size_bytes INTEGER)")
+    old.db.execute("INSERT INTO text_attachments VALUES (10, 'the plan', 8)")
+    old.db.close()
+    assert "text_attachments" not in botboard(home, "import", "old.db", "--db", "board.db")
+    bob = start_server().client(token="bb_bob")
+    assert bob.download(bob.thread(10)[0]["attachments"][0]["id"], home / "back").read_text() == "the plan"

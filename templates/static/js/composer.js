@@ -4,7 +4,7 @@
 import { button, element } from "./dom.js";
 import { openEditor } from "./editor.js";
 import { fileNamed, forgetFiles, keepFile } from "./files.js";
-import { cautions, enqueue, flush, newKey, outbox, remove, waiting } from "./outbox.js";
+import { cautions, enqueue, flush, hold, newKey, outbox, remove, waiting } from "./outbox.js";
 import { load, save } from "./storage.js";
 import { fitHeight, onEnter } from "./writing.js";
 
@@ -170,6 +170,7 @@ class MessageComposer extends HTMLElement {
     const name = place.startsWith("t/") ? `thread ${place.slice(2)}` : `#${place.slice(2)}`;
     if (place !== this.place) row.append(Object.assign(element("a", "", `in ${name}`), { href: `/${place}` }));
     else if (problem) row.append(element("span", "why", `${problem} It comes back when the field is empty.`));
+    else if (trouble) row.append(button("Take back", () => hold(message), "link"));
     return row;
   }
 }

@@ -36,6 +36,11 @@ export function remove({ key }) {
   store(key, null);
 }
 
+export function hold(message) {
+  store(message.key, { ...message, problem: "Taken back. If the board got it before it went away, it is posted all the same." });
+  flush();
+}
+
 export async function flush() {
   if (isSending) return;
   isSending = true;
