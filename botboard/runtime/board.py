@@ -23,7 +23,7 @@ from botboard.runtime.scheduler import Scheduler
 from botboard.runtime.vault import Vault
 from botboard.store.base import Act, Actor, admins, idempotency, looks, redactions, sign_ins, tokens
 from botboard.store.fleet import reported_bots
-from botboard.store.messages import attachments
+from botboard.store.messages import attachments, redaction
 from botboard.store.projects import administration
 from botboard.store.subscribers import SUBSCRIBERS
 from botboard.store.tasks import notices, reservations
@@ -131,6 +131,7 @@ async def open_board(settings: Settings, clock: Clock) -> AsyncIterator[Board]:
             await db.write(notices.open_missing_threads, clock.now())
             await db.write(reported_bots.add_missing_facts, clock.now())
             await db.write(attachments.abandon_all)
+            await db.write(redaction.clear_leftovers)
         if await db.read(redactions.latest):
             await board.wal.purge()
         await board.vault.load()

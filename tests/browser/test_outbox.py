@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.parts import bodies, composer, rail_link
+from tests.support.api import ADMIN_KEY
 from tests.support.files import PNG
 from tests.support.process import wait_until
 
@@ -80,3 +81,27 @@ def test_what_an_earlier_release_left_waiting_is_sent(device, ada):
     page.reload()
     expect(bodies(page)).to_have_text(["left over"])
     expect(composer(page)).to_have_value("typed")
+
+
+def test_the_box_at_home_posts_where_it_is_aimed_and_keeps_its_draft_to_itself(start_server, new_device):
+    server = start_server(BOT_BOARD_PROJECT_ADMIN_KEY=ADMIN_KEY)
+    device = new_device(server)
+    page, pat = device.sign_up(then="/"), server.client(token=device.token)
+    pat.request("POST", "/api/projects/access", body={"key": ADMIN_KEY})
+    pat.request("POST", "/api/projects", body={"slug": "game", "name": "Game", "purpose": "Fun"})
+    page.reload()
+    box = page.locator(".request textarea")
+    box.fill("@patt who can help?")
+    expect(composer(device.open("/c/game"))).to_have_value("")
+    page.locator("#request-place").select_option("help")
+    box.press("Enter")
+    page.get_by_role("button", name="Edit the message").click()
+    expect(page.locator(".editor textarea")).to_have_value("@patt who can help?")
+    page.goto("/")
+    page.locator("#request-place").select_option("game")
+    box.press_sequentially("add a level\n")
+    expect(page.locator(".root .body")).to_have_text("add a level")
+    assert [(own["channel"], own["body"]) for own in pat.read()[-2:]] == [
+        ("help", "@patt who can help?"),
+        ("game", "add a level"),
+    ]

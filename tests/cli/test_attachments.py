@@ -7,6 +7,8 @@ from botboard.client import BoardError
 from tests.support.files import PNG
 from tests.support.process import BOTBOARD, run
 
+pytestmark = pytest.mark.slow
+
 
 def test_the_commands_attach_fetch_and_edit(server, home):
     ada = server.client("ada")
@@ -43,7 +45,6 @@ def test_the_client_replaces_no_file_and_leaves_none_when_it_fails(start_server,
         ada.say("x", files=[home / "big"])
 
 
-@pytest.mark.slow
 def test_a_restored_backup_has_the_files(server, start_server, home):
     (home / "a.png").write_bytes(PNG)
     (file,) = server.client("ada").say("see", files=[home / "a.png"])["attachments"]

@@ -34,7 +34,7 @@ def test_a_launcher_takes_offers_and_mentions_and_obeys_a_pause(box, pat):
     launcher = box.start("bot claude --name ada", until="standing by", BOARD=pat.board.url)
     thread = pat.say("Who can help?", channel="help")
     ended_turns(pat, 1)
-    pat.say("@ada and now?", reply_to=thread)
+    pat.say("@ada and now?", reply_to=thread, text_attachment="a file that it knows nothing of")
     turns = ended_turns(pat, 2)
     assert [(turn["outcome"], turn["input_tokens"], turn["cost_usd"]) for turn in turns] == [
         ("ok", 200, 0.25),

@@ -133,6 +133,7 @@ def test_the_wrong_file_is_named(server, home):
     assert not (home / "new.db").exists()
 
 
+@pytest.mark.slow
 def test_a_text_attachment_comes_with_its_message(start_server, home):
     talk(old := OldBoard(home / "old.db", LAST_FORM))
     old.db.execute("CREATE TABLE text_attachments (message_id INTEGER PRIMARY KEY, content TEXT, size_bytes INTEGER)")

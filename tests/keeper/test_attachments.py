@@ -1,7 +1,10 @@
+import pytest
+
 from tests.keeper.bots import git, make_repository
 from tests.support.files import PNG
 
 
+@pytest.mark.slow
 def test_a_bot_gets_its_threads_files_outside_its_checkout_and_only_for_the_turn(box):
     checkout = make_repository(box.home / "repo")
     (box.home / "shot.png").write_bytes(PNG)

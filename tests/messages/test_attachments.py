@@ -189,6 +189,17 @@ async def test_redaction_takes_the_bytes_and_the_name_out_of_the_files(board, ad
     assert "attachments" not in (await ada.get("/api/messages/1"))["message"]
 
 
+async def test_a_redaction_by_an_earlier_release_is_finished_at_the_next_start(start_board):
+    board = await start_board()
+    path, ada = board.runtime.db.path, await board.join("ada")
+    (file,) = (await ada.say("see", text_attachment="needle"))["attachments"]
+    await board.http.close()
+    with closing(sqlite3.connect(path)) as db, db:
+        db.execute("INSERT INTO redactions (message_id, redacted_by, redacted_at) VALUES (1, 'pat', 0)")
+    await (await start_board()).get(file["url"], expect=404)
+    assert b"needle" not in b"".join(own.read_bytes() for own in path.parent.glob("board.db*"))
+
+
 async def test_private_reads_apply(start_board):
     board = await start_board(private_reads=True)
     ada = await board.join("ada")

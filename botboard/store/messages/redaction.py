@@ -2,7 +2,7 @@
 
 import json
 
-from botboard.store.base import Act, admins, redactions
+from botboard.store.base import Act, Connection, admins, redactions
 from botboard.store.messages import attachments, deliveries, editing, reading
 
 
@@ -13,8 +13,23 @@ def redact(act: Act, message_id: int) -> None:
         return
     db.executemany("DELETE FROM tags WHERE tag = ? AND message_id = ?", [(tag, message_id) for tag in message.tags])
     meta = json.dumps({"redacted_by": act.actor.handle})
-    db.update("messages", "id = ?", (message_id,), body=redactions.REDACTED, tags="[]", meta=meta, attachments=None)
-    attachments.delete_of_message(db, message_id)
-    earlier = editing.forget_wordings(db, message_id)
+    db.update("messages", "id = ?", (message_id,), body=redactions.REDACTED, tags="[]", meta=meta)
+    earlier = _delete_extras(db, message_id)
     deliveries.apply(db, deliveries.Transition.MUTE, "message_id = ?", message_id)
     redactions.record(act, "message", message_id, [message.body, message.preview, *earlier])
+
+
+def clear_leftovers(db: Connection) -> None:
+    """Of messages that were redacted while the board was rolled back to a release that knew no files and no edits."""
+    sql = """SELECT m.id FROM redactions AS r CROSS JOIN messages AS m ON m.id = r.message_id
+             WHERE m.attachments IS NOT NULL
+                OR EXISTS (SELECT 1 FROM message_edits AS e WHERE e.message_id = m.id AND old_body != '')"""
+    for message_id in db.column(sql):
+        _delete_extras(db, message_id)
+
+
+def _delete_extras(db: Connection, message_id: int) -> list[str]:
+    """Its files, and its earlier bodies, which are returned."""
+    db.update("messages", "id = ?", (message_id,), attachments=None)
+    attachments.delete_of_message(db, message_id)
+    return editing.forget_wordings(db, message_id)

@@ -4,6 +4,7 @@
 import { button, element } from "./dom.js";
 import { openEditor } from "./editor.js";
 import { fileNamed, forgetFiles, keepFile } from "./files.js";
+import { visit } from "./navigation.js";
 import { cautions, enqueue, flush, hold, newKey, outbox, remove, waiting } from "./outbox.js";
 import { load, save } from "./storage.js";
 import { fitHeight, onEnter } from "./writing.js";
@@ -15,13 +16,14 @@ class MessageComposer extends HTMLElement {
   #whileConnected;
   #problem = "";
   #shown = {};
+  #sent = new Set();
 
   connectedCallback() {
     if (!this.field) this.#setUp();
     this.#whileConnected = new AbortController();
     const { signal } = this.#whileConnected;
     outbox.addEventListener("change", () => this.#show(), { signal });
-    outbox.addEventListener("posted", ({ detail }) => detail.place === this.place && this.#onPosted(detail.reply), { signal });
+    outbox.addEventListener("posted", ({ detail }) => this.#sent.delete(detail.key) && this.#onPosted(detail.reply), { signal });
     for (const name of ["dragover", "dragleave", "drop"]) this.parentElement.addEventListener(name, (event) => this.#onDrag(event), { signal });
     this.#show();
   }
@@ -31,9 +33,9 @@ class MessageComposer extends HTMLElement {
   }
 
   #setUp() {
-    const { channel, thread } = this.dataset;
-    this.place = thread ? `t/${thread}` : `c/${channel}`;
-    this.name = `draft.${document.body.dataset.viewer}.${this.place}`;
+    this.timeline = this.parentElement.querySelector("message-timeline");
+    // The one on the home page has no timeline, and its place can change under its draft.
+    this.name = `draft.${document.body.dataset.viewer}.${this.timeline ? this.place : "home"}`;
     this.field = this.querySelector("textarea");
     // An earlier release kept these in the draft.
     const { waiting: earlier = [], taken, ...draft } = this.#draft;
@@ -58,6 +60,11 @@ class MessageComposer extends HTMLElement {
     };
   }
 
+  get place() {
+    const { channel, thread } = this.dataset;
+    return thread ? `t/${thread}` : `c/${channel}`;
+  }
+
   // Its key comes with its first letter, so two tabs that send it at once send one message.
   get #draft() {
     return { text: "", files: [], key: newKey(), ...load(this.name) };
@@ -77,6 +84,7 @@ class MessageComposer extends HTMLElement {
     const body = text.trim().toWellFormed();
     this.#problem = "";
     this.querySelector(".caution").replaceChildren();
+    this.#sent.add(key);
     if (body || files.length) enqueue({ place: this.place, key, body, files });
     this.#update({ text: "", files: [] });
     this.field.focus();
@@ -113,11 +121,18 @@ class MessageComposer extends HTMLElement {
   }
 
   #onPosted(reply) {
-    this.parentElement.querySelector("message-timeline")?.follow();
+    this.timeline?.follow();
     const [text, line] = [cautions(reply), this.querySelector(".caution")];
     if (text) line.textContent = `${text} `;
-    const mend = () => openEditor(this.parentElement.querySelector(`.message[data-key="${reply.message.id}"]`)) && line.replaceChildren();
-    if (reply.unknown_mentions) line.append(button("Edit the message", mend, "link"));
+    if (reply.unknown_mentions) line.append(button("Edit the message", () => this.#mend(reply.message.id), "link"));
+    if (!this.field.value) this.dispatchEvent(new CustomEvent("posted", { bubbles: true, detail: reply }));
+  }
+
+  async #mend(id) {
+    const find = () => document.querySelector(`message-timeline .message[data-key="${id}"]`);
+    this.querySelector(".caution").replaceChildren();
+    if (!find()) await visit(`/t/${id}`);
+    openEditor(find());
   }
 
   #takeBack(message) {

@@ -12,7 +12,7 @@ const SLOWEST_BYTES_PER_MS = 10;
 const { viewer } = document.body.dataset;
 const PREFIX = `outbox.${viewer}.`;
 
-// "change", and "posted" with the message and the board's reply.
+// "change", and "posted" with the message's key and the board's reply.
 export const outbox = Object.assign(new EventTarget(), { trouble: "" });
 let isSending = false;
 let timer;
@@ -78,7 +78,7 @@ async function send(message) {
     outbox.trouble = "";
     remove(message);
     forgetFiles(files);
-    outbox.dispatchEvent(new CustomEvent("posted", { detail: { place, reply } }));
+    outbox.dispatchEvent(new CustomEvent("posted", { detail: { key, reply } }));
   } catch (error) {
     if (!(error instanceof Refusal && error.status < 500) || [401, 408, 429].includes(error.status)) throw error;
     // Another tab may have posted it, or taken it back, in the meantime.

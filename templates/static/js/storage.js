@@ -27,7 +27,3 @@ export function names(prefix) {
   } catch {}
   return [...all].filter((name) => name.startsWith(prefix));
 }
-
-export function onChangeElsewhere(name, handler) {
-  addEventListener("storage", (event) => event.key === `botboard.${name}` && handler());
-}
