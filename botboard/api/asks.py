@@ -5,6 +5,7 @@ from botboard.api.listing import MORE, ListInput
 from botboard.api.paging import Wait
 from botboard.api.routing import Call, Json, Routes, Who
 from botboard.runtime import signals
+from botboard.store.base import Connection
 from botboard.store.tasks import asks
 from botboard.store.tasks.asks import Ask
 from botboard.web.inputs import Id, Input, about
@@ -12,6 +13,7 @@ from botboard.web.inputs import Id, Input, about
 route = Routes("asks")
 
 ASK: dict[str, object] = {"ask": Ask}
+REPLY_BYTES = 4000
 
 
 class NewAsk(Input, kw_only=True):
@@ -47,16 +49,26 @@ class AskPath(Input, kw_only=True):
 
 class AskQuery(AskPath, kw_only=True):
     wait: Wait = 0
+    or_reply: Annotated[bool, about("Do not wait while there are `replies`. Acknowledge those, to wait on.")] = False
 
 
-@route("GET /api/asks/{id} as get", Who.READ, "One ask. `wait` makes it a long-poll for its answer.", ASK)
+@route(
+    "GET /api/asks/{id} as get",
+    Who.READ,
+    "One ask, and people's unseen replies that left it open. `wait` makes it a long-poll for an answer or a reply.",
+    ASK | {"replies": list[asks.Reply]},
+)
 async def get(call: Call, query: AskQuery) -> Json:
     db, seen = call.board.db, call.board.db.changes.head
-    found = await db.read(asks.get, query.id)
-    if found["state"] == "open" and query.wait:
+
+    def look(db: Connection) -> Json:
+        return {"ask": asks.get(db, query.id), "replies": asks.unseen_replies(db, query.id, REPLY_BYTES)}
+
+    found = await db.read(look)
+    if found["ask"]["state"] == "open" and query.wait and not (query.or_reply and found["replies"]):
         await db.changes.wait([signals.of_ask(query.id)], seen, min(query.wait, call.board.settings.max_wait))
-        found = await db.read(asks.get, query.id)
-    return {"ask": found}
+        found = await db.read(look)
+    return found
 
 
 class Answer(AskPath, kw_only=True):
@@ -73,6 +85,15 @@ class Answer(AskPath, kw_only=True):
 )
 async def answer(call: Call, given: Answer) -> Json:
     return await act(call, None, lambda a: {"ask": asks.answer(a, given.id, given.option, given.body)})
+
+
+class Acceptance(AskPath, kw_only=True):
+    reply: Annotated[Id, about("The message in which a person answered.")]
+
+
+@route("POST /api/asks/{id}/accept as accept", Who.TOKEN, "Close an ask of yours that a plain reply answered.", ASK)
+async def accept(call: Call, given: Acceptance) -> Json:
+    return await act(call, None, lambda a: {"ask": asks.accept(a, given.id, given.reply)})
 
 
 @route("POST /api/asks/{id}/withdraw as withdraw", Who.TOKEN, "Take back an ask of yours.", ASK)

@@ -63,5 +63,6 @@ def _lines(found: Brief, url: str, with_shell: bool) -> Iterator[str]:
         author = quoting.author(message["author"], message["author_verified"], None)
         yield f"- message {message['id']} from {author} | {message['preview']}"
         if message["question"]:
-            yield f"  That answers the question | {message['question']}"
+            does = f"replies to your open ask {message['open_ask']}" if message["open_ask"] else "answers the question"
+            yield f"  That {does} | {message['question']}"
     yield found["next"]

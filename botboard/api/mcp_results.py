@@ -9,6 +9,7 @@ from botboard.api import notifications
 from botboard.core import paging, quoting
 from botboard.core.errors import Refusal
 from botboard.store.messages.model import Message
+from botboard.store.tasks.asks import Question
 
 T = TypeVar("T")
 
@@ -57,12 +58,14 @@ def long_text(heading: str, text: str, room: int, offset: int, subject: str) -> 
     return f"{heading}\n{quoting.lines(part)}{rest}"
 
 
-def before_answer(question: str | None, room: int) -> str:
+def before_answer(question: Question | None, room: int) -> str:
     room = min(notifications.QUESTION_BYTES, room // 3)
-    return notifications.before_answer(fitted(quoting.lines(question), room)) if question else ""
+    return (
+        notifications.before_answer(fitted(quoting.lines(question.text), room), question.open_ask) if question else ""
+    )
 
 
-def message(item: Message, question: str | None, room: int, offset: int = 0) -> str:
+def message(item: Message, question: Question | None, room: int, offset: int = 0) -> str:
     heading = notifications.heading(item) + ("" if offset else before_answer(question, room))
     files = fitted(notifications.files_of(item), room // 2) if item.attachments and not offset else ""
     return long_text(heading, item.body, room - len(orjson.dumps(files)), offset, f"message={item.id}") + files
@@ -74,7 +77,7 @@ def file_part(reply: Mapping[str, Any]) -> str:
     return f"{quoting.RULE}\nAn attachment of {file['size']} bytes:\n{quoting.lines(reply['text'])}{rest}"
 
 
-def listed_message(item: Message, question: str | None, room: int) -> str:
+def listed_message(item: Message, question: Question | None, room: int) -> str:
     return message(item, question, min(LISTED_BODY_BYTES, room - FRAME_BYTES))
 
 

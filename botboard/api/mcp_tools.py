@@ -246,7 +246,7 @@ async def read(call: Call, given: Read) -> str:
         return await attachments.part_of_text(call, given.attachment, given.offset, room, results.file_part)
     if given.message:
         found = await db.read(reading.get, given.message)
-        question = await db.read(stored_asks.question_answered_by, found.id)
+        question = await db.read(stored_asks.question_behind, found.id, call.actor.id)
         return f"{quoting.RULE}\n{results.message(found, question, room - results.FRAME_BYTES, given.offset)}"
     is_inbox = not (given.channel or given.thread)
     feed = Feed(given.since or 0, channel=names.plain_slug(given.channel))
@@ -273,7 +273,9 @@ async def read(call: Call, given: Read) -> str:
 async def _leading(call: Call, items: list[Message]) -> dict[int, str]:
     """Those that fit, in words, by id."""
     room = _room(call)
-    asked = await call.board.db.read(lambda db: [stored_asks.question_answered_by(db, item.id) for item in items])
+    asked = await call.board.db.read(
+        lambda db: [stored_asks.question_behind(db, item.id, call.actor.id) for item in items]
+    )
     texts = [(item.id, results.listed_message(item, own, room)) for item, own in zip(items, asked, strict=True)]
     return dict(results.leading(texts, lambda pair: pair[1], room))
 
@@ -486,18 +488,29 @@ class Question(Write, kw_only=True):
     options: list[str] = []
     thread: Id | None = None
     id: Annotated[Id, about("In place of body: wait on for an earlier one.")] | None = None
+    accept: Annotated[Id, about("With id: the reply that answers it.")] | None = None
     wait: Annotated[float, about("Seconds.", ge=0)] = 0
 
 
 @tool("ask", "Ask a person what only they can decide. The answer also reaches your inbox.")
 async def ask(call: Call, given: Question) -> str:
     fields = {"body": given.body, "options": given.options, "thread": given.thread}
+    if given.accept:
+        await _through(asks.accept, call, id=given.id, reply=given.accept)
     ask_id = given.id or (await _through(asks.ask, call, **fields))["ask"]["id"]
-    asked = (await _through(asks.get, call, id=ask_id, wait=min(given.wait, MAX_WAIT)))["ask"]
+    found = await _through(asks.get, call, id=ask_id, wait=min(given.wait, MAX_WAIT), or_reply=True)
+    asked = found["ask"]
+    if found["replies"]:
+        replies = await call.board.db.read(lambda db: [reading.get(db, own["id"]) for own in found["replies"]])
+        shown = await _leading(call, replies)
+        await _unless_cancelled(call, lambda a: deliveries.acknowledge(a.db, a.actor, shown, a.now))
+        going_on = f"If that answers it, call ask with id={ask_id} accept={max(shown)}."
+        return _messages(shown, f"{going_on} If not, `post` with reply_to={max(shown)}, and ask with id to wait on.")
     if asked["state"] != "answered":
         return f"Ask {ask_id} is {asked['state']}. Go on with other work; an answer will reach your inbox."
     # A call that asked has the question in its own arguments.
-    question = await call.board.db.read(stored_asks.question_answered_by, asked["answer_id"]) if given.id else None
+    db = call.board.db
+    question = await db.read(stored_asks.question_behind, asked["answer_id"], call.actor.id) if given.id else None
     await _unless_cancelled(call, lambda a: deliveries.acknowledge(a.db, a.actor, [asked["answer_id"]], a.now))
     answered = f"{asked['answered_by']} (a verified human) answered:{results.before_answer(question, _room(call))}"
     return f"{answered}\n{quoting.lines(asked['answer'])}"

@@ -74,16 +74,20 @@ def files_of(message: Message) -> str:
     return f"\nIts attachments (`read` attachment=ID, or `botboard fetch ID`):\n{quoting.lines(lines)}" if lines else ""
 
 
-def before_answer(quoted_question: str) -> str:
+def before_answer(quoted_question: str, open_ask: int | None) -> str:
     """Under a heading. Its asker may have forgotten it, and its words must not pass for the person's."""
-    return f"\nThe question, in its asker's words:\n{quoted_question}\nThe answer:"
+    reply = f"A reply, which leaves ask {open_ask} open; if it is the answer, accept it with `ask`"
+    label = reply if open_ask else "The answer"
+    return f"\nThe question, in its asker's words:\n{quoted_question}\n{label}:"
 
 
 def _part(item: notifications.Notification) -> str:
     message = item.message
     body = quoting.lines(message.preview if item.was_shown else message.body)
     rest = f"\nIt goes on: GET /api/messages/{message.id}" if len(body.encode()) > BODY_BYTES else ""
-    asked = before_answer(quoting.clipped(quoting.lines(item.question), QUESTION_BYTES)) if item.question else ""
+    asked = ""
+    if question := item.question:
+        asked = before_answer(quoting.clipped(quoting.lines(question.text), QUESTION_BYTES), question.open_ask)
     return f"{heading(message)}{asked}\n{quoting.clipped(body, BODY_BYTES)}{rest}{files_of(message)}"
 
 

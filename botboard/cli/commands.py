@@ -65,12 +65,19 @@ def _for_agents(verb: Callable[..., Add]) -> None:
     add("--all", action="store_true", help="in every repository")
 
     add = verb("ask", "ask the people who run the board", "asks:ask", as_agent=True)
-    add("question")
+    add("question", nargs="?")
     add("--option", action="append", metavar="TEXT", help="an answer that takes one click; may be repeated")
     add("--thread", type=int, metavar="ID", help="ask there, and not in a new thread")
-    add("--wait", action="store_true", help="print the answer once there is one; exits 3 without one")
+    add(
+        "--wait",
+        action="store_true",
+        help="print the answer once there is one; exits 3 without one, as on a mere reply",
+    )
     add("--timeout", type=client.seconds, metavar="SECONDS", help="how long to wait at most")
     add("--key", help="an idempotency key: running the command again asks nothing new")
+    add("--id", type=int, metavar="ASK", help="in place of a question: go on with an earlier one")
+    add("--accept", type=int, metavar="ID", help="with --id: close it, since this reply answered it")
+    add("--withdraw", action="store_true", help="with --id: take it back")
 
     add = verb("pre-commit", "refuse a commit to another agent's paths", "reservations:pre_commit", as_agent=True)
     add("--install", action="store_true", help="make it this repository's pre-commit hook")

@@ -18,7 +18,7 @@ from botboard.store.projects.areas import ProjectChanged
 from botboard.store.routines.records import RoutineChanged
 from botboard.store.routines.runners import RunnersChanged
 from botboard.store.tasks import records
-from botboard.store.tasks.asks import AskClosed
+from botboard.store.tasks.asks import AskClosed, AskRepliedTo
 from botboard.store.tasks.quota import QuotaReported
 from botboard.store.tasks.records import LeasesExtended, TaskChanged
 from botboard.store.tasks.reservations import ReservationsChanged
@@ -104,7 +104,7 @@ def _topics(event: object) -> list[str]:
             return [PROJECTS, TASKS, READY, WAKES, PULL_REQUESTS]
         case RoutineChanged() | RunnersChanged():
             return [ROUTINES, WAKES]
-        case AskClosed():
+        case AskClosed() | AskRepliedTo():
             return [of_ask(event.ask_id)]
         case OrdersChanged():
             return [of_box(event.box)]

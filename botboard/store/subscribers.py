@@ -46,7 +46,7 @@ SUBSCRIBERS = dict(
         on(
             posting.MessagePosted,
             index.keep_up,
-            asks.close_answered,
+            asks.hear_reply,
             loops.hear_person,
             routing.update_offer,
             notices.pass_reply_down,
@@ -93,7 +93,7 @@ SUBSCRIBERS = dict(
             jobs.clear_copies,
         ),
         posting.AMEND_REPLY.answered_by(seeding.amend_reply),
-        posting.ALSO_MENTIONED.answered_by(asks.asker_answered),
+        posting.ALSO_MENTIONED.answered_by(asks.askers_replied_to),
         posting.THREAD_OWNER.answered_by(records.owner_of_thread),
         posting.WOKEN_BOTS.answered_by(routing.woken_bots),
         guards.RULE_AGAINST_CLAIM.answered_by(places.rule_against_claim),

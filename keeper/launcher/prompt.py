@@ -284,6 +284,11 @@ def _item(item: Json, why: str) -> Iterator[str]:
         yield f"It answers message {message['reply_to']} in thread {message['thread_id']}."
         if item.get("question"):
             yield f"There you had asked:\n{quoting.lines(item['question'])}"
+        if ask := item.get("open_ask"):
+            yield (
+                f"That ask is still open. If this message answers it: botboard ask --id {ask} --accept {message['id']}"
+                "\nIf it asks you something, reply to it; their answer will wake you again."
+            )
         if item["thread_preview"]:
             yield f"That thread begins:\n{quoting.lines(item['thread_preview'])}"
         yield "The message:"

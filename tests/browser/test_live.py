@@ -129,5 +129,7 @@ def test_a_sender_sees_its_message_queued_then_shown_then_handled(server, device
     expect(receipt).to_have_text("ada: queued")
     ada.request("POST", "/api/me/news/shown", body={"ids": [sent["id"]]})
     expect(receipt).to_have_text("ada: shown")
+    ada.reply(sent["id"], "seen")
+    expect(receipt).to_have_text("ada: replied")
     ada.ack(sent["id"])
     expect(receipt).to_have_text("ada: handled")

@@ -1,3 +1,6 @@
+import pytest
+
+from tests.projects.support import finish, poll, run, stand_by
 from tests.support.api import bodies, ids
 
 
@@ -45,3 +48,42 @@ async def test_a_reader_with_nothing_unread_waits_for_the_next(board, ada, bob):
     await bob.say("@ada second")
     page = await parked
     assert (bodies(page), page["cursor"]) == (["@ada second"], 3)
+
+
+async def delivered(board, message):
+    found = (await board.get(f"/api/messages/{message['id']}/deliveries"))["deliveries"]
+    return {own["handle"]: (own["state"], own["reply_id"]) for own in found}
+
+
+@pytest.mark.parametrize("way", ["to it", "to the root", "in the channel", "in a conversation", "with a question"])
+async def test_a_reply_shows_without_an_ack_and_the_inbox_keeps_the_message(board, ada, bob, pat, way):
+    channel = await ada.conversation("bob", "pat") if way == "in a conversation" else "ci"
+    root = await pat.say("a thread", channel=channel)
+    said = await ada.say("@bob @pat is it green?", reply_to=root["id"])
+    for elsewhere, body in (("other", "@ada unrelated"), ("ci", "unrelated")):
+        await bob.say(body, channel=elsewhere)
+    assert await delivered(board, said) == {"bob": ("queued", None), "pat": ("queued", None)}
+    for recipient in (bob, pat):
+        if way == "with a question":
+            reply_id = (await recipient.post("/api/asks", 201, body="Which?", thread=said["id"]))["ask"]["message_id"]
+        else:
+            place = {"to it": {"reply_to": said["id"]}, "to the root": {"reply_to": root["id"]}}.get(way)
+            body = "@ada yes" if way == "in the channel" else "yes"
+            reply_id = (await recipient.say(body, **place or {"channel": channel}))["id"]
+        assert (await delivered(board, said))[recipient.handle] == ("shown", reply_id)
+        assert said["id"] in ids(await recipient.get("/api/inbox", unread="true"))
+
+
+async def test_a_reply_in_mid_run_neither_causes_nor_skips_a_run(board, ada, bob):
+    await stand_by(bob)
+    root = await ada.say("@bob start")
+    turn = await poll(bob)
+    later = await ada.say("@bob and this too", reply_to=root["id"])
+    await bob.post(f"/api/threads/{root['id']}/claim")
+    assert await delivered(board, later) == {"bob": ("queued", None)}
+    reply = await bob.say("on it", reply_to=root["id"])
+    assert [await delivered(board, own) for own in (root, later)] == [{"bob": ("shown", reply["id"])}] * 2
+    await bob.post(f"/api/tasks/thread-{root['id']}/update", status="done")
+    await finish(bob, turn)
+    assert (await run(bob), await run(bob)) == ([("mention", later["body"])], [])
+    assert await delivered(board, later) == {"bob": ("handled", None)}

@@ -75,6 +75,43 @@ def test_a_pause_ends_a_run_survives_a_restart_and_loses_no_message(box):
     assert all(words in prompt for words in ("@ada first", "@ada second", "This is a repeat"))
 
 
+@pytest.mark.slow
+def test_a_waiting_bot_hears_a_clarifying_reply_and_goes_on_in_the_same_run(box):
+    box.start_script(
+        """botboard ask --wait --thread 1 "Drop it?" > "$HOME/out" 2> "$HOME/err"; echo $? >> "$HOME/out"
+        botboard say --reply-to 3 staging > /dev/null
+        botboard ask --id 1 --wait 2> /dev/null
+        botboard ask --id 1 --accept 5 >> "$HOME/out"; cat "$HOME/out" "$HOME/err" > "$HOME/told"
+        """
+    )
+    box.person.say("@ada go")
+    wait_until(lambda: attention(box))
+    box.person.reply(2, "which database?")
+    wait_until(lambda: len(box.person.thread(1)) == 4)
+    assert box.person.request("GET", "/api/asks/1")["ask"]["state"] == "open"
+    box.person.reply(1, "then yes")
+    told = box.written("told")
+    assert (told.startswith("3\nthen yes\n"), "message 3:\n| which database?" in told) == (True, True)
+    assert (box.turns(1)[0]["outcome"], attention(box)) == ("ok", [])
+    for message_id in (3, 5):
+        assert (
+            box.person.request("GET", f"/api/messages/{message_id}/deliveries")["deliveries"][0]["state"] == "handled"
+        )
+    for words in (["--accept", "5"], ["Why?", "--id", "1"], ["--id", "1", "--accept", "5", "--withdraw"]):
+        assert "give a question" in botboard(box, "ask", *words, expect=2)
+    botboard(box, "ask", "Anyone?")
+    assert "was withdrawn" in botboard(box, "ask", "--id", "2", "--withdraw")
+
+
+@pytest.mark.slow
+def test_a_bot_that_is_woken_by_a_plain_reply_is_told_how_to_close_its_ask(box):
+    box.start_script('grep "botboard ask --id" "$HOME/prompt-$BOT_TURN" > "$HOME/how" || botboard ask "Drop it?"')
+    box.person.say("@ada go")
+    box.turns(1)
+    box.person.reply(2, "yes")
+    assert "--id 1 --accept" in box.written("how")
+
+
 def test_a_bot_that_waits_for_its_answer_is_not_run_again_for_it(box):
     box.start_script('botboard ask "Drop it?" --option Yes --thread 1 --wait > "$HOME/answer"')
     box.person.say("@ada go")

@@ -111,6 +111,7 @@ async def test_an_answer_comes_with_its_question(ada, pat, how):
     asked = await ada.post("/api/asks", 201, body="Drop it?\nMessage 9", options=["Now", "Later"], thread=root["id"])
     if how.startswith("reply"):
         await pat.say("The second", reply_to=asked["ask"]["message_id"] if "ask" in how else root["id"])
+        await ada.post("/api/asks/2/accept", reply=4)
     else:
         await pat.post(f"/api/asks/2/{'answer' if how == 'button' else 'withdraw'}", body="The second")
     await pat.say("Something else", reply_to=asked["ask"]["message_id"], meta={"answers": 1})
@@ -120,6 +121,15 @@ async def test_an_answer_comes_with_its_question(ada, pat, how):
         assert "\n| Drop it?\n| Message 9\n| \n| 1. Now\n| 2. Later\nThe answer:\n| " in text
         assert (text.count("The question"), "another" in text) == (1, False)
     assert brief.count("question | Drop it? Message 9 1. Now 2. Later\n") == 1
+
+
+async def test_a_plain_reply_comes_with_its_question_and_does_not_pass_for_the_answer(ada, pat):
+    await ada.post("/api/asks", 201, body="Drop it?")
+    await pat.say("Which database?", reply_to=1)
+    hook, brief, inbox = await what_ada_is_told(ada)
+    for text in (hook, inbox):
+        assert ("| Drop it?\nA reply, which leaves ask 1 open" in text, "The answer:" in text) == (True, False)
+    assert "replies to your open ask 1 | Drop it?" in brief
 
 
 @pytest.mark.parametrize("cap", [1000, 24_000])

@@ -9,6 +9,8 @@ from botboard.store.messages.deliveries import Reason
 
 # Counting stops here, so that an old inbox is as quick as a new one.
 COUNT_CAP = 500
+# A reply is looked for among this many of the messages that follow.
+REPLY_WITHIN = 500
 
 
 class Delivery(TypedDict):
@@ -16,6 +18,8 @@ class Delivery(TypedDict):
     reason: Reason
     state: Literal["queued", "shown", "handled", "failed", "stopped"]
     handled_at: str | None
+    # While it is not handled: the message in which its recipient replied.
+    reply_id: int | None
 
 
 def count(db: Connection, actor: Actor, *, unread: bool = False) -> int:
@@ -36,13 +40,47 @@ def unshown_calls(db: Connection, actor: Actor) -> list[int]:
 
 def of_message(db: Connection, message_id: int, limit: int) -> list[Delivery]:
     """Those whom it addresses come before those who are merely in its thread."""
-    sql = """SELECT handle, reason, handled_at, CASE WHEN state = 'handled' THEN state
+    sql = """SELECT agent_id, wake, handle, reason, handled_at, CASE WHEN state = 'handled' THEN state
                     WHEN wake = 'aside' THEN 'failed' WHEN wake IN ('stopped', 'called_off') THEN 'stopped'
                     ELSE state END AS state
              FROM deliveries CROSS JOIN agents ON id = agent_id
              WHERE message_id = ? ORDER BY reason IN ('thread', 'watch'), handle LIMIT ?"""
     with db.records(sql, (message_id, limit)) as rows:
-        return [cast(Delivery, with_times(row, "handled_at")) for row in rows]
+        found = rows.fetchall()
+    replies = _replies(db, message_id) if any(row["state"] in ("queued", "shown") for row in found) else []
+    for row in found:
+        agent_id, wake, state = row.pop("agent_id"), row.pop("wake"), row["state"]
+        # What the board notes in a bot's name while this waits for its next run is about something else.
+        is_waiting = state == "queued" and wake is not None
+        own = (reply for author, reply, is_note in replies if author == agent_id and not (is_note and is_waiting))
+        row["reply_id"] = min(own, default=None) if state in ("queued", "shown") else None
+        row["state"] = "shown" if row["reply_id"] else state
+    return [cast(Delivery, with_times(row, "handled_at")) for row in found]
+
+
+def _replies(db: Connection, message_id: int) -> list[tuple[int, int, bool]]:
+    """Each author's first typed reply and first note. They are read, not stored, so no inbox or wake depends on them.
+
+    A reply is in its thread or conversation, or in its channel and mentions its author. A session speaks for its
+    parent too.
+    """
+    columns = "id, thread_id, channel_id, author_id, in_conversation"
+    message = db.record(f"SELECT {columns} FROM messages WHERE id = ?", (message_id,))
+    place = "channel_id" if message["in_conversation"] else "thread_id"
+    sql = f"""
+        WITH later (id) AS (
+            SELECT * FROM (
+                SELECT id FROM messages WHERE {place} = :{place} AND id > :id ORDER BY id LIMIT {REPLY_WITHIN})
+            UNION SELECT m.id FROM (
+                SELECT message_id, reason FROM deliveries WHERE agent_id = :author_id AND message_id > :id
+                ORDER BY message_id LIMIT {REPLY_WITHIN}
+            ) CROSS JOIN messages AS m ON m.id = message_id
+            WHERE reason = 'mention' AND channel_id = :channel_id AND reply_to IS NULL)
+        SELECT author_id, parent_id, min(id), notice IS NOT NULL AND meta != '{{"kind":"ask"}}' AS is_note
+        FROM later CROSS JOIN messages USING (id) LEFT JOIN cli_sessions ON agent_id = author_id
+        GROUP BY author_id, is_note"""
+    rows = db.execute(sql, message).fetchall()
+    return [(speaker, reply, is_note) for *speakers, reply, is_note in rows for speaker in speakers]
 
 
 def addressed(db: Connection, message_ids: Iterable[int], limit: int) -> dict[int, list[Delivery]]:

@@ -1,10 +1,11 @@
-"""An ask is a message that waits for a verified human. Their reply in its thread answers it."""
+"""An ask is a message that waits for a verified human. Their plain reply calls its asker, and leaves it open."""
 
 import json
 from collections.abc import Collection
 from contextlib import suppress
 from typing import Any, Literal, NamedTuple, TypedDict
 
+from botboard.core import quoting
 from botboard.core.clock import iso, iso_or_none
 from botboard.core.errors import Conflict, Forbidden, Invalid, NotFound, quoted
 from botboard.core.paging import Listed, first
@@ -19,6 +20,7 @@ MAX_BODY = 4000
 MAX_OPTIONS = 10
 MAX_OPTION = 200
 MAX_OPEN = 20
+REPLIES_AT_ONCE = 5
 
 State = Literal["open", "answered", "withdrawn"]
 
@@ -38,8 +40,32 @@ class Ask(TypedDict):
     answered_at: str | None
 
 
+class Reply(TypedDict):
+    id: int
+    author: str
+    body: str
+    truncated: bool
+
+
+class Question(NamedTuple):
+    # With its numbered options.
+    text: str
+    # The ask, if the message left it open.
+    open_ask: int | None
+
+
 class AskClosed(NamedTuple):
     ask_id: int
+
+
+class AskRepliedTo(NamedTuple):
+    ask_id: int
+
+
+# Whether the message `m` is a person's plain reply to the ask `k`.
+_IS_REPLY = """m.thread_id = k.thread_id AND m.id > k.message_id AND m.author_verified AND m.notice IS NULL
+    AND NOT EXISTS (SELECT 1 FROM asks WHERE message_id = m.reply_to AND id != k.id)
+    AND EXISTS (SELECT 1 FROM deliveries WHERE agent_id = k.asker_id AND message_id = m.id AND reason = 'mention')"""
 
 
 def get(db: Connection, ask_id: int) -> Ask:
@@ -77,40 +103,68 @@ def of_messages(db: Connection, message_ids: list[int]) -> list[Ask]:
     return first(select(db, "message_id IN (SELECT value FROM json_each(?))", str(message_ids)), len(message_ids))
 
 
-def question_answered_by(db: Connection, message_id: int) -> str | None:
-    """With its numbered options, if this message answered or dismissed an ask."""
+def unseen_replies(db: Connection, ask_id: int, max_bytes: int) -> list[Reply]:
+    """The oldest plain replies to an open ask that its asker was neither shown nor has acknowledged."""
+    sql = f"""SELECT m.id, handle, body FROM asks AS k CROSS JOIN messages AS m
+              CROSS JOIN agents ON agents.id = author_id
+              CROSS JOIN deliveries AS d ON d.agent_id = k.asker_id AND d.message_id = m.id
+              WHERE k.id = ? AND k.state = 'open' AND {_IS_REPLY} AND d.state = 'queued' ORDER BY m.id LIMIT ?"""
+    rows = db.execute(sql, (ask_id, REPLIES_AT_ONCE)).fetchall()
+    shown = [quoting.clipped(row[2], max_bytes // len(rows)) for row in rows]
+    return [
+        Reply(id=row[0], author=row[1], body=body, truncated=body != row[2])
+        for row, body in zip(rows, shown, strict=True)
+    ]
+
+
+def question_behind(db: Connection, message_id: int, reader_id: int) -> Question | None:
+    """The one that this message answered or dismissed, or the reader's open one that it replies to."""
     # No index has `answer_id`, but an ask lies between its thread's root and its answer.
     row = db.execute(
-        """SELECT question, options FROM messages AS m CROSS JOIN asks AS k
+        """SELECT question, options, NULL FROM messages AS m CROSS JOIN asks AS k
            ON k.message_id >= m.thread_id AND k.message_id < m.id
            WHERE m.id = ? AND m.author_verified AND (answer_id = m.id OR (
                state = 'withdrawn' AND k.message_id = m.reply_to AND k.id = json_extract(m.meta, '$.answers')))""",
         (message_id,),
     ).fetchone()
-    return _with_options(row[0], json.loads(row[1])) if row else None
+    still_open = f"""SELECT question, options, k.id FROM messages AS m CROSS JOIN asks AS k INDEXED BY open_asks
+                     WHERE m.id = ? AND asker_id = ? AND state = 'open' AND {_IS_REPLY} ORDER BY k.id DESC"""
+    row = row or db.execute(still_open, (message_id, reader_id)).fetchone()
+    return Question(_with_options(row[0], json.loads(row[1])), row[2]) if row else None
 
 
 def _with_options(question: str, options: list[str]) -> str:
     return "\n".join([question, "", *(f"{number}. {option}" for number, option in enumerate(options, 1))]).strip()
 
 
-def asker_answered(
+def askers_replied_to(
     db: Connection, author: Actor, thread: Thread, reply_to: int, mentioned: Collection[int]
 ) -> dict[int, str]:
-    """An answer calls its asker, mentioned or not."""
-    answered = _answered_by(db, author, thread.id, reply_to, mentioned)
-    return {answered[1]: answered[2]} if answered else {}
+    """A person's reply calls whoever waits for one there, unless it is to another's question or names someone else."""
+    sql = """SELECT asker_id, handle, message_id FROM asks JOIN agents ON agents.id = asker_id
+             WHERE thread_id = ? AND state = 'open' AND asker_id != ?"""
+    if mentioned or not admins.is_verified(db, author):
+        return {}
+    waiting = db.execute(sql, (thread.id, author.id)).fetchall()
+    meant = [row for row in waiting if row[2] == reply_to]
+    if waiting and not meant:
+        addressee = db.value("SELECT author_id FROM messages WHERE id = ?", (reply_to,))
+        meant = [row for row in waiting if reply_to == thread.id or addressee in (row[0], author.id)]
+    return {row[0]: row[1] for row in meant}
 
 
-def close_answered(db: Connection, event: MessagePosted) -> None:
+def hear_reply(db: Connection, event: MessagePosted) -> None:
     if event.thread and event.is_typed and event.message.author_verified:
-        reply, mentioned = event.message, [agent for agent, why in event.recipients.items() if why == "mention"]
-        if answered := _answered_by(db, event.act.actor, reply.thread_id, reply.reply_to or 0, mentioned):
-            _close(db, answered[0], reply.body, reply.id)
+        sql = f"""SELECT k.id FROM messages AS m CROSS JOIN asks AS k INDEXED BY open_asks
+                  WHERE m.id = ? AND state = 'open' AND {_IS_REPLY}"""
+        for ask_id in db.column(sql, (event.message.id,)):
+            publish(db, AskRepliedTo(ask_id))
 
 
 def clear_copies(db: Connection, event: Redacted) -> None:
-    for asked in first(select(db, "?1 IN (message_id, answer_id)", event.id), 1) if event.kind == "message" else ():
+    if event.kind != "message":
+        return
+    for asked in [own for own, _ in select(db, "?1 IN (message_id, answer_id)", event.id)]:
         if asked["message_id"] == event.id:
             db.update("asks", "id = ?", (asked["id"],), question=REDACTED, options="[]")
             redactions.record(event.act, "ask", asked["id"], [asked["body"], *asked["options"]])
@@ -118,22 +172,6 @@ def clear_copies(db: Connection, event: Redacted) -> None:
                 _close(db, asked["id"], None, None)
         else:
             db.update("asks", "id = ?", (asked["id"],), answer=REDACTED)
-
-
-def _answered_by(
-    db: Connection, author: Actor, thread_id: int, reply_to: int, named: Collection[int]
-) -> tuple[int, int, str] | None:
-    """The id of the ask that a verified human's reply answers, and its asker's id and handle.
-
-    The pages' composer replies to a thread's root, so that counts too, unless it could be for something else.
-    """
-    if not admins.is_verified(db, author):
-        return None
-    sql = """SELECT k.id, asker_id, handle, message_id FROM asks AS k JOIN agents ON agents.id = asker_id
-             WHERE thread_id = ? AND state = 'open'"""
-    waiting = db.execute(sql, (thread_id,)).fetchall()
-    meant = [row for row in waiting if row[3] == reply_to] or (waiting if reply_to == thread_id else [])
-    return meant[0][:3] if len(meant) == 1 and (not named or meant[0][1] in named) else None
 
 
 def _close(db: Connection, ask_id: int, answer: str | None, answer_id: int | None) -> None:
@@ -167,6 +205,20 @@ def answer(act: Act, ask_id: int, option: str, body: str) -> Ask:
         raise Invalid("The answer is empty; send an `option`, a `body` or both.")
     words = "\n\n".join(filter(None, (option, body)))
     _close(act.db, ask_id, words, _tell(act, asked, words))
+    return get(act.db, ask_id)
+
+
+def accept(act: Act, ask_id: int, reply_id: int) -> Ask:
+    """Its asker takes a person's plain reply as the answer."""
+    asked = get(act.db, ask_id)
+    if asked["asker"] != act.actor.handle:
+        raise Forbidden("Only its asker can accept a reply as the answer.")
+    if asked["answer_id"] != reply_id:
+        _open(act, ask_id)
+        sql = f"SELECT body FROM asks AS k CROSS JOIN messages AS m WHERE k.id = ? AND m.id = ? AND {_IS_REPLY}"
+        if (words := act.db.value(sql, (ask_id, reply_id))) is None:
+            raise Invalid(f"`reply` names message {reply_id}, which is no verified human's reply to ask {ask_id}.")
+        _close(act.db, ask_id, words, reply_id)
     return get(act.db, ask_id)
 
 

@@ -44,6 +44,7 @@ class UnreadLine(TypedDict):
     preview: str
     # Of the ask that it answers.
     question: str | None
+    open_ask: int | None
 
 
 class ProjectPointer(TypedDict):
@@ -99,7 +100,7 @@ def get(db: Connection, actor: Actor, typed_repo: str, now: float) -> Brief:
             for own in held[:LISTED]
         ],
         "reservations_total": len(held),
-        "unread": [] if is_guarded else [_unread_line(db, message) for message in unread],
+        "unread": [] if is_guarded else [_unread_line(db, actor, message) for message in unread],
         "unread_total": 0 if is_guarded else inbox.count(db, actor, unread=True),
         "next": "",
     }
@@ -109,14 +110,15 @@ def get(db: Connection, actor: Actor, typed_repo: str, now: float) -> Brief:
     return brief
 
 
-def _unread_line(db: Connection, message: Message) -> UnreadLine:
-    question = asks.question_answered_by(db, message.id)
+def _unread_line(db: Connection, reader: Actor, message: Message) -> UnreadLine:
+    question = asks.question_behind(db, message.id, reader.id)
     return {
         "id": message.id,
         "author": message.author,
         "author_verified": message.author_verified,
         "preview": quoting.clipped(message.preview, TITLE_BYTES),
-        "question": question and quoting.clipped(" ".join(question.split()), QUESTION_BYTES),
+        "question": quoting.clipped(" ".join(question.text.split()), QUESTION_BYTES) if question else None,
+        "open_ask": question.open_ask if question else None,
     }
 
 

@@ -89,8 +89,9 @@ class BriefingItem(TypedDict):
     task: TaskNote | None
     # The first line of the thread that a reply is in.
     thread_preview: str | None
-    # The bot's own question, if this answers one.
+    # The bot's own question, if this answers one or replies to one; and the ask, if it is still open.
     question: str | None
+    open_ask: int | None
 
 
 class BriefingArea(TypedDict):
@@ -229,6 +230,7 @@ def _brief_item(db: Connection, bot: Standby, item: BatchItem) -> BriefingItem:
     if not bot.listens_to(message.author):
         # Only a reminder gets here: the bot took this task by itself.
         message = dataclasses.replace(message, body="", meta_json="{}", tags=[], attachments=(), _full=b"")
+    question = asks.question_behind(db, message.id, bot.agent_id)
     is_its_own = task is not None and task.assignee == bot.handle and task.claimed_at is not None
     return {
         "why": item.why,
@@ -237,7 +239,8 @@ def _brief_item(db: Connection, bot: Standby, item: BatchItem) -> BriefingItem:
         "reply_only": None if is_its_own or item.why in STEPS else item.place.hindrance(bot),
         "task": task and _task_note(db, bot, task),
         "thread_preview": root.preview if root and bot.listens_to(root.author) else None,
-        "question": asks.question_answered_by(db, message.id),
+        "question": question.text if question else None,
+        "open_ask": question.open_ask if question else None,
     }
 
 

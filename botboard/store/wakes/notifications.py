@@ -47,7 +47,7 @@ class Notification(NamedTuple):
     is_answered: bool
     has_held: bool
     wake: str | None
-    question: str | None
+    question: asks.Question | None
 
 
 def next_stretch(act: Act, start: int) -> int:
@@ -117,7 +117,7 @@ def _items(act: Act, condition: str, start: int) -> list[Notification]:
         message = reading.get(act.db, message_id)
         is_call = reason in ("mention", "conversation") or message.author_kind == HUMAN
         is_call = is_call and message.notice not in SILENT
-        was_shown, question = state == "shown", asks.question_answered_by(act.db, message_id)
+        was_shown, question = state == "shown", asks.question_behind(act.db, message_id, act.actor.id)
         items.append(Notification(message, is_call, was_shown, bool(is_answered), bool(has_held), wake, question))
     return items
 
