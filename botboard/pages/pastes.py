@@ -16,10 +16,10 @@ _IN_DIFF = re.compile(r"[-+ \\]|diff |index |(new|deleted|old) (file )?mode |(re
 _OUTPUT = re.compile(
     r"""
     # Python
-    Traceback\ \(most | During\ handling\ of | The\ above\ exception | File\ ".*",\ line\ \d | [E>]\ {3,}[a-zA-Z]
-    | >>>(\ |$) | In\ \[\d+\]: | [=_-]{3,}\ .*\ [=_-]{3,}$
+    Traceback\ \(most | During\ handling\ of | The\ above\ exception | File\ ".*",\ line\ \d | E\ {3,}[a-zA-Z]
+    | >\ {7,}\S | >>>(\ |$) | In\ \[\d+\]: | [=_-]{3,}\ .*\ [=_-]{3,}$
     # Java and Node
-    | at\ (async\ |new\ )?\S+(\ \(|\(|:\d) | Exception\ in\ thread | Caused\ by:\ \w+\.\w
+    | at\ .*(\.\w+:\d+\)|:\d+:\d+\))$ | Exception\ in\ thread | Caused\ by:\ \w+\.\w
     | ([a-z]\w*\.)+\w*(Error|Exception)(:|$) | npm\ ERR! | >\ \S+@\d\S*\ \S+$
     # Rust and Go
     | thread\ '.*\ panicked | stack\ backtrace: | error\[E\d+\]: | -->\ \S+:\d | \d*\ +\|(\ |$)[^|]*$
@@ -28,7 +28,7 @@ _OUTPUT = re.compile(
     | (from\ )?[\w./\\-]+\.\w+(:\d+:(\d+:|in\ |\ error|\ in\ |$)|\(\d+,\d+\):) | [~ ]*\^[~^ ]*$ | \#\d+\ +0x
     | \#(include|define|ifn?def|if|pragma)\s | /\*([* !]|$)
     # Shells, git log, tree and cron
-    | \$\ \S | (\(\S+\)\ )?\[?[\w.-]+@[\w.-]+[: ]\S*\ ?[$\#%]\  | (PS\ )?[A-Z]:\\[^>]*> | \#!/
+    | \$\ [^\d\s] | (\(\S+\)\ )?\[?[\w.-]+@[\w.-]+[: ]\S*\ ?[$\#%]\  | (PS\ )?[A-Z]:\\[^>]*> | \#!/
     | commit\ [0-9a-f]{40} | [├└│┌] | ([\d*][\d*/,-]*\ ){4}\*\s
     """,
     re.VERBOSE,
@@ -49,6 +49,7 @@ _COMMENT = re.compile(r"[ \t]*#( |$)")
 _COMMAND = re.compile(r"[ \t]*([a-z./$~_]|[A-Z_]{2,}[ =]|\[[\w.-]+\]$)")
 _MARKUP = re.compile(r"(?<![\w*])\*\*\w[^*]*[^*\s,(]\*\*(?!\w)|\]\(https?:")
 _SENTENCE = re.compile(r"(?:(?:^| )[A-Za-z][a-z']*,?(?= |[.?!:]?$)){4}")
+_SMALL_WORDS = re.compile(r"^[^\"'#]* (the|and|is|are|was|I|we|it|you|of|that) |[a-z][?!]$")
 _OPENS_PROSE = re.compile(
     r"@[\w.-]+[,:]? +[^\W\d]|\*\*\w|`[^`]|(I|A|[A-Z][a-z']+),? [^=]|[^\x00-\x7f]"
     r"|(?!(if|elif|for|while|with|class|case|match|except|async) )[a-z']+( [a-z',]+)+:$"
@@ -141,7 +142,7 @@ def _is_hunk(stanza: Sequence[str], number: int) -> bool:
     line = stanza[number]
     if _DIFF.match(line) or re.match(r"-( {4}|\t)|\+(\s|\+\+ )", line):
         return True
-    beside = stanza[max(number - 1, 0) : number + 2]
+    beside = stanza[max(number - 1, 0) : number + 5]
     return bool(re.match(r"(?!.1 )(\+|-[^- ])", line)) and sum(own[0] in "+-" for own in beside) > 1
 
 
@@ -150,13 +151,16 @@ def _is_code(stanza: Sequence[str], number: int, list_indent: int) -> bool:
     text = line.lstrip()
     if _OUTPUT.match(text) or _is_yaml(stanza, number):
         return True
+    following = stanza[number + 1] if number + 1 < len(stanza) else ""
+    if line == "---":
+        return bool(re.match(_KEY, following))
     if _COMMENT.match(line):
-        following = stanza[number + 1] if number + 1 < len(stanza) else ""
-        is_a_command = _COMMAND.match(following) and not _MARKUP.search(following) and following[-1] not in "?!"
+        is_a_command = _COMMAND.match(following) and not (_MARKUP.search(following) or _SMALL_WORDS.search(following))
         return bool(is_a_command or _COMMENT.match(following) or re.match(r"# [a-z]\S* ", text))
     if _STATEMENT.match(text) and not _MARKUP.search(text) and not _SENTENCE.search(re.split("[\"'#]|//", text)[0]):
         return True
-    is_markdown = _ITEM.match(line) or text[0] in ">|" or _MARKUP.search(text)
+    is_under_a_label = number and _MARKUP.match(stanza[0]) and _OPENS_PROSE.match(text)
+    is_markdown = _ITEM.match(line) or text[0] in ">|" or _MARKUP.search(text) or is_under_a_label
     return not list_indent and _indent(line) >= 2 and not is_markdown
 
 

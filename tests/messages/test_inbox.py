@@ -1,7 +1,7 @@
 import pytest
 
 from tests.projects.support import finish, poll, run, stand_by
-from tests.support.api import bodies, ids
+from tests.support.api import Caller, bodies, ids
 
 
 async def test_what_reaches_an_inbox(board, ada, bob):
@@ -87,3 +87,17 @@ async def test_a_reply_in_mid_run_neither_causes_nor_skips_a_run(board, ada, bob
     await finish(bob, turn)
     assert (await run(bob), await run(bob)) == ([("mention", later["body"])], [])
     assert await delivered(board, later) == {"bob": ("handled", None)}
+
+
+async def test_an_edit_keeps_a_reply_unless_it_is_what_called_the_replier(board, ada, bob, pat):
+    said = await ada.say("@pat plan A")
+    replies = [await agent.say("fine", reply_to=said["id"]) for agent in (pat, bob)]
+    await ada.call("PATCH", f"/api/messages/{said['id']}", {"body": "@pat plan A, @bob"})
+    assert await delivered(board, said) == {"pat": ("shown", replies[0]["id"]), "bob": ("queued", None)}
+
+
+async def test_a_session_replies_for_its_connection(board, ada, bob):
+    key = (await bob.post("/api/me/sessions", session_id="one"))["key"]
+    said = await ada.say("@bob is it green?")
+    reply = await Caller(bob.http, f"{bob.token}:{key}").say("yes", reply_to=said["id"])
+    assert (await delivered(board, said))["bob"] == ("shown", reply["id"])

@@ -197,3 +197,19 @@ async def test_redaction_takes_the_parts_of_words_from_the_file(board, ada, pat,
     held = await db.read(lambda db: db.column("SELECT rowid FROM search_index(?)", (f"{parts.MARK}endin",)))
     assert (parts_in(tmp_path), held, await db.read(index.leftovers)) == ([], [kept["id"]], {})
     assert ids(await board.get("/api/search", q="ndingr")) == [kept["id"]]
+
+
+@pytest.mark.parametrize("indexed", ["not yet", "its words", "with their parts"])
+async def test_search_follows_an_edit_and_a_redaction_takes_both_wordings(board, ada, pat, tmp_path, indexed):
+    db = board.runtime.db
+    said = await ada.say("old PendingZqxjvKwyk")
+    if indexed != "not yet":
+        await db.write(index_words_alone if indexed == "its words" else index.catch_up)
+    await ada.call("PATCH", f"/api/messages/{said['id']}", {"body": "new PendingRollbackError"})
+    for _ in range(2):
+        pages = [await board.get("/api/search", q=query) for query in ("old", "zqxjv", "new", "rollback")]
+        assert [ids(page) for page in pages] == [[], [], [said["id"]], [said["id"]]]
+        await db.write(index.catch_up)
+        await complete_index(db, board.runtime.wal)
+    await pat.post(f"/api/messages/{said['id']}/redact")
+    assert (parts_in(tmp_path), ids(await board.get("/api/search", q="rollback"))) == ([], [])

@@ -52,6 +52,10 @@ def test_code_in_a_sentence_keeps_every_character(line):
         ("one\n\n---\n\n# Title\n\ntwo", "p hr p p"),
         ("1. Run:\n   ```sh\n   $ make\n   ```\n2. Done", "ol li div span pre code li"),
         ("1. Run:\n   $ make\n   ok\n2. **Done**", "ol li div pre code li strong"),
+        ("# Summary\nall tests pass and it is merged", "p p"),
+        ("**Summary**\n  Everything passes.", "p strong br span"),
+        ("> quote\n>   indented *x*", "blockquote p br span em"),
+        ("at noon (UTC) it costs\n$ 5 a *run*", "p br em"),
         ("# botboard\n\nA board.\n- [ ] task", "p p ul li"),
     ],
 )

@@ -10,6 +10,7 @@ BLOCKS = {
     "bare hunk": "- old = f(*args)\n- more\n+ new = f(**kwargs)",
     "tight hunk": "-return a\n+return b",
     "hunk with context": "def f():\n-    return 1\n+    return 2\n\n     pass",
+    "split hunk": "-old\n same\n+new",
     "added lines": "+ one\n+ two",
     "python trace": (
         'Traceback (most recent call last):\n  File "/app/__main__.py", line 3, in <module>\n    run(*args, **kwargs)\n'
@@ -44,6 +45,7 @@ BLOCKS = {
     "yaml": "---\n# CI\nname: ci\nsteps:\n  - uses: a\n    with:\n      glob: '*.py'\n  - run: b",
     "yaml list": "- name: a\n  run: b\n- name: c\n  run: d",
     "flat yaml": "kind: Pod\nargs:\n- one\n- two",
+    "front matter": "---\ntitle: x\n---",
     "json": '{\n  "a": [1, 2],\n  "path": "C:\\\\x\\\\_y"\n}',
     "json line": '{"a": "*b*", "c": "\\"d\\""}',
     "columns": "NAME    READY   STATUS\nweb_1   1/1     Running",

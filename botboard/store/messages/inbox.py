@@ -1,16 +1,20 @@
 """Reading deliveries: which messages are for an agent, and who has dealt with a message."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import Literal, TypedDict, cast
 
 from botboard.core.clock import with_times
 from botboard.store.base import Actor, Connection
+from botboard.store.messages import mentions
 from botboard.store.messages.deliveries import Reason
 
 # Counting stops here, so that an old inbox is as quick as a new one.
 COUNT_CAP = 500
 # A reply is looked for among this many of the messages that follow.
 REPLY_WITHIN = 500
+
+_UNSETTLED = ("queued", "shown")
 
 
 class Delivery(TypedDict):
@@ -47,19 +51,28 @@ def of_message(db: Connection, message_id: int, limit: int) -> list[Delivery]:
              WHERE message_id = ? ORDER BY reason IN ('thread', 'watch'), handle LIMIT ?"""
     with db.records(sql, (message_id, limit)) as rows:
         found = rows.fetchall()
-    replies = _replies(db, message_id) if any(row["state"] in ("queued", "shown") for row in found) else []
+    replies = _replies(db, message_id) if any(row["state"] in _UNSETTLED for row in found) else {}
+    named_since = _named_by_edits(db, message_id) if replies else {}
     for row in found:
         agent_id, wake, state = row.pop("agent_id"), row.pop("wake"), row["state"]
         # What the board notes in a bot's name while this waits for its next run is about something else.
-        is_waiting = state == "queued" and wake is not None
-        own = (reply for author, reply, is_note in replies if author == agent_id and not (is_note and is_waiting))
-        row["reply_id"] = min(own, default=None) if state in ("queued", "shown") else None
+        is_waiting, since = state == "queued" and wake is not None, named_since.get(agent_id, 0)
+        own = (reply for reply, is_note in replies.get(agent_id, ()) if reply > since and not (is_note and is_waiting))
+        row["reply_id"] = min(own, default=None) if state in _UNSETTLED else None
         row["state"] = "shown" if row["reply_id"] else state
     return [cast(Delivery, with_times(row, "handled_at")) for row in found]
 
 
-def _replies(db: Connection, message_id: int) -> list[tuple[int, int, bool]]:
-    """Each author's first typed reply and first note. They are read, not stored, so no inbox or wake depends on them.
+def _named_by_edits(db: Connection, message_id: int) -> dict[int, int]:
+    """For each agent that an edit first mentioned, the newest message then. What it said before is no reply to that."""
+    sql = "SELECT after_id, old_body FROM message_edits WHERE message_id = ? ORDER BY id"
+    edits = db.execute(sql, (message_id,)).fetchall()
+    named = mentions.resolve(db, db.value("SELECT body FROM messages WHERE id = ?", (message_id,))) if edits else {}
+    return {agent_id: after_id for after_id, body in edits for agent_id in named.keys() - mentions.resolve(db, body)}
+
+
+def _replies(db: Connection, message_id: int) -> dict[int, list[tuple[int, bool]]]:
+    """By author, their ids and whether each is the board's note. They are not stored, so no inbox or wake changes.
 
     A reply is in its thread or conversation, or in its channel and mentions its author. A session speaks for its
     parent too.
@@ -76,11 +89,13 @@ def _replies(db: Connection, message_id: int) -> list[tuple[int, int, bool]]:
                 ORDER BY message_id LIMIT {REPLY_WITHIN}
             ) CROSS JOIN messages AS m ON m.id = message_id
             WHERE reason = 'mention' AND channel_id = :channel_id AND reply_to IS NULL)
-        SELECT author_id, parent_id, min(id), notice IS NOT NULL AND meta != '{{"kind":"ask"}}' AS is_note
-        FROM later CROSS JOIN messages USING (id) LEFT JOIN cli_sessions ON agent_id = author_id
-        GROUP BY author_id, is_note"""
-    rows = db.execute(sql, message).fetchall()
-    return [(speaker, reply, is_note) for *speakers, reply, is_note in rows for speaker in speakers]
+        SELECT author_id, parent_id, id, notice IS NOT NULL AND meta != '{{"kind":"ask"}}'
+        FROM later CROSS JOIN messages USING (id) LEFT JOIN cli_sessions ON agent_id = author_id"""
+    replies = defaultdict(list)
+    for author_id, parent_id, reply_id, is_note in db.execute(sql, message).fetchall():
+        for speaker in {author_id, parent_id or author_id}:
+            replies[speaker].append((reply_id, is_note))
+    return replies
 
 
 def addressed(db: Connection, message_ids: Iterable[int], limit: int) -> dict[int, list[Delivery]]:
