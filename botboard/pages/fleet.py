@@ -28,6 +28,7 @@ class FleetQuery(Input, kw_only=True):
 
 
 @page("GET /fleet")
+@page("GET /status")
 async def show(visit: Visit, query: FleetQuery, refused: Refused | None = None, code: str = "") -> web.Response:
     board, seen = visit.board, visit.board.presence.last_seen()
     is_admin = bool(visit.viewer and visit.viewer.is_admin)
@@ -54,11 +55,6 @@ async def show(visit: Visit, query: FleetQuery, refused: Refused | None = None, 
     return await visit.form_page(
         "fleet/show.html", "/fleet", refused, **await board.db.search(read), **fixed, code=code
     )
-
-
-@page("GET /status")
-async def old_link(visit: Visit) -> web.Response:
-    return see_other("/fleet")
 
 
 @page("POST /fleet/join")

@@ -2,13 +2,12 @@
 
 import json
 from contextlib import suppress
-from datetime import date
 from typing import Any
 
 from aiohttp import web
 
-from botboard.core import days, paging
-from botboard.core.errors import Conflict, Invalid, quoted
+from botboard.core import paging
+from botboard.core.errors import Conflict
 from botboard.pages.visits import Pages, Refused, Visit, see_other
 from botboard.runtime import run_events as following
 from botboard.store.base import Connection
@@ -37,20 +36,16 @@ class TurnsQuery(Input, kw_only=True):
 
 @page("GET /turns")
 async def listed(visit: Visit, query: TurnsQuery) -> web.Response:
-    try:
-        day = days.of(date.fromisoformat(query.day), visit.zone) if query.day else None
-    except (ValueError, OverflowError):
-        raise Invalid(f"A day is written like 2030-01-31, not {quoted(query.day)}.") from None
-    filters = turns.Filters(query.bot, query.task, query.thread, query.project, day)
+    filters = turns.Filters(query.bot, query.task, query.thread, query.project, query.day)
 
     def read(db: Connection) -> dict[str, Any]:
-        found = paging.first(turns.listed(db, (query.before,), filters), TURNS_SHOWN + 1)
+        found = paging.first(turns.listed(db, (query.before,), filters, visit.zone), TURNS_SHOWN + 1)
         return {
             "turns": [(turn, reading.get(db, turn["message_id"])) for turn in found[:TURNS_SHOWN]],
             "has_more": len(found) > TURNS_SHOWN,
         }
 
-    kept = {name: value for name, value in (filters._asdict() | {"day": query.day}).items() if value}
+    kept = {name: value for name, value in filters._asdict().items() if value}
     parts = await visit.board.db.read(read)
     return await visit.page("turns/list.html", **parts, filters=kept, here="/fleet")
 

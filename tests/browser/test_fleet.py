@@ -1,10 +1,12 @@
 import os
+import re
 import signal
 
 import pytest
 from playwright.sync_api import expect
 
 from tests.keeper import stand_ins
+from tests.support.api import ADMIN_KEY
 from tests.support.process import wait_until
 
 
@@ -64,3 +66,20 @@ def test_running_bots_on_two_boxes_from_the_page(new_box, new_device):
     press("Remove milo")
     expect(page.locator("#removed")).to_contain_text("Its keeper has confirmed that it is stopped")
     expect(page.locator("#bot-milo")).to_have_count(0)
+
+
+@pytest.mark.slow
+def test_the_time_in_a_warning_to_a_sender_is_the_readers(start_server, new_device):
+    server = start_server(BOT_BOARD_PROJECT_ADMIN_KEY=ADMIN_KEY)
+    device, ada = new_device(server, timezone_id="Asia/Kolkata", locale="en-US"), server.client("ada")
+    page = device.sign_up(then="/c/lobby")
+    pat = server.client(token=device.token)
+    pat.request("POST", "/api/projects/access", body={"key": ADMIN_KEY})
+    pat.request("PUT", "/api/budgets", body={"scope": "bot", "period": "day", "turns": 1})
+    ada.request("PUT", "/api/me/standby", body={"launcher": "l"})
+    pat.say("@ada go")
+    turn = ada.request("POST", "/api/turns/next", body={"launcher": "l"})["turn"]
+    ada.request("POST", f"/api/turns/{turn['id']}/finish", body={"outcome": "ok"})
+    page.locator("message-composer textarea").fill("@ada again ")
+    page.keyboard.press("Enter")
+    expect(page.locator("message-composer .caution")).to_contain_text(re.compile(r"until .* 5:30\sAM"))

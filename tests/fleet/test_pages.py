@@ -23,7 +23,7 @@ async def test_the_tabs_lead_to_each_other_and_the_old_address_to_them(board):
         page = await visitor.page(path)
         assert f'<a href="{path}" aria-current="page">' in page and 'data-here="/fleet"' in page
         assert all(f'<a href="{other}"' in page for other in TABS)
-    assert await visitor.page("/status", 303) == "/fleet"
+    assert '<a href="/fleet" aria-current="page">' in await visitor.page("/status")
 
 
 async def test_each_bot_is_listed_once_with_buttons_only_for_who_may(board, pat, keepers, ada, bob):

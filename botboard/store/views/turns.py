@@ -1,10 +1,11 @@
 """The record of every run of a standby bot: why it ran, how it went and what it cost."""
 
 import json
+from datetime import timezone, tzinfo
 from typing import Any, NamedTuple, TypedDict
 
+from botboard.core import days
 from botboard.core.clock import with_times
-from botboard.core.days import Day
 from botboard.core.errors import NotFound
 from botboard.core.paging import MAX_ID, Listed, first
 from botboard.store.base import Connection, agents, names
@@ -62,11 +63,13 @@ class TurnJson(TypedDict):
 
 
 class Filters(NamedTuple):
+    """Cursors hold the checksum of its repr."""
+
     bot: str = ""
     task: str = ""
     thread: int | None = None
     project: str = ""
-    day: Day | None = None
+    day: str = ""
 
 
 _SELECT = """
@@ -84,7 +87,7 @@ _FLAGS = ("is_repeat", "is_usage_floor", "is_stopping", "is_step")
 _ON_THREAD = "t.id IN (SELECT turn_id FROM turn_items WHERE thread_id = ?)"
 
 
-def listed(db: Connection, after: tuple[Any, ...], filters: Filters) -> Listed:
+def listed(db: Connection, after: tuple[Any, ...], filters: Filters, zone: tzinfo = timezone.utc) -> Listed:
     """Newest first."""
     conditions: list[tuple[str, object]] = [("t.id < ?", after[0])]
     if filters.bot:
@@ -96,7 +99,8 @@ def listed(db: Connection, after: tuple[Any, ...], filters: Filters) -> Listed:
     if filters.project:
         conditions.append(("project = ?", names.plain_slug(filters.project)))
     if filters.day:
-        conditions += [("started_at >= ?", filters.day.start), ("started_at < ?", filters.day.end)]
+        day = days.named(filters.day, zone)
+        conditions += [("started_at >= ?", day.start), ("started_at < ?", day.end)]
     return _select(db, conditions)
 
 
