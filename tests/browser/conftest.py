@@ -58,6 +58,13 @@ class Device:
         page.wait_for_load_state()
         return page
 
+    def sign_in(self, token, then):
+        page = self.open(f"/signin?next={then}")
+        page.get_by_label("Token").fill(token)
+        page.get_by_role("button", name="Sign in").click()
+        page.wait_for_url(f"**{then}")
+        return page
+
     def expect_network_errors(self):
         self.expected_problems = ("Failed to load resource", "WebSocket connection")
 
