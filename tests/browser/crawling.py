@@ -29,8 +29,8 @@ _CRAWL = """async (starts) => {
         follow(page, path);
         const forms = [...page.querySelectorAll('form[method="post"]')].map((form) => ({
             action: form.getAttribute("action") ?? path,
-            fields: [...form.elements].filter((field) => field.name && field.type !== "submit").map((field) => field.name),
-            presses: [...form.elements].filter((field) => field.type === "submit" && !field.hidden).map((button) => ({
+            fields: [...form.elements].filter((own) => own.name && own.type !== "submit").map((own) => own.name),
+            presses: [...form.elements].filter((own) => own.type === "submit" && !own.hidden).map((button) => ({
                 label: button.textContent.trim(),
                 action: button.getAttribute("formaction") ?? form.getAttribute("action") ?? path,
                 body: new URLSearchParams(new FormData(form, button)).toString(),
@@ -86,8 +86,8 @@ def _add_the_rest(server, admin, author):
 
     bot = server.client("busy")
     bot.request("PUT", "/api/me/standby", body={"launcher": "l", "pool": True})
-    post(admin, f"{PROJECT}/groups/seeded/seed", scope="s")
-    post(bot, f"{PROJECT}/groups/seeded/seed/claim")
+    seed = post(admin, f"{PROJECT}/groups/seeded/seed", scope="s")
+    post(bot, f"{PROJECT}/groups/seeded/seed/claim", thread_id=seed["message"]["id"])
     for is_stopped in (True, False):
         admin.say("@busy work", channel="jobs")
         turn = post(bot, "/turns/next", launcher="l")["turn"]

@@ -43,7 +43,6 @@ def tab(home):
     # Every name is this machine, so the browser calls nobody, and `box` is as insecure as a tailnet's plain HTTP.
     options.set_preference("network.dns.forceResolve", "127.0.0.1")
     options.set_preference("network.proxy.type", 0)
-    options.ignore_local_proxy_environment_variables()
     service = webdriver.FirefoxService(program("geckodriver"), env=environment(home, PATH=os.defpath))
     with webdriver.Firefox(options, service) as driver:
         driver.set_window_size(1440, 1000)

@@ -8,7 +8,7 @@ function aim({ type, target } = {}) {
   const choice = document.getElementById("request-place");
   if (!choice) return;
   // The place is part of the draft.
-  if (type === "input" && target.closest(".request")) save("request", choice.value);
+  if (type === "input" && target.closest(".request") && choice.length > 1) save("request", choice.value);
   const wanted = load("request");
   choice.selectedIndex = Math.max(0, [...choice.options].findIndex(({ value }) => value === wanted));
   document.querySelector(".request message-composer").dataset.channel = choice.value;
