@@ -19,7 +19,7 @@ aim();
 
 document.addEventListener("posted", ({ target, detail }) => {
   if (!target.closest(".request")) return;
-  const [href, caution] = [`/t/${detail.id}`, target.querySelector(".caution")];
-  if (!caution.textContent && !target.field.value) return visit(href);
+  const [href, caution] = [`/t/${detail.message.id}`, target.querySelector(".caution")];
+  if (!caution.textContent) return visit(href);
   caution.append(Object.assign(element("a", "", "Open the request"), { href }));
 });
