@@ -81,6 +81,7 @@ def test_with_a_thumb_a_task_is_found_edited_from_lists_moved_and_talked_about(p
     post(ada, "tasks/t0/claim")
     page = phone.sign_up(then="/tasks")
     expect(cards(page, "open").locator("visible=true")).to_have_count(5)
+    expect(page.get_by_role("link", name="In progress 1")).to_be_in_viewport()
     page.get_by_role("link", name="All 13").tap()
     expect(cards(page, "open").locator("visible=true")).to_have_count(13)
     page.get_by_label("Search tasks").fill("chore 7")

@@ -7,7 +7,7 @@ import pytest
 from botboard.core.clock import DAY, HOUR, MINUTE
 from botboard.store.views.waits import oldest
 from tests.pages.support import Visitor
-from tests.projects.support import approve_empty, dedicate, finish, poll, run, stand_by
+from tests.projects.support import G, approve_empty, dedicate, finish, poll, run, stand_by
 
 
 async def shown(caller, path):
@@ -96,6 +96,7 @@ async def test_a_task_waits_for_what_it_says_and_no_longer(board, pat, game, ada
         if kind != "paused":
             (item,) = (own for own in (await board.get("/api/attention"))["items"] if own["kind"] == "request")
             assert words in item["advice"]
+            assert ('class="remedy"' in await pat.text("/admin")) == (kind not in ("let_be", "passed"))
             assert ("retry" in item["actions"]) == (kind in ("let_be", "passed"))
     await remedy()
     assert await poll(ada)
@@ -175,3 +176,13 @@ async def test_the_oldest_few(board, pat, game, ada, bob):
     found = [(own.title, own.wait.kind) for own in await longest_waiting(board)]
     assert found == [("Nowhere", "no_channel"), ("In the game", "busy"), ("@ada and this", "busy")]
     assert len(await longest_waiting(board, 1)) == 1
+
+
+async def test_a_seeding_request_waits_for_help_to_be_watched_and_stays_there(board, pat, game, ada):
+    await pool_bot(ada, watch=["game"])
+    await pat.post(f"{G}/seed", scope="The palette.")
+    assert (await shown(board, "/projects/game/groups/art"))[0] == "unwatched"
+    await pool_bot(ada)
+    assert (await shown(board, "/projects/game/groups/art"))[0] == "next"
+    (seed,) = (await board.get("/api/tasks", channel="game"))["tasks"]
+    await pat.post(f"/api/tasks/{seed['id']}/move", 409, channel="game")

@@ -51,7 +51,7 @@ _BARS: dict[Bar, tuple[str, str, str, Remedy | None]] = {
         "start_bot",
     ),
     "no_checkout": (
-        "no repository",
+        "no bot works there",
         "#{channel} is in no project and its topic names no repository, so a pool bot has nowhere to work on it.",
         "Put a repository's address in its topic, or start a bot with `--watch {channel}`.",
         "topic",

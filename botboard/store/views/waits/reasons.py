@@ -41,6 +41,7 @@ class Waits:
 
     def __init__(self, db: Connection, seen: LastSeen) -> None:
         self.db, self.seen, self.fleet = db, seen, Fleet(db, seen)
+        self._places: dict[str, Place] = {}
 
     def of_thread(self, thread_id: int) -> Wait | None:
         task, offer = records.of_thread(self.db, thread_id), offers.find(self.db, thread_id)
@@ -62,7 +63,7 @@ class Waits:
         if task.status not in UNCLAIMED:
             return None
         if records.is_archived(self.db, task):
-            return self.fleet.closed(places.of(self.db, task.channel or ""))
+            return self.fleet.closed(self._place(task.channel or ""))
         if task.assignee:
             return self._of_assigned(task, task.assignee)
         if found := self._for_other_tasks(task):
@@ -85,7 +86,13 @@ class Waits:
         if message.author in bot.loop_mates:
             text = f"The loop guard keeps {message.author} from waking {handle}."
             return Wait("loop", "held by the loop guard", text, "Resume their exchange.", "loop")
-        return self.fleet.closed(places.of(self.db, message.channel, message.thread_id)) or self.fleet.for_bot(bot)
+        return self.fleet.closed(self._place(message.channel, message.thread_id)) or self.fleet.for_bot(bot)
+
+    def _place(self, slug: str, thread_id: int | None = None) -> Place:
+        # Only there does it depend on the thread.
+        if slug == channels.HELP or slug not in self._places:
+            self._places[slug] = places.of(self.db, slug, thread_id)
+        return self._places[slug]
 
     def _bot(self, handle: str) -> Standby | None:
         return next(iter(standbys.select(self.db, "handle = ?", handle)), None)
@@ -107,7 +114,7 @@ class Waits:
         return passing(kind, brief, f"It {brief}.{after}", "tasks", *(other.id for other in others[:MAX_NAMED]))
 
     def _of_offer(self, offer: Offer, task: Task | None) -> Wait:
-        db, place = self.db, places.of(self.db, offer.channel, offer.thread_id)
+        db, place = self.db, self._place(offer.channel, offer.thread_id)
         bot = db.value("SELECT handle FROM agents WHERE id = ?", (offer.offered_to,)) or "A bot"
         if offer.state == "offered":
             return passing("offered", f"{bot} is looking", f"{bot} is looking at it now.")
@@ -128,7 +135,7 @@ class Waits:
             )
         if wait.remedy in ("retry", "edit"):
             return wait._replace(subjects=(task.id if task and wait.remedy == "edit" else offer.thread_id,))
-        return _or_elsewhere(wait, task) if wait.kind in ("unwatched", "no_checkout") else wait
+        return _or_elsewhere(wait, task) if wait.kind in ("unwatched", "no_checkout") and not place.is_seed else wait
 
     def _of_assigned(self, task: Task, handle: str) -> Wait:
         bot = self._bot(handle)
@@ -136,7 +143,7 @@ class Waits:
             return self._of_agent(task, handle)
         if any(turn.agent_id == bot.agent_id for turn in turns.on_thread(self.db, task.thread_id)):
             return passing("offered", "looking at it", f"{handle} is looking at it now.")
-        place = places.of(self.db, task.channel or channels.TASKS, task.thread_id)
+        place = self._place(task.channel or channels.TASKS, task.thread_id)
         if found := self.fleet.closed(place) or without_context(place) or _refused(task, bot, place):
             return found
         wait = self.fleet.for_bot(bot)
@@ -151,6 +158,8 @@ class Waits:
             return wait
         text = f"{handle} was assigned this, and has not claimed it. Nothing will wake it for this again."
         advice = "Mention it in the thread, or assign another."
+        if wait.kind == "cannot_run":
+            text, advice = f"{text} {wait.text}", "Assign another."
         return Wait("unclaimed", "not claimed", text, advice, "place", (task.id,))
 
     def _of_agent(self, task: Task, handle: str) -> Wait:
@@ -169,7 +178,7 @@ class Waits:
         sql = f"SELECT 1 FROM messages AS m WHERE id = ? AND created_at > ? AND {UNOFFERED}"
         if not self.db.value(sql, (thread_id, self.seen.now - offers.STALE_SECONDS)):
             return None
-        place = places.of(self.db, reading.get(self.db, thread_id).channel)
+        place = self._place(reading.get(self.db, thread_id).channel)
         if place.area or place.channel == channels.HELP:
             wait = self.fleet.in_place(place)
             return wait if wait.needs_a_person else None
