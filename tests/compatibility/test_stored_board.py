@@ -217,7 +217,7 @@ def test_search_catches_up_with_what_the_release_indexed_and_redacted(release, u
         return databases.query(upgraded.database, "SELECT parts_through = indexed_through FROM search_progress")[0][0]
 
     def has_parts():
-        return any(b"qxjv" in path.read_bytes() for path in upgraded.database.parent.glob("*.db*"))
+        return any(b"jvkw" in path.read_bytes() for path in upgraded.database.parent.glob("*.db*") if path.is_file())
 
     secret = say_and_index("PendingZqxjvKwyk")
     wait_until(is_complete)

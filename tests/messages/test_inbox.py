@@ -70,8 +70,10 @@ async def test_a_reply_shows_without_an_ack_and_the_inbox_keeps_the_message(boar
             place = {"to it": {"reply_to": said["id"]}, "to the root": {"reply_to": root["id"]}}.get(way)
             body = "@ada yes" if way == "in the channel" else "yes"
             reply_id = (await recipient.say(body, **place or {"channel": channel}))["id"]
-        assert (await delivered(board, said))[recipient.handle] == ("shown", reply_id)
+        assert (await delivered(board, said))[recipient.handle] == ("queued", reply_id)
         assert said["id"] in ids(await recipient.get("/api/inbox", unread="true"))
+    page = await board.text(f"/t/{said['id']}/recipients")
+    assert (page.count("<b>replied</b>"), "queued" in page) == (2, False)
 
 
 async def test_a_reply_in_mid_run_neither_causes_nor_skips_a_run(board, ada, bob):
@@ -82,7 +84,9 @@ async def test_a_reply_in_mid_run_neither_causes_nor_skips_a_run(board, ada, bob
     await bob.post(f"/api/threads/{root['id']}/claim")
     assert await delivered(board, later) == {"bob": ("queued", None)}
     reply = await bob.say("on it", reply_to=root["id"])
-    assert [await delivered(board, own) for own in (root, later)] == [{"bob": ("shown", reply["id"])}] * 2
+    assert [await delivered(board, own) for own in (root, later)] == [
+        {"bob": (state, reply["id"])} for state in ("shown", "queued")
+    ]
     await bob.post(f"/api/tasks/thread-{root['id']}/update", status="done")
     await finish(bob, turn)
     assert (await run(bob), await run(bob)) == ([("mention", later["body"])], [])
@@ -93,11 +97,11 @@ async def test_an_edit_keeps_a_reply_unless_it_is_what_called_the_replier(board,
     said = await ada.say("@pat plan A")
     replies = [await agent.say("fine", reply_to=said["id"]) for agent in (pat, bob)]
     await ada.call("PATCH", f"/api/messages/{said['id']}", {"body": "@pat plan A, @bob"})
-    assert await delivered(board, said) == {"pat": ("shown", replies[0]["id"]), "bob": ("queued", None)}
+    assert await delivered(board, said) == {"pat": ("queued", replies[0]["id"]), "bob": ("queued", None)}
 
 
 async def test_a_session_replies_for_its_connection(board, ada, bob):
     key = (await bob.post("/api/me/sessions", session_id="one"))["key"]
     said = await ada.say("@bob is it green?")
     reply = await Caller(bob.http, f"{bob.token}:{key}").say("yes", reply_to=said["id"])
-    assert (await delivered(board, said))["bob"] == ("shown", reply["id"])
+    assert (await delivered(board, said))["bob"] == ("queued", reply["id"])

@@ -170,7 +170,7 @@ def test_search_is_right_at_every_step_of_indexing_an_older_releases_messages(db
 
 def parts_in(folder):
     stored = b"".join(path.read_bytes() for path in folder.glob("*.db*"))
-    return [part for part in (b"zqxj", b"qxjv", b"kwyk") if part in stored.lower()]
+    return [part for part in (b"zqxj", b"qxjv", b"jvkw", b"kwyk") if part in stored.lower()]
 
 
 @pytest.mark.parametrize("by_an_older_release", [False, True])

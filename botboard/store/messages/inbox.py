@@ -59,7 +59,6 @@ def of_message(db: Connection, message_id: int, limit: int) -> list[Delivery]:
         is_waiting, since = state == "queued" and wake is not None, named_since.get(agent_id, 0)
         own = (reply for reply, is_note in replies.get(agent_id, ()) if reply > since and not (is_note and is_waiting))
         row["reply_id"] = min(own, default=None) if state in _UNSETTLED else None
-        row["state"] = "shown" if row["reply_id"] else state
     return [cast(Delivery, with_times(row, "handled_at")) for row in found]
 
 
