@@ -93,7 +93,7 @@ def _add_the_rest(server, admin, author):
         turn = post(bot, "/turns/next", launcher="l")["turn"]
         if is_stopped:
             post(admin, f"/turns/{turn['id']}/stop")
-            post(bot, f"/turns/{turn['id']}/finish", outcome="stopped")
+            post(bot, f"/turns/{turn['id']}/finish", outcome="killed")
 
 
 def crawl(page):

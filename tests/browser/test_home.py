@@ -19,7 +19,7 @@ def test_a_first_admin_is_led_to_a_result(start_server, new_device, width):
     page.get_by_role("button", name="Make the project").click()
     expect(step).to_have_text("Start a bot")
     bot = server.client("ada")
-    bot.request("PUT", "/api/me/standby", body={"launcher": "l", "pool": True})
+    bot.request("PUT", "/api/me/standby", body={"launcher": "l", "pool": True, "watch": ["all"]})
     expect(step).to_have_text("Ask for something")
     composer(page).press("Enter")
     expect(page.locator("#side .root .body")).to_have_text("Add dark mode")
