@@ -72,7 +72,8 @@ def check(page, form, label, poke):
             expect(field).to_have_value(text)
 
     def button():
-        unfold(form).evaluate("form => form.noValidate = true")
+        # So that what is required and not text, such as a password, need not be filled in.
+        unfold(form).evaluate("form => addEventListener('click', () => form.noValidate = true, true)")
         found = form.evaluate_handle(
             "(form, label) => [...form.elements].find(own => !own.hidden && own.textContent.trim() === label)", label
         )
