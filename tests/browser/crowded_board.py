@@ -96,8 +96,8 @@ def populate(server):
     author.reply(root, rich, **fields)
     (server.home / "file").write_text(f"{MARKUP}{'w' * 300}")
     author.edit(
-        author.say(MARKUP, attachments=[author.upload(server.home / "file", "<img>" + "n" * 190)["id"]])["id"],
-        MARKUP * 2,
+        author.say("at first", attachments=[author.upload(server.home / "file", "<img>" + "n" * 190)["id"]])["id"],
+        MARKUP,
     )
     private = author.conversation("pat", topic=MARKUP)["slug"]
     author.say(MARKUP, channel=private)
