@@ -9,7 +9,7 @@ from botboard.store.messages.channels import Listing, Row
 from botboard.store.messages.model import Message
 
 CHANNELS = 20
-PER_CHANNEL = reading.Window(5, 20_000)
+PER_CHANNEL = reading.Window(10, 30_000)
 
 
 @dataclass(frozen=True, slots=True)
