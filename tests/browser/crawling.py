@@ -28,7 +28,9 @@ _CRAWL = """async (starts) => {
         const page = parse(isPage ? await response.text() : "");
         follow(page, path);
         const forms = [...page.querySelectorAll('form[method="post"]')].map((form) => ({
-            action: form.getAttribute("action") ?? path,
+            selector: form.matches("[action]")
+                ? `form[method=post][action="${form.getAttribute("action")}"]`
+                : "form[method=post]:not([action])",
             fields: [...form.elements].filter((own) => own.name && own.type !== "submit").map((own) => own.name),
             presses: [...form.elements].filter((own) => own.type === "submit" && !own.hidden).map((button) => ({
                 label: button.textContent.trim(),

@@ -12,7 +12,6 @@ from tests.browser.crawling import crawl, crowd
 from tests.delivery.support import SUBMIT
 from tests.support.api import ADMIN_KEY
 
-FORMS = 'form[method="post"]'
 TEXT = ":is(textarea, input:not([type])):not([data-secret], [readonly]):visible"
 ROUTES = {route.path for route in site.ALL if route.method == "POST" and not route.path.startswith("/live")}
 # The crowded board cannot show these, so each has a test of its own.
@@ -132,15 +131,16 @@ def test_every_form(start_server, new_device):
     for kind in ("admin", "member", "visitor"):
         page = pages[kind]
         for found in crawl(page):
-            for position, form in enumerate(found["forms"]):
+            for form in found["forms"]:
                 for press in form["presses"]:
                     shape = (route_of(press["action"]), *sorted(set(form["fields"])))
                     if shape not in checked:
                         checked.add(shape)
                         print(kind, found["path"], press)
                         page.goto(found["path"])
-                        served = page.locator(f"{FORMS}:not(.ask-slot *, #unseen *)")
-                        check(page, served.nth(position), press["label"], poke)
+                        alike = [own for own in found["forms"] if own["selector"] == form["selector"]]
+                        shown = page.locator(f"{form['selector']}:not(.ask-slot *)").nth(alike.index(form))
+                        check(page, shown, press["label"], poke)
     assert {route for route, *_ in checked} == ROUTES - ELSEWHERE
 
 

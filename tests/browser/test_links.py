@@ -25,7 +25,11 @@ def test_every_link_leads_to_a_page_and_every_button_may_be_pressed(start_server
     assert len(pages) > 100
     assert [(own["status"], own["path"], own["source"]) for own in pages if own["status"] != 200] == []
     assert [own["path"] for own in pages if re.search(r"\d\d:\d\d(:\d\dZ| UTC)", own["text"])] == []
-    assert [own["path"] for own in pages if "**the**" in own["title"] + own["text"] and "edit" not in own["path"]] == []
+    assert [
+        own["path"]
+        for own in pages
+        if "**the**" in own["title"] + own["text"] and not own["path"].endswith(("edit", "redact"))
+    ] == []
 
     presses = {
         (own["action"], own["body"]): own for found in pages for form in found["forms"] for own in form["presses"]
