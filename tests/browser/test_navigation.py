@@ -13,7 +13,7 @@ def test_every_view_has_a_url_and_back_works(device, ada):
     ada.say("see #1")
     page = device.open()
     is_same_document = mark_document(page)
-    views = [("/", "#lobby")]
+    views = [("/c/lobby", "#lobby")]
 
     def arrive(path, heading):
         expect(page).to_have_url(path)

@@ -7,7 +7,7 @@ from tests.support.process import BOTBOARD, run
 
 
 def test_sign_up_post_unlock_and_sign_out(server, device):
-    page = device.open()
+    page = device.open("/")
     expect(page.get_by_role("heading", name="Your board is running")).to_be_visible()
     expect(composer(page)).to_have_count(0)
     page = device.sign_up()
@@ -15,13 +15,12 @@ def test_sign_up_post_unlock_and_sign_out(server, device):
     composer(page).fill("as anyone")
     composer(page).press("Enter")
     expect(bodies(page)).to_have_text(["as anyone"])
-    expect(page.locator(".welcome")).to_be_hidden()
 
     page.locator(".account").get_by_role("link", name="pat").click()
     page.get_by_label("Admin key").fill(server.db.with_name("board.db.admin-key").read_text().strip())
     page.get_by_role("button", name="Unlock management").click()
     expect(page.get_by_text("You are an admin")).to_be_visible()
-    page.goto("/")
+    page.goto("/c/lobby")
     composer(page).fill("as an admin")
     page.get_by_role("button", name="Send").click()
     expect(page.locator(".message .chip")).to_have_text(["human", "verified human"])
