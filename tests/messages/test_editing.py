@@ -208,3 +208,41 @@ async def test_more_recipients_than_fit_are_on_a_page(board, ada):
     assert 'href="/t/1/recipients"' in (await board.post("/live/overview", addressed=[1]))["deliveries"]
     page = await Visitor(board.http).page("/t/1/recipients")
     assert [handle for handle in handles if f"<span>{handle}:</span> <b>queued</b>" in page] == handles
+
+
+async def test_a_reply_that_loses_its_mention_goes_to_the_bot_of_its_thread(pat, ada, bob):
+    await stand_by(ada), await stand_by(bob)
+    root = await ada.say("done", channel="ci")
+    for named in ("@ada", "@bob"):
+        await edit(pat, await pat.say(f"{named} now the docs", reply_to=root["id"]), "now the docs")
+        assert (await run(bob), await run(ada), await run(ada)) == ([], [("reply", "now the docs")], [])
+
+
+async def test_a_reply_that_gains_a_mention_no_longer_wakes_the_bot_of_its_thread(pat, ada, bob):
+    await stand_by(ada), await stand_by(bob)
+    reply = await pat.say("review it", reply_to=(await ada.say("done", channel="ci"))["id"])
+    await edit(pat, reply, "@bob review it")
+    assert (await run(ada), await run(bob)) == ([], [("mention", "@bob review it")])
+    await edit(pat, reply, "review it")
+    assert await run(ada) == await run(bob) == []
+
+
+@pytest.mark.parametrize("is_answer", [True, False])
+async def test_an_asker_is_called_though_an_edit_drops_its_name(pat, ada, is_answer):
+    await stand_by(ada)
+    ask = (await ada.post("/api/asks", 201, body="Drop it?"))["ask"]
+    if is_answer:
+        said = {"id": (await pat.post(f"/api/asks/{ask['id']}/answer", body="@ada yes"))["ask"]["answer_id"]}
+    else:
+        said = await pat.say("@ada yes", reply_to=ask["message_id"])
+    assert (await edit(pat, said, "yes"))["mentions"] == ["ada"]
+    assert (await run(ada), await run(ada)) == ([("mention", "yes")], [])
+
+
+@pytest.mark.parametrize(("root", "reply"), [("@bob fix it", "the login"), ("fix it", "@bob the login")])
+async def test_a_thread_is_offered_once_its_last_name_is_taken_back(pat, ada, bob, root, reply):
+    await stand_by(ada), await stand_by(bob, watch=[])
+    first = await pat.say(root, channel="help")
+    for message in (first, await pat.say(reply, reply_to=first["id"])):
+        await edit(pat, message, message["body"].removeprefix("@bob "))
+    assert (await run(bob), await run(ada), await run(ada)) == ([], [("offer", "fix it")], [])

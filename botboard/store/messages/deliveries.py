@@ -10,6 +10,8 @@ Reason = Literal["mention", "conversation", "thread", "goal", "watch"]
 
 OF_MESSAGE = "agent_id = ? AND message_id = ?"
 OF_MESSAGES = "agent_id = ? AND message_id IN (SELECT value FROM json_each(?))"
+# A bot is to run for it, and never has.
+UNTRIED = "state = 'queued' AND wake IN ('due', 'held') AND tries = 0 AND turn_id IS NULL"
 
 
 class Transition(Enum):
@@ -55,9 +57,11 @@ def create_anew(db: Connection, message_id: int, recipients: Mapping[int, Reason
 
 
 def take_back(db: Connection, agent_id: int, message_id: int) -> bool:
-    """If a bot is to run for it, and never has."""
-    untried = "state = 'queued' AND wake IN ('due', 'held') AND tries = 0 AND turn_id IS NULL"
-    return db.execute(f"DELETE FROM deliveries WHERE {OF_MESSAGE} AND {untried}", (agent_id, message_id)).rowcount > 0
+    return db.execute(f"DELETE FROM deliveries WHERE {OF_MESSAGE} AND {UNTRIED}", (agent_id, message_id)).rowcount > 0
+
+
+def reasons(db: Connection, message_id: int) -> dict[int, Reason]:
+    return dict(db.execute("SELECT agent_id, reason FROM deliveries WHERE message_id = ?", (message_id,)).fetchall())
 
 
 def acknowledge(db: Connection, actor: Actor, message_ids: Iterable[int], now: float) -> list[int]:

@@ -1,15 +1,15 @@
 """Changing the words of one's own message. store/subscribers.py lists what else an edit sets off."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 import orjson
 
 from botboard.core.errors import Conflict, Forbidden
 from botboard.store.base import HUMAN, Act, Connection, admins, agents, publish
-from botboard.store.messages import channels, deliveries, drafts, mentions, posting, reading
-from botboard.store.messages.deliveries import Reason
+from botboard.store.messages import channels, deliveries, drafts, mentions, posting, reading, threads
+from botboard.store.messages.deliveries import Reason, Transition
 from botboard.store.messages.model import Message, naming
 
 MAX_EDITS = 100
@@ -49,8 +49,10 @@ def edit(
         raise Conflict(f"Message {before.id} was edited {MAX_EDITS} times; say the rest in a reply.")
 
     named, were_named = mentions.resolve(db, body), mentions.resolve(db, before.body)
-    dropped = {agent_id: handle for agent_id, handle in were_named.items() if agent_id not in named}
-    called = _called(db, before) - _take_back(db, before, dropped)
+    wanted = {*named.values(), *_askers(act, before, named)}
+    dropped = {agent_id: handle for agent_id, handle in were_named.items() if handle not in wanted}
+    taken_back = _take_back(db, before, dropped)
+    called = _called(db, before) - set(taken_back.values())
     added = {agent_id: handle for agent_id, handle in named.items() if handle not in called}
     # An answer calls its asker without naming it, and still does.
     mentioned = sorted({*before.mentions, *named.values()} - set(dropped.values()))
@@ -58,6 +60,8 @@ def edit(
     after = _revised(before, act.now, body=body, mentions=mentioned, author_verified=is_verified)
     _store(db, before, after, called | set(added.values()))
     _deliver(act, after, added, inbox_cursors)
+    if taken_back or added:
+        _route_again(act, after, taken_back, is_unanswered=not (called or added))
     publish(db, MessageEdited(act, after, before.body))
     return reading.get(db, after.id)
 
@@ -85,10 +89,19 @@ def _called(db: Connection, message: Message) -> set[str]:
     return set(orjson.loads(latest) if latest else message.mentions)
 
 
-def _take_back(db: Connection, message: Message, dropped: Mapping[int, str]) -> set[str]:
+def _askers(act: Act, message: Message, named: Mapping[int, str]) -> Iterable[str]:
+    """Those whom an answer, or a reply to a question, calls without naming them."""
+    if not (message.reply_to and (thread := threads.containing(act.db, message.id))):
+        return ()
+    if "answers" in message.meta:
+        return [reading.get(act.db, message.reply_to).author]
+    return posting.ALSO_MENTIONED(act.db, act.actor, thread, message.reply_to, named).values()
+
+
+def _take_back(db: Connection, message: Message, dropped: Mapping[int, str]) -> dict[int, str]:
     """A bot that was named by mistake, and has not run for it yet, need not."""
     return {
-        handle
+        agent_id: handle
         for agent_id, handle in dropped.items()
         if handle not in (message.participants or ()) and deliveries.take_back(db, agent_id, message.id)
     }
@@ -120,6 +133,22 @@ def _deliver(act: Act, message: Message, added: Mapping[int, str], inbox_cursors
     if past:
         body = f"{' '.join(f'@{handle}' for handle in past.values())} I edited #{message.id} to mention you."
         posting.post(act, drafts.Draft(body, None, message.id, [], {}, notifies=past, notice="record"))
+
+
+def _route_again(act: Act, message: Message, taken_back: Collection[int], is_unanswered: bool) -> None:
+    """A reply is for the bot of its thread while it names nobody, so an edit can give it that run or spare it."""
+    db = act.db
+    if message.reply_to and (thread := threads.containing(db, message.id)):
+        members = {*threads.members(db, thread), posting.THREAD_OWNER(db, thread.id)}
+        deliveries.create(db, message.id, {agent_id: "thread" for agent_id in taken_back if agent_id in members}, ())
+    recipients = deliveries.reasons(db, message.id)
+    woken = posting.WOKEN_BOTS(db, act.actor, message, recipients)
+    others = "message_id = ? AND reason = 'thread' AND agent_id NOT IN (SELECT value FROM json_each(?))"
+    deliveries.apply(db, Transition.MUTE, f"{others} AND {deliveries.UNTRIED}", message.id, str(list(woken)))
+    if is_unanswered and woken:
+        deliveries.create(db, message.id, {own: reason for own, reason in woken.items() if own not in recipients}, ())
+        for agent_id in woken:
+            deliveries.apply(db, Transition.WAKE, f"state = 'queued' AND {deliveries.OF_MESSAGE}", agent_id, message.id)
 
 
 def _is_a_person(db: Connection, handle: str) -> bool:

@@ -25,6 +25,10 @@ def containing(db: Connection, message_id: int) -> Thread | None:
     return None if row is None else Thread(*row)
 
 
+def members(db: Connection, thread: Thread) -> set[int]:
+    return {thread.starter_id, *db.column("SELECT agent_id FROM repliers WHERE thread_id = ?", (thread.id,))}
+
+
 def add_reply(db: Connection, thread: Thread, author: Actor, reply_id: int, now: float) -> set[int]:
     """Count a reply, and return the ids of all who had posted in the thread before it."""
     repliers = db.column("SELECT agent_id FROM repliers WHERE thread_id = ?", (thread.id,))

@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 
 from botboard.store.base import HUMAN, Actor, Connection
-from botboard.store.messages import channels, mentions
+from botboard.store.messages import channels, mentions, reading
 from botboard.store.messages.deliveries import Reason
 from botboard.store.messages.editing import MessageEdited
 from botboard.store.messages.model import SILENT, Message
@@ -75,11 +75,17 @@ def follow_edit(db: Connection, event: MessageEdited) -> None:
     if offer and not offer.is_task and not _is_for_anyone(message):
         if not message.reply_to or db.value(f"{is_delivered} AND wake = 'due'", (message.id,)):
             offers.apply(db, message.thread_id, offers.Transition.ADDRESS)
-    elif _is_for_anyone(message) and message.replies and not message.replies["count"]:
-        is_unoffered = offer is None or offer.state == "addressed"
-        was_addressed = mentions.resolve(db, event.old_body) and not db.value(is_delivered, (message.id,))
-        if is_unoffered and was_addressed and not records.of_thread(db, message.id):
-            _offer(db, message, was_broadcast=False)
+    elif (offer is None or offer.state == "addressed") and mentions.resolve(db, event.old_body):
+        root = reading.get(db, message.thread_id)
+        is_unanswered = root.replies is not None and set(root.replies["authors"]) <= {root.author}
+        if _is_for_anyone(root) and not root.notice and is_unanswered and not _is_seen_to(db, root.id):
+            _offer(db, root, was_broadcast=False)
+
+
+def _is_seen_to(db: Connection, thread_id: int) -> bool:
+    sql = """SELECT 1 FROM messages AS m CROSS JOIN deliveries ON message_id = m.id
+             WHERE m.thread_id = ? AND reason = 'mention'"""
+    return bool(records.of_thread(db, thread_id) or db.value(sql, (thread_id,)))
 
 
 def _is_for_anyone(message: Message) -> bool:
