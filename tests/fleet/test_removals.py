@@ -119,3 +119,30 @@ async def test_a_box_gets_no_say_over_an_agent_by_reporting_it(board, pat, ada, 
     for caller in (ada, bob, pat):
         await caller.get("/api/me")
     assert "/fleet/bots/ada/remove" not in await (await signed_in(sam)).page("/fleet")
+
+
+async def test_its_questions_and_reservations_go_with_it(board, pat, ada):
+    await stand_by(ada)
+    await ada.post("/api/asks", 201, body="Drop it?")
+    await ada.post("/api/reservations", 201, repo="game", paths=["src/*"])
+    await remove(pat)
+    assert (await board.get("/api/attention"))["items"] == (await board.get("/api/reservations"))["reservations"] == []
+
+
+async def test_a_persons_plain_reply_that_it_never_got_is_not_dropped_in_silence(board, pat, ada):
+    await stand_by(ada)
+    root = await ada.say("done", channel="ci")
+    await pat.say("now the docs", reply_to=root["id"])
+    await remove(pat)
+    assert "Ask another" in bodies(await board.get(f"/api/threads/{root['id']}"))[-1]
+
+
+async def test_no_task_comes_to_it_afterwards(board, pat, ada, bob):
+    await stand_by(ada), await stand_by(bob)
+    await pat.post("/api/tasks", 201, id="handed-in", title="Do it", channel="help")
+    await ada.post("/api/tasks/handed-in/claim")
+    await ada.post("/api/tasks/handed-in/update", status="review", body="Look.")
+    await remove(pat)
+    await pat.post("/api/tasks/handed-in/verdict", verdict="return", body="Add a test.")
+    assert await run(bob) == [("offer", "Task: Do it")]
+    assert "`to` is ada, which was removed" in (await pat.post("/api/tasks/handed-in/assign", 422, to="ada"))["error"]

@@ -39,7 +39,7 @@ def to_owner(act: Act, task: Task, project: Project, rounds: int, reason: str, d
     if task.status == "in_progress":
         return records.change(act, task, "update", reason, message.id)
     expires_at = act.now + (BOTS_LEASE_SECONDS if standbys.find(db, owner.id) else task.ttl or DEFAULT_TTL)
-    return lifecycle.set_status(act, task, "in_progress", reason, message.id, claim_expires_at=expires_at)
+    return lifecycle.send_back(act, task, owner, reason, message.id, claim_expires_at=expires_at)
 
 
 def fenced(text: str) -> str:

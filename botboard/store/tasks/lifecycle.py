@@ -28,7 +28,7 @@ DELIVER: Hook[[Act, Task, Status, str], Changed | None] = Hook()
 
 
 def assign(act: Act, task_id: str, revision: int | None, to: str) -> Changed:
-    task, assignee = guards.current(act, task_id, revision), agents.recipient(act.db, to)
+    task, assignee = guards.current(act, task_id, revision), _next_owner(act.db, to)
     require_may_assign(act, task)
     message_id = notices.tell_assignee(act, task, assignee)
     return records.apply(act, task, Transition.ASSIGN, None, message_id, **_assigned(act, assignee))
@@ -187,6 +187,14 @@ def set_status(
     return records.apply(act, task, UPDATES[status], body, message_id, **fields)
 
 
+def send_back(act: Act, task: Task, owner: Actor, body: str, message_id: int, **fields: Any) -> Changed:
+    """If its owner was removed while it was in review, it is for another to go on with."""
+    changed = set_status(act, task, "in_progress", body, message_id, **fields)
+    if agents.is_removed(act.db, owner):
+        return records.apply(act, changed.task, Transition.RELEASE, f"{owner.handle} was removed.")
+    return changed
+
+
 def extend_lease(db: Connection, task: Task, now: float) -> float:
     expires_at = max(task.claim_expires_at or 0, now + (task.ttl or DEFAULT_TTL))
     records.extend_leases(db, "?", "number = ?", expires_at, task.number)
@@ -195,12 +203,18 @@ def extend_lease(db: Connection, task: Task, now: float) -> float:
 
 def hand_off(act: Act, task_id: str, revision: int | None, to: str, body: str) -> Changed:
     body = texts.within(body, "body", MAX_NOTE, required=True)
-    task, peer = guards.current(act, task_id, revision), agents.recipient(act.db, to)
+    task, peer = guards.current(act, task_id, revision), _next_owner(act.db, to)
     guards.require_live_owner(act, task)
     if records.is_archived(act.db, task):
         raise guards.refusal(act, task, f"{task.channel} is archived, so finish it or release it")
     message_id = mail.send_direct(act, peer, body, task.id)
     return records.apply(act, task, Transition.HAND_OFF, body, message_id, **_assigned(act, peer))
+
+
+def _next_owner(db: Connection, to: str) -> Actor:
+    if agents.is_removed(db, agent := agents.recipient(db, to)):
+        raise Invalid(f"`to` is {agent.handle}, which was removed; choose another.")
+    return agent
 
 
 def _assigned(act: Act, assignee: Actor) -> dict[str, Any]:

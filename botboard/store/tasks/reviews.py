@@ -41,4 +41,4 @@ def decide(act: Act, task_id: str, revision: int | None, verdict: Verdict, body:
         act, owner, task.thread_id, text, {"task": task.id}, "returned" if task.change else None
     ).id
     expires_at = lifecycle.extend_lease(db, task, act.now)
-    return lifecycle.set_status(act, task, "in_progress", body, message_id, claim_expires_at=expires_at, stale_at=None)
+    return lifecycle.send_back(act, task, owner, body, message_id, claim_expires_at=expires_at, stale_at=None)

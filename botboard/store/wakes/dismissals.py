@@ -3,10 +3,10 @@
 from contextlib import suppress
 
 from botboard.core.errors import Refusal
-from botboard.store.base import Act, Actor, Connection, publish
+from botboard.store.base import HUMAN, Act, Actor, Connection, publish
 from botboard.store.messages import deliveries, posting, reading
 from botboard.store.messages.model import CALLS_TO_WORK, Message
-from botboard.store.tasks import records
+from botboard.store.tasks import asks, records, reservations
 from botboard.store.tasks.model import Task, Transition
 from botboard.store.wakes import offers, outcomes, turns
 from botboard.store.wakes.brakes import holds
@@ -30,6 +30,9 @@ def dismiss(act: Act, bot: Actor) -> None:
         records.apply(act, records.get(db, task.id), Transition.RELEASE, f"{why}.")
     for request in _requests(db, bot):
         _pass_on(act._replace(actor=bot), request, why)
+    for asked, _ in list(asks.select(db, "state = 'open' AND asker_id = ?", bot.id)):
+        asks.withdraw(act._replace(actor=bot), asked["id"])
+    reservations.release(act._replace(actor=bot), "", [])
     deliveries.apply(db, deliveries.Transition.MUTE, "agent_id = ?", bot.id)
     db.execute("DELETE FROM reminders WHERE agent_id = ?", (bot.id,))
     db.execute("DELETE FROM watches WHERE agent_id = ?", (bot.id,))
@@ -40,10 +43,13 @@ def dismiss(act: Act, bot: Actor) -> None:
 
 
 def _requests(db: Connection, bot: Actor) -> list[Message]:
-    """What it was asked by name and has not dealt with: the oldest of each thread, or of a conversation."""
-    sql = """SELECT message_id FROM deliveries WHERE agent_id = ? AND state != 'handled' AND wake IN ('due', 'held')
-             AND reason IN ('mention', 'conversation') ORDER BY message_id DESC LIMIT ?"""
-    asked = [reading.get(db, message_id) for message_id in db.column(sql, (bot.id, MAX_REQUESTS))]
+    """What it was asked by name, or in a person's reply, and has not dealt with: the oldest of each thread."""
+    sql = """SELECT message_id FROM deliveries CROSS JOIN messages AS m ON m.id = message_id
+             WHERE agent_id = ? AND state != 'handled' AND wake IN ('due', 'held') AND (
+                 reason IN ('mention', 'conversation')
+                 OR (reason = 'thread' AND (SELECT kind FROM agents WHERE id = author_id) = ?))
+             ORDER BY message_id DESC LIMIT ?"""
+    asked = [reading.get(db, message_id) for message_id in db.column(sql, (bot.id, HUMAN, MAX_REQUESTS))]
     wanted = [own for own in asked if own.notice not in CALLS_TO_WORK]
     return list({own.channel if own.participants else own.thread_id: own for own in wanted}.values())[::-1]
 
