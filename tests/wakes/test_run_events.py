@@ -106,3 +106,11 @@ async def test_events_and_heartbeats_leave_a_run_its_own_writes(start_board):
         await ada.post("/api/turns/1/heartbeat")
     await ada.say("still allowed")
     await send(ada, 7, "more", expect=429)
+
+
+@pytest.mark.parametrize("call", ["cat attachments/{id:.8}-{name}", "botboard fetch {id}"])
+async def test_a_redaction_takes_the_log_of_a_run_elsewhere_that_read_its_file(board, pat, ada, turn, call):
+    message = await pat.say("see", channel="ci", text_attachment="the needle")
+    await send(ada, 1, call.format(**message["attachments"][0]), "the needle")
+    await pat.post(f"/api/messages/{message['id']}/redact")
+    assert "needle" not in str(await texts(board))

@@ -1,6 +1,6 @@
 """Taking words off the board for good. Whoever owns them clears them, and all who keep a copy hear of it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from botboard.store.base import Act, Connection, publish
@@ -18,12 +18,16 @@ class Redacted(NamedTuple):
     texts: list[str]
     # An object in a reply is about it if it has one of these fields.
     fields: Mapping[str, object]
+    # The ids of a message's attachments.
+    files: Sequence[str]
 
 
-def record(act: Act, kind: Kind, subject_id: int, texts: Iterable[str], **fields: object) -> None:
+def record(
+    act: Act, kind: Kind, subject_id: int, texts: Iterable[str], files: Sequence[str] = (), /, **fields: object
+) -> None:
     named = {"message_id": subject_id} if kind == "message" else {"kind": kind, "subject_id": subject_id}
     act.db.insert("redactions", **named, redacted_by=act.actor.handle, redacted_at=int(act.now))
-    publish(act.db, Redacted(act, kind, subject_id, list(filter(None, texts)), fields or {"id": subject_id}))
+    publish(act.db, Redacted(act, kind, subject_id, list(filter(None, texts)), fields or {"id": subject_id}, files))
 
 
 def latest(db: Connection) -> int:

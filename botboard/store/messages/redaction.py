@@ -16,7 +16,8 @@ def redact(act: Act, message_id: int) -> None:
     db.update("messages", "id = ?", (message_id,), body=redactions.REDACTED, tags="[]", meta=meta)
     earlier = _delete_extras(db, message_id)
     deliveries.apply(db, deliveries.Transition.MUTE, "message_id = ?", message_id)
-    redactions.record(act, "message", message_id, [message.body, message.preview, *earlier])
+    files = [own.id for own in message.attachments]
+    redactions.record(act, "message", message_id, [message.body, message.preview, *earlier], files)
 
 
 def clear_leftovers(db: Connection) -> None:

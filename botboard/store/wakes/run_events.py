@@ -109,7 +109,7 @@ def prune(db: Connection, before: float, max_bytes: int) -> bool:
 
 
 def clear_copies(db: Connection, event: Redacted) -> None:
-    """A run may have reworded what it read, so its whole log goes: if it was in that thread, or has those words."""
+    """A run may have reworded what it read, so its whole log goes: if it was there, or names its words or files."""
     found: set[int] = set()
     if event.kind == "message":
         sql = """SELECT turn_id FROM messages AS m JOIN turn_items USING (thread_id) JOIN run_logs USING (turn_id)
@@ -118,7 +118,9 @@ def clear_copies(db: Connection, event: Redacted) -> None:
                  JOIN run_logs ON turn_id = turns.id
                  WHERE m.id = ?1 AND sees_through < m.id AND coalesce(ended_at, m.created_at) >= m.created_at"""
         found.update(db.column(sql, (event.id,)))
-    for stretch in {match[0] for text in event.texts if (match := _STRETCH.search(text))}:
+    # In a bot's folder, a file's name has only the start of its id.
+    files = {own[:8] for own in event.files}
+    for stretch in files | {match[0] for text in event.texts if (match := _STRETCH.search(text))}:
         found.update(db.column("SELECT DISTINCT turn_id FROM run_events WHERE instr(text, ?)", (stretch,)))
     for turn_id in found:
         db.execute("DELETE FROM run_events WHERE turn_id = ?", (turn_id,))
