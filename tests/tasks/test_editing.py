@@ -112,3 +112,11 @@ async def test_a_button_shows_only_to_whoever_may_press_it(board, pat, ada, stat
     for verb in {"assign", "cancel", "move", "release", "reopen"} - set(of_a_stranger.split()):
         fields = {"verb": verb, "to": "ada", "channel": "help", "revision": (await task(pat))["revision"]}
         assert (await stranger.send("POST", "/tasks/t", data=fields)).status in (403, 409)
+
+
+async def test_a_moved_task_brings_its_files_to_the_bot(pat, ada):
+    await stand_by(ada)
+    thread = (await pat.post("/api/tasks", 201, id="t", title="Fix it"))["task"]["thread_id"]
+    (file,) = (await pat.say("the log", reply_to=thread, text_attachment="boom"))["attachments"]
+    await pat.post("/api/tasks/t/move", channel="help")
+    assert [own["id"] for own in (await poll(ada))["attachments"]] == [file["id"]]

@@ -16,7 +16,7 @@ from botboard.store.projects import context
 from botboard.store.projects.areas import Area, Repository
 from botboard.store.projects.context import Context
 from botboard.store.projects.delivery_settings import DeliverySettings
-from botboard.store.tasks import asks, records, subtasks
+from botboard.store.tasks import asks, moving, records, subtasks
 from botboard.store.tasks.model import Task
 from botboard.store.wakes import leases, offers, places, sessions, turns
 from botboard.store.wakes.batches import OFFERED, STEPS, Batch, BatchItem, Why
@@ -203,8 +203,9 @@ def open_turn(db: Connection, batch: Batch, lease: float, now: float) -> Briefin
 
 
 def _files(db: Connection, bot: Standby, items: list[BatchItem]) -> list[BriefingFile]:
-    above = subtasks.ancestors(db, items[0].task) if items[0].task else []
-    threads = {item.root.id for item in items} | {task.thread_id or 0 for task in above}
+    tasks = [items[0].task, *subtasks.ancestors(db, items[0].task)] if items[0].task else []
+    threads = {item.root.id for item in items}
+    threads |= {own or 0 for task in tasks for own in (task.thread_id, *moving.former_threads(db, task))}
     around = [reading.get(db, message_id) for message_id in attachments.in_threads(db, threads, MAX_FILES)]
     messages = {message.id: message for message in (*(item.message for item in items), *around)}
     files: list[BriefingFile] = []
