@@ -6,7 +6,7 @@ from aiohttp import web
 
 from botboard.pages import attention
 from botboard.pages.visits import Pages, Refused, Visit, see_other
-from botboard.store.base import Act, Connection, looks, names
+from botboard.store.base import Act, Connection, looks
 from botboard.store.projects import setup
 from botboard.store.views import digest, home
 from botboard.store.views.waits import oldest
@@ -55,7 +55,7 @@ async def create_project(visit: Visit, form: FirstProject) -> web.Response:
     def run(act: Act) -> None:
         listed = [("", url) for url in form.repositories.split()]
         given = {"name": form.name, "purpose": form.name, "repositories": listed}
-        area = setup.create_project(act, names.slugged(form.name, 40) or "project", given, adopt_channel=True)
+        area = setup.create_project(act, setup.slug_from(act.db, form.name), given, adopt_channel=True)
         if form.delivers or form.check.strip():
             setup.edit(act, area, {"delivery": {"mode": "merge" if form.delivers else "off", "check": form.check}})
 

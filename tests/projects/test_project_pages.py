@@ -119,3 +119,9 @@ async def test_unarchiving_brings_the_work_back(board, pat, game, ada, bob):
     group = (await pat.call("PATCH", f"{P}/groups/old", {"archived": False, "name": "Back"}))["group"]
     assert (group["archived"], group["name"]) == (False, "Back")
     await bob.say("open again", channel="game.old")
+
+
+@pytest.mark.parametrize(("name", "slug"), [("X", "x-1"), ("Help", "project-help"), ("Café", "cafe")])
+async def test_the_first_project_takes_any_name(pat, name, slug):
+    assert (await pat.send("POST", "/first-project", data={"name": name}, allow_redirects=False)).status == 303
+    assert (await pat.get(f"/api/projects/{slug}"))["project"]["name"] == name
