@@ -231,3 +231,12 @@ async def test_the_result_of_a_request_is_posted_for_whoever_asked(project, pat,
     await report(ada, turn, head=None)
     answers = [(own["author"], own["body"], own["reply_to"]) for own in (await pat.get("/api/inbox"))["messages"]]
     assert (answers, await run(ada)) == ([("ada", "Seven.", asked["id"])], [])
+
+
+async def test_a_change_that_goes_back_to_a_removed_bot_is_offered_to_another(submitted, pat, ada, bob):
+    await start(bob)
+    await step(bob, "check", "passed", files=FILES)
+    await pat.post("/api/fleet/bots/ada/remove")
+    await pat.post("/api/tasks/t/return", body="Add a test.")
+    turn = await poll(bob)
+    assert batch(turn) == [("backlog", "Task: Mend it")] and "Add a test." in str(turn["workspace"])
