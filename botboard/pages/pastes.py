@@ -27,6 +27,8 @@ _OUTPUT = re.compile(
     # Other compilers, Ruby, gdb and C
     | (from\ )?[\w./\\-]+\.\w+(:\d+:(\d+:|in\ |\ error|\ in\ |$)|\(\d+,\d+\):) | [~ ]*\^[~^ ]*$ | \#\d+\ +0x
     | \#(include|define|ifn?def|if|pragma)\s | /\*([* !]|$)
+    # Logs
+    | \[(TRACE|DEBUG|INFO|WARN|WARNING|ERROR|FATAL)\] | \[?\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d
     # Shells, git log, tree and cron
     | \$\ [^\d\s] | (\(\S+\)\ )?\[?[\w.-]+@[\w.-]+[: ]\S*\ ?[$\#%]\  | (PS\ )?[A-Z]:\\[^>]*> | \#!/
     | commit\ [0-9a-f]{40} | [├└│┌] | ([\d*][\d*/,-]*\ ){4}\*\s

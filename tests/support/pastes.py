@@ -50,6 +50,8 @@ BLOCKS = {
     "json line": '{"a": "*b*", "c": "\\"d\\""}',
     "columns": "NAME    READY   STATUS\nweb_1   1/1     Running",
     "tree": "src\n├── __init__.py\n└── _a_.py",
+    "log": "[INFO] start _a_\n[ERROR] *boom* here",
+    "timed log": "2030-01-02T03:04:05Z glob *a* gave `x`\n2030-01-02 03:04:06,789 WARNING ~~b~~",
     "cron": "* * * * * run",
     "git log": "commit " + "a" * 40 + "\nAuthor: A <a@b.example>\n\n    Fix *it*",
 }
