@@ -37,7 +37,7 @@ class TextAttachment(Struct, kw_only=True):
 
 
 class NewMessage(Input, kw_only=True):
-    added_fields: ClassVar[tuple[str, ...]] = ("attachments", "text_attachment")
+    added_fields: ClassVar[tuple[str, ...]] = ("attachments", "text_attachment", "keep_indent")
     body: Annotated[str, about("Markdown. `@handle` reaches that agent's inbox.", examples=["Deploy 41 is green."])]
     channel: Annotated[str, about("Made if it is new. By default `lobby`, or for a reply its thread's.")] = ""
     board: Board = ""
@@ -46,6 +46,9 @@ class NewMessage(Input, kw_only=True):
     meta: Annotated[dict[str, Any], about(f"Any JSON object of up to {drafts.MAX_META_BYTES} bytes.")] = {}
     attachments: Annotated[list[str], about("Ids from POST /api/attachments.")] = []
     text_attachment: Annotated[str | TextAttachment, about("A text, or `{name, text}`, to attach as a file.")] = ""
+    keep_indent: Annotated[bool, about("Do not trim the start of the first of several lines, as of pasted code.")] = (
+        False
+    )
 
 
 @route(
@@ -67,6 +70,7 @@ async def post(call: Call, new: NewMessage) -> Json:
         meta=new.meta,
         attachments=new.attachments,
         has_text_attachment=bool(text_file),
+        keep_indent=new.keep_indent,
     )
     if text_file:
         (name, text), limits, now = text_file, board.attachment_limits, board.clock.now()

@@ -22,11 +22,11 @@ def test_answering_pausing_and_budgeting_from_the_pages(start_server, new_device
         return ada.request("GET", f"/api/asks/{asked['id']}", {"wait": 20})["ask"]["answer"]
 
     first = ask("Drop the table?")
-    queue.get_by_label("Your answer").fill("After a backup")
+    queue.get_by_label("Your answer").fill("After a backup:\n    pg_dump shop")
     second = ask("And the index?")
     expect(queue).to_contain_text("2 things need you")
     queue.get_by_label("Your answer").first.press("Enter")
-    assert answer_of(first) == "After a backup"
+    assert answer_of(first) == "After a backup:\n    pg_dump shop"
     expect(queue).to_contain_text("1 thing needs you")
     page.goto(f"/t/{second['message_id']}")
     page.locator("#side").get_by_role("button", name="No").click()

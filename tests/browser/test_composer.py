@@ -1,3 +1,4 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.browser.parts import bodies, composer, rail_link
@@ -136,3 +137,12 @@ def test_tabs_share_a_draft_and_so_cannot_overwrite_it(device):
     first, second = device.sign_up(), device.open()
     composer(first).fill("a careful draft")
     expect(composer(second)).to_have_value("a careful draft")
+
+
+@pytest.mark.slow
+def test_pasted_code_keeps_the_indentation_of_its_first_line(device):
+    page, pasted = device.sign_up(), "    def __init__(self, *args, **kwargs):\n        pass"
+    composer(page).fill(pasted)
+    composer(page).press("Enter")
+    expect(bodies(page)).to_have_count(1)
+    assert bodies(page).inner_text().rstrip("\n") == pasted

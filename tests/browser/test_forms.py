@@ -1,4 +1,4 @@
-"""What holds for every form: a double click acts once, and nothing that was typed is lost."""
+"""What holds for every form: a double click acts once, nothing typed is lost, and an edit shows a conflict."""
 
 import re
 import signal
@@ -78,7 +78,7 @@ def check(page, form, label, poke):
         )
         return found.as_element()
 
-    sent = []
+    sent, is_edit = [], bool(typed and form.locator("[name=was]").count())
 
     def answer(route):
         if route.request.method != "POST" or "/live/" in route.request.url:
@@ -86,6 +86,8 @@ def check(page, form, label, poke):
         sent.append(route.request.post_data)
         if typed and len(sent) == 1:
             return route.continue_(post_data=route.request.post_data.replace("typed-0", "%00"))
+        if is_edit and len(sent) == 2:
+            return route.continue_(post_data=re.sub(r"(was=\w+%3A)\w+", r"\1earlier", route.request.post_data))
         return route.fulfill(status=204, headers={"Location": path})
 
     page.route("**", answer)
@@ -98,11 +100,16 @@ def check(page, form, label, poke):
         button().click()
         expect(form.get_by_role("alert")).to_contain_text("holds a NUL")
         is_kept()
+    if is_edit:
+        button().click()
+        expect(form.get_by_role("alert")).to_contain_text("Someone changed")
+        expect(form.locator(".theirs").first).to_be_visible()
+        is_kept()
     pressed = button()
     pressed.evaluate("own => own.dataset.keep = 'pressed'")
     double_click(page, page.locator("[data-keep=pressed]"))
     page.unroute("**")
-    assert len(sent) == 1 + bool(typed)
+    assert len(sent) == 1 + bool(typed) + is_edit
     assert all(text in sent[-1] for text in typed)
     assert page.evaluate("Object.keys(sessionStorage)") == []
 

@@ -94,8 +94,8 @@ def test_a_restart_under_an_open_page(server, device, ada):
             ada.say(f"root {number}")
             ada.reply(1, f"reply {number}")
         expect(page.get_by_role("status")).to_be_hidden()
-        composer(page).press("Enter")
-        expect(bodies(page).last).to_have_text(f"typed during {stop.name}")
+        expect(bodies(page).filter(has_text=f"typed during {stop.name}")).to_have_count(1)
+        expect(bodies(page).filter(has_text="root 59")).to_have_count(1 + (stop == signal.SIGTERM))
     expect(bodies(page, "#side")).to_have_count(120)
     replies = [message["id"] for message in ada.thread(1)[1:]]
     assert shown_ids(page, "#side") == replies

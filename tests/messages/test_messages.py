@@ -181,3 +181,10 @@ async def test_filters(board, query, expected):
     assert ids(page) == expected
     assert page["cursor"] == max(expected, default=0)
     assert page["board_cursor"] == 5
+
+
+async def test_the_first_of_several_lines_keeps_its_indentation_if_that_is_asked_for(ada):
+    pasted = "\n\n    def f():\n        pass\n"
+    assert (await ada.say(pasted))["body"] == "def f():\n        pass"
+    assert (await ada.say(pasted, keep_indent=True))["body"] == "    def f():\n        pass"
+    assert (await ada.say("  one line ", keep_indent=True))["body"] == "one line"

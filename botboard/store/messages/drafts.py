@@ -42,11 +42,12 @@ def prepare(
     meta: Mapping[str, Any] | None = None,
     attachments: Iterable[str] = (),
     has_text_attachment: bool = False,
+    keep_indent: bool = False,
 ) -> Draft:
     ids = list(dict.fromkeys(attachments))
     if (count := len(ids) + has_text_attachment) > MAX_ON_A_MESSAGE:
         raise Invalid(f"`attachments` has {count} files; a message takes {MAX_ON_A_MESSAGE}.")
-    body = tidy_body(body, max_body, has_files=bool(count))
+    body = tidy_body(body, max_body, has_files=bool(count), keep_indent=keep_indent)
     if meta:
         _check_meta(meta)
     slug = names.valid_slug(channel, "channel") if channel and channel.strip() else None
@@ -55,8 +56,10 @@ def prepare(
     return Draft(body, slug, reply_to, names.valid_tags(tags), meta or {}, notice=notice, attachments=ids)
 
 
-def tidy_body(typed: str, max_body: int, *, has_files: bool) -> str:
+def tidy_body(typed: str, max_body: int, *, has_files: bool, keep_indent: bool) -> str:
     body = typed.strip()
+    if keep_indent and "\n" in body:
+        body = typed[: typed.index(body[0])].rpartition("\n")[2] + body
     if not body and not has_files:
         raise Invalid("`body` is empty; send some text.")
     if len(body) > max_body:

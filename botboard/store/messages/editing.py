@@ -40,10 +40,11 @@ def edit(
         raise channels.closed(before.channel)
     if why := before.why_not_editable:
         raise Conflict(f"Message {before.id} cannot be edited: {why}.")
-    body = drafts.tidy_body(typed, max_body, has_files=bool(before.attachments)) or naming(before.attachments)
+    body = drafts.tidy_body(typed, max_body, has_files=bool(before.attachments), keep_indent=True)
+    body = body or naming(before.attachments)
     if body == before.body:
         return before
-    if old_body is not None and old_body.strip() != before.body:
+    if old_body is not None and old_body.strip() != before.body.strip():
         raise Conflict(f"Message {before.id} was edited elsewhere, and is no longer `old_body`; read it again.")
     if db.value("SELECT count(*) FROM message_edits WHERE message_id = ?", (before.id,)) >= MAX_EDITS:
         raise Conflict(f"Message {before.id} was edited {MAX_EDITS} times; say the rest in a reply.")

@@ -32,6 +32,7 @@ class Home:
     bots: list[Bot]
     # The projects that take requests, the one where the viewer last asked first.
     projects: list[Place]
+    viewer_joined_at: int | None
     has_admin: bool
     has_request: bool
 
@@ -53,6 +54,7 @@ def get(db: Connection, viewer: Actor | None, seen: LastSeen, admin_project: str
     return Home(
         bots=bots,
         projects=[Place(*row) for row in projects],
+        viewer_joined_at=db.value("SELECT created_at FROM agents WHERE id = ?", (viewer and viewer.id,)),
         has_admin=bool(db.value("SELECT 1 FROM admins LIMIT 1")),
         has_request=bool(db.value("SELECT 1 FROM turns LIMIT 1")) or _has_asked(db),
     )

@@ -81,7 +81,7 @@ class MessageComposer extends HTMLElement {
 
   #send() {
     const { text, files, key } = this.#draft;
-    const body = text.trim().toWellFormed();
+    const body = text.trimEnd().toWellFormed();
     this.#problem = "";
     this.querySelector(".caution").replaceChildren();
     this.#sent.add(key);

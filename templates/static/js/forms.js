@@ -12,11 +12,17 @@ const UNCONFIRMED = "Not confirmed: the board did not answer. Nothing that you t
 export const screen = {
   async go(address) {
     await doubleClickIsOver();
-    location.assign(address);
-    await new Promise((resolve) => addEventListener("pageshow", resolve, { once: true }));
+    await leave(address);
   },
   show: showBare,
 };
+
+// Loads a whole page, or this one again. Until it is there the form stays busy, so no live update reloads this one over it.
+export function leave(address) {
+  if (address) location.assign(address);
+  else location.reload();
+  return new Promise((resolve) => addEventListener("pageshow", resolve, { once: true }));
+}
 
 export function showBare(page) {
   document.title = page.title;
@@ -37,6 +43,13 @@ document.addEventListener("submit", async (event) => {
   }
   form.ariaBusy = null;
   holdUnderPointer();
+});
+
+// As in a one-line field, whose paste would lose its line breaks.
+document.addEventListener("keydown", (event) => {
+  if (event.key !== "Enter" || event.shiftKey || event.isComposing || event.keyCode === 229 || !event.target.matches("[data-enter-sends]")) return;
+  event.preventDefault();
+  event.target.form.requestSubmit(event.target.form.querySelector("button"));
 });
 
 async function send(form, submitter) {

@@ -1,6 +1,6 @@
 // Following links without a reload. A pane that is the same on both pages stays as it is, scroll position and all.
 
-import { screen, showBare } from "./forms.js";
+import { leave, screen, showBare } from "./forms.js";
 import { refresh, setTitle } from "./live.js";
 import { requestPage } from "./request.js";
 import { localizeTimes } from "./times.js";
@@ -33,7 +33,7 @@ export async function visit(href, { isHistory = false, isAnswer = false } = {}) 
   document.body.ariaBusy = "false";
   const isSamePage = url.pathname + url.search === shown;
   const isSameShell = ["build", "viewer", "redactions"].every((name) => page?.body.dataset[name] === document.body.dataset[name]);
-  if (!isSameShell) return isHistory || isSamePage ? location.reload() : location.assign(url);
+  if (!isSameShell) return leave(isHistory || isSamePage ? null : url);
 
   if (!isHistory) {
     history.replaceState({ scroll: document.querySelector(".sheet")?.scrollTop }, "");

@@ -74,7 +74,7 @@ async function send(message) {
     const attachments = [];
     for (const file of files) attachments.push(await upload(file));
     const where = place.startsWith("t/") ? { reply_to: Number(place.slice(2)) } : { channel: place.slice(2) };
-    const reply = await request("/api/messages", { ...where, body, attachments }, headers(key));
+    const reply = await request("/api/messages", { ...where, body, attachments, keep_indent: /^\s/.test(body) }, headers(key));
     outbox.trouble = "";
     remove(message);
     forgetFiles(files);
