@@ -85,11 +85,11 @@ async def configure(visit: Visit, form: Settings) -> web.Response:
     touched: set[str] = set()
 
     def run(act: Act) -> Area:
-        if form.max_rounds.strip() not in map(str, range(MOST_ROUNDS + 1)):
-            raise Invalid(f"`max_rounds` must be a number from 0 to {MOST_ROUNDS}, not {quoted(form.max_rounds)}.")
         area = areas.managed(act.db, act.actor, form.project)
         current = projects.delivery_fields(area.project, with_forge=form.kind is not None)
         touched.update(edits.touched(form, current))
+        if form.max_rounds.strip() not in map(str, range(MOST_ROUNDS + 1)):
+            raise Invalid(f"`max_rounds` must be a number from 0 to {MOST_ROUNDS}, not {quoted(form.max_rounds)}.")
         given = {name: int(form.max_rounds) if name == "max_rounds" else getattr(form, name) for name in touched}
         delivery = {name: value for name, value in given.items() if name in projects.DELIVERY_FIELDS}
         if not touched.isdisjoint(projects.FORGE_FIELDS):

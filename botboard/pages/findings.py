@@ -30,7 +30,12 @@ async def search(visit: Visit, query: FindingsQuery) -> web.Response:
 
     found = await visit.board.db.search(read)
     return await visit.page(
-        "findings/search.html", found=found, query=query, kinds=findings.KINDS, is_cut=len(found) == SHOWN
+        "findings/search.html",
+        found=found,
+        query=query,
+        kinds=findings.KINDS,
+        is_cut=len(found) == SHOWN,
+        here="/tasks",
     )
 
 
@@ -43,4 +48,4 @@ async def show(visit: Visit, path: FindingPath) -> web.Response:
     finding, (links, _) = await visit.board.db.read(
         lambda db: (findings.get(db, path.id), findings.links_of(db, path.id))
     )
-    return await visit.page("findings/show.html", finding=finding, links=links, here="/findings")
+    return await visit.page("findings/show.html", finding=finding, links=links, here="/tasks")

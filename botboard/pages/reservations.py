@@ -23,7 +23,7 @@ async def listed(visit: Visit, query: ReservationsQuery, refused: Refused | None
     found = await visit.board.db.read(
         lambda db: paging.first(reservations.listed(db, reservations.START, query.repo, query.holder, now), SHOWN)
     )
-    shown = {"found": found, "query": query, "is_cut": len(found) == SHOWN}
+    shown = {"found": found, "query": query, "is_cut": len(found) == SHOWN, "here": "/tasks"}
     return await visit.form_page("reservations.html", "/reservations", refused, **shown)
 
 
