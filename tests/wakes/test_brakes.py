@@ -72,6 +72,27 @@ async def test_people_and_bystanders_get_through_and_a_reply_resumes_with_nothin
     assert await kinds(board) == []
 
 
+@pytest.mark.parametrize("way", ["answer", "reply"])
+@pytest.mark.parametrize("is_private", [False, True])
+async def test_a_word_to_one_of_its_bots_elsewhere_leaves_a_loop_held(board, pat, ada, bob, way, is_private):
+    bots = [await stand_by(ada), await stand_by(bob)]
+    channel = await pat.conversation("ada", "bob") if is_private else "ci"
+    root = await pat.say("@ada go", channel=channel)
+    await go_round(bots, thank)
+    aside = await pat.say("@ada is it safe?")
+    turn = await poll(ada)
+    await ada.say("Looking.", reply_to=aside["id"])
+    asked = (await ada.post("/api/asks", 201, body="Deploy?", options=["Yes"], thread=aside["id"]))["ask"]
+    await finish(ada, turn)
+    if way == "answer":
+        await pat.post(f"/api/asks/{asked['id']}/answer", option="Yes")
+    else:
+        await pat.say("Yes", reply_to=aside["id"])
+    assert (await run(ada), await run(bob), "loop" in await kinds(board)) == ([("mention", "Yes")], [], True)
+    await pat.say("carry on", **{"channel": channel} if is_private else {"reply_to": root["id"]})
+    assert "loop" not in await kinds(board)
+
+
 async def test_a_script_with_no_launcher_is_half_of_a_loop_but_its_fresh_requests_are_none(board, ada, bob):
     await stand_by(ada)
 

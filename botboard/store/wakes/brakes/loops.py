@@ -136,7 +136,7 @@ def _trip(db: Connection, members: set[int], message: Message, cause: Cause, now
 
 
 def hear_person(db: Connection, event: MessagePosted) -> None:
-    """A person's message resumes a loop whose bots posted in that thread or conversation while they went round."""
+    """A person's message resumes a loop whose bots woke each other in that thread or conversation, or wait to."""
     if event.act.actor.kind == HUMAN and event.message.participants:
         _resume_in(db, event.act.actor, "channel", event.channel_id)
     if event.act.actor.kind == HUMAN and event.thread:
@@ -144,12 +144,19 @@ def hear_person(db: Connection, event: MessagePosted) -> None:
 
 
 def _resume_in(db: Connection, person: Actor, place: Literal["thread", "channel"], place_id: int) -> None:
-    sql = f"""SELECT id FROM loops WHERE EXISTS (
-                 SELECT 1 FROM messages INDEXED BY messages_by_{place} WHERE {place}_id = ?
-                 AND id > coalesce((SELECT sees_through FROM turns WHERE turns.id = first_turn), 0)
-                 AND author_id IN (SELECT agent_id FROM loop_members WHERE loop_id = loops.id))"""
-    for loop_id in db.column(sql, (place_id,)):
-        resume(db, person, loop_id, drop_held=False)
+    sql = f"""
+        WITH members AS (SELECT agent_id FROM loop_members WHERE loop_id = ?1)
+        SELECT 1 FROM (
+            SELECT message_id, 1 AS is_its_own FROM loops WHERE id = ?1
+            UNION ALL SELECT i.message_id, why = 'reminder' FROM turns AS t CROSS JOIN turn_items AS i ON turn_id = t.id
+            WHERE t.id >= (SELECT first_turn FROM loops WHERE id = ?1) AND is_in_streak AND agent_id IN members
+            UNION ALL SELECT message_id, 0 FROM members CROSS JOIN deliveries INDEXED BY waking_deliveries
+            USING (agent_id) WHERE {_HELD}
+        ) CROSS JOIN messages AS m ON m.id = message_id
+        WHERE m.{place}_id = ?2 AND (is_its_own OR author_id IN members)"""
+    for loop_id in db.column("SELECT id FROM loops"):
+        if db.value(sql, (loop_id, place_id)):
+            resume(db, person, loop_id, drop_held=False)
 
 
 def resume(db: Connection, person: Actor, loop_id: int, *, drop_held: bool) -> None:
