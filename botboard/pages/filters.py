@@ -24,6 +24,8 @@ _LABELS = {
     "body": "The text",
     "cost_usd": "Dollars",
     "depends_on": "Waits for",
+    "find_depends_on": "Waits for",
+    "find_parent": "A piece of",
     "max_rounds": "Rounds",
     "q": "The search",
     "repo": "Repository",

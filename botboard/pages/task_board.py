@@ -86,8 +86,9 @@ class NewTask(task_fields.Fields, kw_only=True):
 async def create(visit: Visit, form: NewTask) -> web.Response:
     def create_and_assign(act: Act) -> Changed:
         channel = form.channel.strip() and channels.existing(act.db, form.channel)
-        created = details.create(act, None, channel, form.details())
-        return lifecycle.assign(act, created.task.id, None, form.to) if form.to.strip() else created
+        with task_fields.titles_in_refusals(act.db):
+            created = details.create(act, None, channel, task_fields.resolved(act.db, form).details())
+            return lifecycle.assign(act, created.task.id, None, form.to) if form.to.strip() else created
 
     made = await visit.attempt("task", form, create_and_assign)
     return await board(visit, BoardQuery(), made) if isinstance(made, Refused) else see_other(f"/tasks/{made.task.id}")

@@ -38,11 +38,16 @@ class Edit(task_fields.Fields, kw_only=True):
 @page("POST /tasks/{id}/edit")
 async def save(visit: Visit, form: Edit) -> web.Response:
     def run(act: Act) -> None:
-        touched = edits.touched(form, task_fields.shown(records.get(act.db, form.id)))
-        if given := {name: value for name, value in form.details().items() if name in touched}:
-            details.edit(act, form.id, None, given)
-        if "channel" in touched:
-            moving.move(act, form.id, None, form.channel)
+        current = task_fields.shown(records.get(act.db, form.id))
+        # A conflict is told before a mistake in a picker.
+        edits.touched(form, current)
+        picked = task_fields.resolved(act.db, form, form.id)
+        touched = edits.touched(picked, current)
+        with task_fields.titles_in_refusals(act.db):
+            if given := {name: value for name, value in picked.details().items() if name in touched}:
+                details.edit(act, form.id, None, given)
+            if "channel" in touched:
+                moving.move(act, form.id, None, form.channel)
 
     refused = await visit.attempt("task", form, run)
     return await editor(visit, TaskPath(id=form.id), refused) if refused else see_other(f"/tasks/{form.id}")

@@ -1,10 +1,14 @@
 """The fields that making a task and editing one share, and the lists that they are picked from."""
 
-from typing import Annotated, Any
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated, Any, TypeVar
 
+import msgspec
 from aiohttp import web
 
-from botboard.core.errors import Invalid, quoted
+from botboard.core.errors import Invalid, Refusal, quoted
 from botboard.core.text import with_unix_newlines
 from botboard.pages.edits import Editing
 from botboard.pages.filters import in_words
@@ -20,6 +24,7 @@ page = Pages()
 
 CHOICES = 8
 HANDLES = 200
+MATCHES_COMPARED = 200
 
 
 class Fields(Editing, kw_only=True):
@@ -34,6 +39,9 @@ class Fields(Editing, kw_only=True):
     effort: str = ""
     depends_on: str = ""
     parent: str = ""
+    # What was typed in each picker, and not picked.
+    find_depends_on: str = ""
+    find_parent: str = ""
     channel: str = ""
 
     def details(self) -> dict[str, Any]:
@@ -51,6 +59,50 @@ class Fields(Editing, kw_only=True):
             "depends_on": _ids(self.depends_on),
             "parent": self.parent.strip(),
         }
+
+
+F = TypeVar("F", bound=Fields)
+
+
+def resolved(db: Connection, form: F, own_id: str = "") -> F:
+    """The form as if the tasks that were typed had been picked."""
+    depends_on, parent = form.depends_on, form.parent
+    if form.find_depends_on.strip():
+        found = _only_match(db, form.find_depends_on, "find_depends_on", own_id)
+        depends_on = ", ".join(sorted({*_ids(depends_on), found}))
+    if form.find_parent.strip():
+        parent = _only_match(db, form.find_parent, "find_parent", own_id)
+    return msgspec.structs.replace(form, depends_on=depends_on, parent=parent)
+
+
+def _only_match(db: Connection, typed: str, field: str, own_id: str) -> str:
+    """A whole id comes before a whole title, and that before words of a title."""
+    typed = " ".join(typed.split())
+    if len(typed) > listing.MAX_QUERY:
+        raise Invalid(f"`{field}` may have at most {listing.MAX_QUERY} characters; type a few words of a title.")
+    found = [task for task in listing.matching(db, typed, MATCHES_COMPARED) if task.id != own_id]
+    by_title = [task for task in found if plain(task.title).casefold() == typed.casefold()]
+    found = [task for task in found if task.id == typed] or by_title or found
+    if not found:
+        raise Invalid(f"`{field}` has {quoted(typed)}, which matches no other task; change it, or clear it.")
+    if len(found) > 1:
+        raise Invalid(f"`{field}` has {quoted(typed)}, which matches several tasks; pick one from its list.")
+    return found[0].id
+
+
+@contextmanager
+def titles_in_refusals(db: Connection) -> Iterator[None]:
+    """The store names tasks by id, for programs. An id that could be an ordinary word is left as it is."""
+
+    def titled(word: re.Match[str]) -> str:
+        task = records.find(db, word[0])
+        return f"“{plain(task.title)}”" if task else word[0]
+
+    try:
+        yield
+    except Refusal as refusal:
+        refusal.args = (re.sub(r"(?<![\w'`-])\w+(?:-\w+)+", titled, str(refusal)),)
+        raise
 
 
 def shown(task: Task) -> dict[str, str]:

@@ -90,8 +90,12 @@ async def change(visit: Visit, form: Action) -> web.Response:
         else:
             lifecycle.release(act, form.id, form.revision, records.get(act.db, form.id).is_expired(act.now))
 
+    def run_with_titles(act: Act) -> None:
+        with task_fields.titles_in_refusals(act.db):
+            run(act)
+
     try:
-        await visit.act(run)
+        await visit.act(run_with_titles)
         return see_other(f"/tasks/{form.id}")
     except TokenRequired:
         raise

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from tests.pages.open_form import Form
-from tests.pages.support import Visitor
+from tests.pages.support import Visitor, signed_in
 from tests.projects.support import archive, batch, poll, run, stand_by
 
 
@@ -28,6 +28,24 @@ async def test_the_editor_writes_what_was_touched_and_shows_a_conflict(pat, game
     await three.save()
     assert await task(pat) | {"revision": 0} == saved | {"title": "Mine", "description": "More", "revision": 0}
     assert "cycle" in await (await Form.on(pat, "/tasks/first/edit")).save(409, depends_on="t")
+
+
+async def test_a_task_that_is_typed_and_not_picked_is_taken_or_refused(pat):
+    for task_id, title in (("a-1", "Alpha base"), ("b-1", "Beta"), ("b-2", "Beta two"), ("t", "Alpha itself")):
+        await pat.post("/api/tasks", 201, id=task_id, title=title)
+    visitor = await signed_in(pat)
+    for field in ("find_depends_on", "find_parent"):
+        for typed, why in (("Alpha", "matches several tasks"), ("Gamma", "matches no other task")):
+            page = await visitor.submit("/tasks", 422, title="New", **{field: typed})
+            assert why in page and f'name="{field}" value="{typed}"' in page
+    assert len((await pat.get("/api/tasks"))["tasks"]) == 4
+    path = await visitor.submit("/tasks", 303, title="New", depends_on="a-1", find_depends_on="beta", find_parent="two")
+    made = await task(pat, path.rpartition("/")[2])
+    assert (made["depends_on"], made["parent"]) == (["a-1", "b-1"], "b-2")
+    await (await Form.on(pat, "/tasks/t/edit")).save(find_depends_on="alpha", find_parent="b-1")
+    assert [(await task(pat))[name] for name in ("depends_on", "parent")] == [["a-1"], "b-1"]
+    refused = await (await Form.on(pat, "/tasks/a-1/edit")).save(409, find_depends_on="Beta")
+    assert "“Beta” already waits for this task" in refused
 
 
 async def test_a_manager_edits_a_task_that_is_in_progress_and_its_owner_is_told(pat, ada, bob):

@@ -32,7 +32,8 @@ def fields(db: Connection, task_id: str, prerequisite_ids: Iterable[str]) -> dic
     if len(ids) > MAX_PREREQUISITES:
         raise Invalid(f"`depends_on` names {len(ids)} tasks; send at most {MAX_PREREQUISITES}.")
     if loop := sorted({task_id, *waiting_for(db, task_id)}.intersection(ids) if ids else ()):
-        raise Conflict(f"`depends_on` would make a cycle: {loop[0]} is {task_id}, or already waits for it.")
+        why = "a task cannot wait for itself" if task_id in loop else f"{loop[0]} already waits for this task"
+        raise Conflict(f"`depends_on` would make a cycle: {why}.")
     unmet = 0
     for prerequisite_id in ids:
         status = db.value("SELECT status FROM tasks WHERE id = ?", (prerequisite_id,))

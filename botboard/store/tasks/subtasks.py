@@ -79,7 +79,7 @@ def lineage(act: Act, task: Task, parent_id: str) -> dict[str, Any]:
             f"The task {parent.id} is {'in a workboard run' if parent.run_id else parent.status}, and can get no child."
         )
     if _would_wait_for_itself(db, parent, task):
-        raise Conflict(f"`parent` would make a cycle: {parent.id} waits for its children, and {task.id} for it.")
+        raise Conflict(f"`parent` would make a cycle: {parent.id} would wait for this task, which waits for it.")
     if len(ancestors(db, parent)) == MAX_DEPTH or len(children(db, parent)) >= MAX_CHILDREN:
         raise Conflict(f"A task has at most {MAX_CHILDREN} children, and they nest at most {MAX_DEPTH} deep.")
     return {"parent": parent.id, "origin": None}

@@ -16,20 +16,24 @@ customElements.define("task-picker", class extends HTMLElement {
   }
 
   #build() {
-    const field = (this.field = this.querySelector("input"));
-    const list = Object.assign(element("ul", "options"), { id: `${field.id}-options`, role: "listbox", ariaLabel: "Matching tasks", hidden: true });
-    const search = (this.search = Object.assign(element("input"), { type: "search", role: "combobox", placeholder: "Find a task", autocomplete: "off", maxLength: 200, ariaExpanded: "false" }));
+    const [field, search] = ([this.field, this.search] = this.querySelectorAll("input"));
+    const list = Object.assign(element("ul", "options"), { id: `${search.id}-options`, role: "listbox", ariaLabel: "Matching tasks", hidden: true });
+    Object.assign(search, { role: "combobox", ariaExpanded: "false" });
     search.setAttribute("aria-controls", list.id);
-    [search.id, field.id, field.hidden] = [field.id, "", true];
-    this.append((this.chosen = element("ul", "chosen")), search, list);
-    const listbox = (this.listbox = new Listbox(list, search, ({ id }) => this.#choose("one" in this.dataset ? [id] : [...this.#ids(), id])));
+    field.hidden = true;
+    search.before((this.chosen = element("ul", "chosen")));
+    search.after(list);
+    const listbox = (this.listbox = new Listbox(list, search, ({ id }) => {
+      search.value = "";
+      this.#choose("one" in this.dataset ? [id] : [...this.#ids(), id]);
+    }));
     for (const event of ["input", "click"]) search.addEventListener(event, () => this.#find());
     search.addEventListener("blur", () => this.#offer([]));
     search.addEventListener("keydown", (event) => {
       if (listbox.handleKey(event)) return;
       if (event.key === "Escape") this.#offer([]);
       else if (event.key === "ArrowDown") this.#find();
-      // It would send the form, without the task that was being looked for.
+      // It would send the form while a task is still being looked for.
       else if (event.key === "Enter") event.preventDefault();
     });
     field.form.addEventListener("reset", () => setTimeout(() => this.#showChosen()));
@@ -59,7 +63,6 @@ customElements.define("task-picker", class extends HTMLElement {
   #choose(ids) {
     this.field.value = ids.sort().join(", ");
     this.field.dispatchEvent(new Event("input", { bubbles: true }));
-    this.search.value = "";
     this.#offer([]);
     this.#showChosen();
   }
