@@ -49,6 +49,17 @@ async def test_a_bot_leaves_every_list_and_its_keeper_is_told_to_kill_it(board, 
     assert (await pat.post("/api/messages", 201, body="@ada?"))["unavailable"][0]["state"] == "removed"
 
 
+@pytest.mark.parametrize("is_watched", [False, True])
+async def test_the_notice_is_no_reply_and_promises_no_bot_that_is_not_there(board, pat, ada, bob, is_watched):
+    await stand_by(ada, watch=["lobby"])
+    await stand_by(bob, watch=["lobby"] * is_watched)
+    asked = await pat.say("@ada fix the build")
+    await remove(pat)
+    (delivery,) = (await board.get(f"/api/messages/{asked['id']}/deliveries"))["deliveries"]
+    notice = bodies(await board.get(f"/api/threads/{asked['id']}"))[-1]
+    assert (delivery["reply_id"], "removed ada" in notice, "on offer" in notice) == (None, True, is_watched)
+
+
 async def test_its_work_goes_to_another_bot(board, pat, ada, bob, clock):
     await stand_by(ada)
     for name in ("begun", "handed-in"):

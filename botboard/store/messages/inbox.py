@@ -44,7 +44,7 @@ def unshown_calls(db: Connection, actor: Actor) -> list[int]:
 
 def of_message(db: Connection, message_id: int, limit: int) -> list[Delivery]:
     """Those whom it addresses come before those who are merely in its thread."""
-    sql = """SELECT agent_id, wake, handle, reason, handled_at, CASE WHEN state = 'handled' THEN state
+    sql = """SELECT agent_id, handle, reason, handled_at, CASE WHEN state = 'handled' THEN state
                     WHEN wake = 'aside' THEN 'failed' WHEN wake IN ('stopped', 'called_off') THEN 'stopped'
                     ELSE state END AS state
              FROM deliveries CROSS JOIN agents ON id = agent_id
@@ -54,11 +54,9 @@ def of_message(db: Connection, message_id: int, limit: int) -> list[Delivery]:
     replies = _replies(db, message_id) if any(row["state"] in _UNSETTLED for row in found) else {}
     named_since = _named_by_edits(db, message_id) if replies else {}
     for row in found:
-        agent_id, wake, state = row.pop("agent_id"), row.pop("wake"), row["state"]
-        # What the board notes in a bot's name while this waits for its next run is about something else.
-        is_waiting, since = state == "queued" and wake is not None, named_since.get(agent_id, 0)
-        own = (reply for reply, is_note in replies.get(agent_id, ()) if reply > since and not (is_note and is_waiting))
-        row["reply_id"] = min(own, default=None) if state in _UNSETTLED else None
+        agent_id = row.pop("agent_id")
+        own = (reply for reply in replies.get(agent_id, ()) if reply > named_since.get(agent_id, 0))
+        row["reply_id"] = min(own, default=None) if row["state"] in _UNSETTLED else None
     return [cast(Delivery, with_times(row, "handled_at")) for row in found]
 
 
@@ -70,11 +68,11 @@ def _named_by_edits(db: Connection, message_id: int) -> dict[int, int]:
     return {agent_id: after_id for after_id, body in edits for agent_id in named.keys() - mentions.resolve(db, body)}
 
 
-def _replies(db: Connection, message_id: int) -> dict[int, list[tuple[int, bool]]]:
-    """By author, their ids and whether each is the board's note. They are not stored, so no inbox or wake changes.
+def _replies(db: Connection, message_id: int) -> dict[int, list[int]]:
+    """Their ids, by author. They are not stored, so no inbox or wake changes.
 
     A reply is in its thread or conversation, or in its channel and mentions its author. A session speaks for its
-    parent too.
+    parent too. What the board notes in an agent's name is no reply, but for a question that the agent asked.
     """
     columns = "id, thread_id, channel_id, author_id, in_conversation"
     message = db.record(f"SELECT {columns} FROM messages WHERE id = ?", (message_id,))
@@ -88,12 +86,13 @@ def _replies(db: Connection, message_id: int) -> dict[int, list[tuple[int, bool]
                 ORDER BY message_id LIMIT {REPLY_WITHIN}
             ) CROSS JOIN messages AS m ON m.id = message_id
             WHERE reason = 'mention' AND channel_id = :channel_id AND reply_to IS NULL)
-        SELECT author_id, parent_id, id, notice IS NOT NULL AND meta != '{{"kind":"ask"}}'
-        FROM later CROSS JOIN messages USING (id) LEFT JOIN cli_sessions ON agent_id = author_id"""
+        SELECT author_id, parent_id, id
+        FROM later CROSS JOIN messages USING (id) LEFT JOIN cli_sessions ON agent_id = author_id
+        WHERE notice IS NULL OR meta = '{{"kind":"ask"}}'"""
     replies = defaultdict(list)
-    for author_id, parent_id, reply_id, is_note in db.execute(sql, message).fetchall():
+    for author_id, parent_id, reply_id in db.execute(sql, message).fetchall():
         for speaker in {author_id, parent_id or author_id}:
-            replies[speaker].append((reply_id, is_note))
+            replies[speaker].append(reply_id)
     return replies
 
 

@@ -8,7 +8,7 @@ from botboard.store.messages import deliveries, posting, reading
 from botboard.store.messages.model import CALLS_TO_WORK, Message
 from botboard.store.tasks import asks, records, reservations
 from botboard.store.tasks.model import Task, Transition
-from botboard.store.wakes import offers, outcomes, turns
+from botboard.store.wakes import offers, outcomes, places, standbys, turns
 from botboard.store.wakes.brakes import holds
 
 MAX_REQUESTS = 100
@@ -64,9 +64,9 @@ def _pass_on(act: Act, request: Message, why: str) -> None:
         and not records.of_thread(db, request.id)
         and not db.value(sql, (request.id, act.actor.id))
     )
-    fate = (
-        "It is on offer to the bots that watch this channel." if is_for_anyone else "Ask another if it still matters."
-    )
+    others = standbys.select(db, "s.agent_id != ?", act.actor.id) if is_for_anyone else []
+    has_takers = any(map(places.of(db, request.channel, request.id).suits, others))
+    fate = "It is on offer to the bots that watch this channel." if has_takers else "Ask another if it still matters."
     # Its channel may have been archived since, or its thread closed.
     with suppress(Refusal):
         posting.record(act, request.id, f"{why} before it had dealt with this. {fate}", {}, "failure")
