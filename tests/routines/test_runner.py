@@ -85,7 +85,8 @@ async def test_from_a_request_in_a_thread_to_a_quiet_routine(start_board, clock,
         wait_until(lambda: person.request("GET", R)["checked_at"] != checked_at)
 
     def story():
-        box.start_script(ADMIN_BOT)
+        # If it watched #help too, it could take the job as its own turn ends.
+        box.start_script(ADMIN_BOT, "--watch", "admin")
         box.start_script(WORKER, name="bob")
         person.request(
             "PUT", "/api/projects/admin/bots", body={"configured": True, "bots": ["ada"], "base_revision": 0}
