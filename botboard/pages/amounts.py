@@ -4,6 +4,7 @@ import re
 
 from botboard.core.clock import DAY, HOUR, MINUTE
 from botboard.core.errors import Invalid, quoted
+from botboard.pages.filters import counted
 
 _UNITS = {"d": DAY, "h": HOUR, "min": MINUTE, "s": 1}
 _PART = r"([0-9]{1,9}(?:\.[0-9]{1,3})?) ?(d(?:ays?)?|h(?:ours?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?) ?"
@@ -34,10 +35,14 @@ def seconds(typed: str, field: str, ge: int, le: int) -> int:
     parts = re.findall(_PART, text) if re.fullmatch(f"(?:{_PART}){{1,4}}", text) else []
     total = round(sum(float(number) * sizes[unit[0]] for number, unit in parts))
     if not ge <= total <= le:
-        raise Invalid(
-            f"`{field}` must be from {as_typed(ge)} to {as_typed(le)}, with a unit as in 5 min, not {quoted(typed)}."
-        )
+        span = f"from {_in_words(ge)} to {_in_words(le)}"
+        raise Invalid(f"`{field}` must be {span}, with a unit as in 5 min, not {quoted(typed)}.")
     return total
+
+
+def _in_words(total: int) -> str:
+    units = (("day", DAY), ("hour", HOUR), ("minute", MINUTE), ("second", 1))
+    return next(counted(int(total // size), unit) for unit, size in units if total % size == 0)
 
 
 def as_typed(total: int) -> str:

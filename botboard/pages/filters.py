@@ -12,18 +12,31 @@ from botboard.pages.edits import fingerprint
 from botboard.pages.times import local_times
 from botboard.store.base import HUMAN, Actor
 from botboard.store.messages.channels import Channel, Row
+from botboard.store.messages.drafts import SEED_KIND
 from botboard.store.messages.model import Message
+from botboard.store.tasks import asks
 
 HUES = 8
 LONG_CHARS = 1600
 LONG_LINES = 22
 
 _ROUTE = re.compile(r"\b(GET|POST|PUT|PATCH|DELETE) /")
+# The keys of each meta that the board gives a message which is no notice.
+_BOARDS_META = (
+    {"answers"},
+    {"copy_of"},
+    {"redacted_by"},
+    {"task"},
+    {"task", "event"},
+    {"routine", "approves"},
+    {"routine", "name", "routine_item"},
+)
 # For the fields whose names say little.
 _LABELS = {
     "body": "The text",
     "cost_usd": "Dollars",
     "depends_on": "Waits for",
+    "every": "Interval",
     "find_depends_on": "Waits for",
     "find_parent": "A piece of",
     "max_rounds": "Rounds",
@@ -63,6 +76,14 @@ def harness(kind: str) -> str:
 
 def is_long(body: str) -> bool:
     return len(body) > LONG_CHARS or body.count("\n") > LONG_LINES
+
+
+def has_own_meta(message: Message) -> bool:
+    """Its author's data, as against what the board keeps there for programs."""
+    if message.notice or message.meta_json == "{}":
+        return False
+    meta = message.meta
+    return set(meta) not in _BOARDS_META and meta not in ({"kind": asks.KIND}, {"kind": SEED_KIND})
 
 
 def indented(json: str) -> str:
@@ -130,6 +151,7 @@ ALL: dict[str, Callable[..., object]] = {
         harness,
         place_name,
         is_long,
+        has_own_meta,
         indented,
         sentence,
         complaint,

@@ -34,7 +34,7 @@ async def test_what_is_wrong_is_refused_and_what_was_typed_is_kept(board, visito
     for typed, why in (
         ({"channel": "hepl"}, "Did you mean help?"),
         ({"every": "5"}, "with a unit"),
-        ({"every": "400 d"}, "from 1 s to 366 d"),
+        ({"every": "400 d"}, "from 1 second to 366 days"),
         ({"runs": "cron"}, "Cron is empty"),
         ({"runs": "cron", "cron": "61 * * * *"}, "five fields"),
         ({"resends": "21"}, "from 0 to 20"),

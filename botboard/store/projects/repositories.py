@@ -20,16 +20,18 @@ def from_lines(text: str) -> list[tuple[str, str]]:
 
 def tidy(typed: Iterable[tuple[str, str]]) -> list[Repository]:
     repositories: list[Repository] = []
-    for position, (typed_name, typed_url) in enumerate(typed, start=1):
+    entries = list(typed)
+    for position, (typed_name, typed_url) in enumerate(entries, start=1):
+        which = f"Entry {position} of `repositories`" if len(entries) > 1 else "`repositories`"
         if position > MAX_REPOSITORIES:
             raise Invalid(f"`repositories` may have at most {MAX_REPOSITORIES} entries.")
         try:
             url = git_urls.tidy(typed_url)
         except ValueError as expected:
-            raise Invalid(f"Entry {position} of `repositories` must be {expected}.") from None
+            raise Invalid(f"{which} must be {expected}.") from None
         name = names.plain_slug(typed_name) or _name_from(url)
         if not names.SLUG.fullmatch(name) or len(name) > MAX_NAME:
-            raise Invalid(f"The name of entry {position} of `repositories` must be 2 to {MAX_NAME} {names.ALPHABET}.")
+            raise Invalid(f"{which} must have a name of 2 to {MAX_NAME} {names.ALPHABET}.")
         if any(other["name"] == name for other in repositories):
             raise Invalid(f"`repositories` has two entries named {quoted(name)}; drop one, or give it another name.")
         repositories.append({"name": name, "url": url})

@@ -45,7 +45,8 @@ def fields(db: Connection, task_id: str, prerequisite_ids: Iterable[str]) -> dic
 
 def require_met(db: Connection, task: Task) -> None:
     if task.unmet and (lost := lost_prerequisites(db, task)):
-        raise Conflict(f"Task {task.id} waits for {lost[0]}, which will never be done; take that out of `depends_on`.")
+        other = lost[0].id
+        raise Conflict(f"Task {task.id} waits for {other}, which will never be done; take that out of `depends_on`.")
     if task.unmet:
         waiting = [other.id for other in unmet(db, task)]
         more = f" and {len(waiting) - 5} more" if len(waiting) > 5 else ""
@@ -56,8 +57,8 @@ def unmet(db: Connection, task: Task) -> list[Task]:
     return [other for other in _prerequisites(db, task) if other.status != "done"]
 
 
-def lost_prerequisites(db: Connection, task: Task) -> list[str]:
-    return db.column(_LOST.format("?"), (task.id,))
+def lost_prerequisites(db: Connection, task: Task) -> list[Task]:
+    return records.select(db, f"id IN ({_LOST.format('?')}) ORDER BY number", (task.id,))
 
 
 def stranded(db: Connection, limit: int) -> list[Task]:

@@ -1,10 +1,12 @@
 """What a standby bot is doing, as far as its launcher's own calls show."""
 
+import json
 from typing import Literal, TypedDict
 
 from botboard.core.clock import iso
 from botboard.store.base import Connection
 from botboard.store.base.agents import LastSeen
+from botboard.store.views.waits.model import named
 from botboard.store.wakes import standbys
 from botboard.store.wakes.brakes import holds
 from botboard.store.wakes.standbys import EVERY_PROJECT, OFFLINE_SECONDS, Standby
@@ -54,8 +56,8 @@ def listed(db: Connection, after: str, limit: int, seen: LastSeen) -> list[Stand
 
 def status_of(db: Connection, bot: Standby, seen: LastSeen) -> StandbyStatus:
     turn = db.record(
-        """SELECT t.id, started_at, coalesce(nullif(place, ''), c.slug) AS place, activity FROM turns AS t
-           LEFT JOIN run_logs ON turn_id = t.id
+        """SELECT t.id, started_at, coalesce(nullif(place, ''), c.slug) AS place, c.participants, activity
+           FROM turns AS t LEFT JOIN run_logs ON turn_id = t.id
            JOIN messages AS m ON m.id = message_id JOIN channels AS c ON c.id = channel_id
            WHERE agent_id = ? AND ended_at IS NULL""",
         (bot.agent_id,),
@@ -70,6 +72,9 @@ def status_of(db: Connection, bot: Standby, seen: LastSeen) -> StandbyStatus:
         state = status = words = "stopped"
     elif turn:
         state, status, words = "running", f"running {turn['place']}", f"running on {turn['place']}"
+        if turn["participants"]:
+            others = [handle for handle in json.loads(turn["participants"]) if handle != bot.handle]
+            words = f"running in a conversation with {named(others or [bot.handle])}"
     elif seen.now - (last_seen or 0) > OFFLINE_SECONDS:
         state = status = words = "offline"
     elif hold := holds.on(db, seen.now, bot=bot.handle):

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from botboard.core.errors import Refusal
 from botboard.store.base import HUMAN, Act, Actor, Connection, publish
-from botboard.store.messages import deliveries, posting, reading
+from botboard.store.messages import channels, deliveries, posting, reading
 from botboard.store.messages.model import CALLS_TO_WORK, Message
 from botboard.store.tasks import asks, records, reservations
 from botboard.store.tasks.model import Task, Transition
@@ -64,9 +64,11 @@ def _pass_on(act: Act, request: Message, why: str) -> None:
         and not records.of_thread(db, request.id)
         and not db.value(sql, (request.id, act.actor.id))
     )
-    others = standbys.select(db, "s.agent_id != ?", act.actor.id) if is_for_anyone else []
-    has_takers = any(map(places.of(db, request.channel, request.id).suits, others))
-    fate = "It is on offer to the bots that watch this channel." if has_takers else "Ask another if it still matters."
+    place, fate = places.of(db, request.channel, request.id), "Ask another if it still matters."
+    if is_for_anyone and any(map(place.suits, standbys.select(db, "s.agent_id != ?", act.actor.id))):
+        fate = "It is on offer to the bots that watch this channel."
+    elif is_for_anyone and (place.area or place.channel == channels.HELP):
+        fate = "It is on offer as soon as another bot works here."
     # Its channel may have been archived since, or its thread closed.
     with suppress(Refusal):
         posting.record(act, request.id, f"{why} before it had dealt with this. {fate}", {}, "failure")

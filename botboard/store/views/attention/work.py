@@ -13,7 +13,7 @@ from botboard.store.tasks import asks, claims, dependencies
 from botboard.store.tasks import records as tasks
 from botboard.store.tasks.model import ACTIVE
 from botboard.store.views.attention.items import MAX_OF_A_KIND, Item, make
-from botboard.store.views.waits.model import Wait, in_no_channel
+from botboard.store.views.waits.model import Wait, in_no_channel, in_vain
 from botboard.store.views.waits.reasons import Waits
 from botboard.store.wakes import unattended
 
@@ -82,10 +82,10 @@ def _stranded_tasks(db: Connection) -> Iterator[Item]:
             "stranded",
             task.id,
             task.title,
-            f"It waits for {', '.join(lost)}, which was cancelled or archived, and will never be done.",
+            in_vain(lost),
             verbs=("unblock", "cancel"),
             revision=task.revision,
-            depends_on=[other for other in task.depends_on if other not in lost],
+            depends_on=[other for other in task.depends_on if all(own.id != other for own in lost)],
         )
 
 

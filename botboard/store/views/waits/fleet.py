@@ -8,7 +8,7 @@ from botboard.store.base.agents import LastSeen
 from botboard.store.projects import pools
 from botboard.store.projects.areas import Area
 from botboard.store.views import standby_status
-from botboard.store.views.waits.model import Remedy, Wait, named, passing
+from botboard.store.views.waits.model import RETRY, Remedy, Wait, named, passing
 from botboard.store.wakes import batches, standbys
 from botboard.store.wakes.batches import Bar
 from botboard.store.wakes.brakes import holds
@@ -25,7 +25,7 @@ _BARS: dict[Bar, tuple[str, str, str, Remedy | None]] = {
         "Resume their exchange.",
         "loop",
     ),
-    "passed": ("passed on", "Every bot that could take it has passed: {bots}.", "Offer it again.", "retry"),
+    "passed": ("passed on", "Every bot that could take it has passed: {bots}.", RETRY, "retry"),
     "seen": (
         "no other bot",
         "Only {bots} could take it, and a bot is not offered what it wrote or was woken for.",

@@ -2,6 +2,8 @@
 
 from typing import Literal, NamedTuple, TypedDict, cast
 
+from botboard.store.tasks.model import Task
+
 # What a page offers a link or a button for. Beside each is what its `subjects` are.
 Remedy = Literal[
     "start_bot",  # none
@@ -20,6 +22,7 @@ Remedy = Literal[
 ]
 
 MAX_NAMED = 3
+RETRY = "Retry puts it back on offer."
 
 
 class WaitJson(TypedDict):
@@ -29,6 +32,7 @@ class WaitJson(TypedDict):
     advice: str
     remedy: Remedy | None
     subjects: list[str]
+    titles: list[str]
     needs_a_person: bool
 
 
@@ -43,13 +47,15 @@ class Wait(NamedTuple):
     subjects: tuple[str | int, ...] = ()
     # False if it goes on by itself.
     needs_a_person: bool = True
+    # Of the subjects, if they are the tasks that it waits for.
+    titles: tuple[str, ...] = ()
 
     @property
     def in_full(self) -> str:
         return f"{self.text} {self.advice}".strip()
 
     def json(self) -> WaitJson:
-        return cast(WaitJson, self._asdict() | {"subjects": list(map(str, self.subjects))})
+        return cast(WaitJson, self._asdict() | {"subjects": list(map(str, self.subjects)), "titles": list(self.titles)})
 
 
 def passing(kind: str, brief: str, text: str, remedy: Remedy | None = None, *subjects: str) -> Wait:
@@ -59,6 +65,11 @@ def passing(kind: str, brief: str, text: str, remedy: Remedy | None = None, *sub
 def in_no_channel(task_id: str) -> Wait:
     text = "It is in no project or channel, so it is offered to no bot."
     return Wait("no_channel", "offered to no bot", text, "Move it to a project, or assign it.", "place", (task_id,))
+
+
+def in_vain(lost: list[Task]) -> str:
+    titles = named([f"“{task.title}”" for task in lost])
+    return f"It waits for {titles}, which was cancelled or archived, and will never be done."
 
 
 def named(names: list[str]) -> str:

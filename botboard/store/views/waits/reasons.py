@@ -10,7 +10,7 @@ from botboard.store.tasks import dependencies, records, subtasks
 from botboard.store.tasks.model import UNCLAIMED, Task
 from botboard.store.views import bot_states
 from botboard.store.views.waits.fleet import Fleet, without_context
-from botboard.store.views.waits.model import MAX_NAMED, Wait, in_no_channel, named, passing
+from botboard.store.views.waits.model import MAX_NAMED, RETRY, Wait, in_no_channel, in_vain, passing
 from botboard.store.wakes import offers, places, routing, standbys, turns
 from botboard.store.wakes.offers import Offer
 from botboard.store.wakes.places import Place
@@ -30,7 +30,7 @@ UNOFFERED = f"""
 UNDELIVERED = "wake IN ('due', 'held') AND wake IS NOT NULL AND state != 'handled' AND turn_id IS NULL"
 
 _OFF_OFFER = {
-    "let_be": ("let be", "{bot} looked at this and let it be."),
+    "let_be": ("no bot took it", "{bot} looked at this and let it be."),
     "exhausted": ("every try failed", "Every try to give this to a bot came to nothing."),
     "stopped": ("stopped", "Its run was stopped, so it is no longer offered."),
 }
@@ -99,7 +99,7 @@ class Waits:
 
     def _for_other_tasks(self, task: Task) -> Wait | None:
         if task.unmet and (lost := dependencies.lost_prerequisites(self.db, task)):
-            text = f"It waits for {named(lost)}, which was cancelled or archived, and will never be done."
+            text = in_vain(lost)
             return Wait("stranded", "waits in vain", text, "Take that out of what it waits for.", "edit", (task.id,))
         if task.unmet:
             kind, noun, others = "dependencies", "task", dependencies.unmet(self.db, task)
@@ -111,7 +111,8 @@ class Waits:
             return passing("reservation", "waits for paths", "It waits for paths that another has reserved.")
         brief = f"waits for {len(others)} {noun}{'s' * (len(others) != 1)}"
         after = "" if task.channel or task.run_id else " It is in no project, so no bot is offered it after that."
-        return passing(kind, brief, f"It {brief}.{after}", "tasks", *(other.id for other in others[:MAX_NAMED]))
+        wait = passing(kind, brief, f"It {brief}.{after}", "tasks", *(other.id for other in others[:MAX_NAMED]))
+        return wait._replace(titles=tuple(other.title for other in others[:MAX_NAMED]))
 
     def _of_offer(self, offer: Offer, task: Task | None) -> Wait:
         db, place = self.db, self._place(offer.channel, offer.thread_id)
@@ -124,7 +125,7 @@ class Waits:
             return _off_offer(offer.thread_id, offer.state, bot)
         if not task and offer.opened_at <= self.seen.now - offers.STALE_SECONDS:
             text = f"No bot took it in {offers.STALE_SECONDS // DAY} days, so it is no longer offered."
-            return Wait("stale", "too old", text, "Offer it again.", "retry", (offer.thread_id,))
+            return Wait("stale", "too old", text, RETRY, "retry", (offer.thread_id,))
         author = db.value(
             "SELECT handle FROM messages AS m JOIN agents ON agents.id = author_id WHERE m.id = ?", (offer.thread_id,)
         )
@@ -192,7 +193,7 @@ class Waits:
 def _off_offer(thread_id: int, state: str, bot: str) -> Wait:
     brief, text = _OFF_OFFER.get(state, ("not on offer", "It is not on offer to bots any more."))
     kind = state if state in _OFF_OFFER else "withdrawn"
-    return Wait(kind, brief, text.format(bot=bot), "Offer it again.", "retry", (thread_id,))
+    return Wait(kind, brief, text.format(bot=bot), RETRY, "retry", (thread_id,))
 
 
 def _or_elsewhere(wait: Wait, task: Task | None) -> Wait:
