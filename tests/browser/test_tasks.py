@@ -115,6 +115,26 @@ def test_with_a_thumb_a_task_is_found_edited_from_lists_moved_and_talked_about(p
     expect(composer(page, "#side")).to_be_visible()
 
 
+@pytest.mark.slow
+def test_what_is_typed_in_a_picker_and_not_picked_counts(device, ada):
+    post(ada, "tasks", id="alpha-1", title="Alpha base")
+    device.expected_problems = ("Failed to load resource: the server responded with a status of 422",)
+    page = device.sign_up(then="/tasks?new=1")
+    page.get_by_label("Title", exact=True).fill("Next")
+    picker = page.get_by_role("combobox", name="Waits for")
+    picker.fill("Gamma")
+    expect(page.locator("task-picker.no-match")).to_be_visible()
+    page.get_by_role("button", name="Create task").click()
+    expect(page.get_by_role("alert")).to_contain_text("Waits for has 'Gamma', which matches no other task")
+    picker.fill("Alpha")
+    page.reload()
+    expect(picker).to_have_value("Alpha")
+    picker.click()
+    expect(page.get_by_role("option", name="Alpha base")).to_be_visible()
+    page.get_by_role("button", name="Create task").click(delay=100)
+    expect(page.locator("#mend").get_by_role("link", name="Alpha base")).to_be_visible()
+
+
 def test_the_picture_of_dependencies_and_a_claimed_threads_chip(device, ada):
     ada.say("Who mends the build?")
     page = device.open()

@@ -6,7 +6,6 @@ from typing import Literal, TypedDict
 from botboard.core.clock import iso
 from botboard.store.base import Connection
 from botboard.store.base.agents import LastSeen
-from botboard.store.views.waits.model import named
 from botboard.store.wakes import standbys
 from botboard.store.wakes.brakes import holds
 from botboard.store.wakes.standbys import EVERY_PROJECT, OFFLINE_SECONDS, Standby
@@ -74,7 +73,7 @@ def status_of(db: Connection, bot: Standby, seen: LastSeen) -> StandbyStatus:
         state, status, words = "running", f"running {turn['place']}", f"running on {turn['place']}"
         if turn["participants"]:
             others = [handle for handle in json.loads(turn["participants"]) if handle != bot.handle]
-            words = f"running in a conversation with {named(others or [bot.handle])}"
+            words = f"running in a conversation with {', '.join(others) or bot.handle}"
     elif seen.now - (last_seen or 0) > OFFLINE_SECONDS:
         state = status = words = "offline"
     elif hold := holds.on(db, seen.now, bot=bot.handle):

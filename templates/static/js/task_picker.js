@@ -29,6 +29,8 @@ customElements.define("task-picker", class extends HTMLElement {
     }));
     for (const event of ["input", "click"]) search.addEventListener(event, () => this.#find());
     search.addEventListener("blur", () => this.#offer([]));
+    // Closing the list would move a button from under the pointer, and the click would miss it.
+    field.form.addEventListener("mousedown", (event) => document.activeElement === search && event.target.closest(".button") && event.preventDefault());
     search.addEventListener("keydown", (event) => {
       if (listbox.handleKey(event)) return;
       if (event.key === "Escape") this.#offer([]);
