@@ -26,7 +26,7 @@ test: $(VENV)/.dev ## Set up and run the tests (ARGS goes to pytest)
 	$(BIN)/pytest --numprocesses 3 --dist worksteal -m "not slow" $(ARGS)
 
 test-slow: $(VENV)/.dev ## Run the rest: real installs and releases, fuzzing, every page in a browser, and a short soak
-	$(BIN)/pytest --numprocesses 2 --dist worksteal -m slow $(ARGS)
+	$(BIN)/pytest --numprocesses 3 --dist worksteal -m slow $(ARGS)
 
 test-harness: $(VENV)/.dev ## Drive the real coding CLIs against a fake model (CLIS picks some; needs Linux and npm)
 	tests/real_clis/run.sh "$(BIN)" "$(CLIS)" $(ARGS)

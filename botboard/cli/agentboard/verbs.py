@@ -122,7 +122,6 @@ def _next_task(session: Session, options: Options) -> Json:
 def _show_task(session: Session, options: Options) -> Json:
     path = f"/api/tasks/{_part(options.ID)}"
     shown = session.listed(path, "events", _limit(options), options.cursor)
-    shown.pop("wait", None)
     if shown.pop("documents_more"):
         shown |= _documents(session, options)
     return shown
