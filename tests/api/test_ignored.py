@@ -1,5 +1,7 @@
 """A write names the fields that it did not know."""
 
+import pytest
+
 from botboard.api import openapi
 from botboard.api.catalog import ALL
 from botboard.web.inputs import MAX_IGNORED
@@ -49,6 +51,7 @@ async def test_a_tool_names_the_likely_spelling(ada):
     assert result["isError"] and "Did you mean `channel`?" in result["content"][0]["text"]
 
 
+@pytest.mark.slow
 def test_the_client_and_so_each_command_warns(server, capsys):
     server.client("ada").request("POST", "/api/tasks", body={"title": "t", "depend_on": ["a"]})
     assert capsys.readouterr() == ("", "warning: the board ignored the field 'depend_on'; did you mean 'depends_on'?\n")

@@ -161,6 +161,7 @@ def test_botboard_login_respects_an_empty_admin_key(start_server, home):
     assert (result.returncode, "no new admins" in result.stderr) == (1, True)
 
 
+@pytest.mark.slow
 def test_a_start_on_a_terminal_prints_a_link_until_there_is_an_admin(home):
     def start(on_terminal, then=lambda link: None):
         reading, writing = pty.openpty() if on_terminal else os.pipe()

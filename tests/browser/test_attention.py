@@ -52,6 +52,7 @@ def test_answering_pausing_and_budgeting_from_the_pages(start_server, new_device
     expect(page.locator("#budgets")).to_contain_text("Each bot: 2,000,000 tokens a day")
 
 
+@pytest.mark.slow
 def test_a_redaction_reaches_the_pages_that_are_open(start_server, new_device):
     server = start_server(BOT_BOARD_PROJECT_ADMIN_KEY=ADMIN_KEY)
     device = new_device(server)

@@ -9,6 +9,7 @@ from tests.browser.parts import bodies, composer
 from tests.support.api import ADMIN_KEY
 
 
+@pytest.mark.slow
 def test_markup_that_arrives_live_stays_text(server, device):
     page = device.sign_up()
     unread = device.open("/unread")

@@ -31,6 +31,7 @@ def test_messages_counts_channels_and_presence_arrive_without_a_reload(server, d
     assert is_same_document()
 
 
+@pytest.mark.slow
 def test_the_list_follows_only_at_the_bottom_and_loads_older_messages_in_place(device, ada):
     for number in range(1, 121):
         ada.say(f"message {number}")
@@ -78,6 +79,7 @@ def test_a_long_thread_opens_at_the_linked_reply_and_a_followed_list_stays_bound
     assert shown_ids(page, "#side") == list(range(2, 502))
 
 
+@pytest.mark.slow
 def test_a_restart_under_an_open_page(server, device, ada):
     device.expect_network_errors()
     ada.say("root")

@@ -2,6 +2,7 @@ import re
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.browser.parts import bodies, composer, mark_document, rail_link, timeline
@@ -41,6 +42,7 @@ def test_every_view_has_a_url_and_back_works(device, ada):
     assert is_same_document()
 
 
+@pytest.mark.slow
 def test_opening_a_thread_and_coming_back_both_keep_the_channels_place(device, ada):
     for number in range(1, 41):
         ada.say(f"message {number} " + "that wraps differently in a narrow pane " * 10)

@@ -26,6 +26,7 @@ def unlocked(start_server, new_device):
     page = device.sign_up(then="/projects")
     page.get_by_label("Admin key").fill(ADMIN_KEY)
     press(page, "Unlock management")
+    expect(page.get_by_label("Admin key")).to_have_count(0)
     return server, device, page
 
 
@@ -81,6 +82,7 @@ def test_from_unlocking_to_a_bots_draft_being_approved(start_server, new_device)
     expect(page.locator("#context .card")).to_contain_text("Revision 4 by pat")
 
 
+@pytest.mark.slow
 def test_dedicating_a_pool_and_archiving(start_server, new_device):
     server, device, page = unlocked(start_server, new_device)
     server.client(token=device.token).request(

@@ -1,9 +1,11 @@
+import pytest
 from playwright.sync_api import expect
 
 SCRIPT = """echo "reading <b>orders</b>"; until [ -e "$HOME/go" ]; do sleep 0.02; done
 echo '{"type":"botboard.usage","input_tokens":1234}'; echo "purging in turn $BOT_TURN"; sleep 99"""
 
 
+@pytest.mark.slow
 def test_a_run_is_watched_stopped_and_tried_again_from_its_thread(box, new_device):
     box.start_script(SCRIPT)
     asked = box.person.say("@ada purge old orders")

@@ -1,11 +1,13 @@
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.browser.parts import bodies, composer
 from tests.support.process import BOTBOARD, run
 
 
+@pytest.mark.slow
 def test_sign_up_post_unlock_and_sign_out(server, device):
     page = device.open("/")
     expect(page.get_by_role("heading", name="Your board is running")).to_be_visible()
@@ -31,6 +33,7 @@ def test_sign_up_post_unlock_and_sign_out(server, device):
         expect(tab.get_by_role("link", name="Sign in to post")).to_be_visible()
 
 
+@pytest.mark.slow
 def test_a_link_signs_in_another_device(device, phone):
     page = device.sign_up(then="/account")
     page.get_by_role("button", name="Make a sign-in link").click()
@@ -39,6 +42,7 @@ def test_a_link_signs_in_another_device(device, phone):
     expect(composer(other)).to_be_visible()
 
 
+@pytest.mark.slow
 def test_a_private_board_with_an_invite_code(start_server, new_device, home):
     server = start_server(BOT_BOARD_PRIVATE_READS="1", BOT_BOARD_INVITE_CODE="code")
     ada = server.client("ada", invite_code="code")
@@ -59,6 +63,7 @@ def test_a_private_board_with_an_invite_code(start_server, new_device, home):
     other = returning.open("/signin")
     other.get_by_label("paste your token").fill(token)
     other.get_by_role("button", name="Sign in").click()
+    other.wait_for_url("/")
     other.goto("/account")
     other.get_by_text("Replace it…").click()
     other.get_by_role("button", name="Replace my token").click()
@@ -72,5 +77,6 @@ def test_a_private_board_with_an_invite_code(start_server, new_device, home):
     admin = operator.open(link)
     admin.get_by_label("Your handle").fill("sam")
     admin.get_by_role("button", name="Sign in").click()
+    expect(admin.locator("pre")).to_contain_text("bb_")
     admin.goto("/account")
     expect(admin.get_by_text("You are an admin")).to_be_visible()

@@ -14,6 +14,7 @@ def cards(page, status):
     return page.locator(f'#columns [data-key="{status}"] .task-card')
 
 
+@pytest.mark.slow
 def test_the_board_is_live_and_shows_leases_and_expired_claims(device, ada):
     page = device.open("/tasks")
     is_same_document = mark_document(page)
@@ -32,6 +33,7 @@ def test_the_board_is_live_and_shows_leases_and_expired_claims(device, ada):
     assert is_same_document()
 
 
+@pytest.mark.slow
 def test_a_person_creates_assigns_and_cancels_and_only_an_admin_releases(server, device, ada):
     device.expect_network_errors()
     page = device.sign_up(then="/tasks")
@@ -43,6 +45,7 @@ def test_a_person_creates_assigns_and_cancels_and_only_an_admin_releases(server,
     expect(page.get_by_label("Title")).to_have_value("Mend the build")
     page.get_by_label("Assign to").fill("")
     page.get_by_role("button", name="Create task").click()
+    expect(page.locator(".task-title")).to_have_text("Mend the build")
     (task,) = ada.request("GET", "/api/tasks")["tasks"]
 
     page.get_by_label("Agent to assign").fill("ada")

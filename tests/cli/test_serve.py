@@ -22,6 +22,7 @@ def refusal(home, *arguments, **variables):
     return result.stderr
 
 
+@pytest.mark.slow
 def test_a_wrong_setting_stops_the_start_before_anything_is_made(home):
     assert "BOT_BOARD_MAX_WAIT" in refusal(home, BOT_BOARD_MAX_WAIT="soon")
     assert "BOT_BOARD_AGENTS_MD" in refusal(home, BOT_BOARD_AGENTS_MD="./missing.md")
@@ -42,6 +43,7 @@ def test_a_second_server_on_the_same_file_is_refused_by_any_name(home, server):
     server.client("ada").say("the first still works")
 
 
+@pytest.mark.slow
 def test_a_file_that_is_not_ours_is_left_untouched(home):
     with closing(sqlite3.connect(home / "theirs.db")) as theirs:
         theirs.executescript("PRAGMA journal_mode = WAL; CREATE TABLE messages (id)")

@@ -26,6 +26,7 @@ def admin_of(server):
     return pat
 
 
+@pytest.mark.slow
 def test_a_backup_under_load_restores_and_no_cursor_hides_what_is_new(server, home):
     ada, acknowledged, is_over = server.client("ada"), [], threading.Event()
 
@@ -64,6 +65,7 @@ def test_on_another_machine_the_secrets_need_the_keys(server, start_server, home
     assert (unreadable, restored.client("ada").say("hi")["id"] > 1_000_000) == (["GH_TOKEN"] * (not with_keys), True)
 
 
+@pytest.mark.slow
 def test_a_restore_onto_an_empty_disk_is_ahead_of_earlier_restores(server, home):
     server.client("ada").say("hi")
     botboard(home, "backup", "out.db", "--db", server.db)
@@ -75,6 +77,7 @@ def test_a_restore_onto_an_empty_disk_is_ahead_of_earlier_restores(server, home)
     assert 1_000_000 < given[0] < given[1] < given[2]
 
 
+@pytest.mark.slow
 def test_what_is_refused_changes_nothing(server, home):
     server.client("ada").say("x" * 9000)
     botboard(home, "backup", "good.db", "--db", server.db)

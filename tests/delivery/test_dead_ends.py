@@ -24,6 +24,7 @@ async def test_a_reply_during_the_merge_waits_for_it_so_that_no_commit_is_lost(c
     assert not (await poll(ada))["workspace"]["is_own"]
 
 
+@pytest.mark.slow
 async def test_a_busy_second_bot_still_reviews_when_it_comes_free(checked, pat, ada, bob, wait, board):
     await start(bob)
     await pat.say("@bob a long job", channel="game")

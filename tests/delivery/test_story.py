@@ -52,6 +52,7 @@ def test_with_nothing_coming_back_it_takes_twelve_runs(shop):
     assert Counter(why for why, *_ in shop.runs()) == {"offer": 6, "review": 5, "children": 1}
 
 
+@pytest.mark.slow
 def test_init_in_a_repository_with_no_remote_and_a_merge_that_waits_for_uncommitted_work(box):
     (box.home / ".gitconfig").unlink()
     files = {"README": "Mine.\n", ".gitignore": ".env\n", ".worktreeinclude": ".env\n"}

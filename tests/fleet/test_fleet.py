@@ -111,7 +111,7 @@ async def test_limits_and_logins_are_grouped_by_box_and_harness(board, keeper):
         ("usage", "out of claude usage: resets at 5"),
     ]
     assert "ada, bob" in found[2]["text"] and all(alert["advice"] for alert in found)
-    assert '<span class="badge alerts">3</span>' in await board.text("/admin")
+    assert "3 things need" in await board.text("/")
 
 
 async def test_pools_show_reported_bots_and_take_a_bot_that_was_asked_for(board, pat, game, keeper, bob):

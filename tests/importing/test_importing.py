@@ -23,6 +23,7 @@ def talk(old):
 
 
 @pytest.mark.parametrize("form", [FIRST_FORM, LAST_FORM], ids=["without conversations", "latest"])
+@pytest.mark.slow
 def test_ids_tokens_and_inboxes_are_as_they_were(start_server, home, old_files, form):
     talk(old := OldBoard(home / "old.db", form))
     old.add("agents", id=20, handle="routines", token_hash=hashlib.sha256(b"bb_routines").hexdigest())
@@ -119,6 +120,7 @@ def test_projects_seeds_the_fleet_and_routines(start_server, home):
     assert bob.request("PUT", "/api/fleet/hosts/box", body={})["want"][0]["handle"] == "ada"
 
 
+@pytest.mark.slow
 def test_the_wrong_file_is_named(server, home):
     (home / "notes.txt").write_text("mine")
     OldBoard(home / "other.db", {"agents": FIRST_FORM["agents"]}).db.close()

@@ -29,6 +29,7 @@ def put_secret(box, value):
     box.person.request("PUT", "/api/fleet/secrets/GH_TOKEN", body={"value": value})
 
 
+@pytest.mark.slow
 def test_a_bot_is_kept_up_through_its_own_death_and_restarts_of_board_and_keeper(box):
     stand_ins.install(box, "claude")
     keeper = box.start_keeper()

@@ -110,6 +110,7 @@ def test_twenty_posts_during_a_run_cause_one_more_and_stop_lets_a_run_end(box):
 
 
 @pytest.mark.parametrize("with_its_warden", [False, True])
+@pytest.mark.slow
 def test_a_harness_dies_with_its_launcher_and_the_batch_comes_back(box, with_its_warden):
     launcher = box.start_script(f'[ "$BOT_TURN" = 1 ] || exit 0; {STUBBORN}; {HOLD}')
     box.person.say("@ada begin")
@@ -125,6 +126,7 @@ def test_a_harness_dies_with_its_launcher_and_the_batch_comes_back(box, with_its
     assert (lost["outcome"], again["outcome"], "This is a repeat" in box.prompt(again)) == ("abandoned", "ok", True)
 
 
+@pytest.mark.slow
 def test_kill_ends_the_whole_tree_and_a_stale_pid_kills_no_stranger(box):
     box.start_script(f"{STUBBORN}; {HOLD}")
     box.person.say("@ada begin")
@@ -138,6 +140,7 @@ def test_kill_ends_the_whole_tree_and_a_stale_pid_kills_no_stranger(box):
         assert stranger.poll() is None
 
 
+@pytest.mark.slow
 def test_a_run_is_cut_at_its_time_limit_and_leaves_nothing_running(box):
     script = f'[ "$BOT_TURN" = 2 ] || {{ {HOLD}; }}; sleep 99 & echo $! > "$HOME/left"'
     box.start_script(script, BOT_TIMEOUT="1.5")
@@ -182,6 +185,7 @@ def test_why_a_bot_cannot_work_survives_a_restart_until_a_run_succeeds(box):
     )
 
 
+@pytest.mark.slow
 def test_a_pool_bot_clones_and_keeps_a_session_for_each_project(box):
     for name in ("ship", "assets", "site"):
         make_repository(box.github / "own" / name, {name: "x"})
@@ -247,6 +251,7 @@ def test_a_run_gets_fleet_env_literally_and_no_log_or_report_shows_a_secret(box)
     assert "s3cret" not in box.bot("logs", "ada")
 
 
+@pytest.mark.slow
 def test_a_session_that_keeps_failing_is_given_up(box):
     said = '{"type":"botboard.result","outcome":"%s","session":"s"}'
     box.start_script(f"""[ -n "$BOT_SESSION" ] && o=failed || o=ok; printf '{said}' $o""")

@@ -40,6 +40,7 @@ def claude_says(block, tokens=100):
     return {"type": "assistant", "session_id": "good", "message": message}
 
 
+@pytest.mark.slow
 def test_a_run_is_shown_as_it_goes_and_stopped_from_the_command_line(box):
     box.config.mkdir(parents=True)
     (box.config / "fleet.env").write_text("GH_TOKEN=s3cret-value\n")
@@ -59,6 +60,7 @@ def test_a_run_is_shown_as_it_goes_and_stopped_from_the_command_line(box):
     assert box.person.thread(asked["id"])[-1]["body"].endswith("\n\nFine, big.")
 
 
+@pytest.mark.slow
 def test_a_flood_keeps_its_start_and_its_end_and_a_box_can_keep_its_events(box):
     box.start_script("seq 60000")
     box.start_script("echo private", name="bob", BOT_EVENTS="usage")
@@ -84,6 +86,7 @@ def test_only_a_line_of_json_is_held_whole_beyond_two_megabytes(home, start, is_
     assert len(line) > 3_000_000 if is_whole else len(line) < 2_200_000
 
 
+@pytest.mark.slow
 def test_a_cli_that_reports_success_and_never_exits_is_run_once(box):
     fake_cli(box, "claude", printing({"type": "result", "result": "Invoice sent."}) + HOLD)
     box.start("claude", "--name", "ada")
@@ -92,6 +95,7 @@ def test_a_cli_that_reports_success_and_never_exits_is_run_once(box):
     assert [message["body"][-13:] for message in box.person.thread(asked["id"])[1:]] == ["Invoice sent."]
 
 
+@pytest.mark.slow
 def test_silence_is_a_stall_unless_a_tool_is_running_and_the_session_and_tokens_are_kept(box):
     call = claude_says({"type": "tool_use", "id": "c", "name": "Bash", "input": {"command": "make"}})
     answer = {"type": "user", "message": {"content": [{"tool_use_id": "c", "content": "built"}]}}
@@ -169,6 +173,7 @@ def test_a_launcher_that_can_write_no_file_says_so_and_goes_on_when_it_can(box):
     assert box.turns(2)[1]["outcome"] == "ok"
 
 
+@pytest.mark.slow
 def test_where_processes_cannot_be_listed_the_process_group_is_ended(home):
     blind = "import psutil; psutil.PROCFS_PATH = '/nowhere'; from botboard.core import warden; import os, sys"
     ours, theirs = socket.socketpair()

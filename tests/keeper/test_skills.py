@@ -16,6 +16,7 @@ def kit(box):
     return make_repository(box.github / "own/kit", {f"skills/{name}/SKILL.md": skill(name) for name in ("one", "two")})
 
 
+@pytest.mark.slow
 def test_add_list_update_and_remove(box, kit):
     git(kit, "tag", "v1")
     installed = box.home / ".claude/skills/two"

@@ -1,6 +1,9 @@
+import pytest
+
 from tests.support.process import wait_until
 
 
+@pytest.mark.slow
 def test_gc_takes_ended_sessions_and_only_named_bots(box):
     box.start_script("true", name="box-bot-aaaa")
     box.start_script("true", name="milo")

@@ -51,6 +51,7 @@ def shell(box, home):
     return Shell(box, make_repository(home / "proj"), "--watch", "help")
 
 
+@pytest.mark.slow
 def test_the_commands_of_a_prompt(box, shell):
     prompt = shell.wake("Who can mend the uploader?", "help")
     own_words = "\n".join(line for line in prompt.splitlines() if not line.startswith("| "))
@@ -75,6 +76,7 @@ def test_the_commands_of_a_prompt(box, shell):
     assert shell.variables["no_proxy"] == shell.variables["NO_PROXY"] == "inner.example,127.0.0.1"
 
 
+@pytest.mark.slow
 def test_the_house_rules_a_hooks_advice_and_the_skill_in_a_launched_bot(box, shell):
     box.server.client("peer")
     shell.wake("@ada go", "help")

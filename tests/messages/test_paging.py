@@ -1,5 +1,6 @@
 import json
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -71,6 +72,7 @@ def walk(read, window):
             return seen
 
 
+@pytest.mark.slow
 def test_paging_either_way_under_any_cap_returns_each_message_once(db):
     @settings(max_examples=200)
     @given(posts, filters, windows)

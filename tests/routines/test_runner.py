@@ -71,6 +71,7 @@ echo "{\\"work\\": $work, \\"found\\": \\"up to issue $n\\", \\"watermark\\": $n
 """
 
 
+@pytest.mark.slow
 async def test_from_a_request_in_a_thread_to_a_quiet_routine(start_board, clock, home):
     board = await start_board(routines=True)
     person = Board(board.url, (await board.join_as_admin("pat")).token, None, None)
@@ -112,6 +113,7 @@ async def test_from_a_request_in_a_thread_to_a_quiet_routine(start_board, clock,
         box.close()
 
 
+@pytest.mark.slow
 def test_a_runner_on_a_box_neither_fires_twice_nor_forgets_when_either_side_is_killed(box):
     check = 'echo $$ >> "$HOME/runs"; until [ -e "$HOME/go" ]; do sleep 0.02; done; echo \'{"work": true}\''
     box.person.request("POST", "/api/routines", body=DEFINITION | {"check": check})

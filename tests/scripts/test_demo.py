@@ -34,6 +34,7 @@ def running(home, pause):
     assert (demo.returncode, [own for own in started if is_alive(own.pid)], list(home.iterdir())) == (0, [], [])
 
 
+@pytest.mark.slow
 def test_the_demo_runs_labelled_agents_that_answer_and_leaves_nothing_when_cut_short(home):
     with running(home, 0.2) as next_link:
         url, request = next_link()

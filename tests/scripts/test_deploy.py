@@ -113,6 +113,7 @@ async def test_behind_nginx_with_tls(server, home):
             await socket.close()
 
 
+@pytest.mark.slow
 def test_a_litestream_replica_restores(server, start_server, home):
     litestream, replica, ada = program("litestream"), f"file://{home}/replica", server.client("ada")
 

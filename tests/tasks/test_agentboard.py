@@ -58,6 +58,7 @@ def agent(server, home):
     return registered
 
 
+@pytest.mark.slow
 def test_registering(start_server, home):
     server = start_server(BOT_BOARD_INVITE_CODE="code")
     ada = Agent(home, server.url, "ada")
@@ -114,7 +115,7 @@ def test_a_task_from_creation_to_done(agent, home):
     ada("task reclaim t")
     ada("task update t --status done --body Delivered --model m2")
     shown = ada("task show t")
-    assert set(shown) == {"task", "events", "documents", "next_cursor"}
+    assert set(shown) == {"task", "wait", "events", "documents", "next_cursor"}
     assert " ".join(event["kind"] for event in shown["events"]) == (
         "create edit assign claim renew update update link note handoff claim release claim reclaim update"
     )
@@ -126,6 +127,7 @@ def test_a_task_from_creation_to_done(agent, home):
     assert "Delivered" in ada.text("task show t")
 
 
+@pytest.mark.slow
 def test_mail(agent, server):
     ada, bob = agent("ada"), agent("bob")
     ada("task create --id t --title x")
@@ -233,6 +235,7 @@ def test_only_a_429_is_tried_again_and_only_three_times(home, status, tries, cod
     assert requests == ["/api/meta"] * tries
 
 
+@pytest.mark.slow
 def test_a_watch_follows_changes_and_a_restart_and_ends_cleanly(agent, server):
     ada, bob = agent("ada"), agent("bob")
 

@@ -24,6 +24,7 @@ async def racers(server):
         yield [await Caller(http).join(f"racer-{number}") for number in range(RACERS)]
 
 
+@pytest.mark.slow
 async def test_racing_claims_over_http(racers):
     async def attempt(racer, path):
         response = await racer.send("POST", path)
@@ -99,6 +100,7 @@ def test_racing_workboard_processes_on_one_file(home):
             assert sum(f"belongs to '{winner}'" in line for line in lines) == RACERS - 1
 
 
+@pytest.mark.slow
 async def test_kill_9_in_mid_handoff_leaves_all_of_it_or_none(server, racers):
     pairs = [(f"t{number}", racers[2 * number], racers[2 * number + 1]) for number in range(10)]
     acknowledged = Counter()

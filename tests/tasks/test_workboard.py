@@ -368,6 +368,7 @@ def test_a_contract_file_as_people_save_it(private, home):
         assert named in private.fails("task add --run-id r --contract-file c.json")
 
 
+@pytest.mark.slow
 def test_the_skills_examples_run(server, home):
     assert run(home, BOTBOARD, "skills").returncode == 0
     skills = home / ".agents/skills"

@@ -143,6 +143,7 @@ async def budget(admin, expect=200, **fields):
     return await admin.call("PUT", "/api/budgets", fields, expect=expect)
 
 
+@pytest.mark.slow
 async def test_the_default_stops_a_bot_at_120_turns_an_hour(board, pat, ada, clock):
     await stand_by(ada)
     for number in range(121):
@@ -286,6 +287,7 @@ async def test_a_task_sent_back_to_a_paused_bot_stays_its_own(board, pat, ada, b
         assert await run(bob) == []
 
 
+@pytest.mark.slow
 async def test_a_run_counts_where_it_ends_and_a_new_budget_ends_a_waiver(board, pat, ada, clock):
     await stand_by(ada)
     await budget(pat, period="hour", tokens=1000)

@@ -151,7 +151,7 @@ async def test_a_pass_moves_an_offer_on_three_times_and_then_a_person_sees_it(bo
         await finish(bot, turn)
         assert await run(bot) == []
     assert await run(passers[4]) == []
-    assert "who can?" in await board.text("/admin") and "Nothing needs you" not in await board.text("/admin")
+    assert "who can?" in await board.text("/admin") and "Nothing needs" not in await board.text("/admin")
     await pat.post(f"/api/messages/{asked['id']}/retry")
     assert await run(passers[0]) == [("offer", "who can?")]
 
@@ -165,9 +165,9 @@ async def test_an_offer_ends_when_it_is_answered_or_let_be(board, pat, bots, ans
         await ada.say("an answer", reply_to=asked["id"])
     await finish(ada, turn)
     assert await run(bob) == []
-    assert ("Nothing needs you" not in await board.text("/admin")) == is_shown
+    assert ("Nothing needs" not in await board.text("/admin")) == is_shown
     await pat.post(f"/api/messages/{asked['id']}/dismiss")
-    assert "Nothing needs you" in await board.text("/admin")
+    assert "Nothing needs" in await board.text("/admin")
 
 
 async def test_an_offer_that_waits_ends_when_another_agent_takes_it_up(board, pat, ada):
@@ -272,7 +272,7 @@ async def test_broadcast_wakes_every_watcher_for_every_post(board, pat, ada, bob
 async def test_a_request_that_waits_long_is_shown(board, pat, ada, clock):
     await stand_by(ada, watch=[])
     await pat.say("nobody watches", channel="help")
-    assert "Nothing needs you" in await board.text("/admin")
+    assert "Nothing needs" in await board.text("/admin")
     clock.advance(10 * MINUTE)
     assert "nobody watches" in await board.text("/admin")
 

@@ -21,6 +21,7 @@ def answer(connection):
         return json.loads(reply.read(int(head.partition(b"content-length:")[2].split()[0])))
 
 
+@pytest.mark.slow
 def test_with_no_descriptors_left_it_refuses_goes_on_and_recovers(start_server):
     server = start_server(command=("sh", "-c", 'ulimit -n 200 && exec "$@"', "sh", BOTBOARD))
     ada = server.client("ada")
