@@ -90,8 +90,13 @@ def test_a_reviewer_whose_fetch_failed_is_not_shown_other_code(shop, new_box):
     shop.person.say("@bob hello", channel="shop")
     other.turns(1)
     git(other.home, "config", "--file", ".gitconfig", f"url.{other.home}/unreachable.insteadOf", shop.remote)
+    shop.teach(assignment=BUILD)
     shop.start("ada")
+    # Or bob might be offered the task before ada is ready for it.
+    shop.person.request("POST", "/api/pause", body={"scope": "fleet"})
     shop.add()
+    shop.post("/t/assign", to="ada")
+    shop.person.request("POST", "/api/resume", body={"scope": "fleet"})
     ended = wait_until(
         lambda: [own["outcome"] for own in shop.turns() if own["cause"] == "review" and own["outcome"]], 60, 0.05
     )
