@@ -258,3 +258,38 @@ def test_a_form_whose_answer_was_lost_acts_once_across_a_restart_and_a_reload(se
     page.get_by_role("button", name="Create task").click()
     expect(page.get_by_label("Title", exact=True)).to_be_hidden()
     assert [task["title"] for task in pat.request("GET", "/api/tasks")["tasks"]] == ["Only once"]
+
+
+@pytest.mark.slow
+def test_the_second_click_of_a_double_click_ticks_nothing_however_late_it_comes(asked):
+    page, _ = asked
+    page.goto("/routines/new")
+    page.locator("form.editor").evaluate("form => form.noValidate = true")
+    taken = {"status": 204, "headers": {"Location": "/routines/new"}}
+    page.route(
+        "**/routines/new?*",
+        lambda route: route.fulfill(**taken) if route.request.method == "POST" else route.fallback(),
+    )
+    page.get_by_role("button", name="Store the routine").click()
+    expect(page.locator("form[aria-busy], [aria-disabled]")).to_have_count(0)
+    tick = page.get_by_label("At set times")
+    tick.hover()
+    page.mouse.down(click_count=2)
+    page.mouse.up(click_count=2)
+    assert not tick.is_checked()
+    tick.check()
+
+
+@pytest.mark.slow
+def test_what_a_form_did_is_first_shown_by_its_answer_which_would_close_what_was_opened_in_it(server, device):
+    page, held = device.sign_up(then="/tasks"), []
+    page.get_by_text("New task").click()
+    page.get_by_label("Title", exact=True).fill("Held on its way")
+    page.route("**/tasks", lambda route: held.append(route) if route.request.method == "POST" else route.fallback())
+    page.get_by_role("button", name="Create task").click()
+    server.client("ada").request("POST", "/api/tasks", body={"title": "Made meanwhile"})
+    for _ in range(2):
+        page.wait_for_event("requestfinished", lambda request: request.url.endswith("/tasks"))
+    assert "Made meanwhile" not in page.locator("#main").inner_text()
+    held[0].continue_()
+    expect(page.locator("#main")).to_contain_text("Held on its way")

@@ -140,6 +140,11 @@ async function refreshLiveRegions() {
   pageFetchedAt = performance.now();
   const page = await requestPage(location.href);
   if (!page || !main.isConnected) return;
+  // A form's answer is about to replace the page, and with it whatever the reader would open in this update.
+  if (main.querySelector("form[aria-busy]")) {
+    pageTimer = setTimeout(refresh, LIVE_PAGE_MS);
+    return;
+  }
   localizeTimes(page);
   update(() => morphById(page.querySelectorAll("[data-live]")));
 }

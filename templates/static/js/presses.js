@@ -7,6 +7,7 @@ const FINGER_PX = 16;
 
 const timers = new WeakMap();
 let last = { at: -Infinity };
+let hasSent = false;
 
 export function doubleClickIsOver() {
   return new Promise((resolve) => setTimeout(resolve, remaining()));
@@ -15,7 +16,7 @@ export function doubleClickIsOver() {
 // For when a form's answer has been shown, as the second click of a double click may still be to come.
 export function holdUnderPointer() {
   if (remaining() <= 0) return;
-  for (const control of document.querySelectorAll("a[href], button, summary")) {
+  for (const control of document.querySelectorAll("a[href], button, summary, label:has([type=checkbox], [type=radio])")) {
     if (overlap(control.getBoundingClientRect(), last)) hold(control, remaining());
   }
 }
@@ -57,7 +58,9 @@ addEventListener(
   (event) => {
     // The keyboard's clicks have no count, and cannot miss.
     if (!event.detail) return;
-    if (event.target.closest('[aria-disabled="true"]')) {
+    // The browser's own count holds however slow the machine is, or the reader's double click.
+    hasSent &&= event.detail > 1;
+    if (hasSent || event.target.closest('[aria-disabled="true"]')) {
       event.preventDefault();
       event.stopPropagation();
     }
@@ -66,3 +69,5 @@ addEventListener(
   },
   true,
 );
+
+addEventListener("submit", ({ target }) => (hasSent = target.getAttribute("method") === "post"));
