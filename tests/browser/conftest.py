@@ -31,6 +31,11 @@ def browser():
         yield playwright.chromium.launch(executable_path=CHROMIUM, args=arguments)
 
 
+def _wait_for_answers(page):
+    """A form's answer replaces the page, so like a person, each step waits for it."""
+    page.add_locator_handler(page.locator("form[aria-busy]").first, lambda: None)
+
+
 class Device:
     """A browser profile: its tabs share cookies and storage."""
 
@@ -39,6 +44,7 @@ class Device:
         self.context = browser.new_context(base_url=self.url, **{"viewport": {"width": 1440, "height": 900}} | options)
         self.problems = []
         self.expected_problems = ()
+        self.context.on("page", _wait_for_answers)
         self.context.on("console", lambda line: line.type == "error" and self.problems.append(line.text))
         self.context.on("weberror", lambda error: self.problems.append(str(error.error)))
         self.context.on("dialog", lambda dialog: (self.problems.append("a dialog opened"), dialog.dismiss()))

@@ -9,7 +9,10 @@ from tests.support.api import ADMIN_KEY
 def test_approving_what_was_read_then_testing_and_enabling(start_server, new_device):
     server = start_server(BOT_BOARD_PROJECT_ADMIN_KEY=ADMIN_KEY, BOT_BOARD_ROUTINES="1")
     device = new_device(server)
-    device.expected_problems = ("Failed to load resource: the server responded with a status of 409",)
+    # A live update may ask for the routine's page just as it is deleted.
+    device.expected_problems = tuple(
+        f"Failed to load resource: the server responded with a status of {own}" for own in (404, 409)
+    )
     page = device.sign_up()
     pat = server.client(token=device.token)
     pat.request("POST", "/api/projects/access", body={"key": ADMIN_KEY})

@@ -58,8 +58,8 @@ addEventListener(
   (event) => {
     // The keyboard's clicks have no count, and cannot miss.
     if (!event.detail) return;
-    // The browser's own count holds however slow the machine is, or the reader's double click.
-    hasSent &&= event.detail > 1;
+    // A mouse's own count holds however slow the machine is, or the reader's double click.
+    hasSent &&= event.detail > 1 && event.pointerType !== "touch";
     if (hasSent || event.target.closest('[aria-disabled="true"]')) {
       event.preventDefault();
       event.stopPropagation();
