@@ -47,7 +47,7 @@ _CRAWL = """async (starts) => {
 
 def crowd(start_server, new_device):
     """The board, and a page for each kind of user."""
-    server = start_server(BOT_BOARD_PROJECT_ADMIN_KEY=ADMIN_KEY, BOT_BOARD_RATE_LIMIT="0")
+    server = start_server(BOT_BOARD_PROJECT_ADMIN_KEY=ADMIN_KEY, BOT_BOARD_RATE_LIMIT="0", BOT_BOARD_TURN_LEASE="3600")
     devices = {kind: new_device(server) for kind in KINDS}
     pages = {
         kind: device.open() if kind == "visitor" else device.sign_up("pat" if kind == "admin" else kind)
