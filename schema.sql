@@ -1024,3 +1024,6 @@ CREATE TABLE forge_troubles (
     problem TEXT NOT NULL,
     since   REAL NOT NULL
 );
+
+-- Always empty. After a failed write, a row is put in and taken out to learn whether writing works again.
+CREATE TABLE write_probe (filler BLOB NOT NULL);

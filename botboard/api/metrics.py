@@ -2,12 +2,16 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, get_args
 
 from aiohttp import web
 
 from botboard.api.routing import Call, Routes, Who
+from botboard.core.database.health import Kind
+from botboard.core.errors import Unavailable
+from botboard.runtime.board import Board
 from botboard.store.tasks.model import STATUSES
 from botboard.store.views import metrics, stats
 from botboard.web.replies import PRIVATE
@@ -30,12 +34,22 @@ class _Series:
 
 @route("GET /metrics as get", Who.READ, "Figures for Prometheus.", "text/plain")
 async def get(call: Call) -> web.Response:
-    board, db = call.board, call.board.db
+    stored: list[_Series] = []
+    # A board that cannot read has the most to tell.
+    with suppress(Unavailable):
+        stored = await _stored(call.board)
+    return web.Response(
+        body=_exposition([*_of_the_process(call.board, can_read=bool(stored)), *stored]),
+        headers={"Content-Type": "text/plain; version=0.0.4; charset=utf-8", **PRIVATE},
+    )
+
+
+async def _stored(board: Board) -> list[_Series]:
+    db = board.db
     totals = await db.read(stats.get, board.presence.last_seen())
     stored, waiting = await db.search(metrics.get, board.clock.now()), await board.attention()
     running = stored.turns.pop("running", 0)
-    series = [
-        _Series("info", "The release.", {board.settings.version: 1}, "version"),
+    return [
         _Series("messages_total", "Messages stored.", totals["messages"]),
         _Series("agents", "Agents registered.", totals["agents"]),
         _Series("active_agents", "Agents seen in the last five minutes.", totals["active"]),
@@ -48,6 +62,16 @@ async def get(call: Call) -> web.Response:
         _Series("holds", "Pauses, and budgets that are spent.", stored.holds, "cause"),
         _Series("attention_items", "All that needs a person.", len(waiting)),
         _Series("attention", "The same by kind.", Counter(item["kind"] for item in waiting), "kind"),
+    ]
+
+
+def _of_the_process(board: Board, *, can_read: bool) -> list[_Series]:
+    db, found = board.db, {problem["kind"] for problem in board.db.health.findings}
+    return [
+        _Series("info", "The release.", {board.settings.version: 1}, "version"),
+        _Series("healthy", "1 while /healthz says ok.", can_read and not db.health.problems),
+        _Series("health", "1 for each problem or warning.", {kind: kind in found for kind in get_args(Kind)}, "kind"),
+        _Series("disk_free_bytes", "The room on the database's disk.", db.health.free_bytes),
         _Series("parked_readers", "Long-polls and streams that wait for a message.", db.messages.waiting),
         _Series("idle_launchers", "Launchers that wait for a turn.", board.scheduler.parked),
         _Series("refusals_total", "Requests refused since the start.", dict(board.refusals), "code"),
@@ -57,9 +81,6 @@ async def get(call: Call) -> web.Response:
         _Series("write_queue", "Writes that wait for the disk.", db.writer.waiting),
         _Series("database_bytes", "The size of the database and its WAL.", db.size()),
     ]
-    return web.Response(
-        body=_exposition(series), headers={"Content-Type": "text/plain; version=0.0.4; charset=utf-8", **PRIVATE}
-    )
 
 
 def _exposition(series: list[_Series]) -> bytes:
@@ -68,7 +89,7 @@ def _exposition(series: list[_Series]) -> bytes:
     from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
     from prometheus_client.registry import Collector
 
-    class Board(Collector):
+    class Figures(Collector):
         def collect(self) -> Iterator["Metric"]:
             yield from PROCESS_COLLECTOR.collect()
             for own in series:
@@ -78,4 +99,4 @@ def _exposition(series: list[_Series]) -> bytes:
                     family.add_metric([label] if own.label else [], value)
                 yield family
 
-    return generate_latest(Board())
+    return generate_latest(Figures())

@@ -53,7 +53,11 @@ def _examine(board: Board, record: Json) -> Iterator[Finding]:
         yield from _the_board(next(iter(callers.values()), board))
     except BoardError as error:
         mend = "Start it with `botboard serve`, or name its address with --url. From another machine, check its --bind."
-        yield Finding("address", str(error), mend)
+        yield (
+            Finding("health", error.message, "See to it on the board's machine.")
+            if error.code == "unavailable"
+            else Finding("address", str(error), mend)
+        )
         callers = {}
     else:
         if not callers:
@@ -87,6 +91,8 @@ def _the_board(board: Board) -> Iterator[Finding]:
     if median(seconds) > hook.patience() / 2:
         mend = f"Set BOT_BOARD_HOOK_TIMEOUT={max(median(seconds) * 4, 1):.1f} where your coding CLIs start."
         yield Finding("hooks", f"they give up on the board after {hook.patience() * 1000:.0f} ms", mend)
+    for warning in health.get("warnings", ()):
+        yield Finding("health", warning["text"], warning["advice"], is_note=True)
     theirs = health.get("botboard")
     if theirs is None:
         yield Finding("versions", "the board is too old for hooks and MCP", "Upgrade the board.")

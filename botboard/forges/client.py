@@ -1,7 +1,6 @@
 """Requests to one forge under one token: one at a time, conditional, paged, and within its limits."""
 
 import asyncio
-import urllib.request
 from collections import OrderedDict, deque
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -12,6 +11,7 @@ import orjson
 from yarl import URL
 
 from botboard import __version__
+from botboard.core import proxies
 from botboard.core.clock import HOUR, MINUTE, Clock, iso
 
 TIMEOUT_SECONDS = 30
@@ -147,16 +147,13 @@ class Client:
         raise Trouble(f"{self._root.host} redirects to {url.host}, which gives no answer; is its address right?")
 
     async def _request(self, method: str, url: URL, body: object, headers: dict[str, str]) -> Reply:
-        # aiohttp's own reading of the proxy variables would also send what is in ~/.netrc.
-        proxies = {} if urllib.request.proxy_bypass(url.authority) else urllib.request.getproxies()
-        proxy = proxies.get(url.scheme) or proxies.get("all")
         try:
             async with self._session.request(
                 method,
                 url,
                 json=body,
                 headers=headers,
-                proxy=f"http://{proxy}" if proxy and "://" not in proxy else proxy,
+                proxy=proxies.for_url(url),
                 allow_redirects=False,
                 timeout=aiohttp.ClientTimeout(TIMEOUT_SECONDS),
             ) as response:

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from typing import TypedDict, cast
 
 from botboard.core import addresses, quoting
+from botboard.core.database.health import Health
 from botboard.store.base import Connection
 from botboard.store.base.agents import LastSeen
 from botboard.store.views import digest, status
 from botboard.store.views.attention import queue
-from botboard.store.views.attention.items import Item, Matter
+from botboard.store.views.attention.items import Item, Matter, make
 
 ALERTS_SHOWN = 50
 # These wait for a person on a board that is well.
@@ -53,6 +54,7 @@ _ADDRESSES: dict[str, tuple[str, dict[str, str]]] = dict.fromkeys(
     "approval": (_BOX, {"*": "POST /api/fleet/hosts/{where}/approve"}),
     "down": (_BOX, {"*": "PUT /api/fleet/bots/{handle}"}),
     "secrets": ("/fleet#secrets", {}),
+    "health": ("/status", {}),
     "test": ("/admin", {}),
 }
 
@@ -94,6 +96,13 @@ def linked(item: Item) -> LinkedItem:
 
 def listed(db: Connection, seen: LastSeen, unreadable_secrets: Sequence[str]) -> list[LinkedItem]:
     return [linked(item) for item in queue.listed(db, seen, unreadable_secrets)]
+
+
+def of_health(health: Health) -> list[LinkedItem]:
+    return [
+        linked(make("health", found["kind"], found["text"], found["advice"], since=found["since"]))
+        for found in health.findings
+    ]
 
 
 def with_stuck(done: digest.Done, items: list[LinkedItem]) -> Digest:

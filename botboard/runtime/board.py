@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 
 from botboard.core.clock import DAY, HOUR, MINUTE, Clock
-from botboard.core.database import wal
+from botboard.core.database import health, wal
 from botboard.core.database.served import Database, open_database
 from botboard.core.errors import BadInvite, Refusal
 from botboard.core.rate_limit import RateLimit
@@ -22,6 +22,7 @@ from botboard.runtime.house_rules import HouseRules
 from botboard.runtime.scheduler import Scheduler
 from botboard.runtime.vault import Vault
 from botboard.store.base import Act, Actor, admins, idempotency, looks, redactions, sign_ins, tokens
+from botboard.store.base.health import try_a_write
 from botboard.store.fleet import reported_bots
 from botboard.store.messages import attachments, redaction
 from botboard.store.projects import administration
@@ -80,10 +81,14 @@ class Board:
 
     async def overview(self, viewer: Actor | None) -> Overview:
         seen, unreadable = self.presence.last_seen(), self.vault.unreadable
-        return await self.db.read(lambda db: overview.get(db, viewer, seen, attention.listed(db, seen, unreadable)))
+        own = attention.of_health(self.db.health)
+        return await self.db.read(
+            lambda db: overview.get(db, viewer, seen, own + attention.listed(db, seen, unreadable))
+        )
 
     async def attention(self) -> list[LinkedItem]:
-        return await self.db.search(attention.listed, self.presence.last_seen(), self.vault.unreadable)
+        stored = await self.db.search(attention.listed, self.presence.last_seen(), self.vault.unreadable)
+        return attention.of_health(self.db.health) + stored
 
     async def digest(self, person: Actor | None, since: float | None = None) -> Digest:
         since = await self.db.read(looks.away_since, person, self.clock.now()) if since is None else since
@@ -106,6 +111,9 @@ class Board:
             return await self.wal.purge()
 
         return await asyncio.shield(redact_and_purge())
+
+    async def examine_health(self) -> None:
+        await self.db.health.examine(self.settings.low_disk_megabytes, lambda: self.db.write(try_a_write))
 
     async def forget_expired(self) -> None:
         await self.archives.sweep()
@@ -136,7 +144,10 @@ async def open_board(settings: Settings, clock: Clock) -> AsyncIterator[Board]:
             await board.wal.purge()
         await board.vault.load()
         await board.open_admin_project()
+        await board.examine_health()
         chores = [
+            asyncio.create_task(_repeat(board.examine_health, health.EXAMINE_EVERY_SECONDS)),
+            asyncio.create_task(_repeat(db.health.check_damage, health.EXAMINE_EVERY_SECONDS)),
             asyncio.create_task(board.scheduler.run()),
             asyncio.create_task(_repeat(board.presence.save, presence.SAVE_EVERY_SECONDS)),
             asyncio.create_task(board.scheduler.keep_time()),

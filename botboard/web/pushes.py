@@ -1,12 +1,14 @@
 """Watching the queue of what needs a person, and telling a phone or a webhook of what joins it.
 
 What is still to be told is in the database, so a restart loses no push. One may come twice, if the board dies between
-sending it and noting that.
+sending it and noting that. That the database fails is told all the same.
 """
 
 import asyncio
+import ipaddress
 import logging
 from collections.abc import AsyncIterator
+from contextlib import suppress
 from typing import Any, TypedDict
 
 import aiohttp
@@ -14,13 +16,14 @@ import orjson
 from aiohttp import web
 from yarl import URL
 
-from botboard.core import quoting
+from botboard.core import proxies, quoting
 from botboard.core.bus import Changes
 from botboard.core.clock import iso
 from botboard.core.errors import Conflict, Refusal
 from botboard.runtime import attention
 from botboard.runtime.attention import LinkedItem
 from botboard.runtime.board import Board
+from botboard.runtime.push_pace import Pace
 from botboard.store.base import Act, Actor, admins
 from botboard.store.fleet import pushes
 from botboard.store.views.attention import items as attention_items
@@ -28,7 +31,6 @@ from botboard.web.keys import BOARD
 
 # Some items come with time alone, and a busy board changes all the time.
 LONGEST_SLEEP_SECONDS, SHORTEST_SLEEP_SECONDS = 30, 2
-LONGEST_RETRY_SECONDS = 600
 TIMEOUT_SECONDS = 10
 ITEMS_IN_A_PUSH = 12
 LINE_BYTES = 250
@@ -48,8 +50,13 @@ class Pusher:
         self._board = board
         self._last_sent_at: str | None = None
         self._problem: str | None = None
-        self._due_at: float | None = None
-        self._failures = 0
+        self._pace = self._new_pace()
+        # These stand in for the database while it fails: the target, and the keys that were told and not yet noted.
+        self._target: pushes.Target | None = None
+        self._told: set[str] = set()
+
+    def _new_pace(self) -> Pace:
+        return Pace(self._board.settings.push_delay, self._board.settings.pushes_per_hour)
 
     async def status(self) -> PushStatus:
         target = await self._board.db.read(pushes.get)
@@ -74,17 +81,18 @@ class Pusher:
     async def _put(self, admin: Actor, target: pushes.Target | None) -> None:
         await self._board.db.write(lambda db: pushes.put(Act(db, admin, self._board.clock.now()), target))
         await self._board.vault.load()
-        self._problem, self._due_at, self._failures = None, None, 0
+        self._problem, self._pace, self._target = None, self._new_pace(), target
 
     async def test(self) -> None:
         target = await self._board.db.read(pushes.get)
         if target is None:
             raise Conflict("No address is set for pushes; set one first.")
         item = attention.linked(attention_items.make("test", "push", "This is a test.", since=self._board.clock.now()))
-        await self._send(target, [item], 0)
+        if not self._pace.is_held(_now()):
+            await self._send(target, [item], 0)
 
     async def watch(self) -> None:
-        changes, clock = self._board.db.changes, asyncio.get_running_loop().time
+        changes = self._board.db.changes
         while not changes.closed:
             seen = changes.head
             try:
@@ -93,30 +101,42 @@ class Pusher:
                 if not isinstance(error, Refusal):
                     log.exception("watching what needs a person failed")
             await asyncio.sleep(min(SHORTEST_SLEEP_SECONDS, self._board.settings.push_delay + 0.05))
-            pause = LONGEST_SLEEP_SECONDS if self._due_at is None else max(self._due_at - clock(), 0)
+            pause = LONGEST_SLEEP_SECONDS if (due_at := self._pace.due_at) is None else max(due_at - _now(), 0)
             await changes.wait([Changes.ANY], seen, min(pause, LONGEST_SLEEP_SECONDS))
 
-    async def _compare(self) -> tuple[pushes.Target | None, list[LinkedItem], int]:
-        """Note what has joined and left. Returns the target, what it has yet to be told, and the queue's length."""
-        db, items = self._board.db, {item["key"]: item for item in await self._board.attention()}
-        known, target = await db.read(lambda connection: (pushes.remembered(connection), pushes.get(connection)))
-        if items.keys() != known.keys():
-            joined, left = items.keys() - known.keys(), known.keys() - items.keys()
-            await db.write(pushes.remember, joined, left, target is not None, self._board.clock.now())
-        return target, [item for key, item in items.items() if target and not known.get(key)], len(items)
+    async def _compare(self) -> tuple[list[LinkedItem], int]:
+        """Note what has joined and left. Returns what the target has yet to be told, and the queue's length."""
+        db = self._board.db
+        try:
+            known, self._target = await db.read(lambda own: (pushes.remembered(own), pushes.get(own)))
+            items = {item["key"]: item for item in await self._board.attention()}
+        except Refusal:
+            known, items = {}, {item["key"]: item for item in attention.of_health(db.health)}
+        else:
+            self._told &= items.keys()
+            with suppress(Refusal):
+                if items.keys() != known.keys():
+                    joined, left = items.keys() - known.keys(), known.keys() - items.keys()
+                    await db.write(pushes.remember, joined, left, self._target is not None, self._board.clock.now())
+                await self._note_told(known)
+        untold = [item for key, item in items.items() if not known.get(key) and key not in self._told]
+        return untold if self._target else [], len(items)
 
-    async def _push_if_due(self, target: pushes.Target | None, untold: list[LinkedItem], total: int) -> None:
-        now, delay = asyncio.get_running_loop().time(), self._board.settings.push_delay
-        if not (target and untold):
-            self._due_at = None
-        elif self._due_at is None:
-            self._due_at = now + delay
-        elif now >= self._due_at and await self._send(target, untold, total):
-            self._due_at, self._failures = None, 0
-            await self._board.db.write(pushes.mark_pushed, [item["key"] for item in untold])
-        elif now >= self._due_at:
-            self._failures += 1
-            self._due_at = now + min(max(delay, 0.1) * 2 ** min(self._failures, 20), LONGEST_RETRY_SECONDS)
+    async def _note_told(self, known: dict[str, bool]) -> None:
+        if keys := [key for key in self._told if not known.get(key)]:
+            await self._board.db.write(pushes.mark_pushed, keys)
+
+    async def _push_if_due(self, untold: list[LinkedItem], total: int) -> None:
+        keys, pace = {item["key"] for item in untold}, self._pace
+        pace.note_waiting(keys, _now())
+        if self._target is None or pace.due_at is None or _now() < pace.due_at:
+            return
+        if await self._send(self._target, untold, total):
+            pace.note_sent(_now())
+            self._told |= keys
+            await self._note_told({})
+        else:
+            pace.note_failure(_now())
 
     def _hindrance(self, target: pushes.Target) -> str | None:
         if not self._board.settings.push:
@@ -131,15 +151,20 @@ class Pusher:
         url, _, token = (self._board.vault.key.unseal(pushes.SEALED_AS, target.sealed) or "").partition(" ")
         address, body = self._request(target, URL(url, encoded=True), items, total)
         headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {token}"} if token else {})
+        proxy = None if _is_this_machine(address) else proxies.for_url(address)
         try:
             async with (
                 aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(TIMEOUT_SECONDS)) as session,
-                session.post(address, data=orjson.dumps(body), headers=headers, allow_redirects=False) as reply,
+                session.post(
+                    address, data=orjson.dumps(body), headers=headers, proxy=proxy, allow_redirects=False
+                ) as reply,
             ):
                 problem = None if reply.status < 300 else f"{target.host} answered {reply.status}"
+                if problem and (wait := self._pace.obey(reply.status, reply.headers.get("Retry-After"), _now())):
+                    problem += f", so nothing is sent until {iso(int(self._board.clock.now() + wait))}"
         except (aiohttp.ClientError, asyncio.TimeoutError, ValueError) as error:
             # The error's own words may hold the whole address.
-            problem = f"{target.host} was not reached ({type(error).__name__})"
+            problem = f"{target.host} was not reached{' through the proxy' if proxy else ''} ({type(error).__name__})"
         if problem and problem != self._problem:
             log.warning("a push failed: %s", problem)
         self._problem = problem
@@ -161,6 +186,18 @@ class Pusher:
         root, _, topic = url.path.rstrip("/").rpartition("/")
         body = {"topic": topic, "title": title, "message": "\n".join(lines), "click": link}
         return url.with_path(f"{root}/", keep_query=True), body
+
+
+def _now() -> float:
+    return asyncio.get_running_loop().time()
+
+
+def _is_this_machine(url: URL) -> bool:
+    """To a proxy, such an address would mean its own."""
+    try:
+        return ipaddress.ip_address(url.host or "").is_loopback
+    except ValueError:
+        return url.host == "localhost"
 
 
 PUSHER = web.AppKey("pusher", Pusher)

@@ -33,5 +33,10 @@ def render(request: web.Request, template: str, **values: object) -> str:
 def render_anywhere(request: web.Request, template: str, **values: object) -> str:
     """Without `board_url`, for a request that may have no usable address."""
     theme = request.cookies.get("theme")
-    shared = {"settings": request.app[BOARD].settings, "theme": theme if theme in ("light", "dark") else "auto"}
+    board = request.app[BOARD]
+    shared = {
+        "settings": board.settings,
+        "health": board.db.health,
+        "theme": theme if theme in ("light", "dark") else "auto",
+    }
     return aiohttp_jinja2.get_env(request.app).get_template(template).render(shared | values)

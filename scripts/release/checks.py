@@ -26,6 +26,15 @@ def version_at(url: str) -> str | None:
     return None
 
 
+def trouble_at(url: str) -> str | None:
+    """What a board that answers says is wrong with it."""
+    try:
+        anonymous(url).attempt("GET", "/healthz")
+    except BoardError as error:
+        return error.message if error.status else None
+    return None
+
+
 def wait_for(instance: Instance, version: str) -> None:
     deadline, seen = time.monotonic() + HEALTHY_WITHIN_SECONDS, 0
     while seen < STEADY_PROBES:

@@ -41,9 +41,10 @@ def _status(board: Venvs) -> int:
         say("botboard is not running.")
         return NOT_RUNNING
     version = checks.version_at(board.url)
-    say(
-        f"botboard {version} is serving {board.url} as process {pid}." if version else f"Process {pid} does not answer."
-    )
+    if version:
+        say(f"botboard {version} is serving {board.url} as process {pid}.")
+    else:
+        say(checks.trouble_at(board.url) or f"Process {pid} does not answer.")
     return 0 if version else 1
 
 

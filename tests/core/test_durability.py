@@ -17,6 +17,7 @@ import psutil
 import pytest
 
 from botboard.client import BoardError
+from scripts.release import checks
 from tests.support.api import Caller, eventually
 from tests.support.process import BOTBOARD, wait_until
 
@@ -203,7 +204,11 @@ def check_a_disk_that_fills(server, fill, make_room, status):
     assert ada.search("needle")[0]["id"] == ada.me()["cursor"] == acknowledged[-1]
     assert ada.read(since=acknowledged[-1]) == []
 
+    with pytest.raises(BoardError, match="503: The board"):
+        ada.attempt("GET", "/healthz")
+
     make_room()
+    wait_until(lambda: checks.version_at(server.url))
     assert ada.say("needle " + "x" * 15_000, reply_to=1, key=str(len(acknowledged)))["id"] == acknowledged[-1] + 1
 
 

@@ -7,6 +7,8 @@ import urllib.request
 import pytest
 from aiohttp import web
 
+from botboard.runtime.push_pace import Pace
+from botboard.web.pushes import PUSHER
 from tests.support.api import ADMIN_KEY, eventually
 from tests.support.process import environment, free_port, program, wait_until
 
@@ -86,3 +88,77 @@ def test_a_real_ntfy_is_told_after_an_outage_and_a_restart(start_server, home):
             ntfy.terminate()
     assert (push["title"], push["message"]) == ("bot_board: 1 thing needs you", "ada asks: 删除吗? Priority: 5")
     assert (push["click"], "night" in server.log) == (f"{server.url}/admin", False)
+
+
+async def aimed(start_board, url, **settings):
+    board = await start_board(**{"push_delay": 0.02} | settings)
+    pat = await board.join_as_admin("pat")
+    await pat.call("PUT", "/api/push", {"url": str(url), "format": "json"})
+    return board, pat
+
+
+async def test_the_proxy_variables_are_obeyed_but_for_this_machine(start_board, webhook, monkeypatch):
+    monkeypatch.setenv("http_proxy", str(webhook.make_url("")))
+    monkeypatch.setenv("no_proxy", "nothing.invalid")
+    _, pat = await aimed(start_board, "http://phone.invalid/topic")
+    assert ((await pat.post("/api/push/test"))["problem"], len(webhook.requests)) == (None, 1)
+    monkeypatch.setenv("http_proxy", "http://me:hunter2@127.0.0.1:1")
+    problem = (await pat.post("/api/push/test"))["problem"]
+    assert ("through the proxy" in problem, "hunter2" in problem) == (True, False)
+    await pat.call("PUT", "/api/push", {"url": str(webhook.make_url("/topic")), "format": "json"})
+    assert ((await pat.post("/api/push/test"))["problem"], len(webhook.requests)) == (None, 2)
+
+
+async def test_a_receiver_that_says_to_wait_gets_nothing_meanwhile(start_board, webhook):
+    _, pat = await aimed(start_board, webhook.make_url("/topic"))
+    webhook.statuses.append(429)
+    for _ in range(2):
+        assert "answered 429, so nothing is sent until" in (await pat.post("/api/push/test"))["problem"]
+    assert len(webhook.requests) == 1
+
+
+async def test_that_writes_fail_is_pushed_once_though_that_cannot_be_noted(start_board, webhook):
+    board, pat = await aimed(start_board, webhook.make_url("/topic"))
+    await board.runtime.db.write(lambda db: db.execute("PRAGMA query_only = ON").close())
+    await pat.post("/api/messages", 503, body="hello")
+    await eventually(lambda: webhook.requests)
+    assert "cannot write to its database" in told(webhook.requests[0])[0]
+    assert await board.http.app[PUSHER]._compare() == ([], 1)
+
+
+def pushes_of(pace, joining_at, until):
+    """When each push goes, and how many items it has."""
+    waiting, sent = set(), []
+    for second in range(until):
+        waiting |= {second} if second in joining_at else set()
+        pace.note_waiting(set(waiting), second)
+        if waiting and second >= pace.due_at:
+            sent.append((second, len(waiting)))
+            pace.note_sent(second)
+            waiting = set()
+    return sent
+
+
+def test_a_burst_is_one_push_and_an_hour_of_them_stays_within_the_allowance():
+    assert pushes_of(Pace(10, 10), range(0, 40, 4), 100) == [(46, 10)]
+    hour = pushes_of(Pace(10, 10), range(0, 3600, 5), 4000)
+    assert [second for second, _ in hour[:7]] == [60, 125, 190, 255, 320, 420, 780]
+    assert sum(count for _, count in hour) == 720
+
+
+@pytest.mark.parametrize(
+    ("status", "header", "seconds"),
+    [
+        (429, None, 60),
+        (429, "soon", 60),
+        (503, " 120", 120),
+        (500, None, 0),
+        (429, "9" * 30, 86_400),
+        (429, "Fri, 31 Dec 9999 23:59:59 GMT", 86_400),
+        (429, "Thu, 01 Jan 1998 00:00:00 GMT", 0),
+    ],
+)
+def test_retry_after_is_obeyed(status, header, seconds):
+    pace = Pace(0, 10)
+    pace.note_waiting({"ask:1"}, 0)
+    assert pace.obey(status, header, 0) == pace.due_at == seconds

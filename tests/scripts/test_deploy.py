@@ -90,7 +90,8 @@ async def test_behind_nginx_with_tls(server, home):
         f"{kind}_temp_path {home}/{kind};" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
     )
     (home / "nginx.conf").write_text(
-        f"daemon off; master_process off; pid {home}/pid; events {{}} http {{{folders}\n{site}}}"
+        f"daemon off; master_process off; pid {home}/pid; error_log {home}/error.log info;"
+        f" events {{}} http {{{folders}\n{site}}}"
     )
     url, ada = f"https://localhost:{port}", server.client("ada")
     connector = aiohttp.TCPConnector(ssl=ssl.create_default_context(cafile=home / "b.pem"))
@@ -111,6 +112,11 @@ async def test_behind_nginx_with_tls(server, home):
             assert ada.inbox()[0]["body"] == "@ada over TLS"
             stream.close()
             await socket.close()
+            assert 'name="referrer" content="strict-origin"' in await (await http.get("/signin/one-time")).text()
+            await asyncio.to_thread(server.stop)
+            for path in ("/signin/one-time", "/api/fleet/join/one-time", "/static/icon.svg"):
+                assert (await http.get(path, headers={"Referer": f"{url}/signin/one-time"})).status == 502
+    assert "one-time" not in (home / "error.log").read_text()
 
 
 @pytest.mark.slow

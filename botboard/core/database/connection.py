@@ -19,6 +19,8 @@ class Connection(sqlite3.Connection):
         super().__init__(*args, **kwargs)
         self.events: list[object] = []
         self.chores: list[Callable[[Connection], None]] | None = None
+        # In a chore, whose failure no caller sees.
+        self.has_met_damage = False
 
     def put_off(self, chore: Callable[["Connection"], None]) -> None:
         """Work that may take long. A server does it off its event loop, at the end of the same transaction."""

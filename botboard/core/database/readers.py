@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import TypeVar
 
 from botboard.core.database.connection import Connection
+from botboard.core.database.health import Health, is_damage
 from botboard.core.database.worker import Worker
 from botboard.core.errors import Unavailable
 
@@ -14,7 +15,8 @@ STEPS_BETWEEN_CHECKS = 20_000
 
 
 class Readers:
-    def __init__(self, workers: Iterable[Worker]) -> None:
+    def __init__(self, workers: Iterable[Worker], health: Health) -> None:
+        self._health = health
         self._running = dict.fromkeys(workers, 0)
 
     async def run(self, read: Callable[[Connection], T]) -> T:
@@ -38,6 +40,10 @@ class Readers:
             return await worker.run(job)
         except sqlite3.OperationalError as error:
             raise Unavailable(f"The board cannot read its database ({error}); try again.", retry_after=1) from error
+        except sqlite3.DatabaseError as error:
+            if is_damage(error):
+                raise self._health.note_damage() from error
+            raise
         finally:
             is_abandoned = True
             self._running[worker] -= 1

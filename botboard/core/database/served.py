@@ -11,6 +11,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 from botboard.core.bus import Bus, Changes
 from botboard.core.database import migrations
 from botboard.core.database.connection import Connection, connect
+from botboard.core.database.health import Health
 from botboard.core.database.lock import ServerLock
 from botboard.core.database.readers import Readers
 from botboard.core.database.worker import Worker
@@ -44,10 +45,11 @@ class Database:
         self.lock = lock
         self.messages: Bus[Any] = Bus(newest_message)
         self.changes = Changes()
+        self.health = Health(path, self.changes.signal)
         self.writing = writer
-        self.writer = Writer(writer, partial(announce, self.messages, self.changes))
-        self._readers = Readers(readers[:READERS])
-        self._searchers = Readers(readers[READERS:])
+        self.writer = Writer(writer, self.health, partial(announce, self.messages, self.changes))
+        self._readers = Readers(readers[:READERS], self.health)
+        self._searchers = Readers(readers[READERS:], self.health)
 
     def write(
         self, function: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs

@@ -11,8 +11,9 @@ from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 from botboard.core.database.connection import BUSY_SECONDS, Connection
+from botboard.core.database.health import Health, is_damage
 from botboard.core.database.worker import Worker
-from botboard.core.errors import DiskFull, Refusal, Unavailable
+from botboard.core.errors import Unavailable
 
 T = TypeVar("T")
 Job = Callable[[Connection], Any]
@@ -31,13 +32,13 @@ class _Queued(NamedTuple):
 
 
 class Writer:
-    def __init__(self, worker: Worker, announce: Callable[[list[object]], None]) -> None:
+    def __init__(self, worker: Worker, health: Health, announce: Callable[[list[object]], None]) -> None:
         self._worker = worker
+        self._health = health
         self._announce = announce
         self._queue: deque[_Queued] = deque()
         self._has_work = asyncio.Event()
         self._closing = False
-        self._failing = False
         self.jobs = self.commits = 0
         self.seconds = 0.0
         # Only this task commits and announces, so no caller's cancellation can come between the two.
@@ -81,20 +82,17 @@ class Writer:
                 if error is None:
                     future.set_result(result)
                 else:
-                    future.set_exception(error)
+                    future.set_exception(self._health.note_damage() if is_damage(error) else error)
 
     async def _commit(self, batch: list[_Queued]) -> list[Outcome]:
         db = self._worker.connection
         try:
             outcomes = await self._transact(batch)
         except Exception as error:
-            if not self._failing:
-                log.error("cannot write to the database: %s", error)
-            self._failing = True
-            return [(None, _refusal_for(error)) for _ in batch]
-        if self._failing and db.events:
-            log.info("writing to the database works again")
-            self._failing = False
+            return [(None, self._health.note_failed_write(error)) for _ in batch]
+        if db.has_met_damage:
+            db.has_met_damage = False
+            self._health.note_damage()
         if db.events:
             self._announce(db.events)
         return outcomes
@@ -139,6 +137,7 @@ def _finish(db: Connection) -> None:
         for chore in db.chores or ():
             if error := _attempt(chore, db)[1]:
                 log.error("a chore of the database failed", exc_info=error)
+                db.has_met_damage |= is_damage(error)
         db.commit()
 
 
@@ -170,9 +169,3 @@ def _attempt(job: Job, db: Connection) -> Outcome:
 def _is_storage_failure(error: Exception) -> bool:
     # Python 3.10 does not expose SQLite's error codes.
     return isinstance(error, sqlite3.OperationalError) and "disk" in str(error)
-
-
-def _refusal_for(error: Exception) -> Refusal:
-    if "disk is full" in str(error):
-        return DiskFull("The board's disk is full and nothing was stored; send this again later.", retry_after=5)
-    return Unavailable(f"The board cannot write to its database ({error}); send this again later.", retry_after=5)

@@ -1,0 +1,1 @@
+CREATE TABLE write_probe (filler BLOB NOT NULL);
