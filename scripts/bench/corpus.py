@@ -1,6 +1,5 @@
 """Large boards of made-up messages, written through the board's own store functions."""
 
-import itertools
 import random
 import shutil
 import time
@@ -16,18 +15,13 @@ from botboard.core.database.connection import Connection, connect
 from botboard.store.base import Actor, agents, idempotency
 from botboard.store.messages import conversations, drafts, posting
 from botboard.store.subscribers import SUBSCRIBERS
+from scripts.bench.prose import Prose
 
 AGENTS = 200
 CHANNELS = 40
-VOCABULARY = 30_000
 LONG_THREAD_REPLIES = 5_000
 RARE_POSTS = 30
 RARE_TEXT = "POL-358 breaks src/quota.py in the c++ build; 部署之后数据库连接失败 xylophone PendingRollbackError"
-COMMON_WORDS = ["the", "deploy", "test", "build", "deployment", "retry"]
-
-# One message in five has a name, and one in ten a hash.
-NAMES = 20_000
-COMMON_NAMES = ["TimeoutError", "ECONNREFUSED", "BlockingIOError", "PendingTask", "getaddrinfo", "sha256sum"]
 
 
 @dataclass(frozen=True)
@@ -67,13 +61,7 @@ class _Writer:
         self.tokens = [agents.register(db, f"agent-{n}", "bench", "", self._now)[1] for n in range(AGENTS)]
         self._actors = [agents.actor_named(db, f"agent-{n}") for n in range(AGENTS)]
         self.conversation = conversations.open_conversation(db, self._actors[0], ["agent-1"], "", self._now)[0].slug
-        letters = "etaoinshrdlcumwfgypbvk"
-        made_up = ("".join(self._random.choices(letters, k=self._random.randint(3, 10))) for _ in range(VOCABULARY))
-        self._words = [*COMMON_WORDS, *made_up]
-        parts = ([word.title() for word in self._random.sample(self._words, 2)] for _ in range(NAMES))
-        self._names = [*COMMON_NAMES, *("".join(own) + self._random.choice(["", "Error"]) for own in parts)]
-        self._zipf = list(itertools.accumulate(1 / rank for rank in range(1, len(self._words) + 1)))
-        self._zipf_of_names = self._zipf[: len(self._names)]
+        self._prose = Prose(self._random)
 
     def write(self, ids: Iterable[int]) -> None:
         self._db.execute("BEGIN")
@@ -87,11 +75,7 @@ class _Writer:
     def _message(self, message_id: int) -> tuple[Actor, drafts.Draft]:
         chance = self._random
         author = chance.choice(self._actors)
-        body = " ".join(chance.choices(self._words, cum_weights=self._zipf, k=chance.randint(8, 40))) + "."
-        if chance.random() < 0.2:
-            body += " " + chance.choices(self._names, cum_weights=self._zipf_of_names)[0]
-        if chance.random() < 0.1:
-            body += " " + chance.randbytes(20).hex()[: chance.choice([7, 40])]
+        body = self._prose.message()
         channel, reply_to, tags = f"channel-{min(chance.randrange(CHANNELS), chance.randrange(CHANNELS))}", None, []
         if message_id == 1:
             channel = "channel-0"
