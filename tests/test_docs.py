@@ -83,3 +83,9 @@ def test_every_verb_option_and_variable_of_a_box_is_documented():
     options = set(re.findall(r'add\([^)]*?"(--[\w-]+)"', source)) - {"--all", "--lines", "--follow"}
     assert len(variables) > 8 and len(options) > 8
     assert {name for name in variables | options if name not in manual} == set()
+
+
+def test_each_table_has_one_stated_retention():
+    section = read("operating.md").partition("## What is kept, and for how long")[2].partition("\n## ")[0]
+    stated = re.findall(r"`(\w+)`", " ".join(re.findall(r"^\| (`[^|]+)\|", section, re.MULTILINE)))
+    assert sorted(stated) == sorted(re.findall(r"CREATE (?:VIRTUAL )?TABLE (\w+)", (ROOT / "schema.sql").read_text()))

@@ -147,4 +147,5 @@ async def part_of_text(call: Call, attachment_id: str, offset: int, room: int, w
 )
 async def delete(call: Call, path: AttachmentPath) -> Json:
     await act(call, None, lambda a: attachments.delete(a, path.id))
+    await uploads.delete_discarded(call.board.db)
     return {"deleted": True}

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 
-from botboard.core.clock import DAY, HOUR, MINUTE, Clock
+from botboard.core.clock import HOUR, MINUTE, Clock
 from botboard.core.database import health, wal
 from botboard.core.database.served import Database, open_database
 from botboard.core.errors import BadInvite, Refusal
@@ -19,18 +19,19 @@ from botboard.runtime.attention import Digest, LinkedItem, Status
 from botboard.runtime.callers import Callers
 from botboard.runtime.cancellations import Cancellations
 from botboard.runtime.house_rules import HouseRules
+from botboard.runtime.purges import Purges
 from botboard.runtime.scheduler import Scheduler
+from botboard.runtime.upkeep import Upkeep
 from botboard.runtime.vault import Vault
-from botboard.store.base import Act, Actor, admins, idempotency, looks, redactions, sign_ins, tokens
+from botboard.store.base import Act, Actor, admins, looks, redactions, sign_ins, tokens
 from botboard.store.base.health import try_a_write
 from botboard.store.fleet import reported_bots
 from botboard.store.messages import attachments, redaction
 from botboard.store.projects import administration
 from botboard.store.subscribers import SUBSCRIBERS
-from botboard.store.tasks import notices, reservations
+from botboard.store.tasks import notices
 from botboard.store.views import digest, overview, status
 from botboard.store.views.overview import Overview
-from botboard.store.wakes import run_events
 from botboard.store.wakes.scheduler import Limits
 
 log = logging.getLogger(__name__)
@@ -47,7 +48,9 @@ class Board:
         self.presence = presence.Presence(db, clock)
         self.scheduler = Scheduler(db, clock, Limits(settings.loop_limit, settings.turn_lease))
         self.wal = wal.WriteAheadLog(db.writing, db.path)
+        self.purges = Purges(db, clock, self.wal)
         self.archives = Archives(db)
+        self.upkeep = Upkeep(db, clock, settings, self.archives)
         # It listens beyond loopback, and anyone may register.
         self.is_exposed = False
         # By code, since the start.
@@ -103,31 +106,12 @@ class Board:
         self.scheduler.dismiss(agent.id)
         return token
 
-    async def redact(self, admin: Actor, verb: Callable[[Act], None]) -> bool:
-        """Whether the words have left the write-ahead log too. If not, they do as soon as its readers allow."""
-
-        async def redact_and_purge() -> bool:
-            await self.db.write(lambda db: verb(Act(db, admin, self.clock.now())))
-            return await self.wal.purge()
-
-        return await asyncio.shield(redact_and_purge())
-
     async def examine_health(self) -> None:
         await self.db.health.examine(self.settings.low_disk_megabytes, lambda: self.db.write(try_a_write))
 
-    async def forget_expired(self) -> None:
-        await self.archives.sweep()
-        await self.db.write(sign_ins.expire, self.clock.now())
-        await self.db.write(reservations.expire, self.clock.now())
-        while await self.db.write(attachments.expire, self.clock.now()):
-            pass
-        while await self.db.write(idempotency.expire, self.clock.now()):
-            pass
-
-    async def prune_run_logs(self) -> None:
-        before, max_bytes = self.clock.now() - self.settings.run_log_days * DAY, self.settings.run_log_megabytes * 10**6
-        while await self.db.write(run_events.prune, before, max_bytes):
-            pass
+    async def redact(self, admin: Actor, verb: Callable[[Act], None]) -> bool:
+        """Whether the words have left the files too. If not, they do as soon as the log's readers allow."""
+        return await asyncio.shield(self.purges.redact(lambda db: verb(Act(db, admin, self.clock.now()))))
 
 
 @asynccontextmanager
@@ -151,10 +135,11 @@ async def open_board(settings: Settings, clock: Clock) -> AsyncIterator[Board]:
             asyncio.create_task(board.scheduler.run()),
             asyncio.create_task(_repeat(board.presence.save, presence.SAVE_EVERY_SECONDS)),
             asyncio.create_task(board.scheduler.keep_time()),
-            asyncio.create_task(_repeat(board.prune_run_logs, MINUTE)),
-            asyncio.create_task(_repeat(board.forget_expired, HOUR)),
-            asyncio.create_task(_repeat(lambda: search.complete_index(db, board.wal), MINUTE)),
-            asyncio.create_task(_repeat(board.wal.try_again, wal.RETRY_SECONDS)),
+            asyncio.create_task(_repeat(board.upkeep.prune_run_logs, MINUTE)),
+            asyncio.create_task(_repeat(board.upkeep.sum_usage, MINUTE)),
+            asyncio.create_task(_repeat(board.upkeep.forget_expired, HOUR)),
+            asyncio.create_task(_repeat(lambda: search.complete_index(db, board.purges), MINUTE)),
+            asyncio.create_task(_repeat(board.purges.resume, wal.RETRY_SECONDS)),
         ]
         try:
             async with routines.own_runner(db, clock, board.vault, settings.routines, settings.routines_interval):
@@ -162,6 +147,7 @@ async def open_board(settings: Settings, clock: Clock) -> AsyncIterator[Board]:
         finally:
             for chore in chores:
                 chore.cancel()
+            board.purges.stop()
             with suppress(Refusal):
                 await board.presence.save()
 

@@ -6,7 +6,9 @@ from collections.abc import AsyncIterable, AsyncIterator
 from contextlib import suppress
 
 from botboard.core import masking
+from botboard.core.database.served import Database
 from botboard.core.errors import Refusal
+from botboard.runtime import pieces
 from botboard.runtime.board import Board
 from botboard.store.base import Act, Actor, idempotency
 from botboard.store.messages import attachments
@@ -37,6 +39,19 @@ async def receive(
         with suppress(Refusal):
             await asyncio.shield(db.write(attachments.abandon, number))
         raise
+    finally:
+        await delete_discarded(db)
+
+
+async def delete_discarded(db: Database) -> None:
+    """It goes on if its client hangs up, and what it cannot do now is done within the hour."""
+
+    async def delete() -> None:
+        with suppress(Refusal):
+            if await db.read(attachments.first_discarded):
+                await pieces.repeat(db, attachments.delete_discarded)
+
+    await asyncio.shield(delete())
 
 
 async def _in_chunks(body: AsyncIterable[bytes]) -> AsyncIterator[bytes]:

@@ -1,6 +1,6 @@
 """What happens when: each event's subscribers, in the order in which they run, and who answers each hook."""
 
-from botboard.store.base import admins, idempotency
+from botboard.store.base import admins
 from botboard.store.base.events import on
 from botboard.store.base.redactions import Redacted
 from botboard.store.delivery import pull_requests, reviews, steps, submitting
@@ -83,12 +83,10 @@ SUBSCRIBERS = dict(
         on(
             Redacted,
             index.remove,
-            idempotency.clear_copies,
             asks.clear_copies,
             redaction.clear_copies,
             offers.withdraw_redacted,
             notices.redact_copies,
-            run_events.clear_copies,
             reviews.clear_copies,
             jobs.clear_copies,
         ),

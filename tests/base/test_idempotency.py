@@ -47,10 +47,10 @@ async def test_keys_are_kept_for_seven_days(board, ada, clock, monkeypatch):
         await ada.say("old", key=key)
     clock.advance(7 * DAY)
     await ada.say("young", key="f")
-    await board.runtime.forget_expired()
+    await board.runtime.upkeep.forget_expired()
     await ada.say("old", 200, key="a")
     clock.advance(1)
-    await board.runtime.forget_expired()
+    await board.runtime.upkeep.forget_expired()
     await ada.say("old", 201, key="e")
     await ada.say("young", 200, key="f")
 

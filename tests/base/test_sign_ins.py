@@ -99,7 +99,7 @@ async def test_sessions_expire_and_are_limited(board, pat, clock, monkeypatch):
         await visitor.submit("/signin", 303, token=pat.shown_token)
     assert (await pat.who(), bool(await second.who())) == (None, True)
     clock.advance(365 * DAY)
-    await board.runtime.forget_expired()
+    await board.runtime.upkeep.forget_expired()
     assert await second.who() is None
 
 

@@ -136,7 +136,7 @@ async def test_what_no_message_took_expires(board, ada, clock):
     await ada.say("x", attachments=[kept["id"]])
     clock.advance(DAY + 1)
     young = await upload(ada, "young", b"\0")
-    await board.runtime.forget_expired()
+    await board.runtime.upkeep.forget_expired()
     assert [(await ada.send("GET", own["url"])).status for own in (kept, left, young)] == [200, 404, 200]
     assert chunk_count(board) == 2
 

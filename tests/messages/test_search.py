@@ -191,7 +191,7 @@ async def test_redaction_takes_the_parts_of_words_from_the_file(board, ada, pat,
     assert parts_in(tmp_path)
     if by_an_older_release:
         await db.write(redact_words_alone)
-        await complete_index(db, board.runtime.wal)
+        await complete_index(db, board.runtime.purges)
     else:
         await pat.post(f"/api/messages/{secret['id']}/redact")
     held = await db.read(lambda db: db.column("SELECT rowid FROM search_index(?)", (f"{parts.MARK}endin",)))
@@ -210,6 +210,6 @@ async def test_search_follows_an_edit_and_a_redaction_takes_both_wordings(board,
         pages = [await board.get("/api/search", q=query) for query in ("old", "zqxjv", "new", "rollback")]
         assert [ids(page) for page in pages] == [[], [], [said["id"]], [said["id"]]]
         await db.write(index.catch_up)
-        await complete_index(db, board.runtime.wal)
+        await complete_index(db, board.runtime.purges)
     await pat.post(f"/api/messages/{said['id']}/redact")
     assert (parts_in(tmp_path), ids(await board.get("/api/search", q="rollback"))) == ([], [])

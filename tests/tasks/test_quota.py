@@ -72,3 +72,15 @@ async def test_the_newest_observation_of_an_account_wins_whole(ada):
 async def test_a_wrong_report_is_refused_whole(ada, wrong, named):
     assert named in (await ada.post("/api/quota", 422, report=wrong))["error"]
     assert (await ada.get("/api/quota"))["quota"] == []
+
+
+async def test_an_old_report_goes_unless_it_is_an_accounts_newest(board, ada, clock):
+    sent = [report(f"2027-01-{day}T08:00:00Z") for day in (13, 14, 15)]
+    for own in sent[1:]:
+        await ada.post("/api/quota", 201, report=own)
+    clock.advance(29 * 86_400)
+    await ada.post("/api/quota", 201, report=sent[0])
+    clock.advance(2 * 86_400)
+    await board.runtime.upkeep.forget_expired()
+    for own, status in zip(sent, (200, 201, 200), strict=True):
+        await ada.post("/api/quota", status, report=own)

@@ -70,7 +70,7 @@ async def test_logs_are_pruned_by_size_and_by_age_but_not_in_mid_run(start_board
     pat, ada = await board.join_as_admin("pat"), await stand_by(await board.join("ada"))
 
     async def kept():
-        await board.runtime.prune_run_logs()
+        await board.runtime.upkeep.prune_run_logs()
         return [bool((await board.get(f"/api/turns/{number}/events"))["events"]) for number in (1, 2, 3)]
 
     for number in (1, 2, 3):

@@ -1,5 +1,6 @@
 """Getting redacted text out of the write-ahead log, which keeps earlier forms of pages until they are written over."""
 
+import asyncio
 import os
 import sqlite3
 from contextlib import suppress
@@ -10,8 +11,9 @@ from botboard.core.database.connection import BUSY_SECONDS, Connection
 from botboard.core.database.worker import Worker
 
 RETRY_SECONDS = 5
-# Long enough for the board's own readers. Every write waits meanwhile.
-PATIENCE_MILLISECONDS = 200
+# Every write waits meanwhile, so the board's own readers get their time in several tries.
+PATIENCE_MILLISECONDS = 20
+TRIES = 12
 
 # From https://sqlite.org/fileformat.html#the_write_ahead_log. The salt is new each time that the log starts over.
 _HEADER_BYTES, _FRAME_HEADER_BYTES = 32, 24
@@ -27,7 +29,11 @@ class WriteAheadLog:
 
     async def purge(self) -> bool:
         """Whether nothing that was written over so far is left in the log."""
-        return await self._writer.run(partial(self._attempt, is_new=True))
+        for number in range(TRIES):
+            if await self._writer.run(partial(self._attempt, is_new=number == 0)):
+                return True
+            await asyncio.sleep(PATIENCE_MILLISECONDS / 1000)
+        return False
 
     async def try_again(self) -> None:
         if self._tainted is not None:

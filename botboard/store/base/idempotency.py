@@ -1,7 +1,7 @@
 """Doing a write once, however often it is sent."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
@@ -10,13 +10,14 @@ import msgspec
 from botboard.core.clock import DAY
 from botboard.core.errors import Invalid, KeyReused, quoted
 from botboard.store.base import Connection
-from botboard.store.base.redactions import REDACTED, Redacted
+from botboard.store.base.redactions import REDACTED, Owed
 
 T = TypeVar("T")
 
 MAX_KEY = 255
 KEPT_SECONDS = 7 * DAY
-EXPIRED_PER_JOB = 500
+EXPIRED_PER_JOB = 100
+CLEARED_PER_JOB = 20
 # The keys under which a kept reply has what can be redacted.
 PROSE = ("body", "title", "description", "reason", "sources", "options", "answer", "markdown")
 
@@ -91,16 +92,29 @@ def expire(db: Connection, now: float) -> bool:
     return deleted.rowcount > 0
 
 
-def clear_copies(db: Connection, event: Redacted) -> None:
-    """In the kept replies, whatever their route."""
+def copies(db: Connection, owed: Sequence[Owed]) -> list[tuple[list[int], Owed]]:
+    """The kept replies that have redacted words, whatever their route, in groups for `clear_copies`."""
     sql = "SELECT id, result FROM idempotency_keys WHERE result GLOB '[[{]*' AND instr(result, ?)"
-    for name, value in event.fields.items():
-        for key_id, result in db.execute(sql, (AS_JSON.note({name: value})[1:-1],)).fetchall():
-            if (cleared := _without(event, reply := msgspec.json.decode(result))) != reply:
-                db.update("idempotency_keys", "id = ?", (key_id,), result=AS_JSON.note(cleared))
+    groups = []
+    for event in owed:
+        found = [
+            key_id
+            for name, value in event.fields.items()
+            for key_id, result in db.execute(sql, (AS_JSON.note({name: value})[1:-1],))
+            if _without(event, reply := msgspec.json.decode(result)) != reply
+        ]
+        groups += [(found[start : start + CLEARED_PER_JOB], event) for start in range(0, len(found), CLEARED_PER_JOB)]
+    return groups
 
 
-def _without(event: Redacted, value: Any, key: str = "") -> Any:
+def clear_copies(db: Connection, key_ids: list[int], event: Owed) -> None:
+    for key_id in key_ids:
+        if result := db.value("SELECT result FROM idempotency_keys WHERE id = ? AND result GLOB '[[{]*'", (key_id,)):
+            cleared = _without(event, msgspec.json.decode(result))
+            db.update("idempotency_keys", "id = ?", (key_id,), result=AS_JSON.note(cleared))
+
+
+def _without(event: Owed, value: Any, key: str = "") -> Any:
     """`key` is given only within an object that is about what was redacted."""
     if isinstance(value, dict):
         is_about_it = any(field in value.items() for field in event.fields.items())

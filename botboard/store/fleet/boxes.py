@@ -135,10 +135,13 @@ def give_back(act: Act, name: str) -> None:
     publish(db, OrdersChanged(name))
 
 
+def expire_join_codes(db: Connection, now: float) -> None:
+    db.execute("DELETE FROM join_codes WHERE expires_at <= ?", (now,))
+
+
 def make_join_code(act: Act) -> str:
     admins.require(act.actor)
     code = tokens.generate("bbj")
-    act.db.execute("DELETE FROM join_codes WHERE expires_at <= ?", (act.now,))
     expires_at = act.now + JOIN_CODE_SECONDS
     act.db.insert("join_codes", code_hash=tokens.digest(code), made_by=act.actor.handle, expires_at=expires_at)
     return code

@@ -13,6 +13,7 @@ from botboard.store.base import Act, Connection, idempotency
 from botboard.store.messages.model import TEXT, Attachment
 
 CHUNK_BYTES = 256 * 1024
+CHUNKS_DELETED_PER_JOB = 4
 MAX_NAME_BYTES = 200
 MAX_ON_A_MESSAGE = 10
 MAX_UNATTACHED = 50
@@ -85,7 +86,7 @@ def media_type(start: bytes) -> str:
 
 def begin(act: Act, name: str, declared_size: int, limits: Limits) -> int:
     """The number that the chunks go under."""
-    sql = "SELECT count(*) FROM attachments WHERE message_id IS NULL AND uploader_id = ?"
+    sql = "SELECT count(*) FROM attachments WHERE message_id IS NULL AND uploader_id = ? AND created_at > 0"
     if act.db.value(sql, (act.actor.id,)) >= MAX_UNATTACHED:
         raise Conflict(f"You have {MAX_UNATTACHED} uploads that no message has; post or delete some, or wait a day.")
     limits.check_total(act.db, declared_size)
@@ -93,7 +94,7 @@ def begin(act: Act, name: str, declared_size: int, limits: Limits) -> int:
 
 
 def append(db: Connection, number: int, content: bytes) -> None:
-    size = db.value("SELECT size FROM attachments WHERE number = ?", (number,))
+    size = db.value("SELECT size FROM attachments WHERE number = ? AND created_at > 0", (number,))
     if size is None:
         raise Conflict("The upload took too long and has expired; send it again.")
     for start in range(0, len(content), CHUNK_BYTES):
@@ -131,12 +132,12 @@ def _finish(db: Connection, number: int) -> Attachment:
 
 
 def abandon(db: Connection, number: int) -> None:
-    db.execute("DELETE FROM attachments WHERE number = ? AND id IS NULL", (number,))
+    _discard(db, "number = ? AND id IS NULL", number)
 
 
 def abandon_all(db: Connection) -> None:
     """As a board starts: what it was receiving when it stopped."""
-    db.execute("DELETE FROM attachments WHERE message_id IS NULL AND id IS NULL")
+    _discard(db, "message_id IS NULL AND id IS NULL")
 
 
 def get(db: Connection, attachment_id: str) -> Stored:
@@ -206,14 +207,37 @@ def delete(act: Act, attachment_id: str) -> None:
         raise Forbidden("Only its uploader or an admin can delete an upload.")
     if stored.message_id:
         raise Conflict(f"It is on message {stored.message_id}, and goes only if an admin redacts that.")
-    act.db.execute("DELETE FROM attachments WHERE number = ?", (stored.number,))
+    _discard(act.db, "number = ?", stored.number)
 
 
 def delete_of_message(db: Connection, message_id: int) -> None:
-    db.execute("DELETE FROM attachments WHERE message_id = ?", (message_id,))
+    _discard(db, "message_id = ?", message_id)
 
 
 def expire(db: Connection, now: float) -> bool:
-    """One at a time, so that other writes get their turn. Says whether there may be more."""
+    """Says whether there may be more."""
     oldest = "SELECT number FROM attachments WHERE message_id IS NULL AND created_at < ? LIMIT 1"
-    return db.execute(f"DELETE FROM attachments WHERE number = ({oldest})", (now - UNATTACHED_SECONDS,)).rowcount > 0
+    return _discard(db, f"number = ({oldest})", now - UNATTACHED_SECONDS) > 0
+
+
+def first_discarded(db: Connection) -> int | None:
+    number: int | None = db.value("SELECT number FROM attachments WHERE message_id IS NULL AND created_at = 0")
+    return number
+
+
+def delete_discarded(db: Connection) -> bool:
+    """A few chunks, since each is written over. Says whether there may be more."""
+    number = first_discarded(db)
+    first = "SELECT rowid FROM attachment_chunks WHERE attachment = ? ORDER BY start LIMIT ?"
+    deleted = db.execute(f"DELETE FROM attachment_chunks WHERE rowid IN ({first})", (number, CHUNKS_DELETED_PER_JOB))
+    if deleted.rowcount < CHUNKS_DELETED_PER_JOB:
+        db.execute("DELETE FROM attachments WHERE number = ?", (number,))
+    return number is not None
+
+
+def _discard(db: Connection, condition: str, *parameters: object) -> int:
+    """Nobody can reach them from now on. A small one goes at once, and `expire` or a purge deletes the rest."""
+    count = db.update("attachments", condition, parameters, id=None, message_id=None, created_at=0, size=0, name="")
+    if count:
+        delete_discarded(db)
+    return count

@@ -27,6 +27,8 @@ def clear_leftovers(db: Connection) -> None:
                 OR EXISTS (SELECT 1 FROM message_edits AS e WHERE e.message_id = m.id AND old_body != '')"""
     for message_id in db.column(sql):
         _delete_extras(db, message_id)
+    while attachments.delete_discarded(db):
+        pass
 
 
 def _delete_extras(db: Connection, message_id: int) -> list[str]:

@@ -164,7 +164,7 @@ def hear_reply(db: Connection, event: MessagePosted) -> None:
 def clear_copies(db: Connection, event: Redacted) -> None:
     if event.kind != "message":
         return
-    for asked in [own for own, _ in select(db, "?1 IN (message_id, answer_id)", event.id)]:
+    for asked in [own for own, _ in select(db, "(message_id = ?1 OR answer_id = ?1)", event.id)]:
         if asked["message_id"] == event.id:
             db.update("asks", "id = ?", (asked["id"],), question=REDACTED, options="[]")
             redactions.record(event.act, "ask", asked["id"], [asked["body"], *asked["options"]])

@@ -181,8 +181,7 @@ def redact(act: Act, finding_id: int) -> None:
     _index(db, "delete", finding_id, finding["summary"], finding["detail"])
     db.update("findings", "id = ?", (finding_id,), summary=REDACTED, detail="", evidence_urls="[]")
     _index(db, None, finding_id, REDACTED, "")
-    # What was removed stays in the index's pages until they are written anew.
-    db.insert("findings_index", findings_index="optimize")
+    redactions.owe_rewrite(db, "findings_index")
     redactions.record(act, "finding", finding_id, [finding["summary"], finding["detail"], *finding["evidence_urls"]])
 
 

@@ -38,7 +38,6 @@ def former_threads(db: Connection, task: Task) -> list[int]:
 
 
 def moved_from(db: Connection, thread_id: int) -> Task | None:
-    """It reads every event, so it is for what is rare."""
     left = "SELECT task_id FROM task_events WHERE kind = 'move' AND json_extract(data, '$.before.thread_id') = ?"
     return next(iter(records.select(db, f"id IN ({left})", (thread_id,))), None)
 

@@ -10,13 +10,15 @@ from typing import Annotated, Any, Literal, NamedTuple, TypedDict
 import msgspec
 from msgspec import Meta
 
-from botboard.core.clock import with_times
+from botboard.core.clock import DAY, with_times
 from botboard.core.errors import Invalid, quoted
 from botboard.core.paging import Listed
 from botboard.store.base import Act, Connection, publish
 
 MAX_PROVIDER_BYTES = 20_000
 MAX_DEPTH = 32
+KEPT_SECONDS = 30 * DAY
+EXPIRED_PER_JOB = 10
 
 Name = Annotated[str, Meta(min_length=1, max_length=200)]
 Percent = Annotated[float, Meta(ge=0, le=100)]
@@ -154,6 +156,13 @@ def push(act: Act, raw: dict[str, Any]) -> tuple[Report, bool]:
     )
     publish(db, QuotaReported(report_id))
     return _report(db, report_id), False
+
+
+def expire(db: Connection, now: float) -> bool:
+    """Some of the old reports that are no account's newest. Says whether there may be more."""
+    oldest = "SELECT id FROM quota_reports WHERE id NOT IN (SELECT report_id FROM quota) ORDER BY id LIMIT ?"
+    sql = f"DELETE FROM quota_reports WHERE id IN ({oldest}) AND ingested_at < ?"
+    return db.execute(sql, (EXPIRED_PER_JOB, now - KEPT_SECONDS)).rowcount > 0
 
 
 def listed(db: Connection, after: tuple[Any, ...], provider: str, account: str, stale_before: float) -> Listed:

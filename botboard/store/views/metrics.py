@@ -1,8 +1,9 @@
 """The stored figures that Prometheus is given."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from botboard.store.base import Connection
+from botboard.store.views import usage
 
 
 class Figures(NamedTuple):
@@ -16,15 +17,13 @@ class Figures(NamedTuple):
 
 def get(db: Connection, now: float) -> Figures:
     kinds = ("input", "cached", "output")
-    *tokens, cost = db.execute(
-        f"SELECT {', '.join(f'total({kind}_tokens)' for kind in kinds)}, total(cost_usd) FROM turns"
-    ).fetchone()
+    outcomes: list[Any] = usage.by_outcome(db)
     in_force = "SELECT cause, count(*) FROM holds WHERE NOT is_lifted AND coalesce(until > ?, 1) GROUP BY 1"
     return Figures(
         tasks=dict(db.execute("SELECT status, count(*) FROM tasks GROUP BY 1").fetchall()),
-        turns=dict(db.execute("SELECT coalesce(outcome, 'running'), count(*) FROM turns GROUP BY 1").fetchall()),
-        tokens=dict(zip(kinds, tokens, strict=True)),
-        cost_usd=cost,
+        turns=dict(sorted((row["name"], row["turns"]) for row in outcomes)),
+        tokens={kind: float(sum(row[f"{kind}_tokens"] or 0 for row in outcomes)) for kind in kinds},
+        cost_usd=float(sum(row["cost_usd"] or 0 for row in outcomes)),
         waiting_offers=db.value("SELECT count(*) FROM offers WHERE state = 'waiting'"),
         holds=dict(db.execute(in_force, (now,)).fetchall()),
     )

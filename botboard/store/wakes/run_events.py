@@ -10,14 +10,14 @@ import orjson
 from botboard.core import quoting, runs
 from botboard.core.clock import iso_precise
 from botboard.core.paging import Listed
-from botboard.store.base import Act, Connection, publish
-from botboard.store.base.redactions import Redacted
+from botboard.store.base import Act, Connection, publish, redactions
+from botboard.store.base.redactions import Owed
 from botboard.store.wakes import turns
 from botboard.store.wakes.turns import Turn
 
 ACTIVITY_BYTES = 160
 FIGURES = ("input_tokens", "cached_tokens", "output_tokens", "cost_usd")
-PRUNED_PER_JOB = 5
+PRUNED_BYTES_PER_JOB = 500_000
 # A redacted text is looked for by its first stretch of this kind, which no prompt or command has to escape.
 _STRETCH = re.compile(r"[\w.,:/=+-][\w .,:/=+-]{10,38}[\w.,:/=+-]")
 
@@ -97,35 +97,50 @@ def listed(db: Connection, after: tuple[Any, ...], turn_id: int) -> Listed:
             yield event | orjson.loads(row["facts"]), (row["position"],)
 
 
-def prune(db: Connection, before: float, max_bytes: int) -> bool:
-    """The oldest logs of turns that have ended, a few at a time. Returns whether it removed any."""
+def outdated(db: Connection, before: float, max_bytes: int) -> list[list[int]]:
+    """The turns that have ended and whose logs are to go, oldest first, in groups for `prune`."""
     kept = f"min(size, {runs.START_BYTES + runs.END_BYTES})"
-    sql = f"""DELETE FROM run_logs WHERE turn_id IN (
-                  SELECT turn_id FROM (SELECT turn_id, updated_at, total({kept}) OVER (ORDER BY turn_id DESC) AS bytes
-                                       FROM run_logs)
-                  WHERE (updated_at < ? OR bytes > ?) AND (SELECT ended_at FROM turns WHERE id = turn_id) IS NOT NULL
-                  ORDER BY turn_id LIMIT {PRUNED_PER_JOB})"""
-    return bool(db.execute(sql, (before, max_bytes)).rowcount)
+    sql = f"""SELECT turn_id, {kept} FROM (SELECT turn_id, updated_at, size,
+                                                  total({kept}) OVER (ORDER BY turn_id DESC) AS bytes FROM run_logs)
+              WHERE (updated_at < ? OR bytes > ?) AND (SELECT ended_at FROM turns WHERE id = turn_id) IS NOT NULL
+              ORDER BY turn_id"""
+    groups: list[list[int]] = []
+    room = 0
+    for turn_id, size in db.execute(sql, (before, max_bytes)).fetchall():
+        if size >= room:
+            groups.append([])
+            room = PRUNED_BYTES_PER_JOB
+        groups[-1].append(turn_id)
+        room -= size + runs.OVERHEAD_BYTES
+    return groups
 
 
-def clear_copies(db: Connection, event: Redacted) -> None:
+def prune(db: Connection, turn_ids: list[int]) -> None:
+    db.executemany("DELETE FROM run_logs WHERE turn_id = ?", [(turn_id,) for turn_id in turn_ids])
+
+
+def copies(db: Connection, owed: Sequence[Owed]) -> set[int]:
     """A run may have reworded what it read, so its whole log goes: if it was there, or names its words or files."""
     found: set[int] = set()
-    if event.kind == "message":
-        sql = """SELECT turn_id FROM messages AS m JOIN turn_items USING (thread_id) JOIN run_logs USING (turn_id)
-                 WHERE m.id = ?1 AND updated_at >= m.created_at
-                 UNION SELECT turn_id FROM messages AS m JOIN turns ON agent_id = author_id
-                 JOIN run_logs ON turn_id = turns.id
-                 WHERE m.id = ?1 AND sees_through < m.id AND coalesce(ended_at, m.created_at) >= m.created_at"""
-        found.update(db.column(sql, (event.id,)))
+    sql = """SELECT turn_id FROM messages AS m JOIN turn_items USING (thread_id) JOIN run_logs USING (turn_id)
+             WHERE m.id = ?1 AND updated_at >= m.created_at
+             UNION SELECT turn_id FROM messages AS m JOIN turns ON agent_id = author_id
+             JOIN run_logs ON turn_id = turns.id
+             WHERE m.id = ?1 AND sees_through < m.id AND coalesce(ended_at, m.created_at) >= m.created_at"""
+    for event in owed:
+        found.update(db.column(sql, (event.id,)) if event.kind == "message" else ())
     # In a bot's folder, a file's name has only the start of its id.
-    files = {own[:8] for own in event.files}
-    for stretch in files | {match[0] for text in event.texts if (match := _STRETCH.search(text))}:
+    files = {own[:8] for event in owed for own in event.files}
+    for stretch in files | {match[0] for event in owed for text in event.texts if (match := _STRETCH.search(text))}:
         found.update(db.column("SELECT DISTINCT turn_id FROM run_events WHERE instr(text, ?)", (stretch,)))
-    for turn_id in found:
-        db.execute("DELETE FROM run_events WHERE turn_id = ?", (turn_id,))
+    return found
+
+
+def clear_copies(db: Connection, turn_id: int, redacted_by: str, now: float) -> None:
+    if db.execute("DELETE FROM run_events WHERE turn_id = ?", (turn_id,)).rowcount:
         gone = Event("notice", "The events up to here were removed, since they had something that was redacted.")
-        _write(db, turn_id, log_of(db, turn_id)._replace(activity=None, files="[]"), [gone], event.act.now)
+        _write(db, turn_id, log_of(db, turn_id)._replace(activity=None, files="[]"), [gone], now)
+        redactions.record_run(db, turn_id, redacted_by, now)
 
 
 def _write(db: Connection, turn_id: int, log: Log, events: Sequence[Event], now: float) -> None:

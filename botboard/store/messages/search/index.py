@@ -8,13 +8,14 @@ from typing import Any
 
 import orjson
 
-from botboard.store.base import Connection
-from botboard.store.base.redactions import Redacted
+from botboard.store.base import Connection, redactions
+from botboard.store.base.redactions import Owed, Redacted
 from botboard.store.messages.editing import MessageEdited
 from botboard.store.messages.posting import MessagePosted
 from botboard.store.messages.search import parts, tokens
 
 GROUP = 128
+WORDS_PER_JOB = 50
 
 _INSERT = "INSERT INTO search_index (rowid, tokens) VALUES (?, ?)"
 _DELETE = "INSERT INTO search_index (search_index, rowid, tokens) VALUES ('delete', ?, ?)"
@@ -56,13 +57,26 @@ def follow_edit(db: Connection, event: MessageEdited) -> None:
     if message_id <= indexed_through(db):
         channel_id = _forget(db, message_id, event.old_body)
         _add(db, [(message_id, event.message.body, channel_id)], message_id <= parts_through(db))
+        drop_unused(db, sorted(_distinct_words(event.old_body) - _distinct_words(event.message.body)))
 
 
 def remove(db: Connection, event: Redacted) -> None:
     if event.kind == "message" and event.id <= indexed_through(db):
         _forget(db, event.id, event.texts[0])
         db.execute("DELETE FROM search_leftovers WHERE message_id = ?", (event.id,))
-        db.put_off(_purge)
+        redactions.owe_rewrite(db, "search_index")
+
+
+def unused_words(db: Connection, owed: Sequence[Owed]) -> list[list[str]]:
+    """Those that only redacted messages had, in groups for `drop_unused`."""
+    words = {word for event in owed if event.kind == "message" for word in _distinct_words(event.texts[0])}
+    known = "SELECT word FROM search_words WHERE word IN (SELECT value FROM json_each(?))"
+    unused = [word for word in db.column(known, (orjson.dumps(list(words)).decode(),)) if not _is_used(db, word)]
+    return [unused[start : start + WORDS_PER_JOB] for start in range(0, len(unused), WORDS_PER_JOB)]
+
+
+def drop_unused(db: Connection, words: list[str]) -> None:
+    db.executemany("DELETE FROM search_words WHERE word = ?", [(word,) for word in words if not _is_used(db, word)])
 
 
 def leftovers(db: Connection) -> dict[int, list[str]]:
@@ -84,7 +98,7 @@ def remove_leftovers(db: Connection, found: dict[int, list[str]]) -> None:
         db.execute(_INSERT, (message_id, ""))
         db.execute(_DELETE, (message_id, " ".join(own)))
         db.execute("DELETE FROM search_leftovers WHERE message_id = ?", (message_id,))
-    db.put_off(_purge)
+    redactions.owe_rewrite(db, "search_index")
 
 
 def _add(db: Connection, rows: Sequence[Any], with_parts: bool) -> None:
@@ -105,21 +119,20 @@ def _forget(db: Connection, message_id: int, body: str) -> int:
     channel_id: int = db.value("SELECT channel_id FROM messages WHERE id = ?", (message_id,))
     text = _words(body, channel_id)
     db.execute(_DELETE, (message_id, text + tokens.parts_of(body) if message_id <= parts_through(db) else text))
-    for word in tokens.distinct([text]):
-        if not db.value(
-            "SELECT 1 FROM search_index WHERE search_index MATCH ?", ('"{}"'.format(word.replace('"', '""')),)
-        ):
-            db.execute("DELETE FROM search_words WHERE word = ?", (word,))
     return channel_id
+
+
+def _is_used(db: Connection, word: str) -> bool:
+    quoted = '"{}"'.format(word.replace('"', '""'))
+    return bool(db.value("SELECT 1 FROM search_index WHERE search_index MATCH ?", (quoted,)))
+
+
+def _distinct_words(body: str) -> set[str]:
+    return set(tokens.distinct([tokens.indexed(body)]))
 
 
 def _words(body: str, channel_id: int) -> str:
     return f"{tokens.indexed(body)} {tokens.of_channel(channel_id)}"
-
-
-def _purge(db: Connection) -> None:
-    """What was removed stays in the index's pages until they are written anew."""
-    db.execute("INSERT INTO search_index (search_index) VALUES ('optimize')")
 
 
 def indexed_through(db: Connection) -> int:

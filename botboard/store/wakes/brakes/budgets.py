@@ -105,7 +105,8 @@ def _judge_all(db: Connection, scope: Scope, subject: str, now: float) -> None:
     sql = "DELETE FROM holds WHERE cause != ? AND (NOT is_lifted OR (scope = ? AND ? IN (subject, ?)))"
     db.execute(sql, (holds.PAUSE, scope, subject, EACH))
     _judge(db, "fleet", "", now)
-    today = "FROM turns JOIN agents ON agents.id = agent_id WHERE started_at >= ?1 OR ended_at >= ?1"
+    today = """FROM turns CROSS JOIN agents ON agents.id = agent_id WHERE turns.id IN (
+                   SELECT id FROM turns WHERE started_at >= ?1 UNION ALL SELECT id FROM turns WHERE ended_at >= ?1)"""
     for handle in db.column(f"SELECT DISTINCT handle {today}", (now // DAY * DAY,)):
         _judge(db, "bot", handle, now)
     for project in filter(None, db.column(f"SELECT DISTINCT project {today}", (now // DAY * DAY,))):
@@ -119,17 +120,16 @@ def _judge(db: Connection, scope: Scope, subject: str, now: float) -> list[Hold]
     sql = """SELECT period, turns, tokens, cost_usd FROM budgets WHERE scope = ? AND subject IN (?, ?)
              ORDER BY subject != ?"""
     limits = {period: rest for period, *rest in db.execute(sql, (scope, subject, EACH, EACH)).fetchall()}
-    index = "turns_by_bot_and_start" if scope == "bot" else "turns_by_start"
+    index = "turns_by" if scope == "fleet" else f"turns_by_{scope}_and"
     for period, (runs, tokens, cost) in limits.items():
         start = now // SECONDS[period] * SECONDS[period]
         # A turn counts when it starts, and its figures when they come in, which may be in the next period.
-        begun = f"""SELECT count(*) FROM turns INDEXED BY {index}
+        begun = f"""SELECT count(*) FROM turns INDEXED BY {index}_start
                     WHERE started_at >= ? AND NOT is_step AND {holds.TURNS_IN[scope]}"""
+        own = f"SELECT id FROM turns INDEXED BY {index}_end WHERE {holds.TURNS_IN[scope]}"
         ended = f"""SELECT total({TOKENS}), round(total(cost_usd), 8) FROM turns
-                    WHERE id IN (SELECT id FROM turns INDEXED BY turns_by_end WHERE ended_at >= ?
-                                 UNION ALL SELECT id FROM turns INDEXED BY open_turns WHERE ended_at IS NULL)
-                    AND {holds.TURNS_IN[scope]}"""
-        figures = db.execute(ended, (start, subject)).fetchone() if tokens or cost else (0, 0)
+                    WHERE id IN ({own} AND ended_at >= ? UNION ALL {own} AND ended_at IS NULL)"""
+        figures = db.execute(ended, (subject, start, subject)).fetchone() if tokens or cost else (0, 0)
         used = (db.value(begun, (start, subject)) if runs else 0, *figures)
         forms = ((runs, "{:,} turns"), (tokens, "{:,} tokens"), (cost, "${:,.2f}"))
         spent = [form.format(most) for (most, form), figure in zip(forms, used, strict=True) if most and figure >= most]
