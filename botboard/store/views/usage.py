@@ -61,6 +61,7 @@ def last_days(days: int, now: float) -> float:
     return (now // DAY - days + 1) * DAY
 
 
+# The small additions keep a half, which a subtraction may leave a hair short, from being rounded down.
 _TOTALS = ", ".join(
     [
         *(f"CAST(total({name}) AS INTEGER) AS {name}" for name in ("turns", "empty_turns")),
@@ -69,13 +70,13 @@ _TOTALS = ", ".join(
             for name in ("tokens", *COUNTS)
         ),
         *(
-            f"iif(total(with_{name}), round(total({name}) + total({name}_fraction), 6), NULL) AS {name}"
+            f"iif(total(with_{name}), round(total({name}) + total({name}_fraction) + 1e-9, 6), NULL) AS {name}"
             for name in AMOUNTS
         ),
         "CAST(total(turns - with_tokens) AS INTEGER) AS turns_without_tokens",
         "CAST(total(turns - with_cost_usd) AS INTEGER) AS turns_without_cost",
         "CAST(total(turns_with_floor) AS INTEGER) AS turns_with_floor",
-        "round(total(seconds), 1) AS seconds",
+        "round(total(seconds) + 1e-6, 1) AS seconds",
     ]
 )
 _ROUTINE_NAME = """(SELECT json_extract(definition, '$.name') FROM routine_versions
@@ -176,7 +177,7 @@ def _days(db: Connection, span: Span, limit: int, offset: int) -> list[UsageRow]
             """SELECT s.id AS series, json_extract(value, '$[0]') AS name,
                       max(json_extract(value, '$[1]'), :first) AS since,
                       min(json_extract(value, '$[2]'), :through) AS until
-               FROM usage_series AS s CROSS JOIN json_each(:days) WHERE kind = :kind AND name IS :name"""
+               FROM usage_series AS s CROSS JOIN json_each(:days) WHERE kind = :kind AND name IS :name LIMIT -1"""
         )
     return _listed(db, "day", parts, parameters, limit, offset)
 
