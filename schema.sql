@@ -105,6 +105,7 @@ CREATE INDEX messages_by_channel ON messages (channel_id);
 CREATE INDEX messages_by_author ON messages (author_id);
 CREATE INDEX messages_by_thread ON messages (thread_id);
 CREATE INDEX roots_by_channel ON messages (channel_id) WHERE reply_to IS NULL;
+CREATE INDEX context_notices ON messages (channel_id) WHERE notice = 'record' AND instr(body, '/context/');
 CREATE INDEX messages_in_conversations ON messages (in_conversation) WHERE in_conversation = 1;
 
 -- Counts are kept as messages arrive, so that no list has to count.
@@ -207,7 +208,7 @@ CREATE TABLE idempotency_keys (
 -- of its words.
 CREATE VIRTUAL TABLE search_index USING fts5 (tokens, content = '', columnsize = 0, tokenize = ascii);
 
--- Every token in the index. FTS5 can list them too, but only by reading past all of their matches.
+-- Every token in the index, and those that edits took out of it. FTS5 can list them too, but only by reading past all of their matches.
 CREATE TABLE search_words (
     word TEXT PRIMARY KEY
 ) WITHOUT ROWID;

@@ -4,6 +4,7 @@ from aiohttp import web
 
 from botboard.core.paging import MAX_ID
 from botboard.pages.visits import Pages, Visit, see_other
+from botboard.runtime import pieces
 from botboard.store.base import Act
 from botboard.store.messages import unread
 from botboard.store.views import unread as views
@@ -34,13 +35,16 @@ class Mark(Input, kw_only=True):
 
 @page("POST /unread")
 async def mark(visit: Visit, form: Mark) -> web.Response:
-    def run(act: Act) -> None:
+    def run(act: Act) -> int | None:
         if form.message:
             unread.see(act.db, act.actor, [form.message])
         elif form.channel:
             unread.mark_channel(act.db, act.actor, form.channel, form.through)
         else:
-            unread.mark_all(act.db, act.actor, form.through)
+            return unread.mark_all(act.db, act.actor, form.through)
+        return None
 
-    await visit.act(run)
+    after = await visit.act(run)
+    while after:
+        after = await pieces.write(visit.board.db, unread.mark_all, visit.person, form.through, after)
     return see_other(visit.came_from("/unread"))

@@ -127,3 +127,20 @@ async def test_a_large_upload_that_is_deleted_leaves_no_chunk(board, ada):
     sent = await (await board.http.post("/api/attachments?name=a", data=content, headers=headers)).json()
     await ada.call("DELETE", f"/api/attachments/{sent['attachment']['id']}")
     assert await board.runtime.db.read(lambda db: db.value("SELECT count(*) FROM attachment_chunks")) == 0
+
+
+async def test_what_an_older_release_left_of_a_message_goes_at_the_next_start(start_board, board, ada, tmp_path):
+    said = await ada.say(WORD, text_attachment=WORD)
+    await board.runtime.db.write(index.catch_up)
+    await ada.call("PATCH", f"/api/messages/{said['id']}", {"body": "[redacted]"})
+
+    def redact_the_body_alone(db):
+        db.insert("redactions", message_id=said["id"], redacted_by="pat", redacted_at=0)
+
+    await board.runtime.db.write(redact_the_body_alone)
+    await board.http.close()
+    assert leaks(tmp_path)
+    restarted = (await start_board()).runtime
+    await restarted.purges.resume()
+    assert await restarted.wal.purge()
+    assert leaks(tmp_path) == []

@@ -3,6 +3,7 @@ import re
 
 import pytest
 
+from botboard.store.messages import unread
 from tests.pages.support import Visitor, keys
 
 
@@ -40,6 +41,15 @@ async def test_seeing_a_channel_clears_no_reply_in_a_thread_that_was_not_opened(
     assert await look(reader) == ([reply["id"]], {})
     await reader.submit("/unread", 303, message=reply["id"])
     assert "All caught up" in await reader.page("/unread")
+
+
+async def test_a_long_inbox_is_marked_read_in_pieces(board, reader, ada, monkeypatch):
+    monkeypatch.setattr(unread, "MARKED_PER_JOB", 2)
+    *known, late = [await ada.say(f"@sam {number}") for number in range(8)]
+    jobs = board.runtime.db.writer.jobs
+    await reader.submit("/unread", 303, through=known[-1]["id"])
+    assert board.runtime.db.writer.jobs - jobs >= 4
+    assert (await look(reader))[0] == [late["id"]]
 
 
 async def test_my_word_covers_only_what_my_page_knew_of(reader, ada):

@@ -45,7 +45,7 @@ def record(
     named = {"message_id": subject_id} if kind == "message" else {"kind": kind, "subject_id": subject_id}
     act.db.insert("redactions", **named, redacted_by=act.actor.handle, redacted_at=int(act.now))
     event = Redacted(act, kind, subject_id, list(filter(None, texts)), fields or {"id": subject_id}, files)
-    act.db.insert("purges", copies=json.dumps([act.actor.handle, *event[1:]]))
+    owe_copies(act.db, act.actor.handle, *event[1:])
     publish(act.db, event)
 
 
@@ -57,6 +57,11 @@ def record_run(db: Connection, turn_id: int, redacted_by: str, now: float) -> No
 
 def latest(db: Connection) -> int:
     return int(db.value("SELECT coalesce(max(id), 0) FROM redactions"))
+
+
+def owe_copies(db: Connection, redacted_by: str, *redacted: object) -> None:
+    """`redacted` is the rest of an `Owed`."""
+    db.insert("purges", copies=json.dumps([redacted_by, *redacted]))
 
 
 def owe_rewrite(db: Connection, name: full_text.Name) -> None:

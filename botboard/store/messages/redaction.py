@@ -22,13 +22,14 @@ def redact(act: Act, message_id: int) -> None:
 
 def clear_leftovers(db: Connection) -> None:
     """Of messages that were redacted while the board was rolled back to a release that knew no files and no edits."""
-    sql = """SELECT m.id FROM redactions AS r CROSS JOIN messages AS m ON m.id = r.message_id
+    sql = """SELECT m.id, redacted_by FROM redactions AS r CROSS JOIN messages AS m ON m.id = r.message_id
              WHERE m.attachments IS NOT NULL
                 OR EXISTS (SELECT 1 FROM message_edits AS e WHERE e.message_id = m.id AND old_body != '')"""
-    for message_id in db.column(sql):
-        _delete_extras(db, message_id)
-    while attachments.delete_discarded(db):
-        pass
+    for message_id, redacted_by in db.execute(sql).fetchall():
+        files = [own.id for own in reading.get(db, message_id).attachments]
+        earlier = _delete_extras(db, message_id)
+        redactions.owe_copies(db, redacted_by, "message", message_id, earlier, {"id": message_id}, files)
+        redactions.owe_rewrite(db, "search_index")
 
 
 def _delete_extras(db: Connection, message_id: int) -> list[str]:

@@ -13,6 +13,7 @@ from botboard.store.messages import channels, deliveries, inbox
 from botboard.store.messages.deliveries import Transition
 
 MAX_COUNTED = 100
+MARKED_PER_JOB = 2000
 
 _MARK = """max((SELECT read_through FROM readers WHERE agent_id = :reader),
                coalesce((SELECT read_through FROM read_marks WHERE agent_id = :reader AND channel_id = c.id), 0))"""
@@ -94,14 +95,18 @@ def mark_channel(db: Connection, reader: Actor, slug: str, through: int) -> None
         publish(db, UnreadChanged())
 
 
-def mark_all(db: Connection, reader: Actor, through: int) -> None:
-    """`through` is the newest message that the reader's page knew of."""
+def mark_all(db: Connection, reader: Actor, through: int, after: int = 0) -> int | None:
+    """`through` is the newest message that the reader's page knew of. In a long inbox, returns where to go on."""
     through = min(through, db.newest_message_id())
     begin(db, reader, through, None)
-    deliveries.apply(db, Transition.SHOW, "state = 'queued' AND agent_id = ? AND message_id <= ?", reader.id, through)
+    within = "agent_id = ? AND message_id > ? AND message_id <= ?"
+    sql = f"SELECT message_id FROM deliveries WHERE {within} ORDER BY message_id LIMIT 1 OFFSET {MARKED_PER_JOB - 1}"
+    stop: int | None = db.value(sql, (reader.id, after, through))
+    deliveries.apply(db, Transition.SHOW, f"state = 'queued' AND {within}", reader.id, after, stop or through)
     db.execute("UPDATE readers SET read_through = max(read_through, ?) WHERE agent_id = ?", (through, reader.id))
     db.execute("DELETE FROM seen_roots WHERE agent_id = ? AND message_id <= ?", (reader.id, through))
     publish(db, UnreadChanged())
+    return stop
 
 
 def _move_mark(db: Connection, reader: Actor, channel_id: int, through: int) -> None:

@@ -179,8 +179,9 @@ def redact(act: Act, area: Area, revision_id: int) -> None:
         [revision["body"], revision["reason"], *revision["sources"]],
         author=revision["author"],
     )
-    quoting = """SELECT m.id FROM messages AS m JOIN channels AS c ON c.id = channel_id
-                 WHERE slug = ? AND notice = 'record' AND instr(body, ?)"""
+    quoting = """SELECT m.id FROM channels AS c CROSS JOIN messages AS m INDEXED BY context_notices
+                 ON c.id = channel_id
+                 WHERE slug = ? AND notice = 'record' AND instr(body, '/context/') AND instr(body, ?)"""
     for message_id in db.column(quoting, (area.channel, f"({addresses.context_revision(area.path, revision_id)})")):
         redaction.redact(act, message_id)
 

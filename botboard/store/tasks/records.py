@@ -107,8 +107,9 @@ def unqueue_archived(db: Connection, event: ChannelArchived) -> None:
 
 
 def queue_unarchived(db: Connection, event: ChannelUnarchived) -> None:
-    for task in select(db, f"channel = ? AND status IN {UNCLAIMED}", (event.slug,)):
-        _index(db, task, task)
+    waiting = select(db, f"channel = ? AND status IN {UNCLAIMED}", (event.slug,))
+    rows = [(task.number, queue, task.priority) for task in waiting for queue in queues(task)]
+    db.executemany("INSERT OR REPLACE INTO ready_tasks (number, queue, priority) VALUES (?, ?, ?)", rows)
 
 
 def queues(task: Task) -> list[str]:

@@ -156,7 +156,9 @@ def _be_present(world: World) -> None:
     """The admin has read all but the last day. The other people have read nothing since the first."""
     db, world.now = world.db, world.end
     read_through = world.size.messages * (DAYS - 1) // DAYS
-    unread.mark_all(db, world.admin, read_through)
+    after = unread.mark_all(db, world.admin, read_through)
+    while after:
+        after = unread.mark_all(db, world.admin, read_through, after)
     looks.look(db, world.admin, world.now - DAY)
     for number, keeper in enumerate(world.keepers):
         boxes.take_report(world.act(keeper), f"box-{number}", box_report(number))

@@ -3,7 +3,7 @@
 A message has its words there, and their parts. An older release indexes the words alone, so the parts can lag behind.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import orjson
@@ -57,7 +57,6 @@ def follow_edit(db: Connection, event: MessageEdited) -> None:
     if message_id <= indexed_through(db):
         channel_id = _forget(db, message_id, event.old_body)
         _add(db, [(message_id, event.message.body, channel_id)], message_id <= parts_through(db))
-        drop_unused(db, sorted(_distinct_words(event.old_body) - _distinct_words(event.message.body)))
 
 
 def remove(db: Connection, event: Redacted) -> None:
@@ -68,10 +67,10 @@ def remove(db: Connection, event: Redacted) -> None:
 
 
 def unused_words(db: Connection, owed: Sequence[Owed]) -> list[list[str]]:
-    """Those that only redacted messages had, in groups for `drop_unused`."""
-    words = {word for event in owed if event.kind == "message" for word in _distinct_words(event.texts[0])}
+    """Those that only redacted messages had, in any of their wordings, in groups for `drop_unused`."""
+    words = _distinct_words(text for event in owed if event.kind == "message" for text in event.texts)
     known = "SELECT word FROM search_words WHERE word IN (SELECT value FROM json_each(?))"
-    unused = [word for word in db.column(known, (orjson.dumps(list(words)).decode(),)) if not _is_used(db, word)]
+    unused = [word for word in db.column(known, (orjson.dumps(words).decode(),)) if not _is_used(db, word)]
     return [unused[start : start + WORDS_PER_JOB] for start in range(0, len(unused), WORDS_PER_JOB)]
 
 
@@ -127,8 +126,8 @@ def _is_used(db: Connection, word: str) -> bool:
     return bool(db.value("SELECT 1 FROM search_index WHERE search_index MATCH ?", (quoted,)))
 
 
-def _distinct_words(body: str) -> set[str]:
-    return set(tokens.distinct([tokens.indexed(body)]))
+def _distinct_words(bodies: Iterable[str]) -> list[str]:
+    return tokens.distinct(map(tokens.indexed, bodies))
 
 
 def _words(body: str, channel_id: int) -> str:
