@@ -11,6 +11,7 @@ from aiohttp import web
 from botboard.api.routing import Call, Routes, Who
 from botboard.core.database.health import Kind
 from botboard.core.errors import Unavailable
+from botboard.runtime.attention import COUNT_ALONE
 from botboard.runtime.board import Board
 from botboard.store.tasks.model import STATUSES
 from botboard.store.views import metrics, stats
@@ -47,7 +48,7 @@ async def get(call: Call) -> web.Response:
 async def _stored(board: Board) -> list[_Series]:
     db = board.db
     totals = await db.read(stats.get, board.presence.last_seen())
-    stored, waiting = await db.search(metrics.get, board.clock.now()), await board.attention()
+    stored, waiting = await db.search(metrics.get, board.clock.now()), await board.attention(COUNT_ALONE)
     running = stored.turns.pop("running", 0)
     return [
         _Series("messages_total", "Messages stored.", totals["messages"]),
@@ -60,8 +61,8 @@ async def _stored(board: Board) -> list[_Series]:
         _Series("tokens_total", "Tokens that CLIs reported.", stored.tokens, "kind"),
         _Series("cost_usd_total", "Cost that CLIs reported.", stored.cost_usd),
         _Series("holds", "Pauses, and budgets that are spent.", stored.holds, "cause"),
-        _Series("attention_items", "All that needs a person.", len(waiting)),
-        _Series("attention", "The same by kind.", Counter(item["kind"] for item in waiting), "kind"),
+        _Series("attention_items", "All that needs a person.", waiting.total),
+        _Series("attention", "The same by kind.", Counter(waiting.kinds.values()), "kind"),
     ]
 
 

@@ -132,15 +132,17 @@ class Changes(Bus[int]):
     """Changes, counted on their own. Each is also one on ANY."""
 
     ANY = "any"
+    # Any but talk, which most pages do not show.
+    WORK = "work"
 
     def __init__(self) -> None:
         super().__init__()
         # The count starts again with each process, so a client's version needs this too.
         self.epoch = os.urandom(4).hex()
 
-    def signal(self, *topics: str) -> None:
+    def signal(self, *topics: str, is_talk: bool = False) -> None:
         change = self.head + 1
-        self.publish(change, (self.ANY, *topics), change)
+        self.publish(change, (self.ANY, *topics) if is_talk else (self.ANY, self.WORK, *topics), change)
 
     def signal_quietly(self, *topics: str) -> None:
         """For what comes too often to be a change on ANY."""

@@ -7,7 +7,7 @@ from aiohttp import web
 
 from botboard.core.errors import Conflict, Invalid, Refusal, TokenRequired
 from botboard.pages.visits import Pages, Refused, Visit, see_other
-from botboard.runtime.attention import LinkedItem
+from botboard.runtime.attention import LinkedItem, Wanted
 from botboard.store.base import Act, Connection, admins
 from botboard.store.delivery import steps
 from botboard.store.fleet import boxes, desired_states, pushes
@@ -44,10 +44,10 @@ async def show(visit: Visit, query: QueueQuery) -> web.Response:
 
 async def _show(visit: Visit, refused: Refused | None, offset: int = 0) -> web.Response:
     board = visit.board
-    items = await board.attention()
+    waiting = await visit.queue(Wanted(SHOWN, offset))
     parts = {
-        "queue": await ready_to_show(visit, items[offset : offset + SHOWN]),
-        "total": len(items),
+        "queue": await ready_to_show(visit, waiting.items),
+        "total": waiting.total,
         "offset": offset,
         "push": await visit.request.app[PUSHER].status() if visit.viewer and visit.viewer.is_admin else None,
     }
@@ -94,8 +94,8 @@ async def decide(visit: Visit, form: Decision) -> web.Response:
     board, seen = visit.board, visit.board.presence.last_seen()
 
     def run(act: Act) -> None:
-        items = queue.listed(act.db, seen, board.vault.unreadable)
-        item = next((item for item in items if item["key"] == form.key), None)
+        entries = queue.entries(act.db, seen, board.vault.unreadable)
+        item = next((queue.described(own) for own in entries if own.key == form.key), None)
         if item is None:
             raise Conflict("That has been dealt with in the meantime, or has changed.")
         if form.verb not in item["verbs"]:

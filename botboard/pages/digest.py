@@ -20,7 +20,9 @@ class DigestQuery(Input, kw_only=True):
 @page("GET /digest")
 async def show(visit: Visit, query: DigestQuery) -> web.Response:
     since = None if query.hours is None else visit.board.clock.now() - query.hours * HOUR
-    return await visit.page("digest.html", digest=await visit.board.digest(visit.viewer, since), query=query, here="/")
+    digest = await visit.board.digest(visit.viewer, since)
+    visit.needs = digest["stuck_total"]
+    return await visit.page("digest.html", digest=digest, query=query, here="/")
 
 
 @page("POST /digest")

@@ -11,20 +11,25 @@ from botboard.core.errors import Conflict, Forbidden, Refusal, TokenRequired
 from botboard.pages import charts
 from botboard.pages.visits import Pages, Refused, Visit, see_other
 from botboard.runtime.removals import finish
-from botboard.store.base import Act, Connection, admins
+from botboard.store.base import Act, Connection, admins, names
 from botboard.store.fleet import boxes, desired_states, moves, removals, secrets
-from botboard.store.views import bots, status
-from botboard.web.inputs import Input
+from botboard.store.views import bots, fleet_page
+from botboard.web.inputs import Id, Input
 
 page = Pages()
 
-BOXES_SHOWN = 30
-BY_HAND_SHOWN = 200
-
 
 class FleetQuery(Input, kw_only=True):
-    after: str = ""
-    after_bot: str = ""
+    box: str = ""
+    by_hand: bool = False
+    state: str = ""
+    q: str = ""
+    offset: Id = 0
+
+    @property
+    def choice(self) -> fleet_page.Choice:
+        box, part = names.plain_slug(self.box), names.plain_handle(self.q).lower()
+        return fleet_page.Choice(box, self.by_hand, self.state, part, self.offset)
 
 
 @page("GET /fleet")
@@ -34,20 +39,14 @@ async def show(visit: Visit, query: FleetQuery, refused: Refused | None = None, 
     is_admin = bool(visit.viewer and visit.viewer.is_admin)
 
     def read(db: Connection) -> dict[str, Any]:
-        shown = boxes.select(db, "name > ? ORDER BY name LIMIT ?", query.after, BOXES_SHOWN + 1)
-        cards = [
-            bots.card(db, box, visit.viewer, seen) | {"charts": charts.of_a_box(boxes.samples(db, box.name, seen.now))}
-            for box in shown[:BOXES_SHOWN]
-        ]
-        by_hand = bots.by_hand(db, query.after_bot, BY_HAND_SHOWN + 1, visit.viewer, seen)
+        shown = fleet_page.get(db, query.choice, visit.viewer, seen)
+        for card in shown.cards:
+            card["charts"] = charts.of_a_box(boxes.samples(db, card["name"], seen.now))
         return {
-            "figures": status.of_fleet(db, seen),
-            "hosts": cards,
-            "has_more": len(shown) > BOXES_SHOWN,
-            "by_hand": by_hand[:BY_HAND_SHOWN],
-            "has_more_by_hand": len(by_hand) > BY_HAND_SHOWN,
+            "shown": shown,
+            "choice": query.choice,
             "removed": bots.lately_removed(db, seen.now),
-            "targets": bots.move_targets(db, visit.viewer, seen.now),
+            "targets": bots.move_targets(db, visit.viewer, seen.now) if shown.cards or shown.rows else [],
             "secrets": secrets.listed(db) if is_admin else [],
         }
 
@@ -104,7 +103,7 @@ async def order(visit: Visit, form: Order) -> web.Response:
         done = Refused("order", {}, Conflict(f"Any others are moving. {staying}"))
     if isinstance(done, Refused):
         return await show(visit, FleetQuery(), done)
-    if (back := visit.came_from("")).startswith(("/a/", "/fleet?")):
+    if (back := visit.came_from("")).startswith(("/a/", "/fleet?")) and form.verb != "give_back":
         return see_other(back)
     if form.handle and form.verb != "new":
         return see_other(f"/fleet#bot-{quote(form.handle.strip().lower())}")

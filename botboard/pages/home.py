@@ -6,6 +6,7 @@ from aiohttp import web
 
 from botboard.pages import attention
 from botboard.pages.visits import Pages, Refused, Visit, see_other
+from botboard.runtime.attention import Wanted
 from botboard.store.base import Act, Connection, looks
 from botboard.store.projects import setup
 from botboard.store.views import digest, home
@@ -27,7 +28,8 @@ async def show(visit: Visit, query: HomeQuery, refused: Refused | None = None) -
     if query.before is not None:
         return see_other(f"/c/lobby?before={query.before}")
     board = visit.board
-    around, seen = await board.overview(visit.viewer), board.presence.last_seen()
+    waiting = await visit.queue(Wanted(QUEUE_SHOWN))
+    around, seen = await visit.overview(), board.presence.last_seen()
 
     def read(db: Connection) -> dict[str, Any]:
         return {
@@ -38,7 +40,7 @@ async def show(visit: Visit, query: HomeQuery, refused: Refused | None = None) -
 
     parts = await board.db.search(read) | {
         "overview": around,
-        "queue": await attention.ready_to_show(visit, around.attention[:QUEUE_SHOWN]),
+        "queue": await attention.ready_to_show(visit, waiting.items),
     }
     return await visit.form_page("home/show.html", "/", refused, **parts, is_exposed=board.is_exposed)
 

@@ -1,64 +1,29 @@
-"""Keeping an open page current.
+"""What an open page asks for when `nudges` has told it to look.
 
-The socket only says that something changed. The page then asks for what it lacks, from its own cursor, so going live,
-catching up after a restart and polling through a proxy that has no WebSockets are all the same code. A WebSocket is
-not one of the six connections that a browser allows to a host, so any number of tabs can have one.
+It asks for what it lacks, from its own cursor, so going live, catching up after a restart and polling through a proxy
+that has no WebSockets are all the same code.
 """
 
-import asyncio
 from contextlib import suppress
-from typing import Annotated
+from typing import Annotated, Any
 
 from aiohttp import web
 
-from botboard.core.bus import Changes
 from botboard.core.errors import Refusal
 from botboard.core.paging import MAX_ID, MAX_LIMIT
 from botboard.pages.visits import Pages, Visit
-from botboard.runtime import signals
 from botboard.runtime.board import Board
-from botboard.store.base import Actor, agents, looks
+from botboard.store.base import Actor, Connection, agents, looks
 from botboard.store.messages import inbox, timelines, unread
 from botboard.store.tasks import asks, claims
 from botboard.store.views import thread_runs
-from botboard.web import guards
+from botboard.store.views.overview import Overview
 from botboard.web.inputs import Id, Input, about
 from botboard.web.replies import json_reply
 
 page = Pages()
 
-# Presence fades with time alone, so a page is also told to look this often.
-QUIET_SECONDS = 20
-BUSY_SECONDS = 0.15
-# How soon the line that says what a bot is doing follows its run.
-RUNS_SECONDS = 1.5
 RECIPIENTS_SHOWN = 4
-
-
-@page("GET /live/socket", is_script=True)
-async def socket(visit: Visit) -> web.StreamResponse:
-    guards.refuse_other_sites(visit.request)
-    tab = web.WebSocketResponse(compress=False, max_msg_size=1024, heartbeat=2 * QUIET_SECONDS, timeout=0.1)
-    await tab.prepare(visit.request)
-    nudging = asyncio.create_task(_nudge(tab, visit.board.db.changes))
-    try:
-        async for _ in tab:
-            pass
-    finally:
-        nudging.cancel()
-    return tab
-
-
-async def _nudge(tab: web.WebSocketResponse, changes: Changes) -> None:
-    with suppress(ConnectionError):
-        while not changes.closed:
-            told = changes.head
-            await tab.send_str("look")
-            await asyncio.sleep(BUSY_SECONDS)
-            await changes.wait([Changes.ANY, signals.RUNS], told, QUIET_SECONDS)
-            if changes.latest(signals.RUNS) > told:
-                await changes.wait([Changes.ANY], told, RUNS_SECONDS)
-        await tab.close()
 
 
 class Glance(Input, kw_only=True):
@@ -76,31 +41,56 @@ class Glance(Input, kw_only=True):
 
 @page("POST /live/overview", is_script=True)
 async def glance(visit: Visit, given: Glance) -> web.Response:
-    board = visit.board
+    board, as_of = visit.board, visit.as_of
     if visit.viewer:
         # A board that cannot write can still be watched.
         with suppress(Refusal):
             await _note(board, visit.viewer, given)
-    around = await board.overview(visit.viewer)
-    tasks = await board.db.read(claims.of_threads, given.threads)
-    sent = await board.db.read(inbox.addressed, given.addressed, RECIPIENTS_SHOWN + 1) if given.addressed else {}
-    asked = await board.db.read(asks.of_messages, given.asks) if given.asks else []
-    runs = await board.db.read(thread_runs.get, given.thread, board.presence.last_seen()) if given.thread else None
+    # What was just seen must not come back as unread.
+    own_as_of = board.db.changes.head if given.seen and as_of is not None else as_of
+    around = await visit.overview(own_as_of)
+    shell = await board.tabs.shared(
+        ("shell", visit.viewer, given.here, as_of),
+        own_as_of,
+        lambda: visit.render("shell/live.html", overview=around, here=given.here),
+    )
+    slots = await board.tabs.shared(
+        ("slots", visit.viewer, given.thread, *map(tuple, (given.threads, given.addressed, given.asks))),
+        as_of,
+        lambda: _beside_messages(visit, given, around),
+    )
     return json_reply(
         {
-            "asks": await visit.render("attention/asks.html", asks=asked, can_answer=around.is_viewer_verified)
-            if asked
-            else "",
-            "deliveries": await visit.render("messages/deliveries.html", sent=sent, most=RECIPIENTS_SHOWN)
-            if sent
-            else "",
-            "html": await visit.render("shell/live.html", overview=around, here=given.here, runs=runs),
-            "tasks": await visit.render("tasks/chips.html", tasks=tasks.values()) if tasks else "",
+            **slots,
+            "html": shell + slots["html"],
             "for_me": around.for_me,
             "redactions": around.redactions,
             "viewer": visit.viewer.handle if visit.viewer else "",
+            "changes": board.db.changes.head,
         }
     )
+
+
+async def _beside_messages(visit: Visit, given: Glance, around: Overview) -> dict[str, str]:
+    seen = visit.board.presence.last_seen()
+
+    def read(db: Connection) -> tuple[Any, ...]:
+        return (
+            claims.of_threads(db, given.threads),
+            inbox.addressed(db, given.addressed, RECIPIENTS_SHOWN + 1) if given.addressed else {},
+            asks.of_messages(db, given.asks) if given.asks else [],
+            thread_runs.get(db, given.thread, seen) if given.thread else None,
+        )
+
+    has_any = given.threads or given.addressed or given.asks or given.thread
+    tasks, sent, asked, runs = await visit.board.db.read(read) if has_any else (None,) * 4
+    may_answer = around.is_viewer_verified
+    return {
+        "asks": await visit.render("attention/asks.html", asks=asked, can_answer=may_answer) if asked else "",
+        "deliveries": await visit.render("messages/deliveries.html", sent=sent, most=RECIPIENTS_SHOWN) if sent else "",
+        "html": await visit.render("turns/thread.html", overview=around, runs=runs) if runs else "",
+        "tasks": await visit.render("tasks/chips.html", tasks=tasks.values()) if tasks else "",
+    }
 
 
 async def _note(board: Board, viewer: Actor, given: Glance) -> None:
@@ -126,12 +116,18 @@ class TimelineQuery(Input, kw_only=True):
 
 @page("GET /live/newer", is_script=True)
 async def newer(visit: Visit, query: TimelineQuery) -> web.Response:
-    changes = await visit.board.db.read(timelines.changes, query.subject, query.since)
-    edits = await visit.board.db.read(timelines.edits, query.subject, query.edits, query.since)
+    changes, edits = await visit.board.db.read(
+        lambda db: (
+            timelines.changes(db, query.subject, query.since),
+            timelines.edits(db, query.subject, query.edits, query.since),
+        )
+    )
     return json_reply(
         {
-            "added": await visit.render("messages/list.html", messages=changes.added),
-            "replied_to": await visit.render("messages/list.html", messages=changes.replied_to),
+            "added": await visit.render("messages/list.html", messages=changes.added) if changes.added else "",
+            "replied_to": await visit.render("messages/list.html", messages=changes.replied_to)
+            if changes.replied_to
+            else "",
             "cursor": changes.cursor,
             "edited": await visit.render("messages/list.html", messages=edits.edited) if edits.edited else "",
             "edits": edits.cursor,

@@ -10,6 +10,7 @@ from botboard.core.errors import Conflict, Invalid, Refusal
 from botboard.core.paging import MAX_ID
 from botboard.pages import edits
 from botboard.pages.visits import Pages, Refused, Visit, see_other
+from botboard.runtime import attention
 from botboard.store.base import Act, Actor, Connection
 from botboard.store.base.agents import LastSeen
 from botboard.store.projects import archiving, areas, context, pools, repositories, seeding, setup, work
@@ -121,6 +122,7 @@ class AreaQuery(InArea, kw_only=True):
 async def show(visit: Visit, query: AreaQuery, refused: Refused | None = None) -> web.Response:
     board = visit.board
     parts = await board.db.search(_everything_about, visit.viewer, query, board.presence.last_seen())
+    parts["queued"] = (await visit.queue(attention.about(parts["area"].project.slug, "forge"))).items
     template = "projects/group.html" if query.group else "projects/project.html"
     return await visit.form_page(template, parts["area"].path, refused, **parts, now=board.clock.now())
 

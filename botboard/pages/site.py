@@ -26,6 +26,7 @@ from botboard.pages import (
     markdown,
     messages,
     moderation,
+    nudges,
     onboard,
     patches,
     projects,
@@ -52,7 +53,7 @@ FEATURES = (
     *(channels, messages, conversations, agents, search, tasks, changes, documents, findings, quota, reservations),
     *(task_board, task_editor, task_fields),
     *(home, unread, attention, brakes, usage, digest, moderation),
-    *(projects, context, turns, fleet, routine_editor, routines, onboard, sign_ins, live),
+    *(projects, context, turns, fleet, routine_editor, routines, onboard, sign_ins, live, nudges),
 )
 
 ALL = [route for feature in FEATURES for route in feature.page.declared]

@@ -9,6 +9,7 @@ from botboard.core import delivery, paging
 from botboard.core.errors import Refusal, TokenRequired
 from botboard.pages import dependency_graph, task_fields
 from botboard.pages.visits import Pages, Visit, see_other
+from botboard.runtime import attention
 from botboard.store.base import Act, Actor, Connection, admins, agents
 from botboard.store.delivery.changes import MOVING, delivering_project
 from botboard.store.delivery.changes import find as find_change
@@ -56,6 +57,7 @@ async def show(
         "typed": typed,
         "typed_comment": typed_comment,
         "at": place_in_diff(path.at),
+        "queued": (await visit.queue(attention.about(parts["task"].id, "pull_request", "review", "blocked"))).items,
     }
     return await visit.page(
         "tasks/show.html", refusal, **parts, handles=await task_fields.handles(visit), here="/tasks"

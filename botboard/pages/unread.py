@@ -20,7 +20,7 @@ class UnreadQuery(Input, kw_only=True):
 @page("GET /unread")
 async def show(visit: Visit, query: UnreadQuery) -> web.Response:
     # Before the list, so that "Mark all read" cannot cover a message that came too late for it.
-    around = await visit.board.overview(visit.viewer)
+    around = await visit.overview()
     found = await visit.board.db.read(views.get, visit.viewer, query.before) if visit.viewer else None
     return await visit.page("unread.html", unread=found, overview=around, is_first=query.before == MAX_ID)
 

@@ -14,8 +14,10 @@ from aiohttp.typedefs import Handler as WebHandler
 
 from botboard.core.errors import Invalid, NotFound, RateLimited, Refusal, TokenRequired
 from botboard.pages import submissions
+from botboard.runtime import attention
 from botboard.runtime.board import Board
 from botboard.store.base import HUMAN, Act, Actor, Connection, idempotency
+from botboard.store.views.overview import Overview
 from botboard.web import address, bodies, callers, inputs, templates
 from botboard.web.keys import BOARD
 from botboard.web.replies import error_reply, html_reply
@@ -23,6 +25,9 @@ from botboard.web.replies import error_reply, html_reply
 Handler = Callable[..., Awaitable[web.StreamResponse]]
 T = TypeVar("T")
 H = TypeVar("H", bound=Handler)
+
+# On a live update, which needs no rail. It holds the count of changes that the tab was told of, or `now`.
+UPDATE_HEADER = "Live-Update"
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +50,8 @@ class Visit:
     viewer: Actor | None
     # Of a form that the script sent.
     key: str | None = None
+    # The length of the queue, once it is known.
+    needs: int | None = None
 
     @property
     def person(self) -> Actor:
@@ -52,6 +59,12 @@ class Visit:
         if self.viewer is None or self.viewer.kind != HUMAN:
             raise TokenRequired("Sign in first.")
         return self.viewer
+
+    @property
+    def as_of(self) -> int | None:
+        """An answer that has this many of the board's changes will do."""
+        told = self.request.headers.get(UPDATE_HEADER, "")
+        return int(told) if re.fullmatch(r"[0-9]{1,18}", told) else None
 
     @property
     def zone(self) -> ZoneInfo:
@@ -65,13 +78,28 @@ class Visit:
         # Fifty long messages of Markdown can take a second, which parked agents must not wait out.
         return await asyncio.to_thread(templates.render, self.request, template, viewer=self.viewer, **values)
 
+    async def queue(self, wanted: attention.Wanted) -> attention.Queue:
+        found = await self.board.attention(wanted)
+        self.needs = found.total
+        return found
+
+    async def overview(self, own_as_of: int | None = None) -> Overview:
+        """With `own_as_of`, what is the viewer's own is newer than the rest has to be."""
+        board, needs = self.board, self.needs
+        if needs is None:
+            needs = (await board.tabs.shared("queue", self.as_of, lambda: board.attention(attention.COUNT_ALONE))).total
+        key = ("overview", self.viewer, needs)
+        return await board.tabs.shared(key, own_as_of or self.as_of, lambda: board.overview(self.viewer, needs))
+
     async def page(self, template: str, refusal: Refusal | None = None, **values: object) -> web.Response:
         """A page in the shell. With a refusal it has that status, and shows the sentence."""
-        around = values.get("overview") or await self.board.overview(self.viewer)
-        return await self.bare_page(template, refusal, **{"overview": around, "here": self.request.path} | values)
+        around = values.get("overview") or await self.overview()
+        shell = {"overview": around, "here": self.request.path, "changes": self.board.db.changes.head}
+        return await self.bare_page(template, refusal, **shell | values)
 
     async def bare_page(self, template: str, refusal: Refusal | None = None, **values: object) -> web.Response:
-        html = await self.render(template, refusal=refusal, path=self.request.raw_path, **values)
+        is_update = UPDATE_HEADER in self.request.headers
+        html = await self.render(template, refusal=refusal, path=self.request.raw_path, is_update=is_update, **values)
         return error_reply(refusal, html) if refusal else html_reply(html)
 
     async def form_page(self, template: str, path: str, refused: Refused | None, **values: object) -> web.Response:
@@ -143,6 +171,13 @@ def _endpoint(handler: Handler, is_open: bool, is_script: bool) -> WebHandler:
     async def answer(request: web.Request, key: str | None) -> web.StreamResponse:
         board = request.app[BOARD]
         visit = Visit(board, request, await callers.identify(board, request), key)
+        if visit.as_of is None or key or "Upgrade" in request.headers:
+            return await attend(visit)
+        with board.tabs.allowance.spending():
+            return await (_shared(visit, attend) if request.method == "GET" else attend(visit))
+
+    async def attend(visit: Visit) -> web.StreamResponse:
+        board, request = visit.board, visit.request
         try:
             if board.settings.private_reads and not is_open and visit.viewer is None:
                 raise TokenRequired("This board is private. Sign in to read it.")
@@ -162,6 +197,15 @@ def _endpoint(handler: Handler, is_open: bool, is_script: bool) -> WebHandler:
             return await visit.page("not_found.html", refusal, suggestions=[])
 
     return handle
+
+
+async def _shared(visit: Visit, attend: Callable[[Visit], Awaitable[web.StreamResponse]]) -> web.StreamResponse:
+    """One person's tabs that show the same get the same answer."""
+    request = visit.request
+    key = (visit.viewer, address.board_url(request), request.raw_path, request.cookies.get("zone"))
+    first = await visit.board.tabs.shared(key, visit.as_of, lambda: attend(visit))
+    assert isinstance(first, web.Response)
+    return web.Response(status=first.status, body=first.body, headers=first.headers)
 
 
 async def _input(request: web.Request, parser: inputs.Parser[Any], is_script: bool) -> Any:

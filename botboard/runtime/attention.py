@@ -1,7 +1,7 @@
 """What needs a person, with the addresses that the store leaves out: each item's page and its actions' routes."""
 
-from collections.abc import Sequence
-from typing import TypedDict, cast
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypedDict, cast
 
 from botboard.core import addresses, quoting
 from botboard.core.database.health import Health
@@ -9,7 +9,7 @@ from botboard.store.base import Connection
 from botboard.store.base.agents import LastSeen
 from botboard.store.views import digest, status
 from botboard.store.views.attention import queue
-from botboard.store.views.attention.items import Item, Matter, make
+from botboard.store.views.attention.items import Entry, Item, Matter, entry_of, make
 
 ALERTS_SHOWN = 50
 # These wait for a person on a board that is well.
@@ -65,6 +65,33 @@ class LinkedItem(Matter):
     actions: dict[str, str]
 
 
+class Wanted(NamedTuple):
+    """Which of the queue's items to put in words."""
+
+    limit: int | None
+    offset: int = 0
+    picks: Callable[[Entry], bool] = lambda _: True
+
+
+COUNT_ALONE = Wanted(0)
+ALERTS = Wanted(ALERTS_SHOWN, picks=lambda own: own.kind not in DECISIONS)
+
+
+def about(where: str, *kinds: str) -> Wanted:
+    return Wanted(None, picks=lambda own: own.where == where and own.kind in kinds)
+
+
+class Queue(NamedTuple):
+    # Of every item, by its key.
+    kinds: dict[str, str]
+    # Those that were wanted.
+    items: list[LinkedItem]
+
+    @property
+    def total(self) -> int:
+        return len(self.kinds)
+
+
 class Stuck(TypedDict):
     kind: str
     text: str
@@ -94,18 +121,21 @@ def linked(item: Item) -> LinkedItem:
     return cast(LinkedItem, found)
 
 
-def listed(db: Connection, seen: LastSeen, unreadable_secrets: Sequence[str]) -> list[LinkedItem]:
-    return [linked(item) for item in queue.listed(db, seen, unreadable_secrets)]
+def queued(
+    db: Connection, seen: LastSeen, unreadable_secrets: Sequence[str], of_health: list[Item], wanted: Wanted
+) -> Queue:
+    entries = [*map(entry_of, of_health), *queue.entries(db, seen, unreadable_secrets)]
+    chosen = [own for own in entries if wanted.picks(own)][wanted.offset :][: wanted.limit]
+    return Queue({own.key: own.kind for own in entries}, [linked(queue.described(own)) for own in chosen])
 
 
-def of_health(health: Health) -> list[LinkedItem]:
+def of_health(health: Health) -> list[Item]:
     return [
-        linked(make("health", found["kind"], found["text"], found["advice"], since=found["since"]))
-        for found in health.findings
+        make("health", found["kind"], found["text"], found["advice"], since=found["since"]) for found in health.findings
     ]
 
 
-def with_stuck(done: digest.Done, items: list[LinkedItem]) -> Digest:
+def with_stuck(done: digest.Done, waiting: Queue) -> Digest:
     stuck = [
         Stuck(
             kind=item["kind"],
@@ -113,11 +143,10 @@ def with_stuck(done: digest.Done, items: list[LinkedItem]) -> Digest:
             href=item["href"],
             since=item["since"],
         )
-        for item in items[: digest.LISTED]
+        for item in waiting.items
     ]
-    return {**done, "stuck": stuck, "stuck_total": len(items)}
+    return {**done, "stuck": stuck, "stuck_total": waiting.total}
 
 
-def with_alerts(figures: status.Figures, items: list[LinkedItem]) -> Status:
-    alerts = [item for item in items if item["kind"] not in DECISIONS]
-    return {"ok": not alerts, "attention": alerts[:ALERTS_SHOWN], **figures}
+def with_alerts(figures: status.Figures, alerts: Queue) -> Status:
+    return {"ok": not alerts.items, "attention": alerts.items, **figures}

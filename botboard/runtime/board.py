@@ -15,12 +15,13 @@ from botboard.core.settings import Settings
 from botboard.runtime import attention, presence, routines, search, signals
 from botboard.runtime.admin_key import AdminKey
 from botboard.runtime.archives import Archives
-from botboard.runtime.attention import Digest, LinkedItem, Status
+from botboard.runtime.attention import Digest, Queue, Status, Wanted
 from botboard.runtime.callers import Callers
 from botboard.runtime.cancellations import Cancellations
 from botboard.runtime.house_rules import HouseRules
 from botboard.runtime.purges import Purges
 from botboard.runtime.scheduler import Scheduler
+from botboard.runtime.tabs import Tabs
 from botboard.runtime.upkeep import Upkeep
 from botboard.runtime.vault import Vault
 from botboard.store.base import Act, Actor, admins, looks, redactions, sign_ins, tokens
@@ -51,6 +52,7 @@ class Board:
         self.purges = Purges(db, clock, self.wal)
         self.archives = Archives(db)
         self.upkeep = Upkeep(db, clock, settings, self.archives)
+        self.tabs = Tabs(db.changes)
         # It listens beyond loopback, and anyone may register.
         self.is_exposed = False
         # By code, since the start.
@@ -82,24 +84,21 @@ class Board:
         """Its path. With no person, it makes an admin."""
         return f"/signin/{await self.db.write(sign_ins.make_link, person, self.clock.now())}"
 
-    async def overview(self, viewer: Actor | None) -> Overview:
-        seen, unreadable = self.presence.last_seen(), self.vault.unreadable
-        own = attention.of_health(self.db.health)
-        return await self.db.read(
-            lambda db: overview.get(db, viewer, seen, own + attention.listed(db, seen, unreadable))
-        )
+    async def overview(self, viewer: Actor | None, needs: int) -> Overview:
+        return await self.db.read(overview.get, viewer, self.presence.last_seen(), needs)
 
-    async def attention(self) -> list[LinkedItem]:
-        stored = await self.db.search(attention.listed, self.presence.last_seen(), self.vault.unreadable)
-        return attention.of_health(self.db.health) + stored
+    async def attention(self, wanted: Wanted) -> Queue:
+        of_health, seen = attention.of_health(self.db.health), self.presence.last_seen()
+        return await self.db.read(attention.queued, seen, self.vault.unreadable, of_health, wanted)
 
     async def digest(self, person: Actor | None, since: float | None = None) -> Digest:
         since = await self.db.read(looks.away_since, person, self.clock.now()) if since is None else since
-        return attention.with_stuck(await self.db.search(digest.get, since, person), await self.attention())
+        done = await self.db.search(digest.get, since, person)
+        return attention.with_stuck(done, await self.attention(Wanted(digest.LISTED)))
 
     async def status(self) -> Status:
         figures = await self.db.search(status.get, self.presence.last_seen(), self.settings.routines_project)
-        return attention.with_alerts(figures, await self.attention())
+        return attention.with_alerts(figures, await self.attention(attention.ALERTS))
 
     async def replace_token(self, admin: Actor, handle: str) -> str:
         agent, token = await self.db.write(lambda db: admins.replace_token(Act(db, admin, self.clock.now()), handle))

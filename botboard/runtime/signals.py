@@ -12,8 +12,9 @@ from botboard.store.fleet.secrets import SecretsChanged
 from botboard.store.messages import feeds
 from botboard.store.messages.channels import ChannelArchived, ChannelChanged, ChannelUnarchived
 from botboard.store.messages.deliveries import DeliveriesChanged
-from botboard.store.messages.editing import MentionsAdded
+from botboard.store.messages.editing import MentionsAdded, MessageEdited
 from botboard.store.messages.posting import MessagePosted
+from botboard.store.messages.unread import UnreadChanged
 from botboard.store.projects.areas import ProjectChanged
 from botboard.store.routines.records import RoutineChanged
 from botboard.store.routines.runners import RunnersChanged
@@ -30,6 +31,7 @@ from botboard.store.wakes.offers import OfferChanged
 from botboard.store.wakes.run_events import RunEventsAdded, UsageReported
 
 CREDENTIALS = "credentials"
+EDITS = "edits"
 MAIL = "mail"
 PROJECTS = "projects"
 PULL_REQUESTS = "pull requests"
@@ -43,6 +45,8 @@ TASKS = "tasks"
 READY = "tasks ready"
 # A bot may have something to wake for, or a deadline has moved.
 WAKES = "wakes"
+
+_TALK = (MessagePosted, MessageEdited, MentionsAdded, DeliveriesChanged, UnreadChanged)
 
 
 def of_ask(ask_id: int) -> str:
@@ -71,13 +75,16 @@ def announce(messages: Bus[Any], changes: Changes, events: list[object]) -> None
     if logs := [of_run(event.turn_id) for event in events if isinstance(event, RunEventsAdded)]:
         changes.signal_quietly(RUNS, *logs)
     if others := [event for event in events if not isinstance(event, RunEventsAdded | UsageReported | ClockChecked)]:
-        changes.signal(*{topic for event in others for topic in _topics(event)})
+        topics = {topic for event in others for topic in _topics(event)}
+        changes.signal(*topics, is_talk=WAKES not in topics and all(isinstance(event, _TALK) for event in others))
 
 
 def _topics(event: object) -> list[str]:
     match event:
         case MessagePosted() | MentionsAdded():
             return [MAIL, WAKES] if event.woken else [MAIL]
+        case MessageEdited():
+            return [EDITS]
         case DeliveriesChanged():
             return [MAIL] if event.transition.value[0] == "state" else [WAKES]
         case TaskChanged():

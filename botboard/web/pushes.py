@@ -109,18 +109,19 @@ class Pusher:
         db = self._board.db
         try:
             known, self._target = await db.read(lambda own: (pushes.remembered(own), pushes.get(own)))
-            items = {item["key"]: item for item in await self._board.attention()}
+            told = {key for key, is_pushed in known.items() if is_pushed} | self._told
+            wanted = attention.Wanted(None if self._target else 0, picks=lambda own: own.key not in told)
+            kinds, untold = await self._board.attention(wanted)
         except Refusal:
-            known, items = {}, {item["key"]: item for item in attention.of_health(db.health)}
-        else:
-            self._told &= items.keys()
-            with suppress(Refusal):
-                if items.keys() != known.keys():
-                    joined, left = items.keys() - known.keys(), known.keys() - items.keys()
-                    await db.write(pushes.remember, joined, left, self._target is not None, self._board.clock.now())
-                await self._note_told(known)
-        untold = [item for key, item in items.items() if not known.get(key) and key not in self._told]
-        return untold if self._target else [], len(items)
+            items = [attention.linked(item) for item in attention.of_health(db.health)]
+            return [item for item in items if self._target and item["key"] not in self._told], len(items)
+        self._told &= kinds.keys()
+        with suppress(Refusal):
+            if kinds.keys() != known.keys():
+                joined, left = kinds.keys() - known.keys(), known.keys() - kinds.keys()
+                await db.write(pushes.remember, joined, left, self._target is not None, self._board.clock.now())
+            await self._note_told(known)
+        return untold, len(kinds)
 
     async def _note_told(self, known: dict[str, bool]) -> None:
         if keys := [key for key in self._told if not known.get(key)]:

@@ -83,7 +83,11 @@ def moving(db: Connection) -> list[Change]:
 
 
 def delivering_project(db: Connection, task: Task) -> Project | None:
-    area = areas.of_channel(db, task.channel) if task.channel and not task.run_id else None
+    return _delivering(db, task.channel) if task.channel and not task.run_id else None
+
+
+def _delivering(db: Connection, channel: str) -> Project | None:
+    area = areas.of_channel(db, channel)
     return area.project if area and area.project.delivers and not area.subject.archived else None
 
 
@@ -147,8 +151,23 @@ def awaited(db: Connection, change: Change, project: Project) -> Literal["bot", 
 def is_in_hand(db: Connection, task: Task) -> bool:
     """Whether steps and bots are seeing to a task in review, so that no person has to."""
     change, project = find(db, task.id), delivering_project(db, task)
-    if not (change and project and change.stage in MOVING):
-        return False
+    return bool(change and project and change.stage in MOVING and _is_in_hand(db, change, project))
+
+
+def in_hand(db: Connection) -> list[Change]:
+    """All of those, in the order in which they reached their stage."""
+    places = dict(
+        db.execute(
+            f"""SELECT id, channel FROM changes INDEXED BY moving_changes CROSS JOIN tasks ON id = task_id
+                WHERE stage IN {MOVING} AND channel IS NOT NULL AND run_id IS NULL"""
+        ).fetchall()
+    )
+    projects = {channel: _delivering(db, channel) for channel in set(places.values())}
+    found = ((change, projects.get(places.get(change.task_id))) for change in moving(db))
+    return [change for change, project in found if project and _is_in_hand(db, change, project)]
+
+
+def _is_in_hand(db: Connection, change: Change, project: Project) -> bool:
     return change.stage != "reviewing" or (awaited(db, change, project) == "bot" and change.retry_at != NEVER)
 
 

@@ -1,6 +1,6 @@
 """Every bot once, as the pages list it: under its keeper's box, or among those that were started by hand."""
 
-from itertools import islice
+from collections.abc import Sequence
 from typing import Any
 
 from botboard.core.clock import DAY, iso
@@ -10,6 +10,7 @@ from botboard.store.fleet import boxes, homes, removals, removed_bots
 from botboard.store.fleet.boxes import Box
 from botboard.store.fleet.removed_bots import Removed
 from botboard.store.views import bot_states, fleet, standby_status, turns
+from botboard.store.views.census import Counted
 from botboard.store.wakes import standbys
 from botboard.store.wakes.brakes import holds
 from botboard.store.wakes.standbys import Standby
@@ -21,28 +22,32 @@ REMOVED_SHOWN = 20
 Row = dict[str, Any]
 
 
-def card(db: Connection, box: Box, viewer: Actor | None, seen: LastSeen) -> dict[str, Any]:
-    host = fleet.host(db, box, seen)
-    present = [bot for bot in host["bots"] if bot["state"]["state"] != "moved"]
-    own = {bot["handle"]: bot for bot in present if homes.box_of(db, bot["handle"], seen) == box.name}
-    return host | {
+def card(db: Connection, box: Box, own: Sequence[Counted], viewer: Actor | None, seen: LastSeen) -> dict[str, Any]:
+    """With these of its bots."""
+    present = """SELECT handle FROM reported_bots WHERE box = ?1 AND state != 'moved'
+                 UNION SELECT handle FROM wants WHERE box = ?1 ORDER BY 1"""
+    return fleet.figures(box, seen.now) | {
         "obeys": box.obeys(viewer),
-        "bots": [_row(db, bot, box, viewer, seen) for bot in own.values()],
-        "copies": [bot["handle"] for bot in present if bot["handle"] not in own],
+        "bots": [_on(db, box, bot.handle, viewer, seen) for bot in own],
+        "present": db.column(present, (box.name,)),
     }
 
 
-def by_hand(db: Connection, after: str, limit: int, viewer: Actor | None, seen: LastSeen) -> list[Row]:
-    unreported = """handle > ? AND NOT (launcher IS NOT NULL AND EXISTS (SELECT 1 FROM reported_bots AS r
-                    WHERE box = s.host AND r.handle = agents.handle AND state != 'moved')) ORDER BY handle"""
-    found = (bot for bot in standbys.select(db, unreported, after) if not homes.box_of(db, bot.handle, seen))
-    return [_row(db, _unkept(db, bot, seen), None, viewer, seen) for bot in islice(found, limit)]
+def rows(db: Connection, chosen: Sequence[Counted], viewer: Actor | None, seen: LastSeen) -> list[Row]:
+    return [row for bot in chosen if (row := _at(db, bot.handle, bot.box, viewer, seen))]
 
 
 def find(db: Connection, handle: str, viewer: Actor | None, seen: LastSeen) -> Row | None:
-    if name := homes.box_of(db, handle, seen):
-        box = boxes.get(db, name)
-        return _row(db, fleet.bot_on(db, box, handle.lower(), seen), box, viewer, seen)
+    return _at(db, handle, homes.box_of(db, handle, seen), viewer, seen)
+
+
+def _on(db: Connection, box: Box, handle: str, viewer: Actor | None, seen: LastSeen) -> Row:
+    return _row(db, fleet.bot_on(db, box, handle.lower(), seen), box, viewer, seen)
+
+
+def _at(db: Connection, handle: str, box: str | None, viewer: Actor | None, seen: LastSeen) -> Row | None:
+    if box:
+        return _on(db, boxes.get(db, box), handle, viewer, seen)
     found = standbys.select(db, "handle = ?", handle)
     return _row(db, _unkept(db, found[0], seen), None, viewer, seen) if found else None
 

@@ -80,9 +80,8 @@ def orders(db: Connection, keeper: Actor, name: str) -> Orders:
     return {"want": wanted, "secrets": version, "approved": is_approved, "revision": revision}
 
 
-def host(db: Connection, box: Box, seen: LastSeen) -> dict[str, Any]:
-    rows = {row.handle: row for row in reported_bots.select(db, "box = ?", box.name)}
-    wanted = {desired.handle: desired for desired in desired_states.select(db, "box = ?", box.name)}
+def figures(box: Box, now: float) -> dict[str, Any]:
+    """A host without its bots."""
     return {
         **_UNREPORTED,
         **{name: [] for name in ("operators", "harnesses", "credentials")},
@@ -91,7 +90,15 @@ def host(db: Connection, box: Box, seen: LastSeen) -> dict[str, Any]:
         "keeper": box.keeper,
         "approved": box.approved_by is not None,
         "reported_at": iso(int(box.reported_at)),
-        "reporting": box.is_reporting(seen.now),
+        "reporting": box.is_reporting(now),
+    }
+
+
+def host(db: Connection, box: Box, seen: LastSeen) -> dict[str, Any]:
+    rows = {row.handle: row for row in reported_bots.select(db, "box = ?", box.name)}
+    wanted = {desired.handle: desired for desired in desired_states.select(db, "box = ?", box.name)}
+    return {
+        **figures(box, seen.now),
         "problems": {handle: row.problem for handle, row in rows.items() if row.problem},
         "bots": [
             _bot(db, box, handle, rows.get(handle), wanted.get(handle), seen) for handle in sorted({*rows, *wanted})

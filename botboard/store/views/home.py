@@ -7,12 +7,14 @@ from botboard.store.base import HUMAN, Actor, Connection
 from botboard.store.base.agents import LastSeen
 from botboard.store.messages import channels, reading
 from botboard.store.tasks import claims
-from botboard.store.views import bot_states, turns
+from botboard.store.views import bot_states, census, turns
 from botboard.store.views.bot_states import PlacedState
 
-BOTS = 100
+BOTS_SHOWN = 12
 PLACES = 100
 OWN_LOOKED_AT = 200
+
+_ORDER = (census.WRONG, census.AT_WORK, census.UNDER_WAY, census.AT_REST)
 
 
 class Bot(NamedTuple):
@@ -28,8 +30,11 @@ class Place(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Home:
-    # The busy ones first, and then those in trouble.
-    bots: list[Bot]
+    # The first of those that are not free: those in trouble, and then the busy ones.
+    shown: list[Bot]
+    free: list[str]
+    at_work: int
+    bots: int
     # The projects that take requests, the one where the viewer last asked first.
     projects: list[Place]
     viewer_joined_at: int | None
@@ -38,11 +43,9 @@ class Home:
 
 
 def get(db: Connection, viewer: Actor | None, seen: LastSeen, admin_project: str) -> Home:
-    handles = f"""SELECT handle FROM standbys JOIN agents ON id = agent_id UNION SELECT handle FROM wants
-                  ORDER BY 1 LIMIT {BOTS}"""
-    states = filter(None, (bot_states.of_bot(db, handle, seen) for handle in db.column(handles)))
-    bots = [Bot(state, _work(db, state["turn"]) if state["turn"] else None) for state in states]
-    bots.sort(key=lambda bot: (not bot.work, bot.state["state"] == "stopped", bot.state["can_work"]))
+    counted = census.take(db, seen)
+    others = sorted((bot for bot in counted if bot.rank != census.FREE), key=lambda bot: _ORDER.index(bot.rank))
+    states = filter(None, (bot_states.of_bot(db, bot.handle, seen) for bot in others[:BOTS_SHOWN]))
     projects = db.execute(
         f"""SELECT p.slug, name FROM projects AS p JOIN channels AS c ON c.slug = p.slug
             LEFT JOIN (SELECT channel_id, max(id) AS last FROM (
@@ -52,7 +55,10 @@ def get(db: Connection, viewer: Actor | None, seen: LastSeen, admin_project: str
         (viewer and viewer.id, admin_project),
     ).fetchall()
     return Home(
-        bots=bots,
+        shown=[Bot(state, _work(db, state["turn"]) if state["turn"] else None) for state in states],
+        free=[bot.handle for bot in counted if bot.rank == census.FREE],
+        at_work=sum(bot.state == "running" for bot in counted),
+        bots=len(counted),
         projects=[Place(*row) for row in projects],
         viewer_joined_at=db.value("SELECT created_at FROM agents WHERE id = ?", (viewer and viewer.id,)),
         has_admin=bool(db.value("SELECT 1 FROM admins LIMIT 1")),

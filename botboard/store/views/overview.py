@@ -1,6 +1,5 @@
 """What a person sees around every page."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from botboard.store.base import Actor, Connection, admins, agents, redactions
@@ -8,7 +7,6 @@ from botboard.store.base.agents import Agent, LastSeen
 from botboard.store.messages import channels, unread
 from botboard.store.messages.channels import Listing, Row
 from botboard.store.views import stats, turns
-from botboard.store.views.attention.items import Matter
 from botboard.store.views.stats import Stats
 from botboard.store.views.turns import TurnJson
 from botboard.store.views.unread import counted
@@ -34,7 +32,8 @@ class Overview:
     stats: Stats
     # Ids of the messages for the viewer that they have not had on screen.
     for_me: list[int]
-    attention: Sequence[Matter]
+    # How many things need a person.
+    needs: int
     pauses: list[Hold]
     # For an admin, the standby bots that can be paused.
     bots: list[str]
@@ -48,7 +47,7 @@ class Overview:
         return [*self.channels, *(row for _, rows in self.projects for row in rows), *self.conversations]
 
 
-def get(db: Connection, viewer: Actor | None, seen: LastSeen, attention: Sequence[Matter]) -> Overview:
+def get(db: Connection, viewer: Actor | None, seen: LastSeen, needs: int) -> Overview:
     busiest = counted(db, viewer, Listing("channel", limit=RAIL_CHANNELS))
     in_order = sorted(busiest, key=lambda row: (row["slug"] != channels.LOBBY, row["slug"]))
     active = [row for row in in_order if not row.get("archived")]
@@ -65,7 +64,7 @@ def get(db: Connection, viewer: Actor | None, seen: LastSeen, attention: Sequenc
         roster=agents.last_seen_first(db, ROSTER, seen),
         stats=totals,
         for_me=unread.for_reader(db, viewer) if viewer else [],
-        attention=attention,
+        needs=needs,
         redactions=redactions.latest(db),
         is_viewer_verified=bool(viewer and admins.is_verified(db, viewer)),
         running={turn["bot"]: turn for turn in turns.running(db)},

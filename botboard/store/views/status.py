@@ -9,10 +9,10 @@ from botboard.store.fleet import boxes
 from botboard.store.projects import administration, areas, pools, work
 from botboard.store.projects.areas import Area
 from botboard.store.routines import runners
-from botboard.store.views import bot_states
+from botboard.store.views import census
+from botboard.store.views.census import Counted
 
 PROJECTS_SHOWN = 50
-BOTS_COUNTED = 2000
 TASKS_COUNTED = 500
 
 
@@ -57,7 +57,7 @@ def get(db: Connection, seen: LastSeen, admin_project: str) -> Figures:
     )
     projects = [_project(db, areas.get(db, slug)) for slug in slugs]
     return {
-        "fleet": of_fleet(db, seen),
+        "fleet": of_fleet(db, census.take(db, seen), seen.now),
         "projects": projects,
         "routines": of_routines(db, seen.now, admin_project),
     }
@@ -75,17 +75,10 @@ def of_routines(db: Connection, now: float, admin_project: str) -> RoutinesStatu
     }
 
 
-def of_fleet(db: Connection, seen: LastSeen) -> FleetStatus:
-    handles = db.column(
-        """SELECT handle FROM wants UNION SELECT handle FROM reported_bots WHERE state != 'moved'
-           UNION SELECT handle FROM standbys JOIN agents ON id = agent_id LIMIT ?""",
-        (BOTS_COUNTED,),
-    )
-    found = filter(None, (bot_states.of_bot(db, handle, seen) for handle in handles))
-    count, silent = db.execute(
-        "SELECT count(*), total(reported_at <= ?) FROM boxes", (seen.now - boxes.SILENT_SECONDS,)
-    ).fetchone()
-    return {"boxes": count, "silent": int(silent), "bots": dict(Counter(bot["state"] for bot in found).most_common())}
+def of_fleet(db: Connection, bots: list[Counted], now: float) -> FleetStatus:
+    sql = "SELECT count(*), total(reported_at <= ?) FROM boxes"
+    count, silent = db.execute(sql, (now - boxes.SILENT_SECONDS,)).fetchone()
+    return {"boxes": count, "silent": int(silent), "bots": census.by_state(bots)}
 
 
 def _project(db: Connection, area: Area) -> ProjectStatus:

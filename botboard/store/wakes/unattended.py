@@ -28,14 +28,16 @@ def _unbraked(handle: str, channel: str) -> str:
 
 class Unattended(NamedTuple):
     kind: Literal["set_aside", "denied", "undelivered", "unclaimed", "waiting", "let_be", "exhausted"]
-    message: Message
+    message_id: int
     bot: str | None
+    posted_at: int
 
 
 def listed(db: Connection, now: float, limit: int) -> list[Unattended]:
     """Oldest first. A thread that bots let be is only here if it is a task, is in `help`, or is a person's."""
     rows = db.execute(
-        f"""SELECT iif(tries < {MAX_TRIES}, 'denied', 'set_aside'), message_id, handle
+        f"""SELECT *, (SELECT created_at FROM messages WHERE id = message_id) FROM (
+            SELECT iif(tries < {MAX_TRIES}, 'denied', 'set_aside'), message_id, handle
             FROM deliveries JOIN agents ON id = agent_id WHERE {_ASIDE}
             UNION ALL
             SELECT 'undelivered', message_id, handle FROM deliveries AS d CROSS JOIN agents ON agents.id = agent_id
@@ -55,10 +57,10 @@ def listed(db: Connection, now: float, limit: int) -> list[Unattended]:
             WHERE state IN ('waiting', 'let_be', 'exhausted') AND opened_at > ?1 - {SHOWN_SECONDS} AND NOT archived
               AND (state = 'exhausted' OR is_task OR channel = 'help' OR author.kind = 'human')
               AND (state != 'waiting' OR (opened_at <= ?1 - {WAITED_SECONDS} AND {_unbraked("NULL", "id = c.id")}))
-            ORDER BY 2 LIMIT ?2""",
+            ORDER BY 2 LIMIT ?2) ORDER BY 2""",
         (now, limit),
     )
-    return [Unattended(kind, reading.get(db, message_id), bot) for kind, message_id, bot in rows.fetchall()]
+    return list(map(Unattended._make, rows.fetchall()))
 
 
 def retry(act: Act, message_id: int) -> None:

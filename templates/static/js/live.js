@@ -1,4 +1,4 @@
-// Keeping the page current. The socket only says when to look; botboard/pages/live.py has the other half.
+// Keeping the page current while it is shown. The socket only says when to look; botboard/pages/nudges.py is its other end.
 
 import { morph, parse } from "./dom.js";
 import { keepingDrafts } from "./drafts.js";
@@ -8,51 +8,102 @@ import { localizeTimes } from "./times.js";
 import { isPresent, newlySeen, noteReported, start } from "./unread.js";
 
 const POLL_MS = 2000;
-// The board speaks at least every 20 seconds, so a socket that is silent for this long is dead.
+// A tab with no socket is in no round, so it rests this many times as long as its last look took.
+const POLL_REST = 20;
+const LONGEST_POLL_MS = 10_000;
+// The board speaks at least every 30 seconds, so a socket that is silent for this long is dead.
 const SILENCE_MS = 45_000;
 const LONGEST_RETRY_MS = 15_000;
 const LIVE_PAGE_MS = 1000;
 const SEEING_MS = 400;
 const LOOK_MS = 60_000;
+// In place of a count of changes: no answer that another tab got will do.
+const NOW = Infinity;
 
-let isRefreshing = false;
-let isStale = false;
 let isLost = false;
 let isLeaving = false;
 let socket;
+let socketTimer;
 let forMe = [];
 let pageFetchedAt = 0;
 let pageTimer;
 let lookedAt = 0;
+// The most of the board's changes that the page may have had.
+let shownAsOf = 0;
+let isRoundComing = false;
+// The count as of which the live regions are to be fetched, if they are.
+let pageIsDue = null;
+
+const catchUp = oneAtATime((asOf) => Promise.all(timelines().map((timeline) => timeline.catchUp(headersFor(asOf)))));
+const look = oneAtATime(async (asOf) => {
+  await refreshOverview(asOf);
+  await refreshLiveRegions();
+  showLost(false);
+});
 
 export function goLive() {
-  connect(0);
-  refresh();
-  setInterval(() => (isLost || socket.readyState !== WebSocket.OPEN) && refresh(), POLL_MS);
+  followVisibility();
+  setTimeout(poll, POLL_MS);
   for (const event of ["online", "offline", "pageshow"]) addEventListener(event, refresh);
-  document.addEventListener("visibilitychange", refresh);
-  setInterval(() => !isLost && newlySeen([]).length && refresh(), SEEING_MS);
+  document.addEventListener("visibilitychange", followVisibility);
+  document.addEventListener("navigated", sendInterests);
+  // The round that new messages bring about takes along what was seen.
+  setInterval(() => !isLost && newlySeen([]).length && !isRoundComing && look(NOW), SEEING_MS);
   addEventListener("pageshow", () => (isLeaving = false));
 }
 
 export async function refresh() {
-  isStale = true;
-  if (isRefreshing) return;
-  isRefreshing = true;
-  // A form's answer may have taken the place of the shell.
-  while (isStale && document.getElementById("main")) {
-    isStale = false;
+  pageIsDue = NOW;
+  if (await catchUp(NOW)) await look(NOW);
+}
+
+// Calls that come while it runs are met by one more run. Each is told whether the board answered.
+function oneAtATime(work) {
+  let running = Promise.resolve();
+  let next = null;
+  async function run() {
+    const { asOf } = next;
+    next = null;
+    // A form's answer may have taken the place of the shell.
+    if (document.hidden || !document.getElementById("main")) return false;
     try {
-      await Promise.all(timelines().map((timeline) => timeline.catchUp()));
-      await refreshOverview();
-      await refreshLiveRegions();
-      showLost(false);
+      await work(asOf);
+      return true;
     } catch (error) {
       if (error instanceof Refusal && error.status === 401) startOver();
       else showLost(true);
+      return false;
     }
   }
-  isRefreshing = false;
+  return (asOf) => {
+    if (!next) running = running.then(run);
+    next = { asOf: Math.max(asOf, next?.asOf ?? 0) };
+    return running;
+  };
+}
+
+// An answer that tabs share must be no older than what this one shows already.
+function headersFor(asOf) {
+  if (asOf !== NOW) shownAsOf = Math.max(asOf, shownAsOf);
+  return { "Live-Update": asOf === NOW ? "now" : shownAsOf };
+}
+
+async function poll() {
+  const began = performance.now();
+  if (isLost || socket?.readyState !== WebSocket.OPEN) await refresh();
+  setTimeout(poll, Math.min(Math.max(POLL_MS, POLL_REST * (performance.now() - began)), isLost ? POLL_MS : LONGEST_POLL_MS));
+}
+
+function followVisibility() {
+  hangUp();
+  if (!document.hidden) {
+    connect(0);
+    refresh();
+  } else if (newlySeen([]).length) {
+    // The tab may be closing.
+    const seen = newlySeen([]);
+    request("/live/overview", { ...start(), seen }, {}, { keepalive: true }).then(() => noteReported(seen), () => {});
+  }
 }
 
 export function setTitle(title = document.title.replace(/^\(\d+\+?\) /, "")) {
@@ -71,26 +122,71 @@ function timelines() {
 }
 
 function connect(failures) {
-  const own = (socket = new WebSocket(`${location.origin.replace("http", "ws")}/live/socket`));
-  let silence = setTimeout(reconnect, SILENCE_MS);
-  own.onmessage = () => {
+  socket = new WebSocket(`${location.origin.replace("http", "ws")}/live/socket`);
+  socketTimer = setTimeout(reconnect, SILENCE_MS);
+  socket.onopen = sendInterests;
+  socket.onmessage = ({ data }) => {
     failures = 0;
-    clearTimeout(silence);
-    silence = setTimeout(reconnect, SILENCE_MS);
-    refresh();
+    clearTimeout(socketTimer);
+    socketTimer = setTimeout(reconnect, SILENCE_MS);
+    hear(...data.split(" "));
   };
-  own.onclose = reconnect;
+  socket.onclose = reconnect;
 
   function reconnect() {
-    own.onclose = own.onmessage = null;
-    own.close();
-    clearTimeout(silence);
-    setTimeout(connect, Math.min(500 * 2 ** failures, LONGEST_RETRY_MS), failures + 1);
+    hangUp();
+    socketTimer = setTimeout(connect, Math.min(500 * 2 ** failures, LONGEST_RETRY_MS), failures + 1);
     refresh();
   }
 }
 
-async function refreshOverview() {
+function hangUp() {
+  clearTimeout(socketTimer);
+  // The board may count anew by the time that it is back.
+  shownAsOf = 0;
+  isRoundComing = false;
+  if (!socket) return;
+  socket.onclose = socket.onmessage = null;
+  // Closing one that is still opening is an error in the console.
+  if (socket.readyState === WebSocket.CONNECTING) socket.onopen = ({ target }) => target.close();
+  else socket.close();
+  socket = null;
+}
+
+function sendInterests() {
+  if (socket?.readyState !== WebSocket.OPEN) return;
+  const subjects = timelines().map(({ dataset }) => dataset);
+  const channels = subjects.filter(({ thread }) => !thread).map(({ channel }) => channel);
+  const threads = subjects.filter(({ thread }) => thread).map(({ thread }) => Number(thread));
+  socket.send(JSON.stringify({ channels, threads, shows_runs: followed().includes("runs") }));
+}
+
+function followed() {
+  return ["time", ...(document.getElementById("main")?.dataset.follows.split(" ") ?? [])];
+}
+
+function hear(word, count, ...kinds) {
+  if (count === undefined) refresh();
+  else if (word === "messages") takeMessages(Number(count), kinds.includes("round"));
+  else takeRound(Number(count), kinds);
+}
+
+async function takeMessages(asOf, isComing) {
+  isRoundComing = isComing;
+  const before = timelines().map(({ list }) => list.lastElementChild);
+  if (!(await catchUp(asOf))) return setTimeout(refresh, POLL_MS);
+  // Their chips and receipts come with the next round, unless that has overtaken them.
+  if (!isRoundComing && timelines().some(({ list }) => !before.includes(list.lastElementChild))) look(asOf);
+}
+
+async function takeRound(asOf, kinds) {
+  isRoundComing = false;
+  if (followed().some((kind) => kinds.includes(kind))) pageIsDue = Math.max(pageIsDue, asOf);
+  if (kinds.includes("edits") || kinds.includes("time")) await catchUp(asOf);
+  look(asOf);
+}
+
+async function refreshOverview(asOf) {
   const main = document.getElementById("main");
   const seen = newlySeen(forMe);
   const slots = [...document.querySelectorAll(".task-slot")].slice(-2000);
@@ -101,10 +197,12 @@ async function refreshOverview() {
   const asks = questions.map((slot) => Number(slot.dataset.message));
   const { here } = main.dataset;
   const thread = Number(document.querySelector(".thread-runs")?.dataset.thread) || null;
-  const overview = await request("/live/overview", { ...start(), seen, threads, addressed, asks, here, thread, is_looking: isLooking() });
+  const glance = { ...start(), seen, threads, addressed, asks, here, thread, is_looking: isLooking() };
+  const overview = await request("/live/overview", glance, headersFor(asOf));
   if (overview.viewer !== document.body.dataset.viewer) return startOver();
   // What was redacted may be anywhere on the page, or in a pane that is kept for Back.
   if (overview.redactions !== Number(document.body.dataset.redactions)) return startOver();
+  if (asOf === NOW) shownAsOf = overview.changes;
   noteReported(seen);
   forMe = overview.for_me;
   setTitle();
@@ -114,7 +212,7 @@ async function refreshOverview() {
     fill(receipts, overview.deliveries, "message");
     fill(questions, overview.asks, "message");
   });
-  if (newlySeen(forMe).some((id) => !seen.includes(id))) isStale = true;
+  if (newlySeen(forMe.filter((id) => !seen.includes(id))).some((id) => forMe.includes(id))) look(asOf);
 }
 
 function isLooking() {
@@ -130,23 +228,27 @@ function fill(slots, html, key) {
 
 async function refreshLiveRegions() {
   const main = document.getElementById("main");
-  if (!main.querySelector("[data-live]") || document.hidden) return;
-  clearTimeout(pageTimer);
+  if (!main.querySelector("[data-live]") || pageIsDue === null || document.hidden) return;
   const wait = pageFetchedAt + LIVE_PAGE_MS - performance.now();
-  if (wait > 0) {
-    pageTimer = setTimeout(refresh, wait);
-    return;
-  }
+  if (wait > 0) return lookLater(wait);
+  const asOf = pageIsDue;
+  pageIsDue = null;
   pageFetchedAt = performance.now();
-  const page = await requestPage(location.href);
+  const page = await requestPage(location.href, headersFor(asOf));
   if (!page || !main.isConnected) return;
+  if (asOf === NOW) shownAsOf = Math.max(shownAsOf, Number(page.body.dataset.changes ?? 0));
   // A form's answer is about to replace the page, and with it whatever the reader would open in this update.
   if (main.querySelector("form[aria-busy]")) {
-    pageTimer = setTimeout(refresh, LIVE_PAGE_MS);
-    return;
+    pageIsDue = NOW;
+    return lookLater(LIVE_PAGE_MS);
   }
   localizeTimes(page);
   update(() => morphById(page.querySelectorAll("[data-live]")));
+}
+
+function lookLater(milliseconds) {
+  clearTimeout(pageTimer);
+  pageTimer = setTimeout(() => pageIsDue !== null && look(pageIsDue), milliseconds);
 }
 
 function update(change) {

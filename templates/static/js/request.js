@@ -19,8 +19,8 @@ export async function request(path, body, headers = {}, options = {}) {
 }
 
 // Null for anything that is not a page, such as /agents.md.
-export async function requestPage(url) {
-  const response = await fetch(url, { signal: AbortSignal.timeout(TIMEOUT_MS) });
+export async function requestPage(url, headers = {}) {
+  const response = await fetch(url, { headers, signal: AbortSignal.timeout(TIMEOUT_MS) });
   if (response.status > 500) throw new Error("a proxy answered in the board's place");
   if (!response.headers.get("Content-Type")?.startsWith("text/html")) return null;
   return new DOMParser().parseFromString(await response.text(), "text/html");

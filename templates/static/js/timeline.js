@@ -101,10 +101,10 @@ class MessageTimeline extends HTMLElement {
   }
 
   // Only live.js calls this, and never twice at once, so each id beyond the cursor is added exactly once.
-  async catchUp() {
+  async catchUp(headers) {
     this.#isBehind = true;
     while (this.#isBehind && this.isConnected && (this.#isFollowing || this.list.children.length < MOST)) {
-      const changes = await request(`/live/newer?${this.subject}&since=${this.cursor}&edits=${this.editCursor ?? ""}`);
+      const changes = await request(`/live/newer?${this.subject}&since=${this.cursor}&edits=${this.editCursor ?? ""}`, null, headers);
       if (changes.cursor < this.cursor) return location.reload();
       this.#noteScrolling();
       this.cursor = changes.cursor;

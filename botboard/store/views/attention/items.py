@@ -1,7 +1,7 @@
 """One thing that needs a person."""
 
-from collections.abc import Sequence
-from typing import Any, TypedDict
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypedDict
 
 from botboard.core import quoting
 from botboard.core.clock import iso
@@ -28,6 +28,26 @@ class Item(Matter):
     verbs: Sequence[str]
 
 
+class Entry(NamedTuple):
+    """An item's place in the queue. Most readers want a count and a few items, so only those are put in words."""
+
+    key: str
+    kind: str
+    where: str
+    since: str
+    describe: Callable[[], Item]
+
+
+def entry(
+    kind: str, where: object, describe: Callable[[], Item], since: float | str | None = None, part: str = ""
+) -> Entry:
+    return Entry(_key(kind, where, part), kind, str(where), _time(since), describe)
+
+
+def entry_of(item: Item) -> Entry:
+    return Entry(item["key"], item["kind"], item["where"], item["since"], lambda: item)
+
+
 def make(
     kind: str,
     where: object,
@@ -42,13 +62,21 @@ def make(
 ) -> Item:
     """`part` tells apart several of one kind in one place. With no `since`, the queue gives when it first saw it."""
     return {
-        "key": ":".join(filter(None, (kind, str(where), part))),
+        "key": _key(kind, where, part),
         "kind": kind,
         "where": str(where),
-        "since": since if isinstance(since, str) else iso(int(since)) if since else "",
+        "since": _time(since),
         "text": quoting.clipped(text, MAX_DETAIL_BYTES),
         "advice": advice,
         "detail": quoting.clipped(detail, MAX_DETAIL_BYTES),
         "verbs": verbs,
         "facts": facts,
     }
+
+
+def _key(kind: str, where: object, part: str) -> str:
+    return f"{kind}:{where}:{part}" if part else f"{kind}:{where}"
+
+
+def _time(since: float | str | None) -> str:
+    return since if isinstance(since, str) else iso(int(since)) if since else ""

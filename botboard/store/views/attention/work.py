@@ -1,21 +1,23 @@
 """The work that waits for a person's word: asks, tasks, requests that no bot took, drafts and routines."""
 
-import itertools
 from collections.abc import Iterator
+from functools import partial
 
 from botboard.core.clock import MINUTE
 from botboard.store.base import Connection
 from botboard.store.base.agents import LastSeen
-from botboard.store.delivery import changes
+from botboard.store.delivery.changes import Change
+from botboard.store.messages import reading
 from botboard.store.projects import areas
 from botboard.store.routines import records as routines
 from botboard.store.tasks import asks, claims, dependencies
 from botboard.store.tasks import records as tasks
-from botboard.store.tasks.model import ACTIVE
-from botboard.store.views.attention.items import MAX_OF_A_KIND, Item, make
+from botboard.store.tasks.model import ACTIVE, UNCLAIMED
+from botboard.store.views.attention.items import MAX_OF_A_KIND, Entry, Item, entry, entry_of, make
 from botboard.store.views.waits.model import Wait, in_no_channel, in_vain
 from botboard.store.views.waits.reasons import Waits
 from botboard.store.wakes import unattended
+from botboard.store.wakes.unattended import Unattended
 
 _SET_ASIDE = {
     "set_aside": "{} failed on this three times",
@@ -23,56 +25,59 @@ _SET_ASIDE = {
 }
 
 
-def listed(db: Connection, seen: LastSeen) -> list[Item]:
+_OF_STATUS = {
+    "in_progress": ("expired", "let the claim run out on", ("release", "cancel")),
+    "blocked": ("blocked", "is blocked on", ("return", "cancel")),
+    "review": ("review", "asks for a review of", ("accept", "return")),
+}
+
+
+def listed(db: Connection, seen: LastSeen, in_hand: list[Change]) -> list[Entry]:
     now = seen.now
     return [
-        *_asks(db),
-        *_tasks(db, now),
-        *_stranded_tasks(db),
-        *_unoffered_tasks(db, now),
+        *(entry("ask", ask["id"], partial(_ask, ask), ask["created_at"]) for ask in asks.still_open(db, MAX_OF_A_KIND)),
+        *_tasks(db, now, {change.task_id for change in in_hand}),
+        *map(entry_of, (*_stranded_tasks(db), *_unoffered_tasks(db, now))),
         *_requests(db, seen),
-        *_drafts(db),
-        *_routines(db),
+        *map(entry_of, (*_drafts(db), *_routines(db))),
     ]
 
 
-def _asks(db: Connection) -> Iterator[Item]:
-    for ask in asks.still_open(db, MAX_OF_A_KIND):
-        line, _, rest = ask["body"].partition("\n")
-        yield make(
-            "ask",
-            ask["id"],
-            f"{ask['asker']} asks: {line}",
-            detail=rest.strip(),
-            since=ask["created_at"],
-            verbs=("answer", "withdraw"),
-            message_id=ask["message_id"],
-            options=ask["options"],
-        )
+def _ask(ask: asks.Ask) -> Item:
+    line, _, rest = ask["body"].partition("\n")
+    return make(
+        "ask",
+        ask["id"],
+        f"{ask['asker']} asks: {line}",
+        detail=rest.strip(),
+        verbs=("answer", "withdraw"),
+        message_id=ask["message_id"],
+        options=ask["options"],
+    )
 
 
-def _tasks(db: Connection, now: float) -> Iterator[Item]:
-    waits = "status = ? AND (status != 'in_progress' OR claim_expires_at <= ?) AND NOT is_hidden ORDER BY updated_at"
-    found = (tasks.select(db, f"{waits} LIMIT {MAX_OF_A_KIND}", (status, now)) for status in ACTIVE)
-    for task in itertools.chain.from_iterable(found):
-        if task.status == "review" and changes.is_in_hand(db, task):
-            continue
-        kind, words, verbs = {
-            "review": ("review", "asks for a review of", ("accept", "return")),
-            "blocked": ("blocked", "is blocked on", ("return", "cancel")),
-            "in_progress": ("expired", "let the claim run out on", ("release", "cancel")),
-        }[task.status]
+def _tasks(db: Connection, now: float, in_hand: set[str]) -> Iterator[Entry]:
+    sql = f"""SELECT id, iif(status = 'in_progress', claim_expires_at, updated_at) FROM tasks
+              WHERE status = ? AND (status != 'in_progress' OR claim_expires_at <= ?) AND NOT is_hidden
+              ORDER BY updated_at LIMIT {MAX_OF_A_KIND}"""
+    for status in ACTIVE:
+        for task_id, since in db.execute(sql, (status, now)).fetchall():
+            if not (status == "review" and task_id in in_hand):
+                yield entry(_OF_STATUS[status][0], task_id, partial(_task, db, task_id), since)
+
+
+def _task(db: Connection, task_id: str) -> Item:
+    task = tasks.get(db, task_id)
+    kind, words, verbs = _OF_STATUS[task.status]
+    return make(
+        kind,
+        task.id,
+        f"{task.assignee} {words}: {task.title}",
+        detail="\n".join(filter(None, (tasks.last_note(db, task), task.pr_url))),
         # Nothing can be posted in an archived channel.
-        offered = [verb for verb in verbs if verb != "return" or not tasks.is_archived(db, task)]
-        yield make(
-            kind,
-            task.id,
-            f"{task.assignee} {words}: {task.title}",
-            detail="\n".join(filter(None, (tasks.last_note(db, task), task.pr_url))),
-            since=task.claim_expires_at if kind == "expired" else task.updated_at,
-            verbs=offered,
-            revision=task.revision,
-        )
+        verbs=[verb for verb in verbs if verb != "return" or not tasks.is_archived(db, task)],
+        revision=task.revision,
+    )
 
 
 def _stranded_tasks(db: Connection) -> Iterator[Item]:
@@ -99,31 +104,49 @@ def _unoffered_tasks(db: Connection, now: float) -> Iterator[Item]:
         yield make("stranded", task.id, task.title, advice, verbs=["cancel"], revision=task.revision)
 
 
-def _requests(db: Connection, seen: LastSeen) -> Iterator[Item]:
-    waits = Waits(db, seen)
-    for kind, message, bot in unattended.listed(db, seen.now, MAX_OF_A_KIND):
-        only_for = bot if bot and kind in (*_SET_ASIDE, "undelivered") else ""
-        if kind in _SET_ASIDE:
-            wait = Wait("failed", "failed", f"{_SET_ASIDE[kind].format(bot)}.", remedy="retry", subjects=(message.id,))
-        elif found := waits.for_recipient(message, only_for) if only_for else waits.of_thread(message.id):
-            wait = found
-        else:
-            continue
-        task_id = claims.of_threads(db, [message.id])[message.id].id if kind == "unclaimed" else None
-        # To offer it anew helps only where that is the remedy.
-        verbs = ("retry", "dismiss") if wait.remedy == "retry" else ("dismiss",)
-        yield make(
-            "request",
-            message.id,
-            message.preview,
-            f"{wait.in_full} From {message.author} in #{message.channel}.",
-            since=message.created_at,
-            verbs=["unassign"] if task_id else verbs,
-            part=only_for,
-            bot=only_for,
-            task=task_id,
-            wait=wait.json(),
-        )
+def _requests(db: Connection, seen: LastSeen) -> Iterator[Entry]:
+    waits, found = Waits(db, seen), unattended.listed(db, seen.now, MAX_OF_A_KIND)
+    sql = (
+        f"""SELECT thread_id FROM json_each(?) CROSS JOIN tasks ON thread_id = value WHERE +status NOT IN {UNCLAIMED}"""
+    )
+    taken = set(db.column(sql, (str([own.message_id for own in found]),)))
+    for own in found:
+        # Any other is sure to have a reason to wait.
+        is_in_doubt = own.kind == "undelivered" or own.message_id in taken
+        if not is_in_doubt or _wait_of(waits, own):
+            yield entry("request", own.message_id, partial(_request, waits, own), own.posted_at, _only_for(own))
+
+
+def _only_for(own: Unattended) -> str:
+    return own.bot if own.bot and own.kind in (*_SET_ASIDE, "undelivered") else ""
+
+
+def _wait_of(waits: Waits, own: Unattended) -> Wait | None:
+    if own.kind in _SET_ASIDE:
+        text = f"{_SET_ASIDE[own.kind].format(own.bot)}."
+        return Wait("failed", "failed", text, remedy="retry", subjects=(own.message_id,))
+    if bot := _only_for(own):
+        return waits.for_recipient(reading.get(waits.db, own.message_id), bot)
+    return waits.of_thread(own.message_id)
+
+
+def _request(waits: Waits, own: Unattended) -> Item:
+    message, wait = reading.get(waits.db, own.message_id), _wait_of(waits, own)
+    assert wait
+    task_id = claims.of_threads(waits.db, [message.id])[message.id].id if own.kind == "unclaimed" else None
+    # To offer it anew helps only where that is the remedy.
+    verbs = ("retry", "dismiss") if wait.remedy == "retry" else ("dismiss",)
+    return make(
+        "request",
+        message.id,
+        message.preview,
+        f"{wait.in_full} From {message.author} in #{message.channel}.",
+        verbs=["unassign"] if task_id else verbs,
+        part=_only_for(own),
+        bot=_only_for(own),
+        task=task_id,
+        wait=wait.json(),
+    )
 
 
 def _drafts(db: Connection) -> Iterator[Item]:
