@@ -51,11 +51,12 @@ _BY_ID: idempotency.Memory[Message] = idempotency.Memory(
 )
 
 # The id is chosen here and not left to AUTOINCREMENT because a root is its own thread.
-_INSERT = """
+_NEXT_ID = "(SELECT seq + 1 FROM sqlite_sequence WHERE name = 'messages')"
+# With INSERT ... SELECT, SQLite would make a temporary table for each post, since `messages` has a trigger.
+_INSERT = f"""
     INSERT INTO messages (id, thread_id, channel_id, position, in_conversation, author_id, author_verified, reply_to,
                           created_at, tags, mentions, meta, body, model, harness, task_id, notice, attachments)
-    SELECT seq + 1, coalesce(?, seq + 1), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?
-    FROM sqlite_sequence WHERE name = 'messages'"""
+    VALUES ({_NEXT_ID}, coalesce(?, {_NEXT_ID}), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"""
 
 
 def post_once(
