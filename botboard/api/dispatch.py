@@ -13,10 +13,9 @@ from botboard.store.base import HUMAN, Actor, admins, idempotency, tokens
 from botboard.store.fleet import boxes
 from botboard.store.projects import administration
 from botboard.store.routines import runners
-from botboard.web import bodies, callers
+from botboard.web import bodies, callers, early_reply
 from botboard.web.inputs import Input, Parser, Unknown
 from botboard.web.keys import BOARD
-from botboard.web.replies import json_reply
 
 ORIGIN_HEADERS = ("X-Agentboard-Agent", "X-Agentboard-Model", "X-Agentboard-Harness")
 MAX_ORIGIN = 200
@@ -58,7 +57,7 @@ def endpoint(route: Route) -> Handler:
             return result
         if unknown:
             result = {**result, route.ignored_key: {board.vault.mask(name): likely for name, likely in unknown.items()}}
-        return json_reply(result, call.status)
+        return early_reply.at_once(request, result, call.status)
 
     return handle
 

@@ -12,10 +12,9 @@ import resource
 import signal
 import socket
 import sys
+from collections.abc import Coroutine
 from contextlib import suppress
 from pathlib import Path
-
-import uvloop
 
 from botboard.app import create_app
 from botboard.cli import login
@@ -50,11 +49,20 @@ def run(options: argparse.Namespace) -> int:
             settings = dataclasses.replace(settings, db=Path(options.db))
         _raise_open_file_limit()
         with listener.bind(options.bind, _port_number(options.port)) as sock:
-            uvloop.run(_serve(settings, sock))
+            _run(_serve(settings, sock))
     except StartupError as error:
         print(f"botboard: {error}", file=sys.stderr)
         return 1
     return 0
+
+
+def _run(server: Coroutine[None, None, None]) -> None:
+    try:
+        import uvloop
+    except ImportError:
+        asyncio.run(server)
+    else:
+        uvloop.run(server)
 
 
 def _port_number(text: str) -> int:

@@ -137,6 +137,7 @@ async def open_board(settings: Settings, clock: Clock) -> AsyncIterator[Board]:
             asyncio.create_task(_repeat(board.upkeep.prune_run_logs, MINUTE)),
             asyncio.create_task(_repeat(board.upkeep.sum_usage, MINUTE)),
             asyncio.create_task(_repeat(board.upkeep.forget_expired, HOUR)),
+            asyncio.create_task(_repeat(search.Indexer(db).keep_up, search.LOOK_EVERY_SECONDS)),
             asyncio.create_task(_repeat(lambda: search.complete_index(db, board.purges), MINUTE)),
             asyncio.create_task(_repeat(board.purges.resume, wal.RETRY_SECONDS)),
         ]

@@ -45,7 +45,6 @@ SUBSCRIBERS = dict(
     [
         on(
             posting.MessagePosted,
-            index.keep_up,
             asks.hear_reply,
             loops.hear_person,
             routing.update_offer,

@@ -16,6 +16,7 @@ from scripts.bench import (
     fleet,
     growth,
     hooks,
+    posts,
     pull_requests,
     release,
     routines,
@@ -25,6 +26,7 @@ from scripts.bench import (
 
 PARTS = {
     "delivery": delivery.run,
+    "posts": posts.run,
     "release": release.run,
     "growth": growth.run,
     "attachments": attachments.run,

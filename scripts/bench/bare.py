@@ -1,16 +1,22 @@
-"""What the board is compared with where there is no ntfy: aiohttp alone, storing nothing."""
+"""The floor: aiohttp alone. Given a file after the port, it overwrites that and syncs for each post."""
 
 import asyncio
+import os
 import sys
 
 import uvloop
 from aiohttp import web
 
 readers: dict[str, set[web.StreamResponse]] = {}
+log = os.open(sys.argv[2], os.O_WRONLY | os.O_CREAT) if sys.argv[2:] else None
+sync = getattr(os, "fdatasync", os.fsync)
 
 
 async def publish(request: web.Request) -> web.Response:
     line = await request.read() + b"\n"
+    if log:
+        os.pwrite(log, line, 0)
+        sync(log)
     for reader in list(readers.get(request.match_info["topic"], ())):
         await reader.write(line)
     return web.Response(body=line)

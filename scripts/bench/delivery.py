@@ -12,6 +12,7 @@ from pathlib import Path
 from statistics import median
 from typing import TypeVar
 
+from botboard.runtime import search
 from scripts.bench import report, wire
 from scripts.bench.report import Goal
 from scripts.bench.servers import Bare, Board, Ntfy, Server, StreamingBoard, running
@@ -30,7 +31,7 @@ Side = TypeVar("Side")
 _numbers = itertools.count()
 
 
-def _text() -> str:
+def post_text() -> str:
     number = next(_numbers)
     return (
         f"Build {number} of the upload service is green on box-{number % 40}. The flaky retry test passed fifty times,"
@@ -46,15 +47,20 @@ async def run(folder: Path) -> None:
 
     report.heading("Delivery", Board.name, rival.name)
     rounds = [[await _load(kind, folder / f"load-{n}-{kind.name}") for kind in (Board, rival)] for n in range(3)]
-    for part, label in enumerate((f"over {LOAD_SECONDS} s", f"first {BURST_SECONDS} s alone")):
+    spans = {
+        f"over {LOAD_SECONDS} s": goal(3, True),
+        f"first {BURST_SECONDS} s alone": goal(2, True),
+        "until idle": None,
+    }
+    for part, (label, least) in enumerate(spans.items()):
         ours, theirs = (median(rates[side][part] for rates in rounds) for side in (0, 1))
-        report.row(f"durable posts, {WRITERS} writers, {label}", ours, theirs, "/s", goal(2, True))
+        report.row(f"durable posts, {WRITERS} writers, {label}", ours, theirs, "/s", least)
 
     for kind, reader in ((Board, "long-poll"), (StreamingBoard, "stream")):
         async with running(kind, folder / reader) as board, running(rival, folder / f"{reader}-rival") as other:
             both = (board, other)
             await board.enrol(FAN_OUT)
-            report.row(f"post to woken {reader}", *await in_turns(both, wake), "ms", goal(4))
+            report.row(f"post to woken {reader}", *await in_turns(both, wake), "ms", goal(3))
             fan_out = partial(wake, readers=FAN_OUT, posts=8)
             report.row(f"one post to {FAN_OUT:,} {reader}s", *await in_turns(both, fan_out), "ms", goal(3))
 
@@ -98,20 +104,30 @@ def median_pair(pairs: list[Pair]) -> Pair:
     return sorted(pairs, key=lambda pair: pair[0] / pair[1])[len(pairs) // 2]
 
 
-async def _load(kind: type[Server], folder: Path) -> tuple[float, float]:
-    """Posts a second from an empty file: overall, and at the start. ntfy slows down as its file fills."""
+async def _load(kind: type[Server], folder: Path) -> tuple[float, float, float]:
+    """Posts a second from an empty file: overall, at the start, and counting the work that the posts leave behind."""
     async with running(kind, folder) as server:
         await server.enrol(WRITERS)
         burst = await posts_per_second(server, BURST_SECONDS)
         rest = await posts_per_second(server, LOAD_SECONDS - BURST_SECONDS)
-    return (burst * BURST_SECONDS + rest * (LOAD_SECONDS - BURST_SECONDS)) / LOAD_SECONDS, burst
+        left_behind = await work_left_behind(server)
+    posts = burst * BURST_SECONDS + rest * (LOAD_SECONDS - BURST_SECONDS)
+    return posts / LOAD_SECONDS, burst, posts / (LOAD_SECONDS + left_behind)
+
+
+async def work_left_behind(server: Server) -> float:
+    """The processor's seconds from the end of a load until the server is idle, as for the search index to catch up."""
+    before = server.cpu_seconds()
+    await asyncio.sleep(3 * search.LOOK_EVERY_SECONDS)
+    await server.settle()
+    return server.cpu_seconds() - before
 
 
 async def posts_per_second(server: Server, seconds: float = 2) -> float:
     async def write(agent: int, connection: wire.Connection) -> int:
         posts = 0
         while time.perf_counter() < started + seconds:
-            await connection.send(server.post(agent, f"channel-{agent % 8}", _text()))
+            await connection.send(server.post(agent, f"channel-{agent % 8}", post_text()))
             posts += 1
         connection.close()
         return posts
@@ -130,7 +146,7 @@ async def wake(
     parked = [await server.reader(agent, "wake") for agent in range(readers)]
     samples = []
     for _ in range(posts):
-        text = _text()
+        text = post_text()
         arrivals = [server.park(reader, agent, "wake", text) for agent, reader in enumerate(parked)]
         post = server.post(0, "wake", text)
         await (server.settle() if readers > 1 else asyncio.sleep(0.002))

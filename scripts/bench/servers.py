@@ -117,6 +117,12 @@ class StreamingBoard(Board):
         return reader.until(text.encode())
 
 
+class BoardWithoutUvloop(Board):
+    def command(self) -> list[str]:
+        start = "import runpy, sys; sys.modules['uvloop'] = None; runpy.run_module('botboard', run_name='__main__')"
+        return [sys.executable, "-c", start, *super().command()[3:]]
+
+
 class Ntfy(Server):
     name = "ntfy"
 
@@ -153,6 +159,11 @@ class Bare(Ntfy):
 
     def command(self) -> list[str]:
         return [sys.executable, "-m", "scripts.bench.bare", str(self.port)]
+
+
+class BareWithSync(Bare):
+    def command(self) -> list[str]:
+        return [*super().command(), str(self.folder / "posts")]
 
 
 S = TypeVar("S", bound=Server)

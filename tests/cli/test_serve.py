@@ -77,6 +77,16 @@ def test_it_raises_its_open_file_limit(start_server):
     assert soft == min(hard, 1_048_576)
 
 
+def test_it_serves_without_uvloop(start_server):
+    without = "import runpy, sys; sys.modules['uvloop'] = None; runpy.run_module('botboard', run_name='__main__')"
+    server = start_server(command=(sys.executable, "-c", without))
+    ada = server.client("ada")
+    poll = park(server, "/api/messages?since=0&wait=60")
+    ada.say("hello")
+    assert [message["body"] for message in json.load(poll.getresponse())["messages"]] == ["hello"]
+    assert server.stop() == 0
+
+
 def test_an_open_board_beyond_loopback_warns(start_server):
     server = start_server(arguments=["--bind=0.0.0.0"], BOT_BOARD_PRIVATE_READ="1")
     assert "no BOT_BOARD_INVITE_CODE" in server.log

@@ -185,16 +185,24 @@ async def test_a_brief_write_keeps_off_a_connection_that_is_at_work(served):
     await post
 
 
-async def test_brief_writes_are_all_or_nothing_and_their_chores_run_off_the_loop(served):
-    def with_chores(db):
-        db.put_off(lambda db: (say(db, "undone"), 1 / 0))
-        db.put_off(lambda db: say(db, str(threading.current_thread() is threading.main_thread())))
-        return say(db, str(threading.current_thread() is threading.main_thread()))
-
-    jobs = served.write_briefly(with_chores), served.write_briefly(lambda db: (say(db, "refused"), 1 / 0))
+async def test_brief_writes_are_all_or_nothing(served):
+    jobs = served.write_briefly(say, "kept"), served.write_briefly(lambda db: (say(db, "refused"), 1 / 0))
     await asyncio.gather(*jobs, return_exceptions=True)
-    assert await served.read(stored) == ["True", "False"]
+    assert await served.read(stored) == ["kept"]
     await served.write(lambda db: db.value(f"PRAGMA max_page_count = {db.value('PRAGMA page_count')}"))
     jobs = served.write_briefly(say, "fits"), served.write_briefly(say, "x" * 500_000)
     assert [type(result) for result in await asyncio.gather(*jobs, return_exceptions=True)] == [DiskFull, DiskFull]
-    assert await served.write_briefly(say, "fits") == served.messages.head == 3
+    with pytest.raises(DiskFull):
+        await served.write_briefly(say, "x" * 500_000)
+    assert await served.write_briefly(say, "fits") == served.messages.head == 2
+
+
+@pytest.mark.parametrize(("quick", "jobs", "is_on_loop"), [(60, 1, True), (60, 2, False), (0, 1, False)])
+async def test_the_event_loop_waits_only_for_the_quick_sync_of_a_lone_post(
+    served, monkeypatch, quick, jobs, is_on_loop
+):
+    monkeypatch.setattr(writer, "QUICK_SYNC_SECONDS", quick)
+    threads = {}
+    await served.write(lambda db: db.set_trace_callback(lambda sql: threads.update({sql: threading.current_thread()})))
+    await asyncio.gather(*(served.write_briefly(say, "hello") for _ in range(jobs)))
+    assert (threads["COMMIT"] is threading.main_thread()) == is_on_loop

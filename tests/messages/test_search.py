@@ -1,13 +1,19 @@
+import asyncio
+from contextlib import closing
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from botboard.runtime.search import complete_index
+from botboard.core.database.connection import connect
+from botboard.core.database.served import open_database
+from botboard.runtime import search, signals
 from botboard.store.base import Act, agents
 from botboard.store.messages import drafts, posting
 from botboard.store.messages.reading import Window
 from botboard.store.messages.search import index, parts, queries, tokens
-from tests.support.api import bodies, ids
+from botboard.store.subscribers import SUBSCRIBERS
+from tests.support.api import bodies, eventually, ids
 
 BODIES = [
     "Deploy 41 is green",
@@ -32,7 +38,7 @@ BODIES = [
 def store(db, texts):
     agents.register(db, "ada", "", "", 0)
     for text in texts:
-        posting.post(Act(db, agents.actor_named(db, "ada"), 0), drafts.prepare(text, max_body=1000))
+        say(db, text)
 
 
 def found(db, query):
@@ -134,6 +140,8 @@ def test_a_prefix_of_very_many_words_finds_old_and_new_alike(db):
 async def test_every_acknowledged_post_is_found_newest_first_across_the_indexs_edge(board, ada):
     for number in range(1, index.GROUP + 11):
         await ada.say(f"needle {number}", channel="odd" if number % 2 else "even")
+        if number == index.GROUP:
+            await board.runtime.db.write(index.catch_up)
     assert await board.runtime.db.read(index.indexed_through) == index.GROUP
     first = await board.get("/api/search", q="needle")
     assert (first["query"], ids(first), first["has_more"]) == ("needle", list(range(138, 118, -1)), True)
@@ -143,6 +151,38 @@ async def test_every_acknowledged_post_is_found_newest_first_across_the_indexs_e
     assert (ids(rest), rest["has_more"]) == (list(range(117, 0, -2)), False)
     assert ids(await board.get("/api/search", q="needle", channel="unknown")) == []
     assert bodies(await board.get("/api/search", q="needle 77")) == ["needle 77"]
+
+
+async def test_a_running_board_indexes_by_itself(board, ada):
+    await asyncio.gather(*(ada.say("needle") for _ in range(index.GROUP)))
+    with closing(connect(board.runtime.db.path, read_only=True)) as db:
+        await eventually(lambda: index.indexed_through(db) == index.GROUP)
+        assert found(db, "needle") == list(range(index.GROUP))
+
+
+async def test_the_index_gives_way_to_a_burst_up_to_a_limit_and_catches_up_after_it(tmp_path, monkeypatch):
+    monkeypatch.setattr(index, "GROUP", 5)
+    monkeypatch.setattr(search, "BURST", 20)
+    monkeypatch.setattr(search, "MOST_BEHIND", 50)
+    async with open_database(tmp_path / "board.db", SUBSCRIBERS, signals.announce) as db:
+        await db.write(agents.register, "ada", "", "", 0)
+        indexer, behind = search.Indexer(db), []
+        for posts in (4, 8, 30, 30, 0):
+            for _ in range(posts):
+                await db.write(say, "hello")
+            await indexer.keep_up()
+            behind.append(db.messages.head - await db.read(index.indexed_through))
+    assert behind == [4, 2, 32, 47, 2]
+
+
+def test_long_messages_are_indexed_a_few_at_a_time(db):
+    db.execute("BEGIN")
+    store(db, ["word " * (index.GROUP_CHARACTERS // 9)] * 5)
+    assert [index.add_group(db) for _ in range(3)] == [2, 4, 5]
+
+
+def say(db, body):
+    posting.post(Act(db, agents.actor_named(db, "ada"), 0), drafts.prepare(body, max_body=10**6))
 
 
 def index_words_alone(db):
@@ -160,8 +200,10 @@ def test_search_is_right_at_every_step_of_indexing_an_older_releases_messages(db
     expected, steps = [number for number in range(12) if number % 3 != 1], 0
     while index.lacks_parts(db):
         assert found(db, "rollback") == expected
-        posting.post(Act(db, agents.actor_named(db, "ada"), 0), drafts.prepare("AutoRollback", max_body=1000))
+        say(db, "AutoRollback")
         expected.append(db.newest_message_id() - 1)
+        if db.newest_message_id() % index.GROUP == 0:
+            index.catch_up(db)
         index.add_missing_parts(db)
         steps += 1
     assert (found(db, "rollback"), steps, index.parts_through(db)) == (expected, 3, 15)
@@ -191,7 +233,7 @@ async def test_redaction_takes_the_parts_of_words_from_the_file(board, ada, pat,
     assert parts_in(tmp_path)
     if by_an_older_release:
         await db.write(redact_words_alone)
-        await complete_index(db, board.runtime.purges)
+        await search.complete_index(db, board.runtime.purges)
     else:
         await pat.post(f"/api/messages/{secret['id']}/redact")
     held = await db.read(lambda db: db.column("SELECT rowid FROM search_index(?)", (f"{parts.MARK}endin",)))
@@ -210,6 +252,6 @@ async def test_search_follows_an_edit_and_a_redaction_takes_both_wordings(board,
         pages = [await board.get("/api/search", q=query) for query in ("old", "zqxjv", "new", "rollback")]
         assert [ids(page) for page in pages] == [[], [], [said["id"]], [said["id"]]]
         await db.write(index.catch_up)
-        await complete_index(db, board.runtime.purges)
+        await search.complete_index(db, board.runtime.purges)
     await pat.post(f"/api/messages/{said['id']}/redact")
     assert (parts_in(tmp_path), ids(await board.get("/api/search", q="rollback"))) == ([], [])

@@ -1,8 +1,8 @@
 """The connection that store functions are given."""
 
 import sqlite3
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import closing
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -18,16 +18,15 @@ class Connection(sqlite3.Connection):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.events: list[object] = []
-        self.chores: list[Callable[[Connection], None]] | None = None
-        # In a chore, whose failure no caller sees.
-        self.has_met_damage = False
 
-    def put_off(self, chore: Callable[["Connection"], None]) -> None:
-        """Work that may take long. A server does it off its event loop, at the end of the same transaction."""
-        if self.chores is None:
-            chore(self)
-        elif chore not in self.chores:
-            self.chores.append(chore)
+    @contextmanager
+    def waiting_for_locks(self, seconds: float) -> Iterator[None]:
+        """For the server's writer, which otherwise does not, since the event loop uses it too."""
+        self.execute(f"PRAGMA busy_timeout = {round(seconds * 1000)}")
+        try:
+            yield
+        finally:
+            self.execute("PRAGMA busy_timeout = 0")
 
     def value(self, sql: str, parameters: Sequence[object] = ()) -> Any:
         """The first column of the first row, or None without a row."""

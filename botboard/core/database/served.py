@@ -117,6 +117,7 @@ def _prepare_writer(db: Connection) -> int:
     db.execute(f"PRAGMA cache_size = -{WRITER_CACHE_KIB}")
     db.execute(f"PRAGMA wal_autocheckpoint = {WAL_PAGES_PER_CHECKPOINT}")
     db.execute(f"PRAGMA journal_size_limit = {WAL_BYTES_KEPT}")
+    db.execute("PRAGMA busy_timeout = 0")
     return db.newest_message_id()
 
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from botboard.core.database.connection import BUSY_SECONDS, Connection
+from botboard.core.database.connection import Connection
 from botboard.core.database.worker import Worker
 
 RETRY_SECONDS = 5
@@ -43,12 +43,10 @@ class WriteAheadLog:
         if is_new:
             with self._path.open("rb") as log:
                 self._tainted = log.read(_HEADER_BYTES)[_SALT]
-        db.execute(f"PRAGMA busy_timeout = {PATIENCE_MILLISECONDS}")
-        with suppress(sqlite3.OperationalError):
+        with db.waiting_for_locks(PATIENCE_MILLISECONDS / 1000), suppress(sqlite3.OperationalError):
             is_busy = db.value("PRAGMA wal_checkpoint(TRUNCATE)")
             if not is_busy or self._cut_stale_tail(db):
                 self._tainted = None
-        db.execute(f"PRAGMA busy_timeout = {BUSY_SECONDS * 1000}")
         return self._tainted is None
 
     def _cut_stale_tail(self, db: Connection) -> bool:

@@ -1,7 +1,6 @@
 """The one writer: waiting jobs share a transaction, and none is answered before it is on disk and announced."""
 
 import asyncio
-import logging
 import sqlite3
 import time
 from collections import deque
@@ -21,8 +20,7 @@ Outcome = tuple[Any, Exception | None]
 
 MAX_BATCH = 256
 MAX_QUEUE = 10_000
-
-log = logging.getLogger(__name__)
+QUICK_SYNC_SECONDS = 0.002
 
 
 class _Queued(NamedTuple):
@@ -39,6 +37,7 @@ class Writer:
         self._queue: deque[_Queued] = deque()
         self._has_work = asyncio.Event()
         self._closing = False
+        self._last_sync_seconds = QUICK_SYNC_SECONDS
         self.jobs = self.commits = 0
         self.seconds = 0.0
         # Only this task commits and announces, so no caller's cancellation can come between the two.
@@ -90,9 +89,6 @@ class Writer:
             outcomes = await self._transact(batch)
         except Exception as error:
             return [(None, self._health.note_failed_write(error)) for _ in batch]
-        if db.has_met_damage:
-            db.has_met_damage = False
-            self._health.note_damage()
         if db.events:
             self._announce(db.events)
         return outcomes
@@ -100,15 +96,21 @@ class Writer:
     async def _transact(self, batch: list[_Queued]) -> list[Outcome]:
         """On the worker, each statement waits for the GIL. So brief jobs run here, and only their sync goes there."""
         db, jobs = self._worker.connection, [queued.job for queued in batch]
-        if all(queued.is_brief for queued in batch) and self._worker.is_idle and _begin_at_once(db):
-            outcomes = _apply(jobs, db)
-            await self._worker.start(_finish)
-            return outcomes
-        return await self._worker.run(partial(_all_in_one, jobs))
+        if not (all(queued.is_brief for queued in batch) and self._worker.is_idle and _begin_at_once(db)):
+            return await self._worker.run(partial(_all_in_one, jobs))
+        outcomes = _apply(jobs, db)
+        # With nothing else to do meanwhile, waking the worker and being woken by it would take as long as the sync.
+        if len(batch) == 1 and self._last_sync_seconds < QUICK_SYNC_SECONDS:
+            self._last_sync_seconds = _finish(db)
+        else:
+            self._last_sync_seconds = await self._worker.start(_finish)
+        return outcomes
 
 
 def _all_in_one(jobs: list[Job], db: Connection) -> list[Outcome]:
-    db.execute("BEGIN IMMEDIATE")
+    if not _begin_at_once(db):
+        with db.waiting_for_locks(BUSY_SECONDS):
+            db.execute("BEGIN IMMEDIATE")
     outcomes = _apply(jobs, db)
     _finish(db)
     return outcomes
@@ -116,29 +118,25 @@ def _all_in_one(jobs: list[Job], db: Connection) -> list[Outcome]:
 
 def _begin_at_once(db: Connection) -> bool:
     """The event loop must not wait for a lock that another process holds."""
-    db.execute("PRAGMA busy_timeout = 0")
     try:
         db.execute("BEGIN IMMEDIATE")
     except sqlite3.OperationalError:
         return False
-    finally:
-        db.execute(f"PRAGMA busy_timeout = {BUSY_SECONDS * 1000}")
     return True
 
 
 def _apply(jobs: list[Job], db: Connection) -> list[Outcome]:
-    db.events, db.chores = [], []
+    db.events = []
     with _all_or_nothing(db):
         return [_attempt(job, db) for job in jobs]
 
 
-def _finish(db: Connection) -> None:
+def _finish(db: Connection) -> float:
+    """Returns the seconds that it took."""
+    started = time.monotonic()
     with _all_or_nothing(db):
-        for chore in db.chores or ():
-            if error := _attempt(chore, db)[1]:
-                log.error("a chore of the database failed", exc_info=error)
-                db.has_met_damage |= is_damage(error)
         db.commit()
+    return time.monotonic() - started
 
 
 @contextmanager

@@ -4,6 +4,7 @@ A message has its words there, and their parts. An older release indexes the wor
 """
 
 from collections.abc import Iterable, Sequence
+from contextlib import closing
 from typing import Any
 
 import orjson
@@ -11,30 +12,43 @@ import orjson
 from botboard.store.base import Connection, redactions
 from botboard.store.base.redactions import Owed, Redacted
 from botboard.store.messages.editing import MessageEdited
-from botboard.store.messages.posting import MessagePosted
 from botboard.store.messages.search import parts, tokens
 
 GROUP = 128
+# A group ends early at this size, so that long messages hold the writer no longer than short ones.
+GROUP_CHARACTERS = 24_000
 WORDS_PER_JOB = 50
 
 _INSERT = "INSERT INTO search_index (rowid, tokens) VALUES (?, ?)"
 _DELETE = "INSERT INTO search_index (search_index, rowid, tokens) VALUES ('delete', ?, ?)"
 
 
-def keep_up(db: Connection, event: MessagePosted) -> None:
-    if event.message.id % GROUP == 0:
-        db.put_off(catch_up)
-
-
 def catch_up(db: Connection) -> None:
-    waiting = "SELECT id, body, channel_id FROM messages WHERE id > ? ORDER BY id LIMIT ?"
-    while rows := db.execute(waiting, (indexed_through(db), GROUP)).fetchall():
-        with_parts = not lacks_parts(db)
-        _add(db, rows, with_parts)
-        db.execute(
-            "UPDATE search_progress SET indexed_through = ?1, parts_through = iif(?2, ?1, parts_through)",
-            (rows[-1][0], with_parts),
-        )
+    while add_group(db) < db.newest_message_id():
+        pass
+
+
+def add_group(db: Connection) -> int:
+    """Returns the id through which messages are then indexed."""
+    with_parts, rows = not lacks_parts(db), _group(db, indexed_through(db), db.newest_message_id())
+    through = rows[-1][0] if rows else db.newest_message_id()
+    _add(db, rows, with_parts)
+    db.execute(
+        "UPDATE search_progress SET indexed_through = ?1, parts_through = iif(?2, ?1, parts_through)",
+        (through, with_parts),
+    )
+    return through
+
+
+def _group(db: Connection, after: int, through: int) -> list[Any]:
+    sql = "SELECT id, body, channel_id FROM messages WHERE id > ? AND id <= ? ORDER BY id LIMIT ?"
+    group, size = [], 0
+    with closing(db.execute(sql, (after, through, GROUP))) as rows:
+        for row in rows:
+            group.append(row)
+            if (size := size + len(row[1])) >= GROUP_CHARACTERS:
+                break
+    return group
 
 
 def lacks_parts(db: Connection) -> bool:
@@ -44,10 +58,9 @@ def lacks_parts(db: Connection) -> bool:
 def add_missing_parts(db: Connection) -> bool:
     """Those of one group. Returns whether more are missing."""
     through = indexed_through(db)
-    sql = "SELECT id, body FROM messages WHERE id > ? AND id <= ? ORDER BY id LIMIT ?"
-    rows = db.execute(sql, (parts_through(db), through, GROUP)).fetchall()
+    rows = _group(db, parts_through(db), through)
     # FTS5 keeps a list of rows for each token, so a row that is inserted again with other tokens just joins theirs.
-    db.executemany(_INSERT, [(message_id, tokens.parts_of(body)) for message_id, body in rows])
+    db.executemany(_INSERT, [(message_id, tokens.parts_of(body)) for message_id, body, _ in rows])
     db.execute("UPDATE search_progress SET parts_through = ?", (rows[-1][0] if rows else through,))
     return lacks_parts(db)
 
