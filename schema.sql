@@ -190,6 +190,7 @@ CREATE INDEX deliveries_by_message ON deliveries (message_id);
 CREATE INDEX unhandled_deliveries ON deliveries (agent_id, message_id) WHERE state != 'handled';
 CREATE INDEX unshown_calls ON deliveries (agent_id, message_id) WHERE state = 'queued' AND reason != 'thread';
 CREATE INDEX waking_deliveries ON deliveries (wake, agent_id, message_id) WHERE wake IS NOT NULL AND state != 'handled';
+CREATE INDEX postponed_deliveries ON deliveries (retry_at) WHERE retry_at IS NOT NULL;
 CREATE INDEX deliveries_by_turn ON deliveries (turn_id) WHERE turn_id IS NOT NULL;
 
 -- Rows are in order of age, which is how they expire.
@@ -287,6 +288,7 @@ CREATE INDEX tasks_by_repo ON tasks (repo, priority, recency, id);
 CREATE INDEX tasks_by_run ON tasks (run_id) WHERE run_id IS NOT NULL;
 CREATE INDEX tasks_by_parent ON tasks (parent) WHERE parent IS NOT NULL;
 CREATE INDEX tasks_by_origin ON tasks (origin) WHERE origin IS NOT NULL;
+CREATE INDEX claims_by_expiry ON tasks (claim_expires_at) WHERE claim_expires_at IS NOT NULL;
 CREATE INDEX waiting_tasks ON tasks (number) WHERE status = 'open' AND unmet > 0;
 CREATE INDEX ended_tasks ON tasks (status, recency) WHERE status IN ('done', 'cancelled');
 
@@ -603,6 +605,14 @@ CREATE TABLE offers (
 );
 CREATE INDEX waiting_offers ON offers (channel, opened_at) WHERE state = 'waiting';
 CREATE INDEX offers_by_state ON offers (state, opened_at);
+CREATE INDEX waiting_threads ON offers (opened_at) WHERE state = 'waiting' AND NOT is_task;
+CREATE INDEX postponed_offers ON offers (retry_at) WHERE state = 'waiting' AND retry_at IS NOT NULL;
+
+-- A launcher's start looks for backlog only beyond this message. There is at most one row for each channel.
+CREATE TABLE backlog_marks (
+    channel_id       INTEGER PRIMARY KEY REFERENCES channels (id),
+    searched_through INTEGER NOT NULL
+);
 
 -- Tasks that a bot left unfinished at the end of a turn.
 CREATE TABLE reminders (
@@ -611,6 +621,7 @@ CREATE TABLE reminders (
     due_at      REAL,                          -- null after the last one
     sent        INTEGER NOT NULL
 );
+CREATE INDEX due_reminders ON reminders (due_at) WHERE due_at IS NOT NULL;
 
 -- The first agent to report a name owns it.
 CREATE TABLE boxes (

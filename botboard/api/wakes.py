@@ -78,7 +78,10 @@ async def stand_by(call: Call, given: Profile) -> Json:
         return {"standby": standby_status.status_of(a.db, standbys.get(a.db, a.actor), seen)}
 
     board.scheduler.dismiss(call.actor.id)
-    return await act(call, given, run)
+    reply = await act(call, given, run)
+    # What is posted from here on is offered as it comes, so nothing falls between the two.
+    await board.scheduler.offer_backlog(call.actor)
+    return reply
 
 
 @route("DELETE /api/me/standby as sign_off", Who.BOT, "For launchers: stop standing by.", {"ok": bool})

@@ -9,9 +9,10 @@ from botboard.core.database.served import Database
 from botboard.core.errors import Refusal
 from botboard.runtime import signals
 from botboard.runtime.gaps import LOOK_SECONDS, GapDetector
-from botboard.store.base import Connection
-from botboard.store.wakes import gaps, outcomes, scheduler
+from botboard.store.base import Actor, Connection
+from botboard.store.wakes import backlog, gaps, offers, outcomes, scheduler
 from botboard.store.wakes.briefing import Briefing
+from botboard.store.wakes.roster import Roster
 from botboard.store.wakes.scheduler import Limits
 
 LONGEST_SLEEP_SECONDS = 30
@@ -26,6 +27,10 @@ class Scheduler:
         self._db = db
         self._clock = clock
         self._parked: dict[int, asyncio.Future[Briefing | None]] = {}
+        self._roster = Roster()
+        # Where the check of the offers that were in the file goes on.
+        self._unchecked: tuple[float, int] | None = (0, 0)
+        self._searching = asyncio.Lock()
         self._topics = [signals.WAKES]
         self._deadline: float | None = None
         self._gaps = GapDetector(clock, limits.lease / 6)
@@ -45,6 +50,13 @@ class Scheduler:
         finally:
             if self._parked.get(agent_id) is answer:
                 del self._parked[agent_id]
+
+    async def offer_backlog(self, bot: Actor) -> None:
+        """One search at a time, so that each goes on where the last ended, and people's searches have a connection."""
+        async with self._searching:
+            found = await self._db.search(backlog.search, bot, self._clock.now())
+            if found.threads or found.marks:
+                await self._db.write(backlog.offer, found, self._clock.now())
 
     def dismiss(self, agent_id: int) -> None:
         """End its long-poll, if it has one."""
@@ -76,17 +88,20 @@ class Scheduler:
 
     async def settle(self) -> None:
         """Do all that is due now."""
-        await self._tick(list(self._parked))
+        while self._unchecked:
+            self._unchecked = await self._db.write(offers.check_piece, self._unchecked)
+        while await self._tick(list(self._parked)):
+            pass
 
-    async def _tick(self, idle: list[int]) -> None:
+    async def _tick(self, idle: list[int]) -> bool:
+        """Returns whether more is due."""
         # A turn is only for the very poll that it was opened for. A later one has taken it back.
-        polls = {agent_id: self._parked[agent_id] for agent_id in idle}
-        parked = list(self._parked)
+        polls = self._parked.copy()
 
         def run(db: Connection) -> scheduler.Tick:
             if gap is not None:
                 gaps.bridge(db, now, gap)
-            return scheduler.tick(db, idle, parked, self._limits, now)
+            return scheduler.tick(db, self._roster, idle, polls, self._limits, now)
 
         gap, now = self._gaps.take(), self._clock.now()
         try:
@@ -105,3 +120,4 @@ class Scheduler:
             else:
                 with suppress(Refusal):
                     await self._db.write(outcomes.take_back, agent_id, briefing["id"])
+        return tick.has_more

@@ -24,6 +24,7 @@ from botboard.store.tasks import (
 )
 from botboard.store.tasks.reviews import JUDGE_CHANGE
 from botboard.store.wakes import (
+    backlog,
     batches,
     briefing,
     effects,
@@ -52,7 +53,7 @@ SUBSCRIBERS = dict(
             submitting.hear_person,
             jobs.hear,
         ),
-        on(editing.MessageEdited, index.follow_edit, routing.follow_edit, notices.edit_copies),
+        on(editing.MessageEdited, index.follow_edit, routing.follow_edit, backlog.follow_edit, notices.edit_copies),
         on(
             records.TaskChanged,
             submitting.follow_task,
@@ -74,8 +75,8 @@ SUBSCRIBERS = dict(
         on(outcomes.TurnReported, steps.count_try),
         on(setup.DeliveryConfigured, steps.follow_settings, submitting.resume, pull_requests.follow_settings),
         on(launchers.StandbyStarted, removals.take_back, desired_states.confirm_by_start, desired_states.join_pool),
-        on(channels.ChannelArchived, records.unqueue_archived),
-        on(channels.ChannelUnarchived, records.queue_unarchived),
+        on(channels.ChannelArchived, records.unqueue_archived, offers.end_archived),
+        on(channels.ChannelUnarchived, records.queue_unarchived, offers.restore_unarchived),
         on(archiving.Unarchived, submitting.resume),
         on(admins.AdminRevoked, setup.pass_to_heir),
         on(admins.TokenRevoked, launchers.shut_out),

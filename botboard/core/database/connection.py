@@ -28,7 +28,7 @@ class Connection(sqlite3.Connection):
         finally:
             self.execute("PRAGMA busy_timeout = 0")
 
-    def value(self, sql: str, parameters: Sequence[object] = ()) -> Any:
+    def value(self, sql: str, parameters: Sequence[object] | Mapping[str, object] = ()) -> Any:
         """The first column of the first row, or None without a row."""
         row = self.execute(sql, parameters).fetchone()
         return None if row is None else row[0]

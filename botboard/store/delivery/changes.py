@@ -55,9 +55,10 @@ class Change(NamedTuple):
     is_with_forge: bool
     approved_on_forge: str | None
 
-    @property
-    def needs_a_step(self) -> bool:
-        return self.stage in ("checking", "merging") and not self.is_with_forge
+
+_IS_DUE = f"stage IN {MOVING} AND coalesce(retry_at, 0) <= ?"
+_APPROVALS = """reviews WHERE task_id = {task} AND head = {head} AND verdict = 'approve' AND message_id > (
+    SELECT coalesce(max(message_id), 0) FROM reviews WHERE task_id = {task} AND verdict = 'return')"""
 
 
 class ChangeUpdated(NamedTuple):
@@ -80,6 +81,20 @@ def find(db: Connection, task_id: str) -> Change | None:
 def moving(db: Connection) -> list[Change]:
     """In the order in which they reached their stage."""
     return select(db, f"stage IN {MOVING} ORDER BY since")
+
+
+def due_for_a_step(db: Connection, now: float) -> list[Change]:
+    return select(db, f"{_IS_DUE} AND stage != 'reviewing' AND NOT is_with_forge ORDER BY since", now)
+
+
+def maybe_for_a_bots_review(db: Connection, now: float) -> list[Change]:
+    """Without those that plainly wait for a person, which may lie for weeks. `awaited` has the last word."""
+    only_people = """SELECT 1 FROM tasks AS t CROSS JOIN channels AS c ON c.slug = t.channel
+                     CROSS JOIN projects AS p ON p.slug = c.project
+                     WHERE t.id = changes.task_id AND json_extract(delivery, '$.review') = 'human'"""
+    by_a_bot = f"SELECT 1 FROM {_APPROVALS.format(task='changes.task_id', head='changes.head')} AND NOT is_human"
+    waiting = f"{_IS_DUE} AND stage = 'reviewing' AND NOT EXISTS ({only_people}) AND NOT EXISTS ({by_a_bot})"
+    return select(db, f"{waiting} ORDER BY since", now)
 
 
 def delivering_project(db: Connection, task: Task) -> Project | None:
@@ -134,8 +149,7 @@ def drop(db: Connection, change: Change) -> None:
 
 def approvals(db: Connection, change: Change) -> set[Literal["bot", "human"]]:
     """Of its head, since it last went back."""
-    sql = """SELECT is_human FROM reviews WHERE task_id = ?1 AND head = ?2 AND verdict = 'approve' AND message_id > (
-                 SELECT coalesce(max(message_id), 0) FROM reviews WHERE task_id = ?1 AND verdict = 'return')"""
+    sql = f"SELECT is_human FROM {_APPROVALS.format(task='?1', head='?2')}"
     on_forge = [True] if change.is_with_forge and change.approved_on_forge == change.head else []
     return {"human" if is_human else "bot" for is_human in [*on_forge, *db.column(sql, (change.task_id, change.head))]}
 

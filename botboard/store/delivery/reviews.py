@@ -18,7 +18,7 @@ from botboard.store.tasks.model import Task
 from botboard.store.tasks.records import Changed
 from botboard.store.tasks.reviews import Verdict
 from botboard.store.wakes import batches, standbys, turns
-from botboard.store.wakes.batches import Batch, Bots
+from botboard.store.wakes.batches import Batch, BatchItem, Bots
 from botboard.store.wakes.brakes import holds
 from botboard.store.wakes.standbys import Standby
 
@@ -107,9 +107,7 @@ def remove_comment(act: Act, comment_id: int) -> None:
 def assign(db: Connection, idle: Bots, at_work: Bots, now: float) -> list[Batch]:
     """To a bot that had no part in it. If the project has none, a fresh session of an author's reviews."""
     assigned: dict[int, Batch] = {}
-    for change in changes.moving(db):
-        if change.stage != "reviewing" or (change.retry_at or 0) > now or not idle():
-            continue
+    for change in changes.maybe_for_a_bots_review(db, now):
         task = records.get(db, change.task_id)
         project = changes.delivering_project(db, task)
         if not project or changes.awaited(db, change, project) != "bot" or holds.on(db, now, project=project.slug):
@@ -117,12 +115,11 @@ def assign(db: Connection, idle: Bots, at_work: Bots, now: float) -> list[Batch]
         if any(turn.cause == "review" or turn.handle == task.assignee for turn in turns.on_thread(db, task.thread_id)):
             continue
         item = batches.item_for(db, "review", task)
-        standing_by = standbys.select(db, "launcher IS NOT NULL")
-        if now > change.since + PATIENCE_SECONDS:
-            standing_by = [*at_work(), *(bot for bot in standing_by if _is_between_turns(db, bot, now))]
-        able = [bot for bot in standing_by if item.place.suits(bot) and bot.listens_to(item.root.author)]
-        chosen = {bot.agent_id for bot in [own for own in able if own.handle not in change.authors] or able}
-        if free := [bot for bot in idle() if bot.agent_id in chosen and bot.agent_id not in assigned]:
+        able = [bot for bot in idle() if _may_review(bot, item)]
+        others = [bot for bot in able if bot.handle not in change.authors]
+        if able and not others and _has_another(db, change, item, at_work, now):
+            continue
+        if free := [bot for bot in others or able if bot.agent_id not in assigned]:
             bot = min(
                 free,
                 key=lambda own: (own.handle == task.assignee, own.agent_id == change.last_bot, own.last_turn_at or 0),
@@ -139,6 +136,23 @@ def clear_copies(db: Connection, event: Redacted) -> None:
         db.execute(f"UPDATE checks SET log = '' WHERE task_id IN ({of_its_task})", (event.id,))
     elif event.kind == "task":
         db.execute("DELETE FROM diffs WHERE task_id = ?", (event.fields["id"],))
+
+
+def _may_review(bot: Standby, item: BatchItem) -> bool:
+    return item.place.suits(bot) and bot.listens_to(item.root.author)
+
+
+def _has_another(db: Connection, change: Change, item: BatchItem, at_work: Bots, now: float) -> bool:
+    """One that had no part in it, and is worth waiting for."""
+
+    def is_another(bot: Standby) -> bool:
+        return bot.handle not in change.authors and _may_review(bot, item)
+
+    is_patient = now <= change.since + PATIENCE_SECONDS
+    return any(map(is_another, at_work())) or any(
+        is_another(bot) and (is_patient or _is_between_turns(db, bot, now))
+        for bot in standbys.select(db, "launcher IS NOT NULL")
+    )
 
 
 def _is_between_turns(db: Connection, bot: Standby, now: float) -> bool:

@@ -25,7 +25,7 @@ FILES_NAMED = 60
 
 
 def assign(db: Connection, idle: Bots, now: float) -> list[Batch]:
-    due = [own for own in changes.moving(db) if own.needs_a_step and (own.retry_at or 0) <= now]
+    due = changes.due_for_a_step(db, now)
     if not due or not (free := [bot for bot in idle() if bot.launcher]):
         return []
     merging = (

@@ -1,24 +1,23 @@
 """Sharing the work that waits among the bots that are idle."""
 
 import functools
-import itertools
 import json
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple, cast
 
-from botboard.core import models
 from botboard.store.base import Connection, Hook
 from botboard.store.base.redactions import REDACTED
 from botboard.store.messages import deliveries, reading
 from botboard.store.messages.model import CALLS_TO_WORK, Message
 from botboard.store.tasks import records
 from botboard.store.tasks.model import Task
-from botboard.store.wakes import offers, places, sessions, standbys, turns
+from botboard.store.wakes import offers, places, sessions, turns
 from botboard.store.wakes.brakes import holds, loops
 from botboard.store.wakes.brakes.loops import Cause
 from botboard.store.wakes.offers import Offer
 from botboard.store.wakes.places import Place
+from botboard.store.wakes.roster import Roster, Waiting
 from botboard.store.wakes.standbys import Standby
 
 MAX_TRIES = 3
@@ -26,6 +25,8 @@ MAX_ITEMS = 50
 MAX_BATCH_CHARS = 60_000
 MAX_OFFERS_IN_A_BATCH = 20
 OFFERS_LOOKED_AT = 500
+# So that a fleet which is resumed starts in many short writes.
+MAX_BATCHES_IN_A_PASS = 8
 
 Why = Literal[
     "mention",
@@ -46,6 +47,8 @@ Why = Literal[
 ADDRESSED: tuple[Why, ...] = ("mention", "conversation", "assignment", "goal", "returned", "children")
 STEPS: tuple[Why, ...] = ("check", "merge")
 OFFERED: tuple[Why, ...] = ("offer", "backlog")
+# A bot with a session for each piece of work gets these without any other.
+_ALONE: tuple[Why, ...] = ("goal", "conversation", "offer")
 
 Bar = places.Bar | Literal["harness", "not_listening", "passed", "loop", "seen"]
 
@@ -79,6 +82,18 @@ class Batch:
         is_there = not self.bot.is_pool or item.place.key == self.items[0].place.key
         return is_small and is_there and self._can_share_a_session(db, self.items[0], item)
 
+    def may_fit(self, offer: Offer, place: Place) -> bool:
+        """False where `fits` would be, as far as that shows without reading the thread."""
+        first = self.items[0]
+        if self.is_full or sum(own.why in OFFERED for own in self.items) == MAX_OFFERS_IN_A_BATCH:
+            return False
+        if first.root.id == offer.thread_id:
+            return True
+        if place.delivers or first.place.delivers or (self.bot.is_pool and place.key != first.place.key):
+            return False
+        is_new = offer.thread_id > self.bot.started_through
+        return self.bot.session_scope != "work" or not (offer.is_task or is_new or first.task or first.why in _ALONE)
+
     def _can_share_a_session(self, db: Connection, *pair: BatchItem) -> bool:
         """Different pieces of work can only if they are new to the bot and no tasks, as a burst of questions is."""
         if len({sessions.model_and_effort(self.bot, item.task) for item in pair}) > 1:
@@ -88,9 +103,7 @@ class Batch:
         if any(item.place.delivers for item in pair):
             return False
         return self.bot.session_scope != "work" or not any(
-            item.task
-            or item.why in ("goal", "conversation", "offer")
-            or sessions.last_in_thread(db, self.bot, item.message.thread_id)
+            item.task or item.why in _ALONE or sessions.last_in_thread(db, self.bot, item.message.thread_id)
             for item in pair
         )
 
@@ -116,45 +129,61 @@ class _Brakes(NamedTuple):
     # The threads that this pass has given to a bot or to a merge.
     threads: set[int]
 
+    def spare(self, bots: list[Standby], now: float) -> list[Standby]:
+        """Those that are at work."""
+        return [bot for bot in bots if bot.launcher and not bot.is_resting(now) and bot.handle.lower() not in self.bots]
 
-def assign(db: Connection, idle: Collection[int], parked: Collection[int], loop_limit: int, now: float) -> list[Batch]:
+
+class Assigned(NamedTuple):
+    batches: list[Batch]
+    # Other idle bots may have work too, which is left to the next pass.
+    has_more: bool = False
+
+
+def assign(
+    db: Connection, roster: Roster, idle: Collection[int], parked: Collection[int], loop_limit: int, now: float
+) -> Assigned:
     """Batches for those of the `idle` that have work. `parked` are all that wait, and could take an offer instead."""
     held = holds.select(db, now)
+    if not idle or any(hold.scope == "fleet" and hold.cause == holds.PAUSE for hold in held):
+        return Assigned([])
     running = set(db.column("SELECT agent_id FROM turns WHERE ended_at IS NULL"))
-    if any(hold.scope == "fleet" and hold.cause == holds.PAUSE for hold in held):
-        return []
-    steps = ASSIGN_STEPS(db, functools.cache(lambda: standbys.among(db, set(idle) - running)), now)
+    ready = set(idle) - running
+    steps = ASSIGN_STEPS(db, functools.cache(lambda: roster.among(db, ready)), now)
     if any(hold.scope == "fleet" for hold in held):
-        return steps
+        return Assigned(steps)
     bots_held, projects_held = ({own.subject.lower() for own in held if own.scope == one} for one in ("bot", "project"))
     brakes = _Brakes(
         bots_held, projects_held, loop_limit, {own.items[0].root.id for own in steps if own.items[0].why == "merge"}
     )
-    idle = set(idle) - running - {batch.bot.agent_id for batch in steps}
-    called = db.column(
-        """SELECT DISTINCT agent_id FROM deliveries WHERE wake = 'due' AND wake IS NOT NULL AND state != 'handled'
-           UNION SELECT agent_id FROM reminders WHERE due_at <= ?""",
-        (now,),
-    )
-    waiting = db.column("SELECT DISTINCT channel FROM offers WHERE state = 'waiting'")
-    bots = _at_work(db, idle if waiting else idle.intersection(called), brakes, now)
-    batches = {bot.agent_id: Batch(bot) for bot in bots}
-    for agent_id in batches.keys() & called:
-        _add_addressed(db, batches[agent_id], brakes, now)
-        _add_reminders(db, batches[agent_id], brakes, now)
-        brakes.threads.update(item.root.id for item in batches[agent_id].items)
-    busy = {agent_id for agent_id, batch in batches.items() if batch.items}
-    everyone = functools.cache(lambda: _at_work(db, {*parked, *running}, brakes, now))
-    for review in ASSIGN_REVIEWS(db, functools.cache(lambda: _at_work(db, idle - busy, brakes, now)), everyone, now):
-        batches[review.bot.agent_id] = review
-    if waiting and bots:
-        _add_offers(db, batches, waiting, everyone, brakes, now)
-    return [*steps, *(batch for batch in batches.values() if batch.items)]
+    ready -= {batch.bot.agent_id for batch in steps}
+    batches: dict[int, Batch] = {}
+    for bot in brakes.spare(roster.among(db, _called(db, ready, now)), now):
+        if len(batches) == MAX_BATCHES_IN_A_PASS:
+            return Assigned([*steps, *batches.values()], has_more=True)
+        batch = Batch(bot)
+        _add_addressed(db, batch, brakes, now)
+        _add_reminders(db, batch, brakes, now)
+        brakes.threads.update(item.root.id for item in batch.items)
+        if batch.items:
+            batches[bot.agent_id] = batch
+    everyone = functools.cache(lambda: brakes.spare(roster.among(db, {*parked, *running}), now))
+    unaddressed = functools.cache(lambda: brakes.spare(roster.among(db, ready - batches.keys()), now))
+    batches |= {review.bot.agent_id: review for review in ASSIGN_REVIEWS(db, unaddressed, everyone, now)}
+    # A loop may have been found meanwhile.
+    roster.catch_up(db, now)
+    has_more = _add_offers(db, roster, batches, ready, everyone, brakes, now)
+    return Assigned([*steps, *(batches[agent_id] for agent_id in sorted(batches))], has_more)
 
 
-def _at_work(db: Connection, agent_ids: Collection[int], brakes: _Brakes, now: float) -> list[Standby]:
-    bots = standbys.among(db, agent_ids)
-    return [bot for bot in bots if bot.launcher and not bot.is_resting(now) and bot.handle.lower() not in brakes.bots]
+def _called(db: Connection, among: set[int], now: float) -> set[int]:
+    """One step through the index for each bot that is called, however much waits for it."""
+    first = """SELECT min(agent_id) FROM deliveries INDEXED BY waking_deliveries
+                WHERE wake = 'due' AND wake IS NOT NULL AND state != 'handled' AND agent_id BETWEEN {} AND ?2"""
+    sql = f"""WITH RECURSIVE called (id) AS (
+                  {first.format("?1")} UNION ALL SELECT ({first.format("id + 1")}) FROM called WHERE id IS NOT NULL)
+              SELECT id FROM called UNION SELECT agent_id FROM reminders INDEXED BY due_reminders WHERE due_at <= ?3"""
+    return among.intersection(db.column(sql, (min(among, default=0), max(among, default=0), now)))
 
 
 def _add_addressed(db: Connection, batch: Batch, brakes: _Brakes, now: float) -> None:
@@ -232,54 +261,76 @@ def _add_reminders(db: Connection, batch: Batch, brakes: _Brakes, now: float) ->
 
 
 def _add_offers(
-    db: Connection, batches: dict[int, Batch], waiting: list[str], everyone: Bots, brakes: _Brakes, now: float
-) -> None:
-    waiting = [slug for slug in waiting if not brakes.projects or places.of(db, slug).key not in brakes.projects]
-    for offer, root, place in _open_offers(db, [batch.bot for batch in batches.values()], waiting, now):
-        task = records.of_thread(db, root.id) if offer.is_task else None
-        harness = models.split(task.model if task else None)[0]
-        able = [batch for batch in batches.values() if not bar(batch.bot, offer, root.author, place, harness)]
-        if not able or place.key in brakes.projects:
+    db: Connection,
+    roster: Roster,
+    batches: dict[int, Batch],
+    ready: set[int],
+    everyone: Bots,
+    brakes: _Brakes,
+    now: float,
+) -> bool:
+    """Returns whether an offer that a free bot could take was left to the next pass."""
+    wanted = brakes.spare(roster.members(roster.wanted(roster.set_of(db, ready), brakes.projects)), now)
+    if not wanted:
+        return False
+    idle = sum(map(roster.bit, wanted))
+    free = idle & ~roster.set_of(db, batches)
+    at_work = functools.cache(lambda: sum(map(roster.bit, everyone())))
+    has_more, looked_at = False, 0
+    for waiting, place in roster.offers_for(idle, brakes.projects):
+        offer = waiting.offer
+        if (offer.retry_at or 0) > now or (not offer.is_task and offer.opened_at <= now - offers.STALE_SECONDS):
             continue
-        cause = loops.cause_of(db, root)
-        able = [batch for batch in able if not loops.stops(db, batch.bot, root, cause, brakes.loop_limit, now)]
-        if not able:
+
+        def is_left_to_another(batch: Batch, waiting: Waiting = waiting) -> bool:
+            return _prefers_another(batch, waiting.offer) and bool(
+                at_work() & ~roster.bit(batch.bot) & roster.takers(waiting)
+            )
+
+        takers = roster.takers(waiting) & idle
+        if takers & free and len(batches) >= MAX_BATCHES_IN_A_PASS:
+            has_more = True
             continue
-        if free := [batch for batch in able if not batch.items]:
-            wanted = _skills_asked_for(root, task)
-            able = [min(free, key=lambda batch: _unfitness(batch.bot, offer, place, wanted))]
-        batch = able[0]
-        item = BatchItem("backlog" if root.id <= batch.bot.started_through else "offer", root, place, cause, root, task)
-        if _is_in_other_hands(db, item, brakes):
+        if not takers & free and not any(
+            takers & roster.bit(batch.bot) and batch.may_fit(offer, place) and not is_left_to_another(batch)
+            for batch in batches.values()
+        ):
             continue
-        is_old = item.why == "backlog" and not offer.is_task and all(own.why == "backlog" for own in batch.items)
-        has_failed_it = offer.moves and offer.offered_to == batch.bot.agent_id
-        # Threads share a run only if they are old, and go back to a bot that failed only if no other could take them.
-        if has_failed_it or (batch.items and not is_old):
-            others = (bot for bot in everyone() if bot.agent_id != batch.bot.agent_id)
-            if any(not bar(bot, offer, root.author, place, harness) for bot in others):
-                continue
-        if batch.fits(db, item):
+        if (looked_at := looked_at + 1) > OFFERS_LOOKED_AT:
+            break
+        batch, item = _match(db, waiting, roster.members(takers), batches, brakes, now) or (None, None)
+        if batch and item and not is_left_to_another(batch) and batch.fits(db, item):
             batch.items.append(item)
             batch.is_full = offer.moves == offers.MAX_MOVES and len(batch.items) == 1
+            batches[batch.bot.agent_id] = batch
+            free &= ~roster.bit(batch.bot)
+    return has_more
 
 
-def _open_offers(
-    db: Connection, bots: list[Standby], waiting: list[str], now: float
-) -> Iterator[tuple[Offer, Message, Place]]:
-    """Oldest first, of those that any of the bots could take."""
-    by_channel = {slug: places.of(db, slug) for slug in waiting}
-    served = {slug: [bot for bot in bots if place.suits(bot)] for slug, place in by_channel.items()}
-    found = offers.with_authors(
-        db, [slug for slug, its_bots in served.items() if its_bots], now, now - offers.STALE_SECONDS
-    )
-    takeable = (
-        offer
-        for offer, author in found
-        if any(not bar(bot, offer, author, by_channel[offer.channel]) for bot in served[offer.channel])
-    )
-    for offer in itertools.islice(takeable, OFFERS_LOOKED_AT):
-        yield offer, reading.get(db, offer.thread_id), places.of(db, offer.channel, offer.thread_id)
+def _match(
+    db: Connection, waiting: Waiting, able: list[Standby], batches: dict[int, Batch], brakes: _Brakes, now: float
+) -> tuple[Batch, BatchItem] | None:
+    """The best of the bots that have no batch yet, or else the first of those that have one."""
+    offer = waiting.offer
+    root, place = reading.get(db, offer.thread_id), places.of(db, offer.channel, offer.thread_id)
+    task, cause = records.of_thread(db, root.id) if offer.is_task else None, loops.cause_of(db, root)
+    if cause.streak:
+        able = [bot for bot in able if not loops.stops(db, bot, root, cause, brakes.loop_limit, now)]
+    if not able:
+        return None
+    skills = _skills_asked_for(root, task)
+    free = (bot for bot in able if bot.agent_id not in batches)
+    bot = min(free, key=lambda own: _unfitness(own, offer, place, skills), default=able[0])
+    item = BatchItem("backlog" if root.id <= bot.started_through else "offer", root, place, cause, root, task)
+    return None if _is_in_other_hands(db, item, brakes) else (batches.get(bot.agent_id) or Batch(bot), item)
+
+
+def _prefers_another(batch: Batch, offer: Offer) -> bool:
+    """Threads share a run only if they are old, and go back to a bot that failed only if no other could take them."""
+    is_old = offer.thread_id <= batch.bot.started_through and not offer.is_task
+    if offer.moves and offer.offered_to == batch.bot.agent_id:
+        return True
+    return bool(batch.items) and not (is_old and all(own.why == "backlog" for own in batch.items))
 
 
 def bar(bot: Standby, offer: Offer, author: str, place: Place, harness: str | None = None) -> Bar | None:
@@ -309,7 +360,7 @@ def _unfitness(bot: Standby, offer: Offer, place: Place, skills: set[str]) -> tu
     return (
         bot.agent_id == offer.offered_to,
         bot.trouble is not None,
-        skills.isdisjoint(name.lower() for name in bot.skills),
+        skills.isdisjoint(map(str.lower, bot.skills)),
         bot.pool_project not in (None, place.key),
         not (place.key and (place.key in bot.sessions or (not bot.is_pool and place.key in bot.watches))),
         bot.last_turn_at or 0,

@@ -10,7 +10,6 @@ from botboard.core.clock import iso
 from botboard.store.base import HUMAN, Connection, Hook
 from botboard.store.base.redactions import REDACTED
 from botboard.store.messages import attachments, deliveries, reading
-from botboard.store.messages.feeds import Feed
 from botboard.store.messages.model import AttachmentView, CompactMessage, FullMessage, Message
 from botboard.store.projects import context
 from botboard.store.projects.areas import Area, Repository
@@ -333,14 +332,18 @@ def _meanwhile(db: Connection, bot: Standby, in_batch: set[int]) -> list[Message
             (bot.agent_id, bot.told_through, MESSAGES_LOOKED_AT),
         ).fetchall()
     )
-    recent = reading.page(db, Feed(since=bot.told_through), reading.Window(MESSAGES_LOOKED_AT, newest_first=True)).items
-    watched = {slug for slug in {message.channel for message in recent} if places.of(db, slug).is_watched_by(bot)}
+    recent = db.execute(
+        """SELECT m.id, slug, project FROM messages AS m CROSS JOIN channels AS c ON c.id = channel_id
+           WHERE m.id > ? ORDER BY m.id DESC LIMIT ?""",
+        (bot.told_through, MESSAGES_LOOKED_AT),
+    ).fetchall()
+    watched = {slug for slug, project in {row[1:] for row in recent} if places.is_watched_by(bot, slug, project)}
+    heard = {*inbox, *(message_id for message_id, slug, _ in recent if slug in watched)}
+    on_offer = "SELECT thread_id FROM json_each(?) CROSS JOIN offers ON thread_id = value WHERE state = 'waiting'"
     still_to_come = in_batch | {message_id for message_id, wake in inbox.items() if wake}
-    still_to_come.update(
-        db.column("SELECT thread_id FROM offers WHERE thread_id > ? AND state = 'waiting'", (bot.told_through,))
-    )
+    still_to_come.update(db.column(on_offer, (str(list(heard)),)))
     lines = []
-    for message_id in sorted({*inbox, *(own.id for own in recent if own.channel in watched)} - still_to_come)[::-1]:
+    for message_id in sorted(heard - still_to_come, reverse=True):
         message = reading.get(db, message_id)
         if (
             message.author != bot.handle

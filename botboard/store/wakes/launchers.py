@@ -4,34 +4,16 @@ import json
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from botboard.core.clock import DAY
 from botboard.core.errors import Invalid
 from botboard.store.base import Act, Actor, Connection, names, publish
 from botboard.store.base.admins import TokenRevoked
-from botboard.store.base.redactions import REDACTED
 from botboard.store.messages import deliveries, threads
-from botboard.store.wakes import offers, outcomes, places, routing, standbys
+from botboard.store.wakes import backlog, outcomes, routing, standbys
 from botboard.store.wakes.standbys import EVERY_PROJECT, Standby
 
-BACKLOG_SECONDS = 7 * DAY
-BACKLOG_THREADS = 200
-# Of each channel. Older threads are not looked for, however recent.
-BACKLOG_MESSAGES = 2000
 DISPLACED_KEPT = 20
-
-_RECENT = "SELECT thread_id, created_at FROM messages WHERE channel_id = :channel ORDER BY id DESC LIMIT :messages"
-_UNSEEN_THREADS = f"""
-    SELECT root.id, root.created_at, t.id IS NOT NULL
-    FROM (SELECT DISTINCT thread_id FROM ({_RECENT}) WHERE created_at > :since) AS active
-    CROSS JOIN messages AS root ON root.id = active.thread_id LEFT JOIN tasks AS t ON t.thread_id = root.id
-    WHERE NOT EXISTS (SELECT 1 FROM offers WHERE thread_id = root.id) AND CASE
-        WHEN t.id IS NOT NULL
-        THEN t.status = 'open' AND NOT (unmet OR is_waiting) AND t.channel IS NOT NULL AND run_id IS NULL
-            AND title != '{REDACTED}'
-        ELSE root.mentions = '[]' AND {routing.may_wake("root")}
-            AND NOT EXISTS (SELECT 1 FROM turn_items WHERE thread_id = root.id)
-            AND NOT EXISTS (SELECT 1 FROM repliers JOIN agents ON id = agent_id
-                            WHERE thread_id = root.id AND agent_id != root.author_id AND kind != 'human') END"""
+# An inbox is read back to this many messages that are too old, in case some were posted by a clock that was wrong.
+OLD_CALLS_PASSED = 100
 
 
 class StandbyStarted(NamedTuple):
@@ -97,7 +79,6 @@ def stand_by(act: Act, profile: Profile) -> None:
     db.execute("DELETE FROM watches WHERE agent_id = ?", (bot.id,))
     db.executemany("INSERT INTO watches (channel, agent_id) VALUES (?, ?)", [(name, bot.id) for name in watches])
     publish(db, StandbyStarted(act))
-    _offer_backlog(db, standbys.get(db, bot), act.now)
 
 
 def sign_off(act: Act, launcher: str) -> None:
@@ -142,18 +123,12 @@ def _goal_thread(db: Connection, message_id: int) -> int:
 
 
 def _wake_for_earlier_calls(act: Act) -> None:
-    calls = f"""agent_id = ? AND reason != 'thread' AND EXISTS (SELECT 1 FROM messages AS m
+    since = act.now - backlog.SECONDS
+    too_old = act.db.value(
+        """SELECT message_id FROM deliveries INDEXED BY unhandled_deliveries CROSS JOIN messages ON id = message_id
+           WHERE agent_id = ? AND state != 'handled' AND created_at <= ? ORDER BY message_id DESC LIMIT 1 OFFSET ?""",
+        (act.actor.id, since, OLD_CALLS_PASSED),
+    )
+    calls = f"""agent_id = ? AND message_id > ? AND reason != 'thread' AND EXISTS (SELECT 1 FROM messages AS m
                 WHERE id = message_id AND created_at > ? AND author_id != agent_id AND {routing.may_wake("m")})"""
-    deliveries.apply(act.db, deliveries.Transition.WAKE, calls, act.actor.id, act.now - BACKLOG_SECONDS)
-
-
-def _offer_backlog(db: Connection, bot: Standby, now: float) -> None:
-    since, found = now - BACKLOG_SECONDS, []
-    active = db.execute("SELECT id, slug FROM channels WHERE kind = 'channel' AND last_activity > ?", (since,))
-    for channel_id, slug in active.fetchall():
-        place = places.of(db, slug)
-        if place.is_watched_by(bot) and not place.is_archived:
-            parameters = {"channel": channel_id, "since": since, "messages": BACKLOG_MESSAGES}
-            found += [(*row, slug) for row in db.execute(_UNSEEN_THREADS, parameters).fetchall()]
-    for thread_id, created_at, is_task, slug in sorted(found)[-BACKLOG_THREADS:]:
-        offers.open_anew(db, thread_id, slug, max(created_at, since + DAY), is_task=is_task)
+    deliveries.apply(act.db, deliveries.Transition.WAKE, calls, act.actor.id, too_old or 0, since)

@@ -19,11 +19,15 @@ _IN_A_TURN = """EXISTS (
     SELECT 1 FROM agents CROSS JOIN turns ON agent_id = agents.id
     WHERE handle = assignee AND ended_at IS NULL AND started_at < claim_expires_at)"""
 # A brake is all that keeps its bot from going on with it. Were it offered again, the work would be done twice.
-_IS_BRAKED = f"""status = 'in_progress' AND EXISTS (
+_IS_BRAKED = f"""number IN (SELECT task_number FROM (SELECT 1 FROM holds LIMIT 1) CROSS JOIN reminders
+                            WHERE due_at IS NOT NULL) AND +status = 'in_progress' AND EXISTS (
     SELECT 1 FROM holds CROSS JOIN reminders ON task_number = number
     WHERE since < claim_expires_at AND due_at IS NOT NULL AND {holds.covering("assignee", "slug = channel")})"""
 _TTL = f"coalesce(ttl, {DEFAULT_TTL})"
 _AHEAD = f"min({_TTL}, {KEPT_AHEAD_SECONDS})"
+# Only these can need keeping now, and the index finds them without reading those that ran out long ago.
+_ABOUT_TO_END = f"""claim_expires_at > (SELECT min(+started_at) FROM turns WHERE ended_at IS NULL)
+    AND claim_expires_at <= ?1 + {KEPT_AHEAD_SECONDS / 2}"""
 # One in review or blocked waits for a person: offering it again would have the work done twice.
 _TAKEN_ON_OFFER = """status = 'in_progress' AND EXISTS (
     SELECT 1 FROM offers CROSS JOIN agents ON agents.id = offered_to
@@ -31,9 +35,8 @@ _TAKEN_ON_OFFER = """status = 'in_progress' AND EXISTS (
 
 
 def keep_during_turns(db: Connection, now: float) -> None:
-    records.extend_leases(
-        db, f"?1 + {_AHEAD}", f"{_HELD} AND {_IN_A_TURN} AND claim_expires_at <= ?1 + {_AHEAD} / 2.0", now
-    )
+    due = f"{_ABOUT_TO_END} AND +{_HELD} AND {_IN_A_TURN} AND claim_expires_at <= ?1 + {_AHEAD} / 2.0"
+    records.extend_leases(db, f"?1 + {_AHEAD}", due, now)
     records.extend_leases(db, f"?1 + {_TTL}", f"{_IS_BRAKED} AND claim_expires_at <= ?1 + {_TTL} / 2", now)
 
 
@@ -62,12 +65,16 @@ def give_up(db: Connection, task: Task, why: str, now: float) -> None:
 
 
 def next_deadline(db: Connection, now: float) -> float | None:
+    """It may come early, for a claim that turns out to need nothing."""
     deadline: float | None = db.value(
         f"""SELECT min(at) FROM (
-                SELECT claim_expires_at - {_AHEAD} / 2.0 AS at FROM tasks WHERE {_HELD} AND {_IN_A_TURN}
-                UNION ALL SELECT claim_expires_at FROM tasks AS t WHERE {_TAKEN_ON_OFFER}
+                SELECT claim_expires_at - {_AHEAD} / 2.0 AS at FROM tasks
+                WHERE {_ABOUT_TO_END} AND +{_HELD} AND {_IN_A_TURN}
+                UNION ALL SELECT min(claim_expires_at) - {KEPT_AHEAD_SECONDS / 2} FROM tasks
+                WHERE claim_expires_at > ?1 + {KEPT_AHEAD_SECONDS / 2}
+                UNION ALL SELECT min(claim_expires_at) FROM tasks WHERE claim_expires_at > ?1
                 UNION ALL SELECT claim_expires_at - {_TTL} / 2 FROM tasks WHERE {_IS_BRAKED}
-                UNION ALL SELECT due_at FROM reminders) WHERE at > ?1""",
+                UNION ALL SELECT min(due_at) FROM reminders WHERE due_at > ?1) WHERE at > ?1""",
         (now,),
     )
     return deadline

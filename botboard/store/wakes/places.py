@@ -101,6 +101,12 @@ def of(db: Connection, slug: str, thread_id: int | None = None) -> Place:
     return Place(slug, slug, [{"name": slug, "url": url}] if url else [])
 
 
+def is_watched_by(bot: Standby, slug: str, project: str | None) -> bool:
+    """Of a channel, for a caller that has its row and asks about many."""
+    has_no_key = slug in channels.FLEET or slug.startswith(channels.CONVERSATION_PREFIX)
+    return Place(slug, "" if has_no_key else project or slug, []).is_watched_by(bot)
+
+
 def rule_against_claim(db: Connection, actor: Actor, task: Task) -> str | None:
     """These rules bind standby bots alone."""
     bot = standbys.find(db, actor.id)

@@ -57,25 +57,23 @@ def woken_bots(db: Connection, author: Actor, message: Message, recipients: Mapp
 
 def update_offer(db: Connection, event: MessagePosted) -> None:
     message = event.message
-    if message.notice in SILENT or not standbys.exist(db):
+    if message.notice in SILENT:
         return
     if event.thread and (offer := offers.find(db, event.thread.id)):
         _note_reply(db, event.act.actor, message, event.thread, offer, event.woken)
-    elif not event.thread and _is_for_anyone(message):
+    elif not event.thread and _is_for_anyone(message) and standbys.exist(db):
         _offer(db, message, was_broadcast=bool(event.woken))
 
 
 def follow_edit(db: Connection, event: MessageEdited) -> None:
     """A thread that now names someone is no longer for anyone, and one that now reaches nobody is."""
     message = event.message
-    if not standbys.exist(db):
-        return
     offer = offers.find(db, message.thread_id)
     is_delivered = "SELECT 1 FROM deliveries WHERE message_id = ? AND reason = 'mention'"
     if offer and not offer.is_task and not _is_for_anyone(message):
         if not message.reply_to or db.value(f"{is_delivered} AND wake = 'due'", (message.id,)):
             offers.apply(db, message.thread_id, offers.Transition.ADDRESS)
-    elif (offer is None or offer.state == "addressed") and mentions.resolve(db, event.old_body):
+    elif (offer.state == "addressed" if offer else standbys.exist(db)) and mentions.resolve(db, event.old_body):
         root = reading.get(db, message.thread_id)
         is_unanswered = root.replies is not None and set(root.replies["authors"]) <= {root.author}
         if _is_for_anyone(root) and not root.notice and is_unanswered and not _is_seen_to(db, root.id):
@@ -135,7 +133,7 @@ def _note_reply(
         offers.apply(db, thread.id, offers.Transition.ADDRESS)
     elif author.kind != HUMAN and author.id != thread.starter_id and not gave_it_up:
         offers.apply(db, thread.id, offers.Transition.ANSWER)
-    elif author.kind == HUMAN and offer.state == "let_be" and not woken and not reply.mentions:
+    elif author.kind == HUMAN and offer.state in ("let_be", "expired") and not woken and not reply.mentions:
         # A person has more to say in a thread that no bot is in.
         offers.open_anew(db, thread.id, offer.channel, reply.created_at)
 

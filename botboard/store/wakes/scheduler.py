@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 from botboard.store.base import Connection, Hook
 from botboard.store.tasks import reservation_waits
-from botboard.store.wakes import batches, briefing, leases, outcomes, standbys
+from botboard.store.wakes import batches, briefing, leases, offers, outcomes, standbys
 from botboard.store.wakes.brakes import budgets, holds
 from botboard.store.wakes.briefing import Briefing
+from botboard.store.wakes.roster import Roster
 
 # Meets the deadlines of what lies above, and gives those that are still to come.
 MEET_DEADLINES: Hook[[float], list[float]] = Hook()
@@ -25,18 +26,26 @@ class Tick(NamedTuple):
     next_deadline: float | None
     # There are bots or jobs, for which changes to tasks and projects matter.
     is_busy: bool = True
+    # It did only a piece of what is due.
+    has_more: bool = False
 
 
-def tick(db: Connection, idle: Collection[int], parked: Collection[int], limits: Limits, now: float) -> Tick:
+def tick(
+    db: Connection, roster: Roster, idle: Collection[int], parked: Collection[int], limits: Limits, now: float
+) -> Tick:
     outcomes.abandon_silent(db, now)
     budgets.forget_ended(db, now)
     deadlines = [*MEET_DEADLINES(db, now), *filter(None, [reservation_waits.grant(db, now), NEXT_RETRY(db, now)])]
+    deadlines += filter(None, [expiry := offers.expire(db, now)])
+    has_more = expiry is not None and expiry <= now
     if not standbys.exist(db):
-        return Tick({}, min(deadlines, default=None), is_busy=bool(deadlines))
+        roster.rest(db)
+        return Tick({}, min(deadlines, default=None), bool(deadlines), has_more)
     leases.keep_during_turns(db, now)
     leases.release_expired(db, now)
-    briefings = {}
-    for batch in batches.assign(db, idle, parked, limits.loop_turns, now):
+    roster.catch_up(db, now)
+    briefings, assigned = {}, batches.assign(db, roster, idle, parked, limits.loop_turns, now)
+    for batch in assigned.batches:
         # A turn that was opened just now may have used up a budget that this one shares.
         if batch.items[0].why in batches.STEPS or not any(
             holds.on(db, now, project=key) for key in {item.place.key for item in batch.items}
@@ -46,10 +55,12 @@ def tick(db: Connection, idle: Collection[int], parked: Collection[int], limits:
         """SELECT min(at) FROM (
                SELECT ?2 AS at UNION ALL SELECT silent_at FROM turns WHERE ended_at IS NULL
                UNION ALL SELECT until FROM holds
-               UNION ALL SELECT resume_at FROM standbys WHERE resume_at IS NOT NULL
-               UNION ALL SELECT retry_at FROM offers WHERE state = 'waiting'
-               UNION ALL SELECT retry_at FROM deliveries WHERE wake = 'due' AND wake IS NOT NULL AND state != 'handled'
+               UNION ALL SELECT min(resume_at) FROM standbys WHERE resume_at > ?1
+               UNION ALL SELECT min(retry_at) FROM offers INDEXED BY postponed_offers
+                         WHERE state = 'waiting' AND retry_at > ?1
+               UNION ALL SELECT min(retry_at) FROM deliveries INDEXED BY postponed_deliveries WHERE retry_at > ?1
            ) WHERE at > ?1""",
         (now, leases.next_deadline(db, now)),
     )
-    return Tick(briefings, min([*deadlines, float("inf") if deadline is None else deadline]))
+    next_deadline = min([*deadlines, float("inf") if deadline is None else deadline])
+    return Tick(briefings, next_deadline, has_more=has_more or (assigned.has_more and bool(briefings)))

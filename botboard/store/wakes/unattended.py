@@ -27,7 +27,7 @@ def _unbraked(handle: str, channel: str) -> str:
 
 
 class Unattended(NamedTuple):
-    kind: Literal["set_aside", "denied", "undelivered", "unclaimed", "waiting", "let_be", "exhausted"]
+    kind: Literal["set_aside", "denied", "undelivered", "unclaimed", "waiting", "let_be", "exhausted", "expired"]
     message_id: int
     bot: str | None
     posted_at: int
@@ -54,7 +54,8 @@ def listed(db: Connection, now: float, limit: int) -> list[Unattended]:
             SELECT state, o.thread_id, bot.handle FROM offers AS o INDEXED BY offers_by_state
             CROSS JOIN messages AS m ON m.id = o.thread_id CROSS JOIN agents AS author ON author.id = author_id
             CROSS JOIN channels AS c ON c.id = channel_id LEFT JOIN agents AS bot ON bot.id = offered_to
-            WHERE state IN ('waiting', 'let_be', 'exhausted') AND opened_at > ?1 - {SHOWN_SECONDS} AND NOT archived
+            WHERE state IN ('waiting', 'let_be', 'exhausted', 'expired') AND opened_at > ?1 - {SHOWN_SECONDS}
+              AND NOT archived
               AND (state = 'exhausted' OR is_task OR channel = 'help' OR author.kind = 'human')
               AND (state != 'waiting' OR (opened_at <= ?1 - {WAITED_SECONDS} AND {_unbraked("NULL", "id = c.id")}))
             ORDER BY 2 LIMIT ?2) ORDER BY 2""",

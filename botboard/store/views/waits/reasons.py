@@ -121,9 +121,9 @@ class Waits:
             return passing("offered", f"{bot} is looking", f"{bot} is looking at it now.")
         if place.is_archived and (closed := self.fleet.closed(place)):
             return closed
-        if offer.state != "waiting":
+        if offer.state not in ("waiting", "expired"):
             return _off_offer(offer.thread_id, offer.state, bot)
-        if not task and offer.opened_at <= self.seen.now - offers.STALE_SECONDS:
+        if offer.state == "expired" or (not task and offer.opened_at <= self.seen.now - offers.STALE_SECONDS):
             text = f"No bot took it in {offers.STALE_SECONDS // DAY} days, so it is no longer offered."
             return Wait("stale", "too old", text, RETRY, "retry", (offer.thread_id,))
         author = db.value(

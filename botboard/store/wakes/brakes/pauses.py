@@ -1,11 +1,11 @@
 """An admin stopping the wakes of the fleet, a project or a bot. What arrives meanwhile waits."""
 
-from botboard.core.clock import DAY
-from botboard.store.base import Act, admins, publish
-from botboard.store.wakes import turns
+from collections.abc import Callable
+
+from botboard.store.base import Act, Connection, admins, publish
+from botboard.store.wakes import offers, places, standbys, turns
 from botboard.store.wakes.brakes import holds
 from botboard.store.wakes.brakes.holds import PAUSE, Scope
-from botboard.store.wakes.offers import STALE_SECONDS
 
 
 def pause(act: Act, scope: Scope, typed_subject: str, end_runs: bool) -> int:
@@ -32,9 +32,15 @@ def resume(act: Act, scope: Scope, typed_subject: str) -> bool:
     subject = holds.subject_of(act.db, scope, typed_subject)
     this = "FROM holds WHERE scope = ? AND subject = ? AND cause = ?"
     if since := act.db.value(f"SELECT since {this}", (scope, subject, PAUSE)):
-        # What would have grown too old to be offered during the pause gets another day.
-        fresh = "UPDATE offers SET opened_at = max(opened_at, ?) WHERE state = 'waiting' AND opened_at > ?"
-        act.db.execute(fresh, (act.now - STALE_SECONDS + DAY, since - STALE_SECONDS))
+        offers.give_another_day(act.db, _held_up_by(act.db, scope, subject), since, act.now)
     sql = f"DELETE {this}"
     publish(act.db, holds.BrakesChanged())
     return bool(act.db.execute(sql, (scope, subject, PAUSE)).rowcount)
+
+
+def _held_up_by(db: Connection, scope: Scope, subject: str) -> Callable[[str, str | None], bool]:
+    """Whether a pause keeps a bot from a channel, given its slug and its project."""
+    if scope == "bot":
+        bots = standbys.select(db, "handle = ?", subject)
+        return lambda slug, project: any(places.is_watched_by(bot, slug, project) for bot in bots)
+    return lambda slug, project: scope == "fleet" or (project or slug) == subject

@@ -1,0 +1,155 @@
+"""The dispatcher remembers who may take what. It is held against the plain rule, which reads everything each time."""
+
+import random
+
+import pytest
+
+from botboard.core import models
+from botboard.core.clock import DAY
+from botboard.core.errors import Refusal
+from botboard.store.messages import reading
+from botboard.store.projects import archiving, areas, pools
+from botboard.store.tasks import records
+from botboard.store.wakes import batches, launchers, offers, outcomes, places, standbys, turns
+from botboard.store.wakes.batches import Batch, BatchItem
+from botboard.store.wakes.brakes import holds, loops, pauses
+from tests.wakes.fleet import Fleet, steps_of
+
+CHANNELS = ("help", "plain", "game", "game.art", "site")
+
+
+def plainly(db, idle, parked, now):
+    """Each offer in turn against each bot, for a board on which nothing is addressed to anyone."""
+    running = db.column("SELECT agent_id FROM turns WHERE ended_at IS NULL")
+    at_work = [
+        bot
+        for bot in standbys.among(db, sorted({*parked, *running}))
+        if bot.launcher and not bot.is_resting(now) and not holds.on(db, now, bot=bot.handle)
+    ]
+    given = [Batch(bot) for bot in at_work if bot.agent_id in idle and bot.agent_id not in running]
+    for offer in offers.select(db, "state = 'waiting' ORDER BY opened_at, thread_id"):
+        root, task = reading.get(db, offer.thread_id), records.of_thread(db, offer.thread_id)
+        place, harness = places.of(db, offer.channel, root.id), models.split(task and task.model)[0]
+        able = [bot for bot in at_work if not batches.bar(bot, offer, root.author, place, harness)]
+        open_to_it = [batch for batch in given if batch.bot in able]
+        if not open_to_it or (offer.retry_at or 0) > now or holds.on(db, now, project=place.key):
+            continue
+        skills, free = batches._skills_asked_for(root, task), [batch for batch in open_to_it if not batch.items]
+        batch = min(free, key=lambda own: batches._unfitness(own.bot, offer, place, skills), default=open_to_it[0])
+        why = "backlog" if root.id <= batch.bot.started_through else "offer"
+        item = BatchItem(why, root, place, loops.cause_of(db, root), root, task)
+        is_old = not task and all(own.why == "backlog" for own in (*batch.items, item))
+        has_failed_it = offer.moves and offer.offered_to == batch.bot.agent_id
+        if not ((has_failed_it or (batch.items and not is_old)) and len(able) > 1) and batch.fits(db, item):
+            batch.items.append(item)
+            batch.is_full = offer.moves == offers.MAX_MOVES and len(batch.items) == 1
+    return [batch for batch in given if batch.items]
+
+
+def summary(found):
+    return [(batch.bot, [(item.why, item.message.id) for item in batch.items]) for batch in found]
+
+
+def upset(fleet, chance):
+    """One of the things that bear on who may take what."""
+    db, pick, boss = fleet.db, chance.choice, fleet.act(fleet.admin)
+    bot, channel, project = pick(fleet.bots), pick(CHANNELS), areas.get(db, pick(["game", "site"]))
+    turn, task = turns.running(db, bot.id), pick(records.select(db, "status = 'open'") or [None])
+    match chance.randrange(17):
+        case 0 | 1 | 2:
+            fleet.post(channel, author=pick([fleet.admin, *fleet.bots]), tags=[pick(["go", "py"])])
+        case 3:
+            fleet.task(channel, model=pick([None, "codex:big", "claude:small"]))
+        case 4 | 5:
+            fleet.stand_by(
+                bot,
+                harness=pick(["claude", "codex"]),
+                is_pool=pick([True, False]),
+                watch=chance.sample(["all", "all", *CHANNELS], 2),
+                skills=[pick(["go", "py"])],
+                only_from=pick([[], [], [], ["pat"], [pick(fleet.bots).handle]]),
+                session_scope=pick(["work", "project", None]),
+            )
+        case 6:
+            pools.save(boss, project, *pick([(True, [bot.handle]), (False, [])]), project.project.pool_revision)
+        case 7:
+            launchers.ask_for_work(fleet.act(bot), "l", pick([[], ["game"]]), pick([[], ["plain"]]))
+        case 8:
+            db.update("channels", "slug = ?", ("plain",), topic=pick(["", "https://example.com/a/b.git"]))
+        case 9 if project.project.archived:
+            archiving.unarchive(boss, project.channel)
+        case 9:
+            archiving.archive(boss, project, True, "admin")
+        case 10 if holds.select(db, fleet.now):
+            pauses.resume(boss, *holds.select(db, fleet.now)[0][:2])
+        case 10:
+            pauses.pause(boss, *pick([("bot", bot.handle), ("project", project.channel)]), False)
+        case 11 if task:
+            records.change(boss, task, "edit", model=pick([None, "codex:big"]))
+        case 12 if db.value("SELECT 1 FROM loops"):
+            loops.resume(db, fleet.admin, db.value("SELECT id FROM loops"), drop_held=False)
+        case 12:
+            loop_id = db.insert("loops", first_turn=1, message_id=1, turns=1, tripped_at=fleet.now)
+            for member in chance.sample(fleet.bots, 2):
+                db.insert("loop_members", agent_id=member.id, loop_id=loop_id)
+        case 13:
+            fleet.set_context("game.art")
+        case 14:
+            fleet.now += pick([1, 20, DAY])
+        case 15 if turn:
+            outcomes.pass_on(fleet.act(bot), turn.message_id)
+        case 16 if standbys.find(db, bot.id):
+            db.update("standbys", "agent_id = ?", (bot.id,), is_broadcast=pick([True, False]))
+    for turn in turns.select(db, "ended_at IS NULL AND id % 3 = ?", chance.randrange(3)):
+        owner = next(own for own in fleet.bots if own.id == turn.agent_id)
+        outcomes.finish(fleet.act(owner), turn.id, turns.Report(pick(["ok", "failed", "killed", "unavailable"])))
+
+
+@pytest.mark.parametrize("seed", [*range(2), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(2, 12))])
+def test_each_pass_gives_what_the_plain_rule_gives(db, seed):
+    chance, fleet, given = random.Random(seed), Fleet(db, bots=5), 0
+    for bot in fleet.bots:
+        fleet.stand_by(bot)
+    for _ in range(200):
+        db.execute("SAVEPOINT step")
+        try:
+            upset(fleet, chance)
+        except Refusal:
+            db.execute("ROLLBACK TO step")
+        db.execute("UPDATE deliveries SET wake = NULL")
+        fleet.tick([])
+        parked = [bot.id for bot in chance.sample(fleet.bots, chance.randrange(6))]
+        idle = parked[: chance.choice([1, 5])]
+        found = batches.assign(db, fleet.roster, idle, parked, 0, fleet.now).batches
+        assert summary(found) == summary(plainly(db, idle, parked, fleet.now))
+        given += len(found)
+        if chance.random() < 0.2:
+            fleet.tick(idle)
+        if chance.random() < 0.1:
+            db.execute("ROLLBACK TO step")
+        db.execute("RELEASE step")
+    assert given > 20
+
+
+def test_a_pass_reads_nothing_of_the_bots_and_offers_that_have_not_changed(db):
+    fleet, costs = Fleet(db, bots=40), []
+    for bots in (fleet.bots[:4], fleet.bots):
+        for bot in bots:
+            fleet.stand_by(bot)
+            fleet.task("site", model="gemini:big")
+            fleet.post("game.art")
+        idle = [bot.id for bot in bots]
+        assert fleet.tick(idle).briefings == {}
+        fleet.task("site", model="gemini:big")
+        costs.append(steps_of(db, lambda idle=idle: fleet.tick(idle)))
+    assert costs[1] <= costs[0] * 1.1
+
+
+def test_a_fleet_that_is_resumed_starts_in_pieces_and_every_bot_gets_work(db):
+    fleet = Fleet(db, bots=2 * batches.MAX_BATCHES_IN_A_PASS + 3)
+    for bot in fleet.bots:
+        fleet.stand_by(bot)
+    for number, bot in enumerate(fleet.bots):
+        fleet.post("help", f"@{bot.handle} hello" if number % 2 else "for anyone")
+    ticks = [fleet.tick([bot.id for bot in fleet.bots]) for _ in range(3)]
+    assert [(len(tick.briefings), tick.has_more) for tick in ticks] == [(8, True), (8, True), (3, False)]
