@@ -605,6 +605,7 @@ CREATE TABLE offers (
 );
 CREATE INDEX waiting_offers ON offers (channel, opened_at) WHERE state = 'waiting';
 CREATE INDEX offers_by_state ON offers (state, opened_at);
+CREATE INDEX waiting_offers_by_thread ON offers (thread_id) WHERE state = 'waiting';
 CREATE INDEX waiting_threads ON offers (opened_at) WHERE state = 'waiting' AND NOT is_task;
 CREATE INDEX postponed_offers ON offers (retry_at) WHERE state = 'waiting' AND retry_at IS NOT NULL;
 

@@ -234,8 +234,7 @@ def _union(sets: Iterable[int]) -> int:
 
 def _profile(bot: Standby) -> object:
     """All of a bot that decides what it may take."""
-    since = bot.started_through if bot.is_broadcast else None
-    return list(_traits(bot)), bot.is_pool, bot.pool_project, bot.watches, bot.session_scope, bot.checkouts, since
+    return bot.likeness, bot.handle, bot.checkouts
 
 
 def _traits(bot: Standby) -> Iterator[tuple[str, str]]:

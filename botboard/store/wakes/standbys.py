@@ -1,8 +1,8 @@
 """The bots that a launcher stands by for, and what each watches."""
 
 import json
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterable
+from typing import NamedTuple
 
 from botboard.core.clock import MINUTE
 from botboard.core.errors import Conflict, NotFound
@@ -14,8 +14,7 @@ EVERY_PROJECT = "*"
 OFFLINE_SECONDS = 3 * MINUTE
 
 
-@dataclass(frozen=True, slots=True)
-class Standby:
+class Standby(NamedTuple):
     """A row of `standbys`, which schema.sql explains."""
 
     agent_id: int
@@ -57,6 +56,13 @@ class Standby:
         return (self.resume_at or 0) > now
 
     @property
+    def likeness(self) -> Hashable:
+        """All that decides which offers it may take, besides its checkouts and who it is."""
+        lists = tuple(self.watches), tuple(self.only_from), tuple(self.loop_mates)
+        broadcast_after = self.started_through if self.is_broadcast else None
+        return self.is_pool, self.pool_project, self.session_scope, self.harness, broadcast_after, lists
+
+    @property
     def health(self) -> str:
         """Empty, or what has been wrong since its last good run."""
         if self.trouble is None:
@@ -64,20 +70,28 @@ class Standby:
         return ": ".join(filter(None, (trouble_in_words(self.trouble, self.harness), self.trouble_detail)))
 
 
-_LISTS = ("watches", "skills", "only_from", "sessions", "checkouts", "loop_mates", "displaced")
+_LISTS = [
+    Standby._fields.index(name)
+    for name in ("watches", "skills", "only_from", "sessions", "checkouts", "loop_mates", "displaced")
+]
 _SELECT = f"""
     SELECT s.agent_id, handle, p.project AS pool_project,
            (SELECT json_group_array(mate.handle) FROM loop_members AS own
             CROSS JOIN loop_members AS other USING (loop_id) CROSS JOIN agents AS mate ON mate.id = other.agent_id
             WHERE own.agent_id = s.agent_id) AS loop_mates,
-           {", ".join(f"s.{name}" for name in Standby.__slots__[4:])}
+           {", ".join(f"s.{name}" for name in Standby._fields[4:])}
     FROM standbys AS s CROSS JOIN agents ON agents.id = s.agent_id
     LEFT JOIN pool_bots AS p ON p.agent_id = s.agent_id"""
 
 
 def select(db: Connection, condition: str, *parameters: object) -> list[Standby]:
-    with db.records(f"{_SELECT} WHERE {condition}", parameters) as rows:
-        return [Standby(**row | {name: json.loads(row[name]) for name in _LISTS}) for row in rows]
+    rows = list(map(list, db.execute(f"{_SELECT} WHERE {condition}", parameters).fetchall()))
+    # One call for them all is many times quicker, in a large fleet.
+    lists = iter(json.loads(f"[{','.join(row[column] for row in rows for column in _LISTS)}]"))
+    for row in rows:
+        for column in _LISTS:
+            row[column] = next(lists)
+    return list(map(Standby._make, rows))
 
 
 def among(db: Connection, agent_ids: Iterable[int]) -> list[Standby]:

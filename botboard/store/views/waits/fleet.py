@@ -1,6 +1,7 @@
 """Why no bot has come. Who may take what is asked of the scheduler's own rules, so the two cannot disagree."""
 
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from functools import cached_property
 
 from botboard.store.base import Connection
@@ -86,10 +87,21 @@ class Fleet:
         self.db, self.seen = db, seen
         self._of_bots: dict[int, Wait] = {}
         self._of_offers: dict[tuple[object, ...], Wait] = {}
+        self._of_able: dict[tuple[frozenset[int], int | None], Wait] = {}
+        self._alike: dict[str, list[frozenset[int]]] = {}
 
     @cached_property
     def bots(self) -> list[Standby]:
         return standbys.select(self.db, "1 ORDER BY handle")
+
+    @cached_property
+    def _positions(self) -> dict[int | str, int]:
+        """In `bots`, by id and by handle. A group of bots is a set of these."""
+        return {name: position for position, bot in enumerate(self.bots) for name in (bot.agent_id, bot.handle)}
+
+    @cached_property
+    def _has_holds(self) -> bool:
+        return bool(holds.select(self.db, self.seen.now))
 
     @cached_property
     def _has_broadcast(self) -> bool:
@@ -101,7 +113,7 @@ class Fleet:
             area = place.area if not place.area.project.archived else Area(place.area.project)
             text = f"The {area.kind} {area.channel} is archived, so nobody can take this."
             return Wait("archived", "archived", text, "Unarchive it.", "unarchive", (area.path,))
-        hold = holds.on(self.db, self.seen.now, project=place.key)
+        hold = holds.on(self.db, self.seen.now, project=place.key) if self._has_holds else None
         return _held(hold) if hold else None
 
     def for_offer(self, offer: Offer, author: str, place: Place, harness: str | None) -> Wait:
@@ -117,14 +129,15 @@ class Fleet:
             *offer.passed_by,
         )
         if key not in self._of_offers:
+            apart = {self._positions[name] for name in (author, *offer.passed_by) if name in self._positions}
             self._of_offers[key] = self._among(
-                place, lambda bot: batches.bar(bot, offer, author, place, harness), failed, author, harness
+                place, lambda bot: batches.bar(bot, offer, author, place, harness), apart, failed, author, harness
             )
         return self._of_offers[key]
 
     def in_place(self, place: Place) -> Wait:
         """Of any work there."""
-        return self._among(place, place.bar, None, "", None)
+        return self._among(place, place.bar, set(), None, "", None)
 
     def for_bot(self, bot: Standby) -> Wait:
         """Of work that only this bot can do."""
@@ -135,7 +148,7 @@ class Fleet:
     def _for_bot(self, bot: Standby) -> Wait:
         status, handle = standby_status.status_of(self.db, bot, self.seen), bot.handle
         state, cannot_run = status["state"], f"This waits for {handle}, which cannot run: {status['words']}."
-        if state not in ("stopped", "offline") and (hold := holds.on(self.db, self.seen.now, bot=handle)):
+        if state not in ("stopped", "offline") and self._has_holds and (hold := holds.on(self.db, self.seen.now, bot=handle)):
             return _held(hold)
         if state == "waiting":
             return passing("next", "about to start", f"{handle} is free, and is about to be woken for it.")
@@ -148,18 +161,36 @@ class Fleet:
         brief = f"{handle} is {state}" if state in ("stopped", "offline") else status["words"]
         return Wait("cannot_run", brief, cannot_run, advice.get(state, f"Start it on {box}."), "bot", (handle,))
 
+    def _groups(self, place: Place, apart: set[int]) -> Iterator[frozenset[int]]:
+        """Bots that the rules cannot tell apart there, so that one is asked for them all."""
+        checkout = "" if place.area else place.key
+        if checkout not in self._alike:
+            groups = defaultdict(list)
+            for position, bot in enumerate(self.bots):
+                groups[bot.likeness, bool(checkout) and checkout in bot.checkouts].append(position)
+            self._alike[checkout] = list(map(frozenset, groups.values()))
+        yield from filter(None, (own if own.isdisjoint(apart) else own - apart for own in self._alike[checkout]))
+        yield from (frozenset([position]) for position in apart)
+
+    def _members(self, group: frozenset[int]) -> list[Standby]:
+        return [self.bots[position] for position in sorted(group)]
+
     def _among(
-        self, place: Place, bar: Callable[[Standby], Bar | None], failed: int | None, author: str, harness: str | None
+        self, place: Place, bar: Callable[[Standby], Bar | None], apart: set[int], failed: int | None, author: str, harness: str | None
     ) -> Wait:
         if found := self.closed(place) or without_context(place):
             return found
-        barred: dict[Bar | None, list[Standby]] = {}
-        for bot in self.bots:
+        barred: defaultdict[Bar | None, list[frozenset[int]]] = defaultdict(list)
+        for group in self._groups(place, apart):
+            bot = self.bots[next(iter(group))]
             # To the scheduler, a bot in another project's pool watches nothing here.
             is_elsewhere = place.rule_broken_by(bot) == "dedicated"
-            barred.setdefault("dedicated" if is_elsewhere else bar(bot), []).append(bot)
-        if able := barred.get(None):
-            return self._soonest(able, failed)
+            barred["dedicated" if is_elsewhere else bar(bot)].append(group)
+        if None in barred:
+            able = frozenset[int]().union(*barred[None])
+            if (able, failed) not in self._of_able:
+                self._of_able[able, failed] = self._soonest(self._members(able), failed)
+            return self._of_able[able, failed]
         project = place.area.project if place.area and not place.is_seed else None
         page = (Area(project).path,) if project else ()
         if project and project.has_pool and not pools.membership(self.db, project)["bots"]:
@@ -171,7 +202,8 @@ class Fleet:
         kind = next(own for own in _BARS if own in barred)
         *words, remedy = _BARS[kind]
         facts = {"channel": place.channel, "key": place.key, "author": author, "harness": harness}
-        brief, text, advice = (own.format(**facts, bots=named([bot.handle for bot in barred[kind]])) for own in words)
+        bots = named([bot.handle for bot in self._members(frozenset[int]().union(*barred[kind]))])
+        brief, text, advice = (own.format(**facts, bots=bots) for own in words)
         return Wait(kind, brief, text, advice, remedy, (place.channel,) if remedy == "topic" else page)
 
     def _soonest(self, able: list[Standby], failed: int | None) -> Wait:

@@ -33,7 +33,8 @@ def listed(db: Connection, seen: LastSeen, limit: int) -> list[Waiting]:
     waits, fresh = Waits(db, seen), seen.now - offers.STALE_SECONDS
     by_a_person = f"(SELECT kind FROM agents WHERE id = m.author_id) = '{HUMAN}'"
     sources = (
-        f"""SELECT m.id FROM offers AS o INDEXED BY offers_by_state CROSS JOIN messages AS m ON m.id = o.thread_id
+        f"""SELECT o.thread_id FROM offers AS o INDEXED BY waiting_offers_by_thread
+            CROSS JOIN messages AS m ON m.id = o.thread_id
             CROSS JOIN channels AS c ON c.id = channel_id WHERE state = 'waiting' AND NOT archived
               AND (is_task OR (opened_at > :fresh AND (slug = '{channels.HELP}' OR {by_a_person})))""",
         f"""SELECT thread_id FROM tasks AS t WHERE status IN ('open', 'assigned') AND run_id IS NULL AND thread_id
