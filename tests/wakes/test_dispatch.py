@@ -1,16 +1,19 @@
 """The dispatcher remembers who may take what. It is held against the plain rule, which reads everything each time."""
 
 import random
+from unittest.mock import patch
 
 import pytest
 
 from botboard.core import models
 from botboard.core.clock import DAY
 from botboard.core.errors import Refusal
+from botboard.store.base.agents import LastSeen
 from botboard.store.messages import reading
 from botboard.store.projects import archiving, areas, pools
-from botboard.store.tasks import records
-from botboard.store.wakes import batches, launchers, offers, outcomes, places, standbys, turns
+from botboard.store.tasks import details, lifecycle, records
+from botboard.store.views.waits.reasons import Waits
+from botboard.store.wakes import batches, briefing, launchers, offers, outcomes, places, standbys, turns
 from botboard.store.wakes.batches import Batch, BatchItem
 from botboard.store.wakes.brakes import holds, loops, pauses
 from tests.wakes.fleet import Fleet, steps_of
@@ -50,12 +53,45 @@ def summary(found):
     return [(batch.bot, [(item.why, item.message.id) for item in batch.items]) for batch in found]
 
 
+def first_items_in_pieces(fleet, idle, parked):
+    """Of passes that may open only one turn each."""
+    firsts = {}
+    fleet.db.execute("SAVEPOINT pieces")
+    with patch.object(batches, "MAX_BATCHES_IN_A_PASS", 1):
+        while True:
+            assigned = batches.assign(fleet.db, fleet.roster, idle, parked, 0, fleet.now)
+            for batch in assigned.batches:
+                firsts[batch.bot.agent_id] = batch.items[0].message.id
+                briefing.open_turn(fleet.db, batch, 90, fleet.now)
+            if not (assigned.has_more and assigned.batches):
+                break
+    fleet.db.execute("ROLLBACK TO pieces")
+    return firsts
+
+
+def check_endings(db, now):
+    """An offer that no bot has dealt with waits exactly as long as one could yet be given it."""
+    for offer in offers.select(db, "state IN ('waiting', 'expired', 'archived', 'withdrawn', 'claimed')"):
+        task = records.of_thread(db, offer.thread_id)
+        is_wanted = task.is_ready if task else offer.opened_at > now - 7 * DAY
+        assert (offer.state == "waiting") == (is_wanted and not places.of(db, offer.channel).is_archived), offer
+
+
+def check_reasons(fleet):
+    """Asking one bot for all that are alike gives the reasons that asking each gives."""
+    seen = LastSeen(fleet.now, {bot.id: int(fleet.now) for bot in fleet.bots[1:]})
+    grouped, singly = Waits(fleet.db, seen), Waits(fleet.db, seen)
+    singly.fleet._groups = lambda *_: (frozenset([position]) for position in range(len(singly.fleet.bots)))
+    for offer in offers.select(fleet.db, "state = 'waiting'"):
+        assert grouped.of_thread(offer.thread_id) == singly.of_thread(offer.thread_id)
+
+
 def upset(fleet, chance):
     """One of the things that bear on who may take what."""
     db, pick, boss = fleet.db, chance.choice, fleet.act(fleet.admin)
     bot, channel, project = pick(fleet.bots), pick(CHANNELS), areas.get(db, pick(["game", "site"]))
     turn, task = turns.running(db, bot.id), pick(records.select(db, "status = 'open'") or [None])
-    match chance.randrange(17):
+    match chance.randrange(19):
         case 0 | 1 | 2:
             fleet.post(channel, author=pick([fleet.admin, *fleet.bots]), tags=[pick(["go", "py"])])
         case 3:
@@ -95,17 +131,21 @@ def upset(fleet, chance):
         case 13:
             fleet.set_context("game.art")
         case 14:
-            fleet.now += pick([1, 20, DAY])
+            fleet.now += pick([1, 20, DAY, 3 * DAY])
         case 15 if turn:
             outcomes.pass_on(fleet.act(bot), turn.message_id)
         case 16 if standbys.find(db, bot.id):
             db.update("standbys", "agent_id = ?", (bot.id,), is_broadcast=pick([True, False]))
+        case 17 if task:
+            lifecycle.cancel(boss, task.id, None, "No longer needed.", with_children=False)
+        case 18 if task:
+            details.edit(boss, task.id, None, {"depends_on": pick([[], [fleet.task("").id]])})
     for turn in turns.select(db, "ended_at IS NULL AND id % 3 = ?", chance.randrange(3)):
         owner = next(own for own in fleet.bots if own.id == turn.agent_id)
         outcomes.finish(fleet.act(owner), turn.id, turns.Report(pick(["ok", "failed", "killed", "unavailable"])))
 
 
-@pytest.mark.parametrize("seed", [*range(2), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(2, 12))])
+@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 10))])
 def test_each_pass_gives_what_the_plain_rule_gives(db, seed):
     chance, fleet, given = random.Random(seed), Fleet(db, bots=5), 0
     for bot in fleet.bots:
@@ -118,11 +158,16 @@ def test_each_pass_gives_what_the_plain_rule_gives(db, seed):
             db.execute("ROLLBACK TO step")
         db.execute("UPDATE deliveries SET wake = NULL")
         fleet.tick([])
+        check_endings(db, fleet.now)
+        check_reasons(fleet)
         parked = [bot.id for bot in chance.sample(fleet.bots, chance.randrange(6))]
         idle = parked[: chance.choice([1, 5])]
         found = batches.assign(db, fleet.roster, idle, parked, 0, fleet.now).batches
         assert summary(found) == summary(plainly(db, idle, parked, fleet.now))
         given += len(found)
+        if len(found) > 1:
+            firsts = {batch.bot.agent_id: batch.items[0].message.id for batch in found}
+            assert first_items_in_pieces(fleet, idle, parked) == firsts
         if chance.random() < 0.2:
             fleet.tick(idle)
         if chance.random() < 0.1:

@@ -55,13 +55,13 @@ async def test_archiving_ends_offers_even_those_that_come_later_and_unarchiving_
     assert [await state(board, own) for own in threads] == ["archived"] * 3
     assert (await shown(board, f"/t/{waits}"))[0] == "archived"
     await pat.call("PATCH", P, {"archived": False})
-    assert [(await run(ada))[0][1] for _ in threads] == ["first", "second", "Task: Paint"]
+    assert await run(ada) == [("offer", body) for body in ("first", "second", "Task: Paint")]
 
 
 async def test_an_answer_ends_it_when_no_bot_is_left(board, pat, ada, bob):
     await stand_by(ada)
     asked = (await pat.say("job", channel="help"))["id"]
-    await pat.call("DELETE", "/api/fleet/bots/ada")
+    await pat.post("/api/fleet/bots/ada/remove")
     await bob.say("done", reply_to=asked)
     assert await state(board, asked) == "answered"
 
@@ -71,7 +71,7 @@ async def test_a_removed_bots_request_is_not_offered_once_it_is_redacted(board, 
     await stand_by(bob)
     asked = (await pat.say("@ada a secret", channel="help"))["id"]
     await pat.post(f"/api/messages/{asked}/redact")
-    await pat.call("DELETE", "/api/fleet/bots/ada")
+    await pat.post("/api/fleet/bots/ada/remove")
     assert await run(bob) == []
 
 

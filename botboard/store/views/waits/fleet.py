@@ -148,7 +148,11 @@ class Fleet:
     def _for_bot(self, bot: Standby) -> Wait:
         status, handle = standby_status.status_of(self.db, bot, self.seen), bot.handle
         state, cannot_run = status["state"], f"This waits for {handle}, which cannot run: {status['words']}."
-        if state not in ("stopped", "offline") and self._has_holds and (hold := holds.on(self.db, self.seen.now, bot=handle)):
+        if (
+            state not in ("stopped", "offline")
+            and self._has_holds
+            and (hold := holds.on(self.db, self.seen.now, bot=handle))
+        ):
             return _held(hold)
         if state == "waiting":
             return passing("next", "about to start", f"{handle} is free, and is about to be woken for it.")
@@ -176,7 +180,13 @@ class Fleet:
         return [self.bots[position] for position in sorted(group)]
 
     def _among(
-        self, place: Place, bar: Callable[[Standby], Bar | None], apart: set[int], failed: int | None, author: str, harness: str | None
+        self,
+        place: Place,
+        bar: Callable[[Standby], Bar | None],
+        apart: set[int],
+        failed: int | None,
+        author: str,
+        harness: str | None,
     ) -> Wait:
         if found := self.closed(place) or without_context(place):
             return found
