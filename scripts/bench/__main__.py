@@ -23,12 +23,14 @@ from scripts.bench import (
     runs,
     tasks,
 )
+from scripts.bench.aged import boards, costs
 
 PARTS = {
     "delivery": delivery.run,
     "posts": posts.run,
     "release": release.run,
     "growth": growth.run,
+    "aged": costs.run,
     "attachments": attachments.run,
     "tasks": tasks.run,
     "hooks": hooks.run,
@@ -45,7 +47,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="make bench", description="ntfy is looked for in $NTFY, then on PATH.")
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of: {', '.join(PARTS)} (default: all)")
     parser.add_argument("--dir", default="build", type=Path, help="on the disk to measure; /tmp may be memory")
+    parser.add_argument("--boards", type=Path, help="keep the aged boards in this folder, and use those that it has")
     options = parser.parse_args()
+    boards.kept_in = options.boards
     if unknown := set(options.parts) - set(PARTS):
         parser.error(f"no such part: {', '.join(unknown)}")
     _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)

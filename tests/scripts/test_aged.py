@@ -7,7 +7,8 @@ import pytest
 
 from botboard.core.clock import DAY
 from botboard.core.database.connection import Connection, connect
-from scripts.bench.aged import building, sizes
+from scripts.bench.aged import building, costs, sizes, sweep
+from scripts.bench.aged.meter import Job, Reading
 
 GROWING = """messages tags threads repliers deliveries message_edits attachments attachment_chunks idempotency_keys
     tasks task_events task_labels task_dependencies documents findings finding_links finding_receipts quota_reports
@@ -51,3 +52,36 @@ def test_it_has_a_year_of_everything_that_grows_and_agrees_with_itself(db):
     assert db.value("SELECT max(started_at) - min(started_at) FROM turns") > 350 * DAY
     assert db.newest_message_id() >= sizes.TINY.messages
     assert [sql for sql in DISAGREEMENTS if db.execute(sql).fetchall()] == []
+
+
+@pytest.mark.slow
+async def test_the_tours_call_every_route_and_page_with_success(aged, tmp_path):
+    swept = await sweep.sweep(aged, tmp_path / "served", rounds=1)
+    assert swept.faults == []
+    assert all(reading.cpu_seconds > 0 for reading in swept.costs.values())
+    assert swept.costs["POST /api/tasks"].longest_job.seconds > 0
+    assert swept.upkeep["Starting a month later"].longest_commit > 0
+
+
+def test_a_route_that_no_tour_calls_is_named():
+    uncalled = sweep.uncalled(["GET /tasks?status=open", "POST /tasks/{id} (cancel)"])
+    assert {"POST /tasks", "GET /api/tasks", "GET /live/socket", "GET /static/{version}/{name}"} <= set(uncalled)
+    assert not {"GET /tasks", "POST /tasks/{id}"} & set(uncalled)
+
+
+def test_the_report_has_the_misses_and_leaves_out_what_is_cheap_or_flat(capsys):
+    def swept(milliseconds: dict[str, float], job: float) -> sweep.Sweep:
+        readings = {call: Reading(own / 1000, Job(), 0) for call, own in milliseconds.items()}
+        return sweep.Sweep(readings, {"Upkeep": Reading(0, Job(job / 1000, 0, "prune"), 0)}, [])
+
+    costly = {f"GET /costly-{number}": 100 + number for number in range(costs.COSTLIEST_SHOWN)}
+    large = swept(costly | {"GET /grown": 32, "GET /flat": 29, "GET /cheap": 19}, 51)
+    costs.show(large, swept(costly | {"GET /grown": 20, "GET /flat": 20, "GET /cheap": 1}, 5))
+    calls, writer = capsys.readouterr().out.split("The longest job")
+    assert [line.split("  ")[0] for line in (calls + writer).splitlines() if "MISSED" in line] == [
+        "GET /grown",
+        "Upkeep",
+    ]
+    assert "7 of 8 calls" in calls
+    assert "/flat" not in calls
+    assert "/cheap" not in calls

@@ -14,7 +14,7 @@ from botboard.core.clock import DAY, HOUR
 from botboard.core.database import migrations
 from botboard.core.database.connection import connect
 from botboard.store.base import agents, looks
-from botboard.store.fleet import boxes
+from botboard.store.fleet import boxes, usage_sums
 from botboard.store.messages import unread
 from botboard.store.projects import areas, setup
 from botboard.store.subscribers import SUBSCRIBERS
@@ -56,6 +56,8 @@ def build(folder: Path, size: Size, seed: int = 1) -> Aged:
         _live(world)
         _leave_work_open(world)
         _be_present(world)
+        while usage_sums.catch_up(db, world.now):
+            pass
         db.execute("COMMIT")
     (folder / MANIFEST).write_text(json.dumps({"size": size._asdict(), "tokens": world.tokens}))
     return load(folder)

@@ -1,0 +1,59 @@
+"""What each route and page costs at ten times the history, and how long a job holds the writer."""
+
+import asyncio
+from pathlib import Path
+
+from scripts.bench import report
+from scripts.bench.aged import boards
+from scripts.bench.aged.sweep import Sweep, sweep
+
+ROUNDS = 3
+GROWTH, CHEAP, WRITER = report.Goal(1.5), report.Limit(20), report.Limit(50)
+ALWAYS_SHOWN = (
+    "GET /status",
+    "POST /live/overview (the rail)",
+    "GET /usage?days=366",
+    "POST /api/messages/{id}/redact",
+)
+COSTLIEST_SHOWN = 5
+
+
+async def run(folder: Path) -> None:
+    sweeps = []
+    for name in ("large", "small"):
+        aged = await asyncio.to_thread(boards.get, name, folder)
+        sweeps.append(await sweep(aged, folder / f"served-{name}", ROUNDS))
+        if faults := sweeps[-1].faults:
+            raise RuntimeError("\n".join(dict.fromkeys(faults)))
+    show(*sweeps)
+
+
+def show(large: Sweep, small: Sweep) -> None:
+    _show_calls(large, small)
+    _show_writer(large, small)
+
+
+def _show_calls(large: Sweep, small: Sweep) -> None:
+    costs = {call: (own.cpu_seconds * 1000, small.costs[call].cpu_seconds * 1000) for call, own in large.costs.items()}
+    missed = {call for call, (aged, young) in costs.items() if aged >= CHEAP.most and aged > young * GROWTH.ratio}
+    in_order = sorted(costs, key=costs.__getitem__, reverse=True)
+    report.heading("The server's CPU for one call", "large", "small")
+    for call in in_order:
+        if call in missed or call in ALWAYS_SHOWN or call in in_order[:COSTLIEST_SHOWN]:
+            report.row(call, *costs[call], "ms", CHEAP if costs[call][0] < CHEAP.most else GROWTH)
+    goal = f"at most {GROWTH.ratio:g}x or under {CHEAP.most:g} ms"
+    print(f"{len(costs) - len(missed)} of {len(costs)} calls, to every route and page, cost {goal}.")
+
+
+def _show_writer(large: Sweep, small: Sweep) -> None:
+    aged, young = large.costs | large.upkeep, small.costs | small.upkeep
+    in_order = sorted(aged, key=lambda call: aged[call].longest_job, reverse=True)
+    report.heading("The longest job in the writer, by its CPU", "large", "small")
+    for call in in_order:
+        job = aged[call].longest_job
+        if (is_missed := job.cpu_seconds * 1000 >= WRITER.most) or call in (*in_order[:COSTLIEST_SHOWN], *large.upkeep):
+            report.row(call, job.cpu_seconds * 1000, young[call].longest_job.cpu_seconds * 1000, "ms", WRITER)
+        if is_missed:
+            print(f"    {job.name}, {job.seconds * 1000:,.0f} ms by the clock")
+    longest = (max(own.longest_commit for own in side.values()) * 1000 for side in (aged, young))
+    report.row("The longest commit with its sync, by the clock", next(longest), next(longest), "ms")

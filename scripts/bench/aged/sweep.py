@@ -1,0 +1,100 @@
+"""Taking every tour on one board."""
+
+import asyncio
+import re
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager
+from pathlib import Path
+from statistics import median_low
+from time import time
+from typing import NamedTuple
+
+from aiohttp import web
+from aiohttp.test_utils import TestServer
+
+from botboard.app import create_app
+from botboard.core.settings import Settings
+from scripts.bench import wire
+from scripts.bench.aged.building import Aged
+from scripts.bench.aged.meter import Reading
+from scripts.bench.aged.serving import MeteredBoard, MonthLater, copy, serving
+from scripts.bench.aged.tours import fleet, messages, moderation, projects, tasks, wakes
+from scripts.bench.aged.tours.tour import Neighbours, Refused, Tour
+from scripts.bench.github import GitHub
+
+TOURS = (*fleet.ALL, *messages.ALL, *tasks.ALL, *projects.ALL, *wakes.ALL, *moderation.ALL)
+# Longer than upkeep pauses between two pieces.
+AT_REST_SECONDS = 0.5
+
+
+class Sweep(NamedTuple):
+    # Of each call: its CPU in the middle round, where it may be made several times, and its longest job in any.
+    costs: dict[str, Reading]
+    upkeep: dict[str, Reading]
+    # Calls that were refused, and routes that no tour calls.
+    faults: list[str]
+
+
+async def sweep(aged: Aged, folder: Path, rounds: int) -> Sweep:
+    await asyncio.to_thread(copy, aged, folder)
+    async with _neighbours() as neighbours, serving(MeteredBoard, folder) as board:
+        tour, upkeep = Tour(aged, board, neighbours), {"Starting": await _after_start(board)}
+        faults: list[str] = []
+        worst: dict[str, list[Reading]] = {}
+        for _ in range(rounds):
+            faults += await asyncio.to_thread(_take_all, tour)
+            for call, readings in tour.readings.items():
+                worst.setdefault(call, []).append(_worst(readings))
+            tour.readings.clear()
+    async with serving(MonthLater, folder) as board:
+        upkeep["Starting a month later"] = await _after_start(board)
+    faults += [f"No tour calls {route}." for route in uncalled(worst)]
+    return Sweep({call: _middle(readings) for call, readings in worst.items()}, upkeep, faults)
+
+
+def uncalled(calls: Iterable[str]) -> list[str]:
+    """Of the application's own routes. HEAD is answered by the handler of GET."""
+    routes = create_app(Settings()).router.routes()
+    declared = {f"{own.method} {own.resource.canonical}" for own in routes if own.resource and own.method != "HEAD"}
+    return sorted(declared - {" ".join(re.split("[ ?]", call)[:2]) for call in calls})
+
+
+async def _after_start(board: MeteredBoard) -> Reading:
+    answering = await wire.connect(board.port)
+    await answering.send(wire.request("GET", "/healthz"))
+    answering.close()
+    readings = [board.read()]
+    while readings[-1].cpu_seconds > AT_REST_SECONDS / 100:
+        await asyncio.sleep(AT_REST_SECONDS)
+        readings.append(board.read())
+    return _worst(readings)
+
+
+def _take_all(tour: Tour) -> list[str]:
+    faults = []
+    for take in TOURS:
+        try:
+            take(tour)
+        except Refused as refusal:
+            faults.append(str(refusal))
+    return faults
+
+
+def _worst(readings: list[Reading]) -> Reading:
+    return Reading(*map(max, zip(*readings, strict=True)))
+
+
+def _middle(readings: list[Reading]) -> Reading:
+    return _worst(readings)._replace(cpu_seconds=median_low(own.cpu_seconds for own in readings))
+
+
+@asynccontextmanager
+async def _neighbours() -> AsyncIterator[Neighbours]:
+    async def take_push(request: web.Request) -> web.Response:
+        return web.Response()
+
+    hub, phone = GitHub(time), web.Application()
+    hub.add("work", "a" * 40, mergeable=True)
+    phone.router.add_post("/{topic:.*}", take_push)
+    async with TestServer(hub.application()) as forge, TestServer(phone) as receiver:
+        yield Neighbours(str(forge.make_url("")), str(receiver.make_url("/board")))
