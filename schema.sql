@@ -104,6 +104,7 @@ CREATE INDEX messages_by_task ON messages (task_id) WHERE task_id IS NOT NULL;
 CREATE INDEX messages_by_channel ON messages (channel_id);
 CREATE INDEX messages_by_author ON messages (author_id);
 CREATE INDEX messages_by_thread ON messages (thread_id);
+CREATE INDEX replies_by_message ON messages (reply_to) WHERE reply_to IS NOT NULL;
 CREATE INDEX roots_by_channel ON messages (channel_id) WHERE reply_to IS NULL;
 CREATE INDEX context_notices ON messages (channel_id) WHERE notice = 'record' AND instr(body, '/context/');
 CREATE INDEX messages_in_conversations ON messages (in_conversation) WHERE in_conversation = 1;
@@ -298,9 +299,45 @@ CREATE TABLE task_labels (
     label    TEXT NOT NULL,
     priority INTEGER NOT NULL,
     recency  REAL NOT NULL,
+    status   TEXT,
     PRIMARY KEY (task_id, label)
 ) WITHOUT ROWID;
 CREATE INDEX task_labels_in_order ON task_labels (label, priority, recency, task_id);
+CREATE TRIGGER copy_status_to_label AFTER INSERT ON task_labels BEGIN
+    UPDATE task_labels SET status = (SELECT status FROM tasks WHERE id = new.task_id)
+        WHERE task_id = new.task_id AND label = new.label;
+END;
+
+-- Lists of tasks by status within one filter. Those that are unfinished go by urgency, and those that ended by time.
+CREATE INDEX tasks_by_channel_in_order ON tasks (channel, priority, recency, id) WHERE channel IS NOT NULL;
+CREATE INDEX unfinished_by_owner ON tasks (assignee, status, priority, recency, id)
+    WHERE status NOT IN ('done', 'cancelled');
+CREATE INDEX ended_by_owner ON tasks (assignee, status, recency, id) WHERE status IN ('done', 'cancelled');
+CREATE INDEX unfinished_by_repo ON tasks (repo, status, priority, recency, id)
+    WHERE status NOT IN ('done', 'cancelled');
+CREATE INDEX ended_by_repo ON tasks (repo, status, recency, id) WHERE status IN ('done', 'cancelled');
+CREATE INDEX unfinished_by_channel ON tasks (channel, status, priority, recency, id)
+    WHERE status NOT IN ('done', 'cancelled');
+CREATE INDEX ended_by_channel ON tasks (channel, status, recency, id) WHERE status IN ('done', 'cancelled');
+CREATE INDEX unfinished_by_label ON task_labels (label, status, priority, recency, task_id)
+    WHERE status NOT IN ('done', 'cancelled');
+CREATE INDEX ended_by_label ON task_labels (label, status, recency, task_id) WHERE status IN ('done', 'cancelled');
+
+-- Kept as tasks change, so that no page has to count them all.
+CREATE TABLE task_counts (
+    status TEXT PRIMARY KEY,
+    count  INTEGER NOT NULL
+) WITHOUT ROWID;
+CREATE TRIGGER count_new_task AFTER INSERT ON tasks BEGIN
+    INSERT INTO task_counts VALUES (new.status, 1) ON CONFLICT (status) DO UPDATE SET count = count + 1;
+END;
+CREATE TRIGGER count_changed_task AFTER UPDATE OF status ON tasks BEGIN
+    UPDATE task_counts SET count = count - 1 WHERE status = old.status;
+    INSERT INTO task_counts VALUES (new.status, 1) ON CONFLICT (status) DO UPDATE SET count = count + 1;
+END;
+CREATE TRIGGER count_deleted_task AFTER DELETE ON tasks BEGIN
+    UPDATE task_counts SET count = count - 1 WHERE status = old.status;
+END;
 
 -- What POST /api/tasks/next may take: a row for each filter that would find a task, such as "any" or "label:bug".
 CREATE TABLE ready_tasks (

@@ -12,7 +12,8 @@ from tests.support.process import ROOT
 
 STORE = ROOT / "botboard/store"
 LAYERS = ("base", "messages", "tasks", "projects", "wakes", "delivery", "routines", "fleet", "views")
-TABLES = set(re.findall(r"CREATE (?:VIRTUAL )?TABLE (\w+)", (ROOT / "schema.sql").read_text())) - {"compatibility"}
+SCHEMA = (ROOT / "schema.sql").read_text()
+TABLES = set(re.findall(r"CREATE (?:VIRTUAL )?TABLE (\w+)", SCHEMA)) - {"compatibility"}
 WRITE = r"(?:INSERT|UPDATE|DELETE)(?: OR \w+)?(?: INTO| FROM)? (\w+)|\.(?:insert|update)\(\s*\"(\w+)\""
 
 
@@ -26,6 +27,11 @@ def writers():
         for text in sources(package).values():
             for table in TABLES.intersection(map("".join, re.findall(WRITE, text))):
                 found[table].add(package)
+    # A table that only triggers write belongs to whoever sets them off.
+    by_triggers_alone = TABLES - found.keys()
+    for cause, body in re.findall(r"CREATE TRIGGER .*? ON (\w+)(.*?)\nEND;", SCHEMA, re.DOTALL):
+        for table in by_triggers_alone.intersection(map("".join, re.findall(WRITE, body))):
+            found[table] |= found[cause]
     return found
 
 

@@ -54,9 +54,17 @@ async def board(visit: Visit, query: BoardQuery, refused: Refused | None = None)
             found = listing.column(db, own := filters._replace(status=status), after, limit + 1, scope)
             cursor = cursors.encode(own, listing.position(found[limit - 1])) if len(found) > limit else None
             columns[status] = Column(found[:limit], cursor)
+        whole = {status: own for status, own in columns.items() if after == listing.START and not own.next_cursor}
+        counts = {
+            status: len(whole[status].tasks)
+            if status in whole
+            else listing.count(db, filters._replace(status=status), scope)
+            for status in STATUSES
+        }
         return {
             "columns": columns,
-            "counts": {status: listing.count(db, filters._replace(status=status), scope) for status in STATUSES},
+            "counts": counts,
+            "count_cap": listing.COUNT_CAP if any(filters[1:]) else None,
             "waits": Waits(db, seen).of_tasks([task for column in columns.values() for task in column.tasks]),
             "places": task_places.listed(db),
         }

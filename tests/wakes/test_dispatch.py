@@ -16,7 +16,8 @@ from botboard.store.views.waits.reasons import Waits
 from botboard.store.wakes import batches, briefing, launchers, offers, outcomes, places, standbys, turns
 from botboard.store.wakes.batches import Batch, BatchItem
 from botboard.store.wakes.brakes import holds, loops, pauses
-from tests.wakes.fleet import Fleet, steps_of
+from tests.support.steps import steps_of
+from tests.wakes.fleet import Fleet
 
 CHANNELS = ("help", "plain", "game", "game.art", "site")
 

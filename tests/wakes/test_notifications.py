@@ -9,6 +9,7 @@ from botboard.store.wakes import notifications
 from tests.api.test_mcp import use
 from tests.projects.support import P, create_project, finish, poll, propose, run, stand_by
 from tests.support.api import Caller
+from tests.support.steps import steps_of
 
 
 async def news(caller, moment="work", confirm=True):
@@ -89,6 +90,18 @@ async def test_what_is_unshown_deep_in_an_inbox_is_found_and_a_hook_costs_no_mor
         assert [number for _ in range(8) for number in await news(ada)] == [missed]
         costs.append(await db.write(steps_of_a_hook))
     assert costs[1] < costs[0] * 1.1
+
+
+async def test_a_hook_costs_no_more_for_all_that_its_agent_has_written_since(board, ada, bob):
+    def write_and_count(db, count):
+        act = Act(db, agents.actor_named(db, "ada"), 0)
+        for _ in range(count):
+            posting.post(act, Draft("Something else.", None, None, [], {}))
+        return steps_of(db, lambda: notifications.gather(act, "work", 0))
+
+    db = board.runtime.db
+    await ada.post("/api/me/news/shown", ids=(await db.write(flood, 20))[:10])
+    assert await db.write(write_and_count, 10) * 1.1 > await db.write(write_and_count, 200)
 
 
 async def what_ada_is_told(ada):

@@ -12,8 +12,8 @@ def box_of(db: Connection, handle: str, seen: LastSeen) -> str | None:
         return desired.box
     asked_on = desired.box if desired else None
     places = sorted({row.box for row in rows} | ({asked_on} if asked_on else set()))
-    standby = next(iter(standbys.select(db, "handle = ? AND launcher IS NOT NULL", handle)), None)
-    if standby and standby.host in places:
+    standby = standbys.named(db, handle)
+    if standby and standby.launcher is not None and standby.host in places:
         return standby.host
     # Any agent can report a box with any bots on it.
     approved = {name for name in places if boxes.get(db, name).approved_by}

@@ -27,7 +27,7 @@ def start(act: Act, typed_handle: str, to: str) -> None:
         admins.take_token_from(act, agents.actor_named(db, handle))
         desired_states.save(act, desired._replace(box=target.name))
         return
-    standby = next(iter(standbys.select(db, "handle = ?", handle)), None)
+    standby = standbys.named(db, handle)
     seen.sort(key=lambda row: not (standby and standby.host == row.box))
     if any(row.box == target.name for row in seen) or (desired and desired.box == target.name):
         raise Conflict(f"The box {target.name} already has a bot named {handle}.")

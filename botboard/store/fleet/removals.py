@@ -45,7 +45,7 @@ def what_is_left(handle: str, host: str) -> str:
 def plan(db: Connection, person: Actor, typed_handle: str, seen: LastSeen) -> Plan:
     """Refuses one who may not remove it."""
     handle = names.plain_handle(typed_handle).lower()
-    standby, desired = next(iter(standbys.select(db, "handle = ?", handle)), None), desired_states.find(db, handle)
+    standby, desired = standbys.named(db, handle), desired_states.find(db, handle)
     name = homes.box_of(db, handle, seen)
     box = boxes.get(db, name) if name else None
     if not may_remove(person, box, standby.host if standby else None):

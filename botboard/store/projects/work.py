@@ -10,7 +10,7 @@ from botboard.store.projects.areas import Area
 from botboard.store.tasks import findings, listing, records
 from botboard.store.tasks.findings import Finding
 from botboard.store.tasks.listing import Scope
-from botboard.store.tasks.model import ACTIVE, UNCLAIMED, Task
+from botboard.store.tasks.model import ACTIVE, Task
 
 _AMONG = "IN (SELECT value FROM json_each(?{}))"
 _IN_CHANNELS = f"""
@@ -69,7 +69,7 @@ def _scope(db: Connection, area: Area) -> Scope:
 
 def _unfinished(db: Connection, area: Area) -> tuple[str, dict[str, Any]]:
     """What nobody can claim in an archived group is no work of its project's."""
-    condition, parameters = listing.within(_scope(db, area), (*UNCLAIMED, *ACTIVE))
+    condition, parameters = listing.unfinished_within(_scope(db, area))
     is_closed = "EXISTS (SELECT 1 FROM channels WHERE slug = t.channel AND archived)"
     return (
         condition if area.subject.archived else f"{condition} AND (+status IN {ACTIVE} OR NOT {is_closed})",

@@ -1,9 +1,10 @@
 """Lists of tasks, and of a task's events."""
 
+import heapq
 import json
 import math
-from collections.abc import Generator, Sequence
-from contextlib import closing
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import ExitStack, closing
 from itertools import islice
 from typing import Any, NamedTuple, TypedDict
 
@@ -11,10 +12,23 @@ from botboard.core.clock import with_times
 from botboard.core.paging import Listed
 from botboard.store.base import Connection, names
 from botboard.store.tasks import records
-from botboard.store.tasks.model import ACTIVE, ENDED, STATUSES, Status, Task
+from botboard.store.tasks.model import ACTIVE, ENDED, UNCLAIMED, Status, Task
 
 START = (-1, 0.0, "")
 MAX_QUERY = 200
+COUNT_CAP = 999
+
+_UNFINISHED = (*UNCLAIMED, *ACTIVE)
+_ORDER = ("priority", "recency", "id")
+_OF_TASKS, _OF_LABELS = ("t.priority", "t.recency", "t.id"), ("l.priority", "l.recency", "l.task_id")
+_IN_NO_PROJECT = "NOT EXISTS (SELECT 1 FROM channels WHERE slug = t.channel AND project IS NOT NULL)"
+# By filter, the index that has its tasks of every status in order.
+_IN_ORDER = {
+    "owner": "tasks_by_owner",
+    "label": "task_labels_in_order",
+    "repo": "tasks_by_repo",
+    "channel": "tasks_by_channel_in_order",
+}
 
 
 class Filters(NamedTuple):
@@ -53,6 +67,15 @@ class Scope(NamedTuple):
     repositories: Sequence[str] = ()
 
 
+class _Source(NamedTuple):
+    """Tasks that an index has in order, so that reading them stops when the page is full."""
+
+    tables: str
+    where: str
+    parameters: dict[str, Any]
+    order: tuple[str, ...] = _OF_TASKS
+
+
 class Event(TypedDict):
     id: int
     task_id: str
@@ -85,16 +108,30 @@ def column(db: Connection, filters: Filters, after: tuple[Any, ...], limit: int,
 
 
 def count(db: Connection, filters: Filters, scope: Scope | None) -> int:
-    where, parameters = _conditions(filters, scope)
-    return int(db.execute(f"SELECT count(*) FROM {_source(filters, scope)[0]} WHERE {where}", parameters).fetchone()[0])
+    """Of one status. With other filters it stops at one more than COUNT_CAP."""
+    if filters.status and not any(filters[1:]):
+        return counts(db).get(filters.status, 0)
+    found = 0
+    for source in _sources(filters, scope, is_by_time=filters.status in ENDED):
+        sql = f"SELECT count(*) FROM (SELECT 1 FROM {source.tables} WHERE {source.where} LIMIT :most)"
+        found += db.execute(sql, source.parameters | {"most": COUNT_CAP + 1 - found}).fetchone()[0]
+    return found
+
+
+def counts(db: Connection) -> dict[str, int]:
+    """Of all tasks, by status."""
+    return dict(db.execute("SELECT status, count FROM task_counts WHERE count").fetchall())
 
 
 def matching(db: Connection, words: str, limit: int) -> list[Task]:
     """For choosing one: those that are unfinished first, and the newest of each."""
-    where, parameters = _conditions(Filters(q=words).tidy(), None)
-    order = f"t.id = :q DESC, status IN {ENDED}, number DESC LIMIT :limit"
-    sql = f"SELECT {records.COLUMNS} FROM tasks AS t WHERE {where} ORDER BY {order}"
-    return list(map(records.from_row, db.execute(sql, parameters | {"limit": limit}).fetchall()))
+    where, parameters = _conditions(Filters(q=words).tidy())
+    unfinished = f"SELECT number FROM tasks INDEXED BY tasks_by_status WHERE status IN {_UNFINISHED}"
+    found: list[Task] = []
+    for part in ("t.id = :q", f"t.id != :q AND number IN ({unfinished})", f"t.id != :q AND +status IN {ENDED}"):
+        sql = f"SELECT {records.COLUMNS} FROM tasks AS t WHERE {part} AND {where} ORDER BY number DESC LIMIT :limit"
+        found += map(records.from_row, db.execute(sql, parameters | {"limit": limit - len(found)}).fetchall())
+    return found
 
 
 def events(db: Connection, after: tuple[Any, ...], task_id: str, *, newest_first: bool = False) -> Listed:
@@ -110,20 +147,21 @@ def events(db: Connection, after: tuple[Any, ...], task_id: str, *, newest_first
 def _in_order(
     db: Connection, filters: Filters, after: tuple[Any, ...], scope: Scope | None, *, is_by_time: bool = False
 ) -> Generator[Task, None, None]:
-    (source, order), (where, parameters) = _source(filters, scope), _conditions(filters, scope)
-    start = ":priority, :recency, :id"
-    if is_by_time:
-        order, start = "t.recency, t.id", ":recency, :id"
-        after = after if after != START else (0, -math.inf, "")
-    if is_by_time and not any(filters[1:]):
-        source, where = "tasks AS t INDEXED BY ended_tasks", f"{where} AND t.status IN {ENDED}"
-    parameters |= dict(zip(("priority", "recency", "id"), after, strict=True))
-    sql = f"SELECT {records.COLUMNS} FROM {source} WHERE ({order}) > ({start}) AND {where} ORDER BY {order}"
-    with closing(db.execute(sql, parameters)) as rows:
-        yield from map(records.from_row, rows)
+    first = 1 if is_by_time else 0
+    start = dict(zip(_ORDER, (0, -math.inf, "") if is_by_time and after == START else after, strict=True))
+    beyond = ", ".join(f":{name}" for name in _ORDER[first:])
+    with ExitStack() as cursors:
+        lists = []
+        for source in _sources(filters, scope, is_by_time=is_by_time):
+            order = ", ".join(source.order[first:])
+            sql = f"""SELECT {records.COLUMNS} FROM {source.tables}
+                      WHERE ({order}) > ({beyond}) AND {source.where} ORDER BY {order}"""
+            rows = cursors.enter_context(closing(db.execute(sql, source.parameters | start)))
+            lists.append(map(records.from_row, rows))
+        yield from heapq.merge(*lists, key=lambda task: position(task)[first:])
 
 
-def within(scope: Scope, statuses: Sequence[str]) -> tuple[str, dict[str, Any]]:
+def unfinished_within(scope: Scope) -> tuple[str, dict[str, Any]]:
     """A condition on `tasks AS t`, and its parameters."""
     channels, threads, repositories, wanted = (
         f"IN (SELECT value FROM json_each(:{name}))" for name in (*Scope._fields, "statuses")
@@ -131,14 +169,13 @@ def within(scope: Scope, statuses: Sequence[str]) -> tuple[str, dict[str, Any]]:
     condition = f"""t.number IN (
         SELECT number FROM tasks WHERE channel {channels} AND channel IS NOT NULL AND status {wanted}
         UNION ALL SELECT number FROM tasks WHERE thread_id {threads} AND +status {wanted}
-        UNION ALL SELECT number FROM tasks WHERE repo {repositories} AND +status {wanted}
-            AND NOT EXISTS (SELECT 1 FROM channels WHERE slug = tasks.channel AND project IS NOT NULL))"""
-    return condition, {name: json.dumps(own) for name, own in (scope._asdict() | {"statuses": statuses}).items()}
+        UNION ALL SELECT number FROM tasks AS t INDEXED BY unfinished_by_repo
+            WHERE repo {repositories} AND status {wanted} AND status NOT IN {ENDED} AND {_IN_NO_PROJECT})"""
+    return condition, {name: json.dumps(own) for name, own in (scope._asdict() | {"statuses": _UNFINISHED}).items()}
 
 
-def _conditions(filters: Filters, scope: Scope | None) -> tuple[str, dict[str, Any]]:
+def _conditions(filters: Filters) -> tuple[str, dict[str, Any]]:
     words = {f"word{at}": _anywhere(word) for at, word in enumerate(dict.fromkeys(filters.q.split()))}
-    in_scope, of_scope = within(scope, [filters.status] if filters.status else STATUSES) if scope else ("", {})
     conditions = {
         "t.status = :status": filters.status,
         "t.assignee = :owner": filters.owner,
@@ -148,9 +185,8 @@ def _conditions(filters: Filters, scope: Scope | None) -> tuple[str, dict[str, A
         "t.parent = :parent": filters.parent,
         "t.thread_id = :thread": filters.thread,
         f"(t.id = :q OR {' AND '.join(f't.title GLOB :{name}' for name in words)})": words,
-        in_scope: scope,
     }
-    return " AND ".join(sql for sql, value in conditions.items() if value) or "1", filters._asdict() | words | of_scope
+    return " AND ".join(sql for sql, value in conditions.items() if value) or "1", filters._asdict() | words
 
 
 def _anywhere(word: str) -> str:
@@ -159,21 +195,46 @@ def _anywhere(word: str) -> str:
     return f"*{''.join(f'[{letters}]' if letters != '^' else letters for letters in map(''.join, cases))}*"
 
 
-def _source(filters: Filters, scope: Scope | None) -> tuple[str, str]:
-    """The likeliest narrow way in. Tasks that someone has are few, however many have ended."""
-    if filters.thread or filters.parent or scope:
-        labels = " CROSS JOIN task_labels AS l ON l.task_id = t.id" if filters.label else ""
-        return f"tasks AS t{' NOT INDEXED' if scope else ''}{labels}", "+t.priority, t.recency, t.id"
-    if filters.run:
-        index = "tasks_by_run"
-    elif filters.status in ("assigned", *ACTIVE):
-        index = "tasks_by_status"
-    elif filters.owner:
-        index = "tasks_by_owner"
-    elif filters.label:
-        labelled = "task_labels AS l INDEXED BY task_labels_in_order CROSS JOIN tasks AS t ON t.id = l.task_id"
-        return labelled, "l.priority, l.recency, l.task_id"
+def _sources(filters: Filters, scope: Scope | None, *, is_by_time: bool) -> Iterator[_Source]:
+    """No task is in two of them."""
+    where, parameters = _conditions(filters)
+    if scope is None:
+        way = next((name for name in ("owner", "label", "repo") if getattr(filters, name)), None)
+        yield _source(filters, way, where, parameters, is_by_time=is_by_time)
+        return
+    parameters |= {"threads": json.dumps(scope.threads)}
+    in_threads = "t.thread_id IN (SELECT value FROM json_each(:threads))"
+    if scope.threads:
+        yield _Source(_with_labels("tasks AS t", filters), f"{where} AND {in_threads}", parameters)
+        where += f" AND NOT coalesce({in_threads}, 0)"
+    for way, condition, values in (
+        ("channel", "t.channel = :part", scope.channels),
+        ("repo", f"t.repo = :part AND {_IN_NO_PROJECT}", {repo.lower(): repo for repo in scope.repositories}.values()),
+    ):
+        for value in values:
+            yield _source(filters, way, f"{where} AND {condition}", parameters | {"part": value}, is_by_time=is_by_time)
+
+
+def _source(filters: Filters, way: str | None, where: str, parameters: dict[str, Any], *, is_by_time: bool) -> _Source:
+    """`way` is the filter that is likeliest to be narrow."""
+    if filters.thread or filters.parent or filters.run:
+        index = "" if filters.thread else f" INDEXED BY tasks_by_{'parent' if filters.parent else 'run'}"
+        unordered = tuple(f"+{column}" for column in _OF_TASKS)
+        return _Source(_with_labels(f"tasks AS t{index}", filters), where, parameters, unordered)
+    status = "l.status" if way == "label" else "t.status"
+    if is_by_time:
+        index = f"ended_by_{way}" if way else "ended_tasks"
+        where += f" AND {status} = :status AND {status} IN {ENDED}"
+    elif way and filters.status in _UNFINISHED:
+        index = f"unfinished_by_{way}"
+        where += f" AND {status} = :status AND {status} NOT IN {ENDED}"
     else:
-        index = "tasks_by_repo" if filters.repo else "tasks_by_status" if filters.status else "tasks_in_order"
-    labels = " CROSS JOIN task_labels AS l ON l.task_id = t.id" if filters.label else ""
-    return f"tasks AS t INDEXED BY {index}{labels}", "t.priority, t.recency, t.id"
+        index = _IN_ORDER[way] if way else "tasks_by_status" if filters.status else "tasks_in_order"
+    if way == "label":
+        labelled = f"task_labels AS l INDEXED BY {index} CROSS JOIN tasks AS t ON t.id = l.task_id"
+        return _Source(labelled, where, parameters, _OF_LABELS)
+    return _Source(_with_labels(f"tasks AS t INDEXED BY {index}", filters), where, parameters)
+
+
+def _with_labels(tasks: str, filters: Filters) -> str:
+    return f"{tasks} CROSS JOIN task_labels AS l ON l.task_id = t.id" if filters.label else tasks

@@ -47,7 +47,7 @@ class Unavailable(TypedDict):
 def of_bot(db: Connection, handle: str, seen: LastSeen) -> PlacedState | None:
     """None for an agent that no launcher or keeper knows."""
     desired, rows = desired_states.find(db, handle), reported_bots.of_bot(db, handle)
-    standby = next(iter(standbys.select(db, "handle = ?", handle)), None)
+    standby = standbys.named(db, handle)
     launched = standby_status.status_of(db, standby, seen) if standby else None
     is_up = launched is not None and launched["state"] not in ("stopped", "offline")
     host = launched["host"] if launched and (is_up or not desired) else desired.box if desired else ""

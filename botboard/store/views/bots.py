@@ -48,8 +48,8 @@ def _on(db: Connection, box: Box, handle: str, viewer: Actor | None, seen: LastS
 def _at(db: Connection, handle: str, box: str | None, viewer: Actor | None, seen: LastSeen) -> Row | None:
     if box:
         return _on(db, boxes.get(db, box), handle, viewer, seen)
-    found = standbys.select(db, "handle = ?", handle)
-    return _row(db, _unkept(db, found[0], seen), None, viewer, seen) if found else None
+    found = standbys.named(db, handle)
+    return _row(db, _unkept(db, found, seen), None, viewer, seen) if found else None
 
 
 def move_targets(db: Connection, viewer: Actor | None, now: float) -> list[str]:
@@ -85,7 +85,7 @@ def _unkept(db: Connection, bot: Standby, seen: LastSeen) -> Row:
 
 def _row(db: Connection, bot: Row, box: Box | None, viewer: Actor | None, seen: LastSeen) -> Row:
     handle, turn_id = bot["handle"], bot["state"]["turn"]
-    standby = next(iter(standbys.select(db, "handle = ?", handle)), None)
+    standby = standbys.named(db, handle)
     return bot | {
         "box": box and box.name,
         "quiet_since": _quiet_since(box, seen.now),

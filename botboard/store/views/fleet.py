@@ -115,7 +115,8 @@ def bot_on(db: Connection, box: Box, handle: str, seen: LastSeen) -> dict[str, A
 def _bot(
     db: Connection, box: Box, handle: str, row: BotReport | None, desired: DesiredState | None, seen: LastSeen
 ) -> dict[str, Any]:
-    standby = next(iter(standbys.select(db, "handle = ? AND s.host = ?", handle, box.name)), None)
+    standby = standbys.named(db, handle)
+    standby = standby if standby and standby.host == box.name else None
     launched = standby_status.status_of(db, standby, seen) if standby else None
     last_post, project = db.execute(
         """SELECT (SELECT created_at FROM messages WHERE author_id = a.id ORDER BY id DESC LIMIT 1),

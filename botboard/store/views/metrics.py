@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 from botboard.store.base import Connection
+from botboard.store.tasks import listing
 from botboard.store.views import usage
 
 
@@ -20,7 +21,7 @@ def get(db: Connection, now: float) -> Figures:
     outcomes: list[Any] = usage.by_outcome(db)
     in_force = "SELECT cause, count(*) FROM holds WHERE NOT is_lifted AND coalesce(until > ?, 1) GROUP BY 1"
     return Figures(
-        tasks=dict(db.execute("SELECT status, count(*) FROM tasks GROUP BY 1").fetchall()),
+        tasks=listing.counts(db),
         turns=dict(sorted((row["name"], row["turns"]) for row in outcomes)),
         tokens={kind: float(sum(row[f"{kind}_tokens"] or 0 for row in outcomes)) for kind in kinds},
         cost_usd=float(sum(row["cost_usd"] or 0 for row in outcomes)),

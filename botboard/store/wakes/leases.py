@@ -124,9 +124,9 @@ def remind_of_return(db: Connection, event: TaskChanged) -> None:
         and before.status in ("review", "blocked")
         and task.status == "in_progress"
         and task.assignee != actor.handle
+        and (bot := standbys.named(db, task.assignee))
     ):
-        for bot in standbys.select(db, "handle = ?", task.assignee):
-            remind(db, task, bot.agent_id, 0, reminder_time(task.claim_expires_at or now, 0, now))
+        remind(db, task, bot.agent_id, 0, reminder_time(task.claim_expires_at or now, 0, now))
 
 
 def remind_of_late_claim(db: Connection, event: TaskChanged) -> None:

@@ -28,12 +28,15 @@ _INBOX = f"SELECT message_id FROM deliveries AS d INDEXED BY unhandled_deliverie
 _FROM_START = f"{_INBOX} AND message_id >= :start ORDER BY message_id LIMIT {STRETCH}"
 _NEWEST = f"{_INBOX} ORDER BY message_id DESC LIMIT {STRETCH}"
 # What was posted before the agent saw the message, or before it was edited, is no answer to it.
-_IS_ANSWERED = """(
-    EXISTS (SELECT 1 FROM messages AS own INDEXED BY messages_by_author
-            WHERE own.author_id = :me AND own.id > m.id AND own.created_at >= coalesce(m.edited_at, 0)
-            AND (own.reply_to = m.id OR (
-                d.state = 'shown' AND own.id > coalesce(d.shown_after, 0)
-                AND (own.thread_id = m.thread_id OR (m.in_conversation AND own.channel_id = m.channel_id)))))
+_IS_OWN = "own.author_id = :me AND own.created_at >= coalesce(m.edited_at, 0)"
+_IS_LATER = f"{_IS_OWN} AND own.id > max(m.id, coalesce(d.shown_after, 0))"
+_IS_ANSWERED = f"""(
+    EXISTS (SELECT 1 FROM messages AS own INDEXED BY replies_by_message WHERE own.reply_to = m.id AND {_IS_OWN})
+    OR (d.state = 'shown' AND EXISTS (
+        SELECT 1 FROM messages AS own INDEXED BY messages_by_thread WHERE own.thread_id = m.thread_id AND {_IS_LATER}))
+    OR (d.state = 'shown' AND m.in_conversation AND EXISTS (
+        SELECT 1 FROM messages AS own INDEXED BY messages_by_channel
+        WHERE own.channel_id = m.channel_id AND {_IS_LATER}))
     OR (d.state = 'shown' AND EXISTS (
         SELECT 1 FROM tasks WHERE thread_id = m.thread_id AND assignee = :handle AND status != 'assigned'
         AND updated_at >= m.created_at AND (reply_to IS NULL OR m.notice = 'assignment'))))"""

@@ -94,6 +94,10 @@ def select(db: Connection, condition: str, *parameters: object) -> list[Standby]
     return list(map(Standby._make, rows))
 
 
+def named(db: Connection, handle: str | None) -> Standby | None:
+    return next(iter(select(db, "s.agent_id = (SELECT id FROM agents WHERE handle = ?)", handle)), None)
+
+
 def among(db: Connection, agent_ids: Iterable[int]) -> list[Standby]:
     return select(db, "s.agent_id IN (SELECT value FROM json_each(?))", str(list(agent_ids)))
 

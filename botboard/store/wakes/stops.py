@@ -47,7 +47,7 @@ def can_be_resumed(task: Task) -> bool:
 def resume(act: Act, task: Task) -> None:
     expires_at = lifecycle.extend_lease(act.db, task, act.now)
     resumed = records.apply(act, task, Transition.RESUME, claim_expires_at=expires_at).task
-    for bot in standbys.select(act.db, "handle = ?", task.assignee):
+    if bot := standbys.named(act.db, task.assignee):
         leases.remind(act.db, resumed, bot.agent_id, 0, act.now)
 
 

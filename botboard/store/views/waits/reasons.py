@@ -95,7 +95,7 @@ class Waits:
         return self._places[slug]
 
     def _bot(self, handle: str) -> Standby | None:
-        return next(iter(standbys.select(self.db, "handle = ?", handle)), None)
+        return standbys.named(self.db, handle)
 
     def _for_other_tasks(self, task: Task) -> Wait | None:
         if task.unmet and (lost := dependencies.lost_prerequisites(self.db, task)):
