@@ -14,11 +14,13 @@ from botboard.store.wakes.brakes.budgets import TOKENS
 QUARTER = 900
 # Younger turns are likely to change.
 SETTLED_SECONDS = HOUR
-TURNS_PER_JOB = 80
+TURNS_PER_JOB = 40
 DROPPED_PER_JOB = 1000
 
 # What a series is of. Only `outcome` counts the turns that are steps.
 Kind = Literal["all", "bot", "project", "task", "routine", "outcome"]
+# Each bot and each project also has series of its own turns, of these kinds.
+WITHIN: dict[Kind, tuple[Kind, ...]] = {"bot": ("project", "task", "routine"), "project": ("bot", "task", "routine")}
 
 COUNTS = ("input_tokens", "cached_tokens", "output_tokens")
 AMOUNTS = ("cost_usd", "premium_requests")
@@ -54,13 +56,17 @@ def added(share: str = "1") -> str:
     return ", ".join(f"{value.format(share=share)} AS {column}" for column, value in _ADDED.items())
 
 
-def of_turns(kind: Kind, where: str, name: str = "") -> str:
+def kind_within(kind: Kind, owner_kind: Kind, owner: str = "") -> str:
+    return f"{kind} of {owner_kind} {owner}"
+
+
+def of_turns(kind: Kind, where: str, name: str = "", leading: str = "") -> str:
     """SQL for a name and the columns, of each turn. One that was about several tasks is shared among them."""
     where = where if kind == "outcome" else f"{where} AND NOT is_step"
     if kind in _NAMES:
-        return f"SELECT {name or _NAMES[kind]} AS name, started_at, {added()} FROM turns WHERE {where}"
+        return f"SELECT {leading}{name or _NAMES[kind]} AS name, started_at, {added()} FROM turns WHERE {where}"
     share = "(1.0 / max(json_array_length(among.json), 1))"
-    return f"""SELECT among.value AS name, started_at, {added(f"coalesce({share}, 1)")}
+    return f"""SELECT {leading}among.value AS name, started_at, {added(f"coalesce({share}, 1)")}
                FROM turns LEFT JOIN json_each(({_SHARED_AMONG[kind]})) AS among WHERE {where}"""
 
 
@@ -100,28 +106,33 @@ def catch_up(db: Connection, now: float) -> bool:
     if end <= start:
         return False
     for kind in get_args(Kind):
-        _add(db, kind, start, end)
+        _add(db, kind, f"'{kind}'", start, end)
+    for owner_kind, kinds in WITHIN.items():
+        for kind in kinds:
+            _add(db, kind, f"'{kind_within(kind, owner_kind)}' || {_NAMES[owner_kind]}", start, end)
     db.execute("UPDATE usage_progress SET through = ?", (end,))
     return is_behind(db, now)
 
 
-def _add(db: Connection, kind: Kind, start: float, end: float) -> None:
+def _add(db: Connection, kind: Kind, stored_kind: str, start: float, end: float) -> None:
+    """`stored_kind` is SQL for the kind of a turn's series, or for null if it is in none."""
     totals = ", ".join(f"total({column})" for column in _ADDED)
-    sql = f"""SELECT name, CAST(started_at AS INTEGER) / {QUARTER} * {QUARTER}, {totals}
-              FROM ({of_turns(kind, "started_at >= ? AND started_at < ?")}) GROUP BY 1, 2 ORDER BY 1, 2"""
+    turns = of_turns(kind, "started_at >= ? AND started_at < ?", leading=f"{stored_kind} AS kind, ")
+    sql = f"""SELECT kind, name, CAST(started_at AS INTEGER) / {QUARTER} * {QUARTER}, {totals}
+              FROM ({turns}) WHERE kind IS NOT NULL GROUP BY 1, 2, 3 ORDER BY 1, 2, 3"""
     columns = ", ".join(_ADDED)
     latest = f"SELECT {columns} FROM usage_sums WHERE series = ? ORDER BY quarter DESC LIMIT 1"
     rows: list[tuple[float, ...]] = []
-    ranks: dict[str | None, tuple[float, ...]] = {}
-    for name, quarter, *figures in db.execute(sql, (start, end)).fetchall():
-        if name in ranks:
-            series, _, *before = ranks[name]
+    ranks: dict[tuple[str, str | None], tuple[float, ...]] = {}
+    for own_kind, name, quarter, *figures in db.execute(sql, (start, end)).fetchall():
+        if (key := (own_kind, name)) in ranks:
+            series, _, *before = ranks[key]
         else:
-            found = db.value("SELECT id FROM usage_series WHERE kind = ? AND name IS ?", (kind, name))
-            series = found or db.insert("usage_series", kind=kind, name=name)
+            found = db.value("SELECT id FROM usage_series WHERE kind = ? AND name IS ?", key)
+            series = found or db.insert("usage_series", kind=own_kind, name=name)
             before = db.execute(latest, (series,)).fetchone() or [0] * len(_ADDED)
-        ranks[name] = (series, quarter, *map(sum, zip(before, figures, strict=True)))
-        rows.append(ranks[name])
+        ranks[key] = (series, quarter, *map(sum, zip(before, figures, strict=True)))
+        rows.append(ranks[key])
     marks = ", ".join("?" * len(_ADDED))
     db.executemany(f"INSERT OR REPLACE INTO usage_sums (series, quarter, {columns}) VALUES (?, ?, {marks})", rows)
     db.executemany(

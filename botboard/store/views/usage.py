@@ -98,10 +98,7 @@ class _Source(NamedTuple):
 
 def totals(db: Connection, span: Span) -> Totals:
     source = _source(db, span, may_use_sums=True)
-    parts = usage_sums.of_turns("all", source.turns)
-    if source.has_sums:
-        parts += " UNION ALL " + usage_sums.of_spans(_series("kind = :kind AND name IS :name"))
-    found: Totals = db.record(f"SELECT {_TOTALS} FROM ({parts})", source.parameters)
+    found: Totals = db.record(f"SELECT {_TOTALS} FROM ({_parts('all', source)})", source.parameters)
     return found
 
 
@@ -109,10 +106,10 @@ def rows(db: Connection, by: By, span: Span, limit: int, offset: int = 0) -> lis
     """Days are newest first, and the rest dearest first. A turn that was about several tasks is shared among them."""
     if by == "day":
         return _days(db, span, limit, offset)
-    source = _source(db, span, may_use_sums=not (span.bot.strip() or span.project.strip()))
-    if source.has_sums:
+    source = _source(db, span, may_use_sums=True)
+    if source.has_sums and by != source.parameters["kind"]:
         return _dearest(db, by, source, limit + offset)[offset:]
-    return _listed(db, by, usage_sums.of_turns(by, source.turns), source.parameters, limit, offset)
+    return _listed(db, by, _parts(by, source), source.parameters, limit, offset)
 
 
 def by_outcome(db: Connection) -> list[UsageRow]:
@@ -151,6 +148,12 @@ def each_turn(db: Connection, span: Span) -> list[dict[str, Any]]:
         return list(found)
 
 
+def _parts(kind: Kind, source: _Source) -> str:
+    """SQL for the source's turns, and for its own series."""
+    summed = usage_sums.of_spans(_series("kind = :kind AND name IS :name"))
+    return usage_sums.of_turns(kind, source.turns) + (f" UNION ALL {summed}" if source.has_sums else "")
+
+
 def _listed(
     db: Connection, by: By | Kind, parts: str, parameters: dict[str, Any], limit: int, offset: int = 0
 ) -> list[UsageRow]:
@@ -187,7 +190,9 @@ def _dearest(db: Connection, kind: Kind, source: _Source, count: int) -> list[Us
     unsummed = usage_sums.of_turns(kind, source.turns)
     tried = f"SELECT value FROM json_each(:names) UNION SELECT name FROM ({unsummed})"
     series = f"{_series(f'kind = :kind AND name IN ({tried})')} UNION ALL {_series('kind = :kind AND name IS NULL')}"
-    parts, parameters = f"{unsummed} UNION ALL {usage_sums.of_spans(series)}", source.parameters | {"kind": kind}
+    owner_kind, owner = source.parameters["kind"], source.parameters["name"]
+    stored_kind = usage_sums.kind_within(kind, owner_kind, owner) if owner else kind
+    parts, parameters = f"{unsummed} UNION ALL {usage_sums.of_spans(series)}", source.parameters | {"kind": stored_kind}
     ranked = """SELECT tokens, turns, name FROM usage_series INDEXED BY dearest_series
                 WHERE kind = :kind AND name IS NOT NULL AND last_quarter >= :first
                 ORDER BY tokens DESC, turns DESC, name"""
