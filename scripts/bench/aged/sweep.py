@@ -2,10 +2,10 @@
 
 import asyncio
 import re
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import asynccontextmanager
 from pathlib import Path
-from statistics import median_low
+from statistics import mean, median_low
 from time import time
 from typing import NamedTuple
 
@@ -28,7 +28,7 @@ AT_REST_SECONDS = 0.5
 
 
 class Sweep(NamedTuple):
-    # Of each call: its CPU in the middle round, where it may be made several times, and its longest job in any.
+    # Of each call: its mean CPU in the middle round, and its longest job in any.
     costs: dict[str, Reading]
     upkeep: dict[str, Reading]
     # Calls that were refused, and routes that no tour calls.
@@ -40,16 +40,16 @@ async def sweep(aged: Aged, folder: Path, rounds: int) -> Sweep:
     async with _neighbours() as neighbours, serving(MeteredBoard, folder) as board:
         tour, upkeep = Tour(aged, board, neighbours), {"Starting": await _after_start(board)}
         faults: list[str] = []
-        worst: dict[str, list[Reading]] = {}
+        by_round: dict[str, list[Reading]] = {}
         for _ in range(rounds):
             faults += await asyncio.to_thread(_take_all, tour)
             for call, readings in tour.readings.items():
-                worst.setdefault(call, []).append(_worst(readings))
+                by_round.setdefault(call, []).append(_combined(readings, mean))
             tour.readings.clear()
     async with serving(MonthLater, folder) as board:
         upkeep["Starting a month later"] = await _after_start(board)
-    faults += [f"No tour calls {route}." for route in uncalled(worst)]
-    return Sweep({call: _middle(readings) for call, readings in worst.items()}, upkeep, faults)
+    faults += [f"No tour calls {route}." for route in uncalled(by_round)]
+    return Sweep({call: _combined(readings, median_low) for call, readings in by_round.items()}, upkeep, faults)
 
 
 def uncalled(calls: Iterable[str]) -> list[str]:
@@ -67,7 +67,7 @@ async def _after_start(board: MeteredBoard) -> Reading:
     while readings[-1].cpu_seconds > AT_REST_SECONDS / 100:
         await asyncio.sleep(AT_REST_SECONDS)
         readings.append(board.read())
-    return _worst(readings)
+    return _combined(readings, sum)
 
 
 def _take_all(tour: Tour) -> list[str]:
@@ -80,12 +80,9 @@ def _take_all(tour: Tour) -> list[str]:
     return faults
 
 
-def _worst(readings: list[Reading]) -> Reading:
-    return Reading(*map(max, zip(*readings, strict=True)))
-
-
-def _middle(readings: list[Reading]) -> Reading:
-    return _worst(readings)._replace(cpu_seconds=median_low(own.cpu_seconds for own in readings))
+def _combined(readings: list[Reading], of_cpu: Callable[[Iterable[float]], float]) -> Reading:
+    cpu_seconds, jobs, commits = zip(*readings, strict=True)
+    return Reading(of_cpu(cpu_seconds), max(jobs), max(commits))
 
 
 @asynccontextmanager
