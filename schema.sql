@@ -292,6 +292,10 @@ CREATE INDEX tasks_by_origin ON tasks (origin) WHERE origin IS NOT NULL;
 CREATE INDEX claims_by_expiry ON tasks (claim_expires_at) WHERE claim_expires_at IS NOT NULL;
 CREATE INDEX waiting_tasks ON tasks (number) WHERE status = 'open' AND unmet > 0;
 CREATE INDEX ended_tasks ON tasks (status, recency) WHERE status IN ('done', 'cancelled');
+CREATE INDEX workboard_tasks ON tasks (number) WHERE run_id IS NOT NULL AND NOT is_hidden;
+-- A search by title reads these, and none of the rows that it passes over.
+CREATE INDEX titles_in_order ON tasks (priority, recency, id, status, title);
+CREATE INDEX ended_titles ON tasks (status, recency, id, title) WHERE status IN ('done', 'cancelled');
 
 -- Copies of what a list is ordered by, so that a label is as quick to list as a column.
 CREATE TABLE task_labels (

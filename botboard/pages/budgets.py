@@ -40,7 +40,7 @@ def section(db: Connection, now: float) -> dict[str, Any]:
         "spent": holds.select(db, now, "cause != ?", holds.PAUSE),
         "next_budget_day": int((now // DAY + 1) * DAY),
         "subjects": {
-            "bot": [bot.handle for bot in standbys.select(db, "1 ORDER BY handle LIMIT ?", BOTS_OFFERED)],
+            "bot": standbys.handles(db, BOTS_OFFERED),
             "project": sorted(row["slug"] for row in places if _is_a_project(row)),
         },
     }

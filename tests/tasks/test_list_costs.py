@@ -1,6 +1,7 @@
 """Lists of tasks against a plain filter and sort, and what they cost beside a long history."""
 
 import random
+import re
 from collections import Counter
 from itertools import islice, product
 
@@ -11,6 +12,7 @@ from botboard.store.messages import channels
 from botboard.store.tasks import details, lifecycle, listing, records
 from botboard.store.tasks.listing import START, Filters, Scope
 from botboard.store.tasks.model import ENDED, STATUSES
+from botboard.store.tasks.workboard import upkeep
 from tests.support.steps import steps_of
 
 SINGLE = [Filters(), Filters(owner="ada"), Filters(label="bug"), Filters(repo="o/ship")]
@@ -64,7 +66,12 @@ def test_every_filter_lists_and_counts_what_a_plain_look_finds(db, add):
     tasks = add(120)
     # Its threads are of tasks that its channel or its repository has too, and of some that neither has.
     wide = Scope(["three"], [task.thread_id for task in tasks[:30]], ["o/ship", "O/SHIP"])
-    mixed = [*SINGLE, Filters(owner="bob", label="bug", repo="o/ship"), Filters(label="chore", q="ail")]
+    mixed = [
+        *SINGLE,
+        Filters(owner="bob", label="bug", repo="o/ship"),
+        Filters(label="chore", q="ail"),
+        Filters(q="ail"),
+    ]
     scopes = [None, Scope(["one", "two"], wide.threads), wide]
     for given, status, scope in product(mixed, (None, *STATUSES), scopes):
         filters = given._replace(status=status, channel="any" if scope else "")
@@ -108,6 +115,7 @@ def test_lists_take_no_more_steps_with_ten_times_the_ended_tasks(db, add, monkey
             steps_of(db, lambda: board(Filters(channel="one"), project)),
             steps_of(db, lambda: db.execute(f"SELECT id FROM tasks AS t WHERE {condition}", parameters).fetchall()),
             steps_of(db, lambda: listing.matching(db, "", PAGE)),
+            steps_of(db, lambda: upkeep.collect(Act(db, agents.actor_named(db, "ada"), 0), 0)),
         ]
 
     add(20)
@@ -115,6 +123,18 @@ def test_lists_take_no_more_steps_with_ten_times_the_ended_tasks(db, add, monkey
     young = costs()
     add(540, ENDED)
     assert [aged / before for aged, before in zip(costs(), young, strict=True) if aged > 1.2 * before] == []
+
+
+def test_a_search_by_title_reads_an_index_that_has_the_titles(db):
+    statements = []
+    db.set_trace_callback(statements.append)
+    list(listing.tasks(db, START, Filters(q="hull"), 0))
+    list(listing.tasks(db, START, Filters("done", q="hull"), 0))
+    listing.column(db, Filters("done", q="hull"), (0, 0, ""), PAGE, None)
+    db.set_trace_callback(None)
+    plans = [db.execute(f"EXPLAIN QUERY PLAN {sql}").fetchone()[3] for sql in statements]
+    indexes = [re.search(r"INDEX (\w+)", plan)[1] for plan in plans]
+    assert ["title" in db.column("SELECT name FROM pragma_index_info(?)", (own,)) for own in indexes] == [True] * 3
 
 
 async def test_a_filtered_column_says_where_its_count_stops(board, ada, monkeypatch):

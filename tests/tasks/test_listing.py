@@ -44,12 +44,12 @@ async def test_by_title_and_by_project(pat, game):
 
 def test_a_word_matches_as_text_whatever_it_holds(db):
     act = Act(db, agents.the_board(db, 0), 0)
-    titles = ["a*b", "[x]", "^a-z", "Äß]", "?\\", "ab"]
+    titles = ["a*b", "[x]", "^a-z", "Äß]", "?\\", "ab", "a%_!"]
     for title in titles:
         details.create(act, None, "", {"title": title})
 
     @settings(max_examples=150)
-    @given(st.text("aAb*[]x^-zäÄß?\\", min_size=1, max_size=2))
+    @given(st.text("aAb*[]x^-zäÄß?\\%_!", min_size=1, max_size=2))
     def check(word):
         assert {task.title for task in listing.matching(db, word, 9)} == {
             t for t in titles if word.lower() in t.lower()

@@ -11,6 +11,9 @@ from botboard.store.messages.model import Message
 
 EVERYTHING = "board"
 
+_CHANNEL = "(SELECT id FROM channels WHERE slug = :channel)"
+_AUTHOR = "(SELECT id FROM agents WHERE handle = :author)"
+
 
 @dataclass(slots=True)
 class Feed:
@@ -60,9 +63,12 @@ class Feed:
         conditions = {
             f"{id_column} > :since": True,
             f"{id_column} < :before": self.before is not None,
-            "m.channel_id = (SELECT id FROM channels WHERE slug = :channel)": self.channel,
+            f"m.channel_id = {_CHANNEL}": self.channel,
             "tags.tag = :tag": self.tag,
-            "m.author_id = (SELECT id FROM agents WHERE handle = :author)": self.author,
+            f"m.author_id = {_AUTHOR}": self.author,
+            # An index turns most of a tag's messages down many times as quickly as their rows would.
+            _listed_in("messages_by_author", f"author_id = {_AUTHOR}"): self.tag and self.author,
+            _listed_in("messages_by_channel", f"channel_id = {_CHANNEL}"): self.tag and self.channel,
             "m.thread_id = :thread": self.thread is not None,
             "m.reply_to IS NULL": self.roots,
             f"m.in_conversation = {int(self.kind == 'conversation')}": self.kind,
@@ -88,6 +94,10 @@ class Feed:
         if self.kind == "conversation":
             return "messages AS m INDEXED BY messages_in_conversations", "m.id"
         return "messages AS m NOT INDEXED", "m.id"
+
+
+def _listed_in(index: str, condition: str) -> str:
+    return f"EXISTS (SELECT 1 FROM messages INDEXED BY {index} WHERE {condition} AND id = tags.message_id)"
 
 
 def topics_of(message: Message, recipients: Iterable[int]) -> list[str]:

@@ -3,6 +3,7 @@
 import heapq
 import json
 import math
+import re
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack, closing
 from itertools import islice
@@ -127,8 +128,11 @@ def matching(db: Connection, words: str, limit: int) -> list[Task]:
     """For choosing one: those that are unfinished first, and the newest of each."""
     where, parameters = _conditions(Filters(q=words).tidy())
     unfinished = f"SELECT number FROM tasks INDEXED BY tasks_by_status WHERE status IN {_UNFINISHED}"
+    ended = f"+status IN {ENDED}"
+    if parameters["q"]:
+        ended = f"number IN (SELECT number FROM tasks AS t INDEXED BY ended_titles WHERE status IN {ENDED} AND {where})"
     found: list[Task] = []
-    for part in ("t.id = :q", f"t.id != :q AND number IN ({unfinished})", f"t.id != :q AND +status IN {ENDED}"):
+    for part in ("t.id = :q", f"t.id != :q AND number IN ({unfinished})", f"t.id != :q AND {ended}"):
         sql = f"SELECT {records.COLUMNS} FROM tasks AS t WHERE {part} AND {where} ORDER BY number DESC LIMIT :limit"
         found += map(records.from_row, db.execute(sql, parameters | {"limit": limit - len(found)}).fetchall())
     return found
@@ -176,6 +180,7 @@ def unfinished_within(scope: Scope) -> tuple[str, dict[str, Any]]:
 
 def _conditions(filters: Filters) -> tuple[str, dict[str, Any]]:
     words = {f"word{at}": _anywhere(word) for at, word in enumerate(dict.fromkeys(filters.q.split()))}
+    in_title = " AND ".join(f"t.title {operator.format(name)}" for name, (operator, _) in words.items())
     conditions = {
         "t.status = :status": filters.status,
         "t.assignee = :owner": filters.owner,
@@ -184,15 +189,18 @@ def _conditions(filters: Filters) -> tuple[str, dict[str, Any]]:
         "t.run_id = :run": filters.run,
         "t.parent = :parent": filters.parent,
         "t.thread_id = :thread": filters.thread,
-        f"(t.id = :q OR {' AND '.join(f't.title GLOB :{name}' for name in words)})": words,
+        f"(t.id = :q OR {in_title})": words,
     }
-    return " AND ".join(sql for sql, value in conditions.items() if value) or "1", filters._asdict() | words
+    patterns = {name: pattern for name, (_, pattern) in words.items()}
+    return " AND ".join(sql for sql, value in conditions.items() if value) or "1", filters._asdict() | patterns
 
 
-def _anywhere(word: str) -> str:
-    """A pattern for GLOB that ignores case. LIKE does so only for ASCII."""
+def _anywhere(word: str) -> tuple[str, str]:
+    """An operator and its pattern, which ignore case. LIKE is four times as quick, and does so only for ASCII."""
+    if word.isascii():
+        return "LIKE :{} ESCAPE '!'", "%" + re.sub("[%_!]", r"!\g<0>", word) + "%"
     cases = ({case for case in (own, own.lower(), own.upper()) if len(case) == 1} for own in word)
-    return f"*{''.join(f'[{letters}]' if letters != '^' else letters for letters in map(''.join, cases))}*"
+    return "GLOB :{}", f"*{''.join(f'[{letters}]' if letters != '^' else letters for letters in map(''.join, cases))}*"
 
 
 def _sources(filters: Filters, scope: Scope | None, *, is_by_time: bool) -> Iterator[_Source]:
@@ -223,11 +231,13 @@ def _source(filters: Filters, way: str | None, where: str, parameters: dict[str,
         return _Source(_with_labels(f"tasks AS t{index}", filters), where, parameters, unordered)
     status = "l.status" if way == "label" else "t.status"
     if is_by_time:
-        index = f"ended_by_{way}" if way else "ended_tasks"
+        index = f"ended_by_{way}" if way else "ended_titles" if filters.q else "ended_tasks"
         where += f" AND {status} = :status AND {status} IN {ENDED}"
     elif way and filters.status in _UNFINISHED:
         index = f"unfinished_by_{way}"
         where += f" AND {status} = :status AND {status} NOT IN {ENDED}"
+    elif filters.q and not way and filters.status not in _UNFINISHED:
+        index = "titles_in_order"
     else:
         index = _IN_ORDER[way] if way else "tasks_by_status" if filters.status else "tasks_in_order"
     if way == "label":

@@ -98,6 +98,10 @@ def named(db: Connection, handle: str | None) -> Standby | None:
     return next(iter(select(db, "s.agent_id = (SELECT id FROM agents WHERE handle = ?)", handle)), None)
 
 
+def handles(db: Connection, limit: int) -> list[str]:
+    return db.column("SELECT handle FROM standbys CROSS JOIN agents ON id = agent_id ORDER BY 1 LIMIT ?", (limit,))
+
+
 def among(db: Connection, agent_ids: Iterable[int]) -> list[Standby]:
     return select(db, "s.agent_id IN (SELECT value FROM json_each(?))", str(list(agent_ids)))
 
