@@ -1,6 +1,7 @@
 """What each route and page costs at ten times the history, and how long a job holds the writer."""
 
 import asyncio
+import textwrap
 from pathlib import Path
 
 from scripts.bench import report
@@ -15,7 +16,7 @@ ALWAYS_SHOWN = (
     "GET /usage?days=366",
     "POST /api/messages/{id}/redact",
 )
-COSTLIEST_SHOWN = 5
+COSTLIEST_SHOWN, MISSES_IN_ROWS = 5, 25
 
 
 async def run(folder: Path) -> None:
@@ -35,14 +36,21 @@ def show(large: Sweep, small: Sweep) -> None:
 
 def _show_calls(large: Sweep, small: Sweep) -> None:
     costs = {call: (own.cpu_seconds * 1000, small.costs[call].cpu_seconds * 1000) for call, own in large.costs.items()}
-    missed = {call for call, (aged, young) in costs.items() if aged >= CHEAP.most and aged > young * GROWTH.ratio}
     in_order = sorted(costs, key=costs.__getitem__, reverse=True)
+    missed = [call for call in in_order if _misses(*costs[call])]
+    shown = {*missed[:MISSES_IN_ROWS], *ALWAYS_SHOWN, *in_order[:COSTLIEST_SHOWN]}
     report.heading("The server's CPU for one call", "large", "small")
     for call in in_order:
-        if call in missed or call in ALWAYS_SHOWN or call in in_order[:COSTLIEST_SHOWN]:
+        if call in shown:
             report.row(call, *costs[call], "ms", CHEAP if costs[call][0] < CHEAP.most else GROWTH)
+    if others := [call for call in missed if call not in shown]:
+        print(textwrap.fill(f"Also MISSED, at {costs[others[0]][0]:.0f} ms or less: {', '.join(others)}.", 120))
     goal = f"at most {GROWTH.ratio:g}x or under {CHEAP.most:g} ms"
     print(f"{len(costs) - len(missed)} of {len(costs)} calls, to every route and page, cost {goal}.")
+
+
+def _misses(aged: float, young: float) -> bool:
+    return aged >= CHEAP.most and aged > young * GROWTH.ratio
 
 
 def _show_writer(large: Sweep, small: Sweep) -> None:
