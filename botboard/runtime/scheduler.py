@@ -43,7 +43,8 @@ class Scheduler:
         self.dismiss(agent_id)
         answer = self._parked[agent_id] = asyncio.get_running_loop().create_future()
         try:
-            await self._tick([agent_id])
+            while await self._tick([agent_id]) and not answer.done():
+                pass
             if not answer.done() and not self._db.changes.closed:
                 await asyncio.wait([answer], timeout=wait)
             return answer.result() if answer.done() else None

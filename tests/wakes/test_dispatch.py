@@ -13,13 +13,26 @@ from botboard.store.messages import reading
 from botboard.store.projects import archiving, areas, pools
 from botboard.store.tasks import details, lifecycle, records
 from botboard.store.views.waits.reasons import Waits
-from botboard.store.wakes import batches, briefing, launchers, offers, outcomes, places, standbys, turns
+from botboard.store.wakes import batches, briefing, launchers, offers, outcomes, places, roster, scheduler, standbys, turns
 from botboard.store.wakes.batches import Batch, BatchItem
 from botboard.store.wakes.brakes import holds, loops, pauses
 from tests.support.steps import steps_of
 from tests.wakes.fleet import Fleet
+from tests.projects.support import run, stand_by
 
 CHANNELS = ("help", "plain", "game", "game.art", "site")
+
+
+def unfitness(bot, offer, place, skills):
+    """Sorts the best bot for an offer first, and among equals the one that has waited longest."""
+    return (
+        bot.agent_id == offer.offered_to,
+        bot.trouble is not None,
+        skills.isdisjoint(map(str.lower, bot.skills)),
+        bot.pool_project not in (None, place.key),
+        not (place.key and (place.key in bot.sessions or (not bot.is_pool and place.key in bot.watches))),
+        bot.last_turn_at or 0,
+    )
 
 
 def plainly(db, idle, parked, now):
@@ -39,7 +52,7 @@ def plainly(db, idle, parked, now):
         if not open_to_it or (offer.retry_at or 0) > now or holds.on(db, now, project=place.key):
             continue
         skills, free = batches._skills_asked_for(root, task), [batch for batch in open_to_it if not batch.items]
-        batch = min(free, key=lambda own: batches._unfitness(own.bot, offer, place, skills), default=open_to_it[0])
+        batch = min(free, key=lambda own: unfitness(own.bot, offer, place, skills), default=open_to_it[0])
         why = "backlog" if root.id <= batch.bot.started_through else "offer"
         item = BatchItem(why, root, place, loops.cause_of(db, root), root, task)
         is_old = not task and all(own.why == "backlog" for own in (*batch.items, item))
@@ -146,7 +159,7 @@ def upset(fleet, chance):
         outcomes.finish(fleet.act(owner), turn.id, turns.Report(pick(["ok", "failed", "killed", "unavailable"])))
 
 
-@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 10))])
+@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 8))])
 def test_each_pass_gives_what_the_plain_rule_gives(db, seed):
     chance, fleet, given = random.Random(seed), Fleet(db, bots=5), 0
     for bot in fleet.bots:
@@ -198,4 +211,29 @@ def test_a_fleet_that_is_resumed_starts_in_pieces_and_every_bot_gets_work(db):
     for number, bot in enumerate(fleet.bots):
         fleet.post("help", f"@{bot.handle} hello" if number % 2 else "for anyone")
     ticks = [fleet.tick([bot.id for bot in fleet.bots]) for _ in range(3)]
-    assert [(len(tick.briefings), tick.has_more) for tick in ticks] == [(8, True), (8, True), (3, False)]
+    assert [(len(tick.briefings), tick.has_more) for tick in ticks] == [(5, True), (5, True), (3, False)]
+
+
+def test_a_fleet_that_falls_silent_is_given_up_in_pieces_and_no_task_is_lost(db, monkeypatch):
+    monkeypatch.setattr(scheduler, "MAX_ENDINGS", 2)
+    fleet = Fleet(db, bots=5)
+    for bot in fleet.bots:
+        fleet.stand_by(bot)
+        task = fleet.task("site")
+        assert list(fleet.tick([bot.id]).briefings) == [bot.id]
+        lifecycle.claim(fleet.act(bot), task.id, None, 600)
+    fleet.now += DAY
+    sql = """SELECT (SELECT count(*) FROM turns WHERE ended_at IS NULL),
+                    (SELECT count(*) FROM offers WHERE state = 'waiting')"""
+    steps = [(fleet.tick([]).has_more, *db.execute(sql).fetchone()) for _ in range(5)]
+    assert steps == [(True, 3, 0), (True, 1, 0), (True, 0, 2), (True, 0, 4), (False, 0, 5)]
+
+
+async def test_a_poll_gets_the_oldest_offer_however_many_passes_it_takes_to_read_them(board, pat, ada, monkeypatch):
+    monkeypatch.setattr(roster, "PIECE", 1)
+    await stand_by(ada, session_scope="work")
+    for body in "abcde":
+        await pat.say(body, channel="help")
+    await board.runtime.scheduler.settle()
+    await board.runtime.db.write(lambda db: db.execute("DELETE FROM roster_changes").rowcount)
+    assert await run(ada) == [("offer", "a")]

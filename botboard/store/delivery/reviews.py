@@ -108,6 +108,8 @@ def assign(db: Connection, idle: Bots, at_work: Bots, now: float) -> list[Batch]
     """To a bot that had no part in it. If the project has none, a fresh session of an author's reviews."""
     assigned: dict[int, Batch] = {}
     for change in changes.maybe_for_a_bots_review(db, now):
+        if len(assigned) in (len(idle()), batches.MAX_BATCHES_IN_A_PASS):
+            break
         task = records.get(db, change.task_id)
         project = changes.delivering_project(db, task)
         if not project or changes.awaited(db, change, project) != "bot" or holds.on(db, now, project=project.slug):

@@ -33,6 +33,8 @@ def assign(db: Connection, idle: Bots, now: float) -> list[Batch]:
     )
     queues_in_use, assigned = {_queue_of(project) for project in merging if project}, []
     for change in sorted(due, key=lambda own: own.stage != "merging"):
+        if not free or len(assigned) == batches.MAX_BATCHES_IN_A_PASS:
+            break
         task = records.get(db, change.task_id)
         project = changes.delivering_project(db, task)
         if not project or (change.stage == "merging" and _queue_of(project) in queues_in_use):

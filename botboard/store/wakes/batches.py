@@ -13,6 +13,7 @@ from botboard.store.messages.model import CALLS_TO_WORK, Message
 from botboard.store.tasks import records
 from botboard.store.tasks.model import Task
 from botboard.store.wakes import offers, places, sessions, turns
+from botboard.store.wakes.bot_sets import BotSets
 from botboard.store.wakes.brakes import holds, loops
 from botboard.store.wakes.brakes.loops import Cause
 from botboard.store.wakes.offers import Offer
@@ -26,7 +27,7 @@ MAX_BATCH_CHARS = 60_000
 MAX_OFFERS_IN_A_BATCH = 20
 OFFERS_LOOKED_AT = 500
 # So that a fleet which is resumed starts in many short writes.
-MAX_BATCHES_IN_A_PASS = 8
+MAX_BATCHES_IN_A_PASS = 5
 
 Why = Literal[
     "mention",
@@ -109,9 +110,9 @@ class Batch:
 
 
 Bots = Callable[[], list[Standby]]
-# The steps that are due, each for one of these bots.
+# The steps that are due, up to MAX_BATCHES_IN_A_PASS, each for one of these bots.
 ASSIGN_STEPS: Hook[[Bots, float], list[Batch]] = Hook()
-# The reviews that are due, each for one of the first bots. The second are all that are at work.
+# As many of the reviews that are due, each for one of the first bots. The second are all that are at work.
 ASSIGN_REVIEWS: Hook[[Bots, Bots, float], list[Batch]] = Hook()
 
 
@@ -129,10 +130,6 @@ class _Brakes(NamedTuple):
     # The threads that this pass has given to a bot or to a merge.
     threads: set[int]
 
-    def spare(self, bots: list[Standby], now: float) -> list[Standby]:
-        """Those that are at work."""
-        return [bot for bot in bots if bot.launcher and not bot.is_resting(now) and bot.handle.lower() not in self.bots]
-
 
 class Assigned(NamedTuple):
     batches: list[Batch]
@@ -149,16 +146,20 @@ def assign(
         return Assigned([])
     running = set(db.column("SELECT agent_id FROM turns WHERE ended_at IS NULL"))
     ready = set(idle) - running
-    steps = ASSIGN_STEPS(db, functools.cache(lambda: roster.among(db, ready)), now)
-    if any(hold.scope == "fleet" for hold in held):
-        return Assigned(steps)
+    steps = ASSIGN_STEPS(db, functools.cache(lambda: roster.bots.members(roster.set_of(db, ready))), now)
+    if (has_more := len(steps) == MAX_BATCHES_IN_A_PASS) or any(hold.scope == "fleet" for hold in held):
+        return Assigned(steps, has_more)
     bots_held, projects_held = ({own.subject.lower() for own in held if own.scope == one} for one in ("bot", "project"))
     brakes = _Brakes(
         bots_held, projects_held, loop_limit, {own.items[0].root.id for own in steps if own.items[0].why == "merge"}
     )
     ready -= {batch.bot.agent_id for batch in steps}
     batches: dict[int, Batch] = {}
-    for bot in brakes.spare(roster.among(db, _called(db, ready, now)), now):
+
+    def at_work(agent_ids: set[int]) -> int:
+        return roster.bots.at_work(roster.set_of(db, agent_ids), brakes.bots, now)
+
+    for bot in roster.bots.members(at_work(_called(db, ready, now))):
         if len(batches) == MAX_BATCHES_IN_A_PASS:
             return Assigned([*steps, *batches.values()], has_more=True)
         batch = Batch(bot)
@@ -167,12 +168,13 @@ def assign(
         brakes.threads.update(item.root.id for item in batch.items)
         if batch.items:
             batches[bot.agent_id] = batch
-    everyone = functools.cache(lambda: brakes.spare(roster.among(db, {*parked, *running}), now))
-    unaddressed = functools.cache(lambda: brakes.spare(roster.among(db, ready - batches.keys()), now))
-    batches |= {review.bot.agent_id: review for review in ASSIGN_REVIEWS(db, unaddressed, everyone, now)}
+    everyone = functools.cache(lambda: at_work({*parked, *running}))
+    unaddressed = functools.cache(lambda: roster.bots.members(at_work(ready - batches.keys())))
+    reviews = ASSIGN_REVIEWS(db, unaddressed, functools.cache(lambda: roster.bots.members(everyone())), now)
+    batches |= {review.bot.agent_id: review for review in reviews}
     # A loop may have been found meanwhile.
-    roster.catch_up(db, now)
-    has_more = _add_offers(db, roster, batches, ready, everyone, brakes, now)
+    has_more = len(reviews) == MAX_BATCHES_IN_A_PASS or not roster.catch_up(db, now)
+    has_more = has_more or _add_offers(db, roster, batches, at_work(ready), everyone, brakes, now)
     return Assigned([*steps, *(batches[agent_id] for agent_id in sorted(batches))], has_more)
 
 
@@ -264,18 +266,16 @@ def _add_offers(
     db: Connection,
     roster: Roster,
     batches: dict[int, Batch],
-    ready: set[int],
-    everyone: Bots,
+    ready: int,
+    everyone: Callable[[], int],
     brakes: _Brakes,
     now: float,
 ) -> bool:
     """Returns whether an offer that a free bot could take was left to the next pass."""
-    wanted = brakes.spare(roster.members(roster.wanted(roster.set_of(db, ready), brakes.projects)), now)
-    if not wanted:
+    bots, idle = roster.bots, roster.wanted(ready, brakes.projects)
+    if not idle:
         return False
-    idle = sum(map(roster.bit, wanted))
-    free = idle & ~roster.set_of(db, batches)
-    at_work = functools.cache(lambda: sum(map(roster.bit, everyone())))
+    free = idle & ~bots.set_of(batches)
     has_more, looked_at = False, 0
     for waiting, place in roster.offers_for(idle, brakes.projects):
         offer = waiting.offer
@@ -284,7 +284,7 @@ def _add_offers(
 
         def is_left_to_another(batch: Batch, waiting: Waiting = waiting) -> bool:
             return _prefers_another(batch, waiting.offer) and bool(
-                at_work() & ~roster.bit(batch.bot) & roster.takers(waiting)
+                everyone() & ~bots.bit(batch.bot.agent_id) & roster.takers(waiting)
             )
 
         takers = roster.takers(waiting) & idle
@@ -292,35 +292,34 @@ def _add_offers(
             has_more = True
             continue
         if not takers & free and not any(
-            takers & roster.bit(batch.bot) and batch.may_fit(offer, place) and not is_left_to_another(batch)
+            takers & bots.bit(batch.bot.agent_id) and batch.may_fit(offer, place) and not is_left_to_another(batch)
             for batch in batches.values()
         ):
             continue
         if (looked_at := looked_at + 1) > OFFERS_LOOKED_AT:
             break
-        batch, item = _match(db, waiting, roster.members(takers), batches, brakes, now) or (None, None)
+        batch, item = _match(db, waiting, bots, takers, batches, brakes, now) or (None, None)
         if batch and item and not is_left_to_another(batch) and batch.fits(db, item):
             batch.items.append(item)
             batch.is_full = offer.moves == offers.MAX_MOVES and len(batch.items) == 1
             batches[batch.bot.agent_id] = batch
-            free &= ~roster.bit(batch.bot)
+            free &= ~bots.bit(batch.bot.agent_id)
     return has_more
 
 
 def _match(
-    db: Connection, waiting: Waiting, able: list[Standby], batches: dict[int, Batch], brakes: _Brakes, now: float
+    db: Connection, waiting: Waiting, bots: BotSets, able: int, batches: dict[int, Batch], brakes: _Brakes, now: float
 ) -> tuple[Batch, BatchItem] | None:
     """The best of the bots that have no batch yet, or else the first of those that have one."""
     offer = waiting.offer
     root, place = reading.get(db, offer.thread_id), places.of(db, offer.channel, offer.thread_id)
     task, cause = records.of_thread(db, root.id) if offer.is_task else None, loops.cause_of(db, root)
     if cause.streak:
-        able = [bot for bot in able if not loops.stops(db, bot, root, cause, brakes.loop_limit, now)]
+        able &= ~bots.set_of([bot.agent_id for bot in bots.members(able) if loops.stops(db, bot, root, cause, brakes.loop_limit, now)])
     if not able:
         return None
-    skills = _skills_asked_for(root, task)
-    free = (bot for bot in able if bot.agent_id not in batches)
-    bot = min(free, key=lambda own: _unfitness(own, offer, place, skills), default=able[0])
+    free = able & ~bots.set_of(batches)
+    bot = bots.best(free, offer, place, _skills_asked_for(root, task)) if free else bots.members(able)[0]
     item = BatchItem("backlog" if root.id <= bot.started_through else "offer", root, place, cause, root, task)
     return None if _is_in_other_hands(db, item, brakes) else (batches.get(bot.agent_id) or Batch(bot), item)
 
@@ -353,15 +352,3 @@ def bar(bot: Standby, offer: Offer, author: str, place: Place, harness: str | No
 def _skills_asked_for(root: Message, task: Task | None) -> set[str]:
     labels = task.labels if task else ()
     return {str(name).lower().removeprefix("skill:") for name in (root.meta.get("skill", ""), *root.tags, *labels)}
-
-
-def _unfitness(bot: Standby, offer: Offer, place: Place, skills: set[str]) -> tuple[object, ...]:
-    """Sorts the best bot for an offer first, and among equals the one that has waited longest."""
-    return (
-        bot.agent_id == offer.offered_to,
-        bot.trouble is not None,
-        skills.isdisjoint(map(str.lower, bot.skills)),
-        bot.pool_project not in (None, place.key),
-        not (place.key and (place.key in bot.sessions or (not bot.is_pool and place.key in bot.watches))),
-        bot.last_turn_at or 0,
-    )

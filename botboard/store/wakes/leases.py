@@ -46,10 +46,13 @@ def renew_own(act: Act, share_used: float) -> None:
     records.extend_leases(act.db, f"?1 + {_TTL}", due, act.now, act.actor.handle, share_used)
 
 
-def release_expired(db: Connection, now: float) -> None:
-    for task in records.select(db, f"{_TAKEN_ON_OFFER} AND claim_expires_at <= ?", (now,)):
+def release_expired(db: Connection, limit: int, now: float) -> bool:
+    """Returns whether there are more."""
+    expired = records.select(db, f"{_TAKEN_ON_OFFER} AND claim_expires_at <= ? LIMIT ?", (now, limit + 1))
+    for task in expired[:limit]:
         why = f"{task.assignee} took it on offer, and the claim ran out."
         records.apply(Act(db, agents.the_board(db, now), now), task, Transition.RELEASE, why)
+    return len(expired) > limit
 
 
 def give_up(db: Connection, task: Task, why: str, now: float) -> None:

@@ -67,9 +67,12 @@ def abandon(db: Connection, agent_id: int, now: float, why: str) -> None:
         _end(db, turn, Report("abandoned", why), now)
 
 
-def abandon_silent(db: Connection, now: float) -> None:
-    for turn in turns.select(db, "ended_at IS NULL AND silent_at <= ?", now):
+def abandon_silent(db: Connection, limit: int, now: float) -> bool:
+    """Returns whether there are more."""
+    silent = turns.select(db, "ended_at IS NULL AND silent_at <= ? LIMIT ?", now, limit + 1)
+    for turn in silent[:limit]:
         _end(db, turn, Report("abandoned", f"its launcher was silent for {turn.lease:g} seconds"), now)
+    return len(silent) > limit
 
 
 def take_back(db: Connection, agent_id: int, turn_id: int | None = None) -> None:

@@ -1,15 +1,13 @@
 """The standby bots and the offers that wait, as the dispatcher keeps them between passes, and who may take which.
 
 Triggers on the writer's connection note each row that changes, whoever changes it, in a table that is in memory and
-part of the transaction. A pass reads those rows anew and no others. A set of bots is an integer with a bit for each.
+part of the transaction. A pass reads those rows anew and no others.
 """
 
-import functools
 import json
-import operator
 import os
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -17,9 +15,12 @@ from botboard.core import models
 from botboard.store.base import Connection
 from botboard.store.messages import channels
 from botboard.store.wakes import offers, places, standbys
+from botboard.store.wakes.bot_sets import BotSets, union
 from botboard.store.wakes.offers import Offer
 from botboard.store.wakes.places import Place
-from botboard.store.wakes.standbys import Standby
+
+# Offers that one pass reads, after a start.
+PIECE = 250
 
 # What changes with a row: the table, the columns that matter if not all, what kind of thing changes, and its key.
 _SOURCES = (
@@ -63,34 +64,34 @@ class Roster:
 
     def _start_over(self) -> None:
         self._stamp = b""
-        self._bots: dict[int, Standby] = {}
-        self._bits: dict[int, int] = {}
-        self._by_position: list[int] = []
-        self._with_trait: defaultdict[tuple[str, str], int] = defaultdict(int)
-        self._broadcast: set[int] = set()
+        self.bots = BotSets()
+        self._unread: set[int] = set()
         self._queues: dict[tuple[str, int | None], _Queue] = {}
         self._waiting: dict[int, Waiting] = {}
 
-    def catch_up(self, db: Connection, now: float) -> None:
-        """It starts over if the transaction in which it last caught up was rolled back."""
+    def catch_up(self, db: Connection, now: float) -> bool:
+        """Returns whether it has, or has more offers to read. It starts over after a rollback of what it had read."""
         changed = defaultdict(set)
         for kind, key in db.execute("SELECT * FROM roster_changes").fetchall() if _has_table(db) else ():
             changed[kind].add(key)
         is_current = changed.pop("stamp", None) == {self._stamp}
-        if is_current and not changed:
-            return
+        if is_current and not changed and not self._unread:
+            return True
         self._stamp = b""
         if is_current:
-            in_loops = [own for own, bot in self._bots.items() if bot.loop_mates] if changed["loop"] else []
-            self._read_bots(db, self._bots.keys() & {*changed["bot"], *changed["loop"], *in_loops})
+            known = self.bots.by_id
+            in_loops = [own for own, bot in known.items() if bot.loop_mates] if changed["loop"] else []
+            self._read_bots(db, known.keys() & {*changed["bot"], *changed["loop"], *in_loops})
             self._read_places(db, changed["place"])
             self._read_offers(db, changed["offer"], now)
         else:
             self._start_over()
             _note_changes(db)
-            self._read_offers(db, db.column("SELECT thread_id FROM offers WHERE state = 'waiting'"), now)
+            self._unread = set(db.column("SELECT thread_id FROM offers WHERE state = 'waiting'"))
+        self._read_offers(db, [self._unread.pop() for _ in range(min(len(self._unread), PIECE))], now)
         db.execute("DELETE FROM roster_changes")
         self._leave_stamp(db)
+        return not self._unread
 
     def rest(self, db: Connection) -> None:
         """While there are no bots. The triggers stay, so what they note is thrown away."""
@@ -98,26 +99,17 @@ class Roster:
         if _has_table(db):
             db.execute("DELETE FROM roster_changes")
 
-    def among(self, db: Connection, agent_ids: Collection[int]) -> list[Standby]:
-        """In the order of their ids."""
-        self._meet(db, agent_ids)
-        return [self._bots[own] for own in sorted(self._bots.keys() & agent_ids)]
-
-    def set_of(self, db: Connection, agent_ids: Collection[int]) -> int:
-        self._meet(db, agent_ids)
-        return sum(filter(None, map(self._bits.get, agent_ids)))
-
-    def bit(self, bot: Standby) -> int:
-        return self._bits[bot.agent_id]
-
-    def members(self, bots: int) -> list[Standby]:
-        """In the order of their ids."""
-        found = (own for own, digit in zip(self._by_position, f"{bots:b}"[::-1], strict=False) if digit == "1")
-        return [self._bots[own] for own in sorted(found) if own in self._bots]
+    def set_of(self, db: Connection, agent_ids: set[int]) -> int:
+        """A bot is read when it is first asked for, which spreads a fleet over its launchers' first polls."""
+        if strangers := agent_ids.difference(self.bots.by_id):
+            self._stamp = b""
+            self._read_bots(db, strangers)
+            self._leave_stamp(db)
+        return self.bots.set_of(agent_ids)
 
     def wanted(self, bots: int, held: Collection[str]) -> int:
         """Those of the bots that may take any offer outside the places that are held."""
-        return bots & _union(self._reach(queue) for queue in self._queues.values() if queue.place.key not in held)
+        return bots & union(self._reach(queue) for queue in self._queues.values() if queue.place.key not in held)
 
     def offers_for(self, bots: int, held: Collection[str]) -> list[tuple[Waiting, Place]]:
         """Oldest first, those that any of the bots may take."""
@@ -131,37 +123,17 @@ class Roster:
         return sorted(found, key=lambda own: (own[0].offer.opened_at, own[0].offer.thread_id))
 
     def takers(self, waiting: Waiting) -> int:
-        """Those for which `batches.bar` finds nothing."""
         queue, offer = self._queues[waiting.where], waiting.offer
-        if (known := queue.takers.get(offer.thread_id)) is not None:
-            return known
-        trait = self._with_trait.get
-        able = queue.suited & (trait(("hears", "*"), 0) | trait(("hears", waiting.author.lower()), 0))
-        if waiting.harness is not None:
-            able &= trait(("harness", waiting.harness), 0)
-        barred = trait(("loop", waiting.author), 0)
-        for agent_id in offer.passed_by:
-            barred |= self._bits.get(agent_id, 0)
-        if able and not offer.is_task:
-            barred |= trait(("handle", waiting.author), 0)
-            for agent_id in self._broadcast:
-                barred |= self._bits[agent_id] if offer.thread_id > self._bots[agent_id].started_through else 0
-        queue.takers[offer.thread_id] = able = able & ~barred
-        return able
+        if offer.thread_id not in queue.takers:
+            queue.takers[offer.thread_id] = self.bots.takers(queue.suited, offer, waiting.author, waiting.harness)
+        return queue.takers[offer.thread_id]
 
     def _reach(self, queue: _Queue) -> int:
         if queue.reach is None:
             for thread_id in queue.waiting.keys() - queue.takers.keys() if queue.suited else ():
                 self.takers(queue.waiting[thread_id])
-            queue.reach = _union(queue.takers.values())
+            queue.reach = union(queue.takers.values())
         return queue.reach
-
-    def _meet(self, db: Connection, agent_ids: Collection[int]) -> None:
-        """A bot is read when it is first asked for, which spreads a fleet over its launchers' first polls."""
-        if strangers := set(agent_ids).difference(self._bots):
-            self._stamp = b""
-            self._read_bots(db, strangers)
-            self._leave_stamp(db)
 
     def _leave_stamp(self, db: Connection) -> None:
         """After each read, so that a rollback of what was read shows."""
@@ -171,30 +143,11 @@ class Roster:
 
     def _read_bots(self, db: Connection, agent_ids: Collection[int]) -> None:
         found = {bot.agent_id: bot for bot in standbys.among(db, agent_ids)} if agent_ids else {}
-        for agent_id in agent_ids:
-            before, bot = self._bots.pop(agent_id, None), found.get(agent_id)
-            if bot:
-                self._bots[agent_id] = bot
-            if (before and _profile(before)) != (bot and _profile(bot)):
-                self._file(agent_id, before, bot)
-
-    def _file(self, agent_id: int, before: Standby | None, bot: Standby | None) -> None:
-        if agent_id not in self._bits:
-            self._bits[agent_id] = 1 << len(self._by_position)
-            self._by_position.append(agent_id)
-        bit = self._bits[agent_id]
-        for trait in _traits(before) if before else ():
-            self._with_trait[trait] &= ~bit
-        for trait in _traits(bot) if bot else ():
-            self._with_trait[trait] |= bit
-        self._broadcast.discard(agent_id)
-        if bot and bot.is_broadcast:
-            self._broadcast.add(agent_id)
-        for queue in self._queues.values():
-            suits = bot is not None and queue.place.suits(bot)
-            if suits or queue.suited & bit:
-                queue.suited = queue.suited | bit if suits else queue.suited & ~bit
-                queue.takers, queue.reach = {}, None
+        if changed := union([self.bots.put(agent_id, found.get(agent_id)) for agent_id in agent_ids]):
+            queues = self._queues.values()
+            for queue, suited in zip(queues, self.bots.suited((own.place for own in queues), changed), strict=True):
+                if suited or queue.suited & changed:
+                    queue.suited, queue.takers, queue.reach = queue.suited & ~changed | suited, {}, None
 
     def _read_places(self, db: Connection, slugs: set[str]) -> None:
         for where, queue in self._queues.items() if slugs else ():
@@ -223,26 +176,7 @@ class Roster:
 
     def _new_queue(self, db: Connection, where: tuple[str, int | None]) -> _Queue:
         place = places.of(db, *where)
-        names = (*place.watch_names, place.key)
-        watchers = self.members(_union(self._with_trait.get(("watches", name), 0) for name in names))
-        return _Queue(place, sum(self.bit(bot) for bot in watchers if place.suits(bot)))
-
-
-def _union(sets: Iterable[int]) -> int:
-    return functools.reduce(operator.or_, sets, 0)
-
-
-def _profile(bot: Standby) -> object:
-    """All of a bot that decides what it may take."""
-    return bot.likeness, bot.handle, bot.checkouts
-
-
-def _traits(bot: Standby) -> Iterator[tuple[str, str]]:
-    yield "handle", bot.handle
-    yield "harness", bot.harness
-    yield from (("hears", handle) for handle in ([*bot.only_from, "board"] if bot.only_from else ["*"]))
-    yield from (("loop", handle) for handle in bot.loop_mates)
-    yield from (("watches", name) for name in (*bot.watches, bot.pool_project) if name)
+        return _Queue(place, next(self.bots.suited([place])))
 
 
 def _select(db: Connection, thread_ids: Collection[int], now: float) -> Iterator[Waiting]:

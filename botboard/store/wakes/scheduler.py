@@ -10,6 +10,9 @@ from botboard.store.wakes.brakes import budgets, holds
 from botboard.store.wakes.briefing import Briefing
 from botboard.store.wakes.roster import Roster
 
+# Of silent turns, and of claims, in one tick. A network that fails ends hundreds at once.
+MAX_ENDINGS = 10
+
 # Meets the deadlines of what lies above, and gives those that are still to come.
 MEET_DEADLINES: Hook[[float], list[float]] = Hook()
 # When a step or a review that has to wait is next due.
@@ -33,7 +36,8 @@ class Tick(NamedTuple):
 def tick(
     db: Connection, roster: Roster, idle: Collection[int], parked: Collection[int], limits: Limits, now: float
 ) -> Tick:
-    outcomes.abandon_silent(db, now)
+    if outcomes.abandon_silent(db, MAX_ENDINGS, now):
+        return Tick({}, now, has_more=True)
     budgets.forget_ended(db, now)
     deadlines = [*MEET_DEADLINES(db, now), *filter(None, [reservation_waits.grant(db, now), NEXT_RETRY(db, now)])]
     deadlines += filter(None, [expiry := offers.expire(db, now)])
@@ -42,8 +46,8 @@ def tick(
         roster.rest(db)
         return Tick({}, min(deadlines, default=None), bool(deadlines), has_more)
     leases.keep_during_turns(db, now)
-    leases.release_expired(db, now)
-    roster.catch_up(db, now)
+    if leases.release_expired(db, MAX_ENDINGS, now) or not roster.catch_up(db, now):
+        return Tick({}, now, has_more=True)
     briefings, assigned = {}, batches.assign(db, roster, idle, parked, limits.loop_turns, now)
     for batch in assigned.batches:
         # A turn that was opened just now may have used up a budget that this one shares.
