@@ -12,6 +12,7 @@ from scripts.bench import (
     attachments,
     bots,
     changes,
+    crowd,
     delivery,
     fleet,
     growth,
@@ -31,6 +32,7 @@ PARTS = {
     "release": release.run,
     "growth": growth.run,
     "aged": costs.run,
+    "crowd": crowd.run,
     "attachments": attachments.run,
     "tasks": tasks.run,
     "hooks": hooks.run,
@@ -53,7 +55,7 @@ def main() -> None:
     if unknown := set(options.parts) - set(PARTS):
         parser.error(f"no such part: {', '.join(unknown)}")
     _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    needed = delivery.PARKED + 200
+    needed = delivery.PARKED + crowd.LAUNCHERS + 200
     if hard != resource.RLIM_INFINITY and hard < needed:
         parser.error(f"the hard limit on open files is {hard}, and the parked readers need {needed}")
     resource.setrlimit(resource.RLIMIT_NOFILE, (needed, hard))

@@ -66,9 +66,9 @@ async def run(folder: Path) -> None:
 
     # Fresh processes, since memory that was freed above would be used again and not show.
     async with running(Board, folder / "crowded") as crowded, running(Board, folder / "quiet") as quiet:
-        async with running(rival, folder / "crowded-rival") as other, _crowd(other) as theirs:
+        async with running(rival, folder / "crowded-rival") as other, crowd(other) as theirs:
             their_idle = await cpu_percent(other)
-        async with _crowd(crowded) as ours:
+        async with crowd(crowded) as ours:
             report.row(f"memory per reader, {PARKED:,} parked", ours / 1024, theirs / 1024, "KiB", goal(0.5))
             report.row("CPU while they are parked", await cpu_percent(crowded), their_idle, "%")
             await quiet.enrol(PARKED)
@@ -162,7 +162,7 @@ async def wake(
 
 
 @asynccontextmanager
-async def _crowd(server: Server) -> AsyncIterator[float]:
+async def crowd(server: Server) -> AsyncIterator[float]:
     """Parks each of many agents on its own messages, and gives the resident bytes that each one added."""
     await server.enrol(PARKED)
     await server.settle()
