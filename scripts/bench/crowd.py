@@ -92,11 +92,16 @@ def _report(large: Costs, small: Costs) -> None:
 
     report.heading("Launchers on an aged board", "large", "small")
     flat_row("CPU for a launcher's start", lambda own: own.start)
-    flat_row(f"CPU for each of the first {STARTS_AT_ONCE}, at once", lambda own: own.first_starts.cpu_seconds / STARTS_AT_ONCE)
+    flat_row(
+        f"CPU for each of the first {STARTS_AT_ONCE}, at once",
+        lambda own: own.first_starts.cpu_seconds / STARTS_AT_ONCE,
+    )
     row("longest commit meanwhile", lambda own: own.first_starts.longest_commit, Limit(LONGEST_JOB_MS))
     flat_row("CPU for a task that none may take, and its pass", lambda own: own.change)
     row("longest job, with the whole fleet's start", lambda own: own.longest_job.seconds, Limit(LONGEST_JOB_MS))
-    print(f"On the large board that was {large.longest_job.name}, with {large.longest_job.cpu_seconds * 1000:.0f} ms of CPU.")
+    print(
+        f"On the large board that was {large.longest_job.name}, with {large.longest_job.cpu_seconds * 1000:.0f} ms of CPU."
+    )
 
 
 async def _compare_wakes(aged: Aged, crowded: Board, empty: Board) -> None:

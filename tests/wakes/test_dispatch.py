@@ -13,7 +13,18 @@ from botboard.store.messages import reading
 from botboard.store.projects import archiving, areas, pools
 from botboard.store.tasks import details, lifecycle, records
 from botboard.store.views.waits.reasons import Waits
-from botboard.store.wakes import batches, briefing, launchers, offers, outcomes, places, roster, scheduler, standbys, turns
+from botboard.store.wakes import (
+    batches,
+    briefing,
+    launchers,
+    offers,
+    outcomes,
+    places,
+    roster,
+    scheduler,
+    standbys,
+    turns,
+)
 from botboard.store.wakes.batches import Batch, BatchItem
 from botboard.store.wakes.brakes import holds, loops, pauses
 from tests.support.steps import steps_of

@@ -315,7 +315,9 @@ def _match(
     root, place = reading.get(db, offer.thread_id), places.of(db, offer.channel, offer.thread_id)
     task, cause = records.of_thread(db, root.id) if offer.is_task else None, loops.cause_of(db, root)
     if cause.streak:
-        able &= ~bots.set_of([bot.agent_id for bot in bots.members(able) if loops.stops(db, bot, root, cause, brakes.loop_limit, now)])
+        able &= ~bots.set_of(
+            [bot.agent_id for bot in bots.members(able) if loops.stops(db, bot, root, cause, brakes.loop_limit, now)]
+        )
     if not able:
         return None
     free = able & ~bots.set_of(batches)
