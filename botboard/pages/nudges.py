@@ -95,6 +95,7 @@ async def socket(visit: Visit) -> web.StreamResponse:
     tab = web.WebSocketResponse(compress=False, max_msg_size=1024, heartbeat=2 * QUIET_SECONDS, timeout=0.1)
     await tab.prepare(visit.request)
     nudger = _Nudger(tab, visit.board)
+    visit.board.tabs.shown += 1
     try:
         await tab.send_str("look")
         nudger.follow(Interests())
@@ -105,5 +106,6 @@ async def socket(visit: Visit) -> web.StreamResponse:
     except ConnectionError:
         pass
     finally:
+        visit.board.tabs.shown -= 1
         nudger.stop()
     return tab

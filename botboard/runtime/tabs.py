@@ -15,6 +15,8 @@ SHARE_OF_A_CORE = 0.05
 BURST_SECONDS = 0.5
 SHORTEST_GAP_SECONDS = 0.15
 LONGEST_GAP_SECONDS = 10
+# A few tabs cost little, whatever else keeps the board busy, so they are never kept waiting for long.
+LONGEST_GAP_SECONDS_A_TAB = 1
 # Some things change with time alone, so an answer is only for the tabs of one round.
 SHARED_SECONDS = 2
 
@@ -51,6 +53,7 @@ class Allowance:
 class Tabs:
     def __init__(self, changes: Changes) -> None:
         self.allowance = Allowance()
+        self.shown = 0
         self._changes = changes
         self._round: asyncio.Future[int] | None = None
         self._answers: dict[Hashable, tuple[int, asyncio.Future[Any]]] = {}
@@ -62,12 +65,15 @@ class Tabs:
         return await asyncio.shield(self._round)
 
     async def _pause(self) -> int:
-        latest = time.monotonic() + LONGEST_GAP_SECONDS
-        wait = SHORTEST_GAP_SECONDS
+        began, wait = time.monotonic(), SHORTEST_GAP_SECONDS
         while wait > 0 and not self._changes.closed:
             await asyncio.sleep(min(wait, 1))
-            wait = min(self.allowance.seconds_to_wait(), latest - time.monotonic())
+            wait = self.seconds_to_wait(time.monotonic() - began)
         return self._changes.head
+
+    def seconds_to_wait(self, waited: float) -> float:
+        longest = min(self.shown * LONGEST_GAP_SECONDS_A_TAB, LONGEST_GAP_SECONDS)
+        return min(self.allowance.seconds_to_wait(), longest - waited)
 
     async def shared(self, key: Hashable, as_of: int | None, work_out: Callable[[], Awaitable[T]]) -> T:
         """An answer that has every change up to that count. With none, it is worked out now and for the caller alone.

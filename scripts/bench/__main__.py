@@ -22,6 +22,7 @@ from scripts.bench import (
     release,
     routines,
     runs,
+    tabs,
     tasks,
 )
 from scripts.bench.aged import boards, costs
@@ -33,6 +34,7 @@ PARTS = {
     "growth": growth.run,
     "aged": costs.run,
     "crowd": crowd.run,
+    "tabs": tabs.run,
     "attachments": attachments.run,
     "tasks": tasks.run,
     "hooks": hooks.run,

@@ -1,5 +1,7 @@
 """Finding things on a page."""
 
+from scripts.bench import tabs
+
 
 def bodies(page, pane="#main"):
     return page.locator(f"{pane} .messages .body")
@@ -33,3 +35,8 @@ def mark_document(page):
     """Returns a check that the page was not reloaded since."""
     page.evaluate("window.isSameDocument = true")
     return lambda: page.evaluate("window.isSameDocument === true")
+
+
+def set_hidden(page, is_hidden):
+    """A headless browser has no tab in the background, so the page is told what a browser would tell it."""
+    page.evaluate(tabs.SET_HIDDEN, is_hidden)

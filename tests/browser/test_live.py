@@ -1,9 +1,20 @@
+import re
 import signal
 
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.parts import badge, bodies, composer, mark_document, rail_link, scroll_to_top, shown_ids, timeline
+from tests.browser.parts import (
+    badge,
+    bodies,
+    composer,
+    mark_document,
+    rail_link,
+    scroll_to_top,
+    set_hidden,
+    shown_ids,
+    timeline,
+)
 
 
 def test_messages_counts_channels_and_presence_arrive_without_a_reload(server, device, ada):
@@ -135,3 +146,44 @@ def test_a_sender_sees_its_message_queued_then_shown_then_handled(server, device
     expect(receipt).to_have_text("ada: replied")
     ada.ack(sent["id"])
     expect(receipt).to_have_text("ada: handled")
+
+
+@pytest.mark.slow
+def test_a_hidden_tab_asks_for_nothing_and_catches_up_when_it_is_shown(server, device, ada):
+    edited = ada.say("before")
+    shown, sockets, asked = device.sign_up(then="/tasks"), [], []
+    channel, tasks = device.context.new_page(), device.context.new_page()
+    for page, path in ((channel, "/c/lobby"), (tasks, "/tasks")):
+        page.on("websocket", lambda socket: sockets.append(socket))
+        page.goto(path)
+    ada.say("both are live")
+    ada.request("POST", "/api/tasks", body={"title": "An early task"})
+    expect(bodies(channel)).to_have_count(2)
+    expect(tasks.get_by_text("An early task")).to_be_visible()
+    for page in (channel, tasks):
+        set_hidden(page, True)
+    for socket in sockets:
+        socket.is_closed() or socket.wait_for_event("close")
+    # What was on its way when they were hidden has ended by the time that another tab has had a round.
+    ada.say("@pat one", channel="ci")
+    expect(channel).to_have_title(re.compile(r"^\(1\)"))
+    for page in (channel, tasks):
+        page.on("request", lambda sent: asked.append(sent.url))
+
+    ada.say("while hidden")
+    ada.request("PATCH", f"/api/messages/{edited['id']}", body={"body": "edited"})
+    ada.request("POST", "/api/tasks", body={"title": "A late task"})
+    ada.say("@pat two", channel="news")
+    expect(shown.get_by_text("A late task")).to_be_visible()
+    expect(tasks).to_have_title(re.compile(r"^\(2\)"))
+    # Longer than a tab with no socket waits between its polls.
+    shown.wait_for_timeout(2500)
+    assert asked == [] and [socket.is_closed() for socket in sockets] == [True, True]
+
+    for page in (channel, tasks):
+        set_hidden(page, False)
+    expect(bodies(channel)).to_have_text(["edited", "both are live", "while hidden"])
+    expect(badge(channel, "news")).to_have_text("1")
+    expect(tasks.get_by_text("A late task")).to_be_visible()
+    ada.say("live again")
+    expect(bodies(channel).last).to_have_text("live again")

@@ -1,10 +1,12 @@
 """The fleet's pages: each bot once, and orders that show until they are carried out."""
 
 import re
+from html import unescape
 
 import pytest
 
 from botboard.core.clock import MINUTE
+from botboard.store.views import fleet_page
 from tests.fleet.support import ask, on_box, report
 from tests.pages.support import Visitor, signed_in, words
 from tests.projects.support import finish, poll, stand_by
@@ -118,3 +120,27 @@ async def test_a_routines_test_or_run_shows_until_the_runner_reports(board, pat,
     assert "The runner on box has been silent" in words(await visitor.page("/routines/1"))
     await find(runner, work=False)
     assert sign not in await visitor.page("/routines/1")
+
+
+def bots_on(page):
+    return re.findall(r'<li id="bot-([\w-]+)"', page)
+
+
+async def test_a_large_fleet_shows_its_trouble_and_its_boxes_and_every_bot_is_a_link_away(board, pat, keepers, ada):
+    crew = [f"bot-{number:02}" for number in range(fleet_page.BOTS_SHOWN + 6)]
+    await report(keepers[0], bots=[on_box(handle=handle) for handle in crew])
+    await report(keepers[1], "two", bots=[on_box("stopped", "zed")], problems={"zed": "keeps crashing"})
+    await stand_by(ada, host="laptop")
+    visitor = await signed_in(pat)
+    page = await visitor.page("/fleet")
+    assert "32 bots, 2 boxes" in page and "1 bot in trouble" in page and bots_on(page) == ["zed"]
+    assert re.findall(r'<li id="(box-\w+|by-hand)"', page) == ["box-two", "by-hand", "box-one"]
+    first = await visitor.page("/fleet?box=one")
+    more = unescape(re.search(r'rel="next" href="([^"]+)"', first)[1])
+    assert bots_on(first) + bots_on(last := await visitor.page(more)) == crew and 'rel="next"' not in last
+    for query, found in {"by_hand=1": ["ada"], "q=@ZE": ["zed"], "state=down": ["zed"], "state=no": []}.items():
+        assert bots_on(await visitor.page(f"/fleet?{query}")) == found, query
+    await visitor.page("/fleet?box=none", 404)
+    home = words(await visitor.page("/"))
+    assert "0 of 32 bots at work" in home and "and 11 more" in home
+    assert (await board.get("/api/status"))["fleet"]["bots"] == {"waiting": 31, "down": 1}

@@ -20,6 +20,9 @@ const LOOK_MS = 60_000;
 // In place of a count of changes: no answer that another tab got will do.
 const NOW = Infinity;
 
+// A hidden tab asks the board nothing, so the count in its title comes from one that is shown.
+const otherTabs = new BroadcastChannel("for me");
+
 let isLost = false;
 let isLeaving = false;
 let socket;
@@ -47,6 +50,7 @@ export function goLive() {
   for (const event of ["online", "offline", "pageshow"]) addEventListener(event, refresh);
   document.addEventListener("visibilitychange", followVisibility);
   document.addEventListener("navigated", sendInterests);
+  otherTabs.onmessage = ({ data }) => document.hidden && data.viewer === document.body.dataset.viewer && showForMe(data.ids);
   // The round that new messages bring about takes along what was seen.
   setInterval(() => !isLost && newlySeen([]).length && !isRoundComing && look(NOW), SEEING_MS);
   addEventListener("pageshow", () => (isLeaving = false));
@@ -98,7 +102,6 @@ function followVisibility() {
   hangUp();
   if (!document.hidden) {
     connect(0);
-    refresh();
   } else if (newlySeen([]).length) {
     // The tab may be closing.
     const seen = newlySeen([]);
@@ -108,6 +111,11 @@ function followVisibility() {
 
 export function setTitle(title = document.title.replace(/^\(\d+\+?\) /, "")) {
   document.title = forMe.length ? `(${forMe.length < 500 ? forMe.length : "499+"}) ${title}` : title;
+}
+
+function showForMe(ids) {
+  forMe = ids;
+  setTitle();
 }
 
 // Someone else is signed in now, or nobody. If this tab's own form did that, its answer is already on the way.
@@ -204,8 +212,8 @@ async function refreshOverview(asOf) {
   if (overview.redactions !== Number(document.body.dataset.redactions)) return startOver();
   if (asOf === NOW) shownAsOf = overview.changes;
   noteReported(seen);
-  forMe = overview.for_me;
-  setTitle();
+  showForMe(overview.for_me);
+  otherTabs.postMessage({ viewer: overview.viewer, ids: forMe });
   update(() => {
     if (main.isConnected) morphById(parse(overview.html).children);
     fill(slots, overview.tasks, "thread");
