@@ -16,6 +16,8 @@ import orjson
 from playwright.async_api import Browser, Page, async_playwright
 
 from botboard.client import Json
+from botboard.core.database.connection import connect
+from botboard.store.views import turns
 from scripts.bench import delivery, report, wire
 from scripts.bench.aged import building, sizes, world
 from scripts.bench.aged.building import Aged
@@ -25,9 +27,10 @@ from scripts.bench.report import Limit
 from scripts.bench.runs import LINE, PatientBoard
 from scripts.bench.servers import running
 
-SECONDS = 25
+SECONDS = 30
 # Long enough for the tabs to use up what they had saved, and to be over their first looks.
 SETTLING_SECONDS = 10
+IDLE_PERCENT = 3
 POSTS_A_SECOND = 5
 TASKS_A_SECOND = 0.5
 SECONDS_BETWEEN_EVENTS = 2.5
@@ -46,6 +49,8 @@ class Crowd:
     def __init__(self, board: PatientBoard, aged: Aged) -> None:
         self.board, self.aged, self._dice = board, aged, random.Random(1)
         self._prose, self._numbers = Prose(self._dice), itertools.count(10**6)
+        with closing(connect(board.folder / "board.db", read_only=True)) as db:
+            self.runs = turns.running(db)
         self.channels = ["lobby", *(f"{kind}-{n}" for kind in ("channel", "project") for n in range(10))]
 
     async def call(self, handle: str, method: str, target: str, body: Json | None = None) -> Any:
@@ -58,20 +63,18 @@ class Crowd:
         posted = await self.call(self._agent(), "POST", "/api/messages", {"channel": channel, "body": body, **fields})
         return int(posted["message"]["id"])
 
-    async def add_task(self, title: str, **fields: object) -> str:
-        made = await self.call(self._agent(), "POST", "/api/tasks", {"title": title, "channel": "project-1", **fields})
+    async def add_task(self, title: str) -> str:
+        made = await self.call(self._agent(), "POST", "/api/tasks", {"title": title, "channel": "project-1"})
         return str(made["task"]["id"])
 
     @asynccontextmanager
     async def busy(self) -> AsyncIterator[None]:
-        latest = await self.call("admin", "GET", "/api/turns?limit=100&max_bytes=1000000")
-        self.runs = [turn for turn in latest["turns"] if not turn["ended_at"]]
         self.thread = await self.say("lobby", "A thread that goes on.")
         boxes, runs = itertools.cycle(range(self.aged.size.bots // world.BOTS_PER_BOX)), itertools.cycle(self.runs)
         bots = itertools.cycle(range(self.aged.size.bots))
         rates: list[tuple[Callable[[], Awaitable[object]], float]] = [
             (self._talk, POSTS_A_SECOND),
-            (self._do_task, TASKS_A_SECOND),
+            (lambda: self.do_task(self._prose.words(5)), TASKS_A_SECOND),
             (lambda: self._send_events(next(runs)), len(self.runs) / SECONDS_BETWEEN_EVENTS),
             (lambda: self._report(next(boxes)), self.aged.size.bots / world.BOTS_PER_BOX / REPORT_SECONDS),
             (lambda: self.call(f"bot-{next(bots)}", "GET", "/api/me"), self.aged.size.bots / 50),
@@ -98,12 +101,12 @@ class Crowd:
         else:
             await self.say(self._dice.choice(self.channels), self._prose.message())
 
-    async def _do_task(self) -> None:
-        agent, path = self._agent(), f"/api/tasks/{await self.add_task(self._prose.words(5))}"
+    async def do_task(self, title: str) -> None:
+        agent, path = self._agent(), f"/api/tasks/{await self.add_task(title)}"
         await self.call(agent, "POST", f"{path}/claim", {})
         await self.call(agent, "POST", f"{path}/update", {"status": "done", "body": self._prose.words(10)})
 
-    async def _send_events(self, turn: Json) -> None:
+    async def _send_events(self, turn: turns.TurnJson) -> None:
         batch = {"number": next(self._numbers), "events": [{"kind": "text", "text": LINE}] * 2}
         await self.call(turn["bot"], "POST", f"/api/turns/{turn['id']}/events", batch)
 
@@ -122,40 +125,54 @@ async def _repeat(do: Callable[[], Awaitable[object]], a_second: float) -> None:
 
 async def run(folder: Path) -> None:
     if chromium := os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, CHROMIUM_NAMES)), None):
-        await measure(await asyncio.to_thread(building.build, folder / "large", sizes.LARGE), chromium)
+        await measure(await asyncio.to_thread(building.build, folder / "large", sizes.LARGE), folder, chromium)
     else:
         print("\nThe part `tabs` needs Chromium: install it, or name it in CHROMIUM.")
 
 
-async def measure(aged: Aged, chromium: str) -> None:
-    async with running(PatientBoard, aged.folder) as board, async_playwright() as playwright:
-        crowd = Crowd(board, aged)
+async def measure(aged: Aged, folder: Path, chromium: str) -> None:
+    """Two copies are under the same load at the same time, and one has the tabs."""
+    async with running(PatientBoard, aged.folder) as board:
+        # What a board does once, such as summing up its usage.
+        while await delivery.cpu_percent(board, 2) > IDLE_PERCENT:
+            pass
+    async with (
+        _busy_board(aged, folder / "watched") as crowd,
+        _busy_board(aged, folder / "unwatched") as twin,
+        async_playwright() as playwright,
+    ):
+
+        async def compare(label: str, limit: Limit | None) -> None:
+            await asyncio.sleep(SETTLING_SECONDS)
+            own, other = await asyncio.gather(*(delivery.cpu_percent(one.board, SECONDS) for one in (crowd, twin)))
+            report.row(f"{label}: the board's share of a core", own, other, "%")
+            report.row(f"{label}: what the tabs add to it", own - other, 0, "%", limit)
+
         browser = await playwright.chromium.launch(executable_path=chromium, args=["--no-proxy-server"])
+        tabs, asked = await _open_tabs(browser, crowd), []
+        report.heading(f"{len(tabs)} tabs on a busy board of {aged.size.messages:,} messages", "tabs", "none")
+        await compare("Shown", Limit(10))
+        await _delays(crowd, tabs)
+        for tab in tabs.values():
+            await tab.evaluate(SET_HIDDEN, True)
+        for tab in tabs.values():
+            tab.on("request", lambda request: asked.append(request.url))
+            tab.on("websocket", lambda socket: asked.append(socket.url))
+        await compare("Hidden", None)
+        report.row("Hidden: requests and new sockets", len(asked), 0, "", Limit(1))
+        await crowd.say("lobby", "while hidden")
+        lobby = tabs["/c/lobby"]
+        caught_up = await _seconds_until(lobby, "while hidden", lobby.evaluate(SET_HIDDEN, False))
+        report.row("From being shown again to having caught up", caught_up * 1000, 0, "ms")
+
+
+@asynccontextmanager
+async def _busy_board(aged: Aged, folder: Path) -> AsyncIterator[Crowd]:
+    await asyncio.to_thread(shutil.copytree, aged.folder, folder)
+    async with running(PatientBoard, folder) as board:
+        crowd = Crowd(board, aged)
         async with crowd.busy():
-            none = await _share_of_a_core(crowd)
-            tabs, asked = await _open_tabs(browser, crowd), []
-            report.heading(f"{len(tabs)} tabs on a busy board of {aged.size.messages:,} messages", "tabs", "none")
-            shown = await _share_of_a_core(crowd)
-            report.row("Shown: the board's share of a core", shown, none, "%")
-            report.row("Shown: what the tabs add to it", shown - none, 0, "%", Limit(10))
-            await _delays(crowd, tabs)
-            for tab in tabs.values():
-                await tab.evaluate(SET_HIDDEN, True)
-            await asyncio.sleep(SETTLING_SECONDS / 2)
-            for tab in tabs.values():
-                tab.on("request", lambda request: asked.append(request.url))
-                tab.on("websocket", lambda socket: asked.append(socket.url))
-            report.row("Hidden: the board's share of a core", await _share_of_a_core(crowd), none, "%")
-            report.row("Hidden: requests", len(asked), 0, "", Limit(1))
-            await crowd.say("lobby", "while hidden")
-            lobby = tabs["/c/lobby"]
-            caught_up = await _seconds_until(lobby, "while hidden", lobby.evaluate(SET_HIDDEN, False))
-            report.row("From being shown again to having caught up", caught_up * 1000, 0, "ms")
-
-
-async def _share_of_a_core(crowd: Crowd) -> float:
-    await asyncio.sleep(SETTLING_SECONDS / 2)
-    return await delivery.cpu_percent(crowd.board, SECONDS)
+            yield crowd
 
 
 async def _open_tabs(browser: Browser, crowd: Crowd) -> dict[str, Page]:
@@ -176,7 +193,6 @@ async def _open_tabs(browser: Browser, crowd: Crowd) -> dict[str, Page]:
         answer = await tabs[path].goto(path)
         if not (answer and answer.ok):
             raise RuntimeError(f"{path} did not open")
-    await asyncio.sleep(SETTLING_SECONDS / 2)
     return tabs
 
 
@@ -184,9 +200,8 @@ async def _delays(crowd: Crowd, tabs: dict[str, Page]) -> None:
     """With the browser's own time, which shares the machine."""
     posts = [await _seconds_until(tabs["/c/lobby"], f"probe {n}.", crowd.say("lobby", f"probe {n}.")) for n in range(9)]
     report.row("From a post to its channel's tab, median", median(posts) * 1000, 0, "ms")
-    urgent = [(f"probe {n}.", crowd.add_task(f"probe {n}.", priority=0)) for n in range(3)]
-    tasks = [await _seconds_until(tabs["/projects/project-1"], *own) for own in urgent]
-    report.row("From a new task to its project's tab, median", median(tasks) * 1000, 0, "ms")
+    tasks = [await _seconds_until(tabs["/tasks"], f"probe {n}.", crowd.do_task(f"probe {n}.")) for n in range(3)]
+    report.row("From a finished task to the task board's tab, median", median(tasks) * 1000, 0, "ms")
 
 
 async def _seconds_until(tab: Page, text: str, cause: Awaitable[object]) -> float:
