@@ -1,5 +1,8 @@
 """The Jinja environment of the pages and the guides."""
 
+from collections.abc import Callable
+from functools import lru_cache, partial
+
 import aiohttp_jinja2
 import jinja2
 from aiohttp import web
@@ -7,6 +10,8 @@ from aiohttp import web
 from botboard.core import assets
 from botboard.web import address, static
 from botboard.web.keys import BOARD
+
+MEMOIZED_CALLS = 4096
 
 
 def setup(app: web.Application) -> jinja2.Environment:
@@ -22,8 +27,15 @@ def setup(app: web.Application) -> jinja2.Environment:
         default_helpers=False,
     )
     environment.globals["static"] = static.url
+    environment.globals["memoized"] = _memoized
     environment.globals["scripts"] = [name for name in static.files() if name.endswith(".js")]
     return environment
+
+
+def _memoized(macro: Callable[..., str]) -> Callable[..., str]:
+    """For an imported macro that goes by its arguments alone, and that a page calls hundreds of times."""
+    # Not the macro itself, whose attributes would have Jinja pass it the context of each render.
+    return lru_cache(MEMOIZED_CALLS, typed=True)(partial(macro))
 
 
 def render(request: web.Request, template: str, **values: object) -> str:

@@ -19,7 +19,7 @@ from botboard.client import Json
 from botboard.core.database.connection import connect
 from botboard.store.views import turns
 from scripts.bench import delivery, report, wire
-from scripts.bench.aged import building, sizes, world
+from scripts.bench.aged import boards, serving, world
 from scripts.bench.aged.building import Aged
 from scripts.bench.fleet import REPORT_SECONDS
 from scripts.bench.prose import Prose
@@ -125,17 +125,13 @@ async def _repeat(do: Callable[[], Awaitable[object]], a_second: float) -> None:
 
 async def run(folder: Path) -> None:
     if chromium := os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, CHROMIUM_NAMES)), None):
-        await measure(await asyncio.to_thread(building.build, folder / "large", sizes.LARGE), folder, chromium)
+        await measure(await asyncio.to_thread(boards.get, "large", folder), folder, chromium)
     else:
         print("\nThe part `tabs` needs Chromium: install it, or name it in CHROMIUM.")
 
 
 async def measure(aged: Aged, folder: Path, chromium: str) -> None:
     """Two copies are under the same load at the same time, and one has the tabs."""
-    async with running(PatientBoard, aged.folder) as board:
-        # What a board does once, such as summing up its usage.
-        while await delivery.cpu_percent(board, 2) > IDLE_PERCENT:
-            pass
     async with (
         _busy_board(aged, folder / "watched") as crowd,
         _busy_board(aged, folder / "unwatched") as twin,
@@ -168,8 +164,11 @@ async def measure(aged: Aged, folder: Path, chromium: str) -> None:
 
 @asynccontextmanager
 async def _busy_board(aged: Aged, folder: Path) -> AsyncIterator[Crowd]:
-    await asyncio.to_thread(shutil.copytree, aged.folder, folder)
+    await asyncio.to_thread(serving.copy, aged, folder)
     async with running(PatientBoard, folder) as board:
+        # Until it has done what fell due since it was built.
+        while await delivery.cpu_percent(board, 1) > IDLE_PERCENT:
+            pass
         crowd = Crowd(board, aged)
         async with crowd.busy():
             yield crowd

@@ -17,9 +17,11 @@ MARKED_PER_JOB = 2000
 
 _MARK = """max((SELECT read_through FROM readers WHERE agent_id = :reader),
                coalesce((SELECT read_through FROM read_marks WHERE agent_id = :reader AND channel_id = c.id), 0))"""
+# It reads only indexes: the rows of a year of unread messages are spread over the whole file.
 _ROOTS = f"""
     FROM messages AS m INDEXED BY roots_by_channel
-    WHERE m.channel_id = c.id AND reply_to IS NULL AND m.id > {_MARK} AND author_id != :reader
+    WHERE m.channel_id = c.id AND reply_to IS NULL AND m.id > {_MARK}
+      AND NOT EXISTS (SELECT 1 FROM messages INDEXED BY messages_by_author WHERE author_id = :reader AND id = m.id)
       AND NOT EXISTS (SELECT 1 FROM seen_roots WHERE agent_id = :reader AND channel_id = c.id AND message_id = m.id)"""
 _REPLIES = """
     FROM deliveries WHERE agent_id = :reader AND state = 'queued' AND reason = 'thread'

@@ -1,5 +1,7 @@
 """What a person sees around every page."""
 
+import json
+from collections import defaultdict
 from dataclasses import dataclass
 
 from botboard.store.base import Actor, Connection, admins, agents, redactions
@@ -52,12 +54,13 @@ def get(db: Connection, viewer: Actor | None, seen: LastSeen, needs: int) -> Ove
     in_order = sorted(busiest, key=lambda row: (row["slug"] != channels.LOBBY, row["slug"]))
     active = [row for row in in_order if not row.get("archived")]
     totals = stats.get(db, seen)
-    projects = [
-        (db.value("SELECT name FROM projects WHERE slug = ?", (slug,)), [r for r in active if r.get("project") == slug])
-        for slug in {row["project"] for row in active if "project" in row}
-    ]
+    by_project: dict[str | None, list[Row]] = defaultdict(list)
+    for row in active:
+        by_project[row.get("project")].append(row)
+    names = "SELECT slug, name FROM projects WHERE slug IN (SELECT value FROM json_each(?))"
+    projects = [(name, by_project[slug]) for slug, name in db.execute(names, (json.dumps([*by_project]),)).fetchall()]
     return Overview(
-        channels=[row for row in active if "project" not in row],
+        channels=by_project[None],
         projects=sorted(projects, key=lambda project: (project[0].casefold(), project[1][0]["slug"])),
         are_all_channels_shown=totals["channels"] == len(active),
         conversations=counted(db, viewer, Listing("conversation", limit=RAIL_CONVERSATIONS)),

@@ -34,12 +34,14 @@ let lookedAt = 0;
 // The most of the board's changes that the page may have had.
 let shownAsOf = 0;
 let isRoundComing = false;
+let isAsking = false;
 // The count as of which the live regions are to be fetched, if they are.
 let pageIsDue = null;
 
 const catchUp = oneAtATime((asOf) => Promise.all(timelines().map((timeline) => timeline.catchUp(headersFor(asOf)))));
 const look = oneAtATime(async (asOf) => {
-  await refreshOverview(asOf);
+  isAsking = true;
+  await refreshOverview(asOf).finally(() => (isAsking = false));
   await refreshLiveRegions();
   showLost(false);
 });
@@ -52,7 +54,7 @@ export function goLive() {
   document.addEventListener("navigated", sendInterests);
   otherTabs.onmessage = ({ data }) => document.hidden && data.viewer === document.body.dataset.viewer && showForMe(data.ids);
   // The round that new messages bring about takes along what was seen.
-  setInterval(() => !isLost && newlySeen([]).length && !isRoundComing && look(NOW), SEEING_MS);
+  setInterval(() => !isLost && newlySeen([]).length && !isRoundComing && !isAsking && look(NOW), SEEING_MS);
   addEventListener("pageshow", () => (isLeaving = false));
 }
 
