@@ -360,6 +360,17 @@ CREATE TABLE task_dependencies (
 ) WITHOUT ROWID;
 CREATE INDEX task_dependencies_by_task ON task_dependencies (task_id);
 
+-- The tasks that a change to another has still to reach. A row is deleted as it is done, within seconds.
+CREATE TABLE task_follow_ups (
+    id        INTEGER PRIMARY KEY,
+    cause     TEXT NOT NULL,                   -- done, reopened, cancelled or parent_cancelled
+    source_id TEXT NOT NULL,                   -- the task that this happened to
+    task_id   TEXT NOT NULL,
+    actor     TEXT NOT NULL,                   -- who did it
+    model     TEXT,
+    harness   TEXT
+);
+
 -- One row for each revision of a task.
 CREATE TABLE task_events (
     id         INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -1048,8 +1059,13 @@ CREATE TABLE reservation_waits (
     paths      TEXT NOT NULL,                  -- JSON
     note       TEXT NOT NULL,
     ttl        REAL NOT NULL,
-    created_at REAL NOT NULL
+    created_at REAL NOT NULL,
+    retry_at   REAL NOT NULL DEFAULT 0         -- when its paths may next be free
 );
+CREATE INDEX reservation_waits_due ON reservation_waits (retry_at);
+CREATE INDEX reservation_waits_by_repo ON reservation_waits (repo, retry_at);
+CREATE INDEX reservation_waits_by_holder ON reservation_waits (holder);
+CREATE INDEX reservation_waits_by_task ON reservation_waits (task_id) WHERE task_id IS NOT NULL;
 
 -- A task's pull request on its project's forge.
 CREATE TABLE pull_requests (

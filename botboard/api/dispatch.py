@@ -126,4 +126,7 @@ async def _input(route: Route, parser: Parser[Any], request: web.Request, unknow
         parser.note_unknown(request.query, unknown)
     if any(likely in parser.input_type.filters and likely not in values for likely in unknown.values()):
         raise Invalid("Nothing was done, since it would have applied to more than you meant.")
+    if route.max_request:
+        # What is far too long is refused before it is searched for secrets.
+        parser.convert(values)
     return parser.convert_masked(values, request.app[BOARD].vault.mask)

@@ -14,7 +14,7 @@ from botboard.api.routing import Call, Json, Routes, Who
 from botboard.core import json_rpc
 from botboard.core.errors import CrossSite, TokenRequired, quoted
 from botboard.core.json_rpc import BAD_REQUEST, NOT_JSON
-from botboard.web import bodies, callers, guards
+from botboard.web import bodies, callers, guards, json_size
 from botboard.web.replies import json_reply
 
 route = Routes("mcp")
@@ -51,8 +51,9 @@ async def serve(call: Call) -> web.Response:
     origin = request.headers.get(hdrs.ORIGIN)
     if origin is not None and not guards.is_listed_origin(origin, call.board.settings.allowed_hosts):
         raise CrossSite(f"`Origin` is {quoted(origin)}, which is neither loopback nor in BOT_BOARD_ALLOWED_HOSTS.")
+    json_size.check(body := await bodies.read(request))
     try:
-        sent = orjson.loads(await bodies.read(request))
+        sent = orjson.loads(body)
     except orjson.JSONDecodeError:
         return json_reply(_failed(None, _Failure(NOT_JSON, "The body is not JSON in UTF-8.")), 400)
     takes_batches = request.headers.get("MCP-Protocol-Version", LEGACY[-1]) == LEGACY[-1]

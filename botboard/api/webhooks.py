@@ -9,10 +9,10 @@ import orjson
 from botboard.api.pull_requests import ProjectPath
 from botboard.api.routines import RoutinePath
 from botboard.api.routing import Call, Json, Routes, Who
-from botboard.core.errors import Forbidden, NotFound
+from botboard.core.errors import Forbidden, NotFound, TooLarge
 from botboard.store.projects import areas
 from botboard.store.routines import editing, records
-from botboard.web import bodies
+from botboard.web import bodies, json_size
 from botboard.web.forges import WATCHER
 
 route = Routes("webhooks", administrative=True)
@@ -63,8 +63,9 @@ async def _signed_body(call: Call, secret_name: str | None) -> bytes:
 
 
 def _numbers_and_commits(body: bytes) -> list[object] | None:
-    """None if it is no JSON object, and so may be about any pull request."""
-    with suppress(ValueError, AttributeError):
+    """None if it is no JSON object or a huge one, and so may be about any pull request."""
+    with suppress(ValueError, AttributeError, TooLarge):
+        json_size.check(body)
         event = orjson.loads(body)
         parts = [event, *(part for part in event.values() if isinstance(part, dict))]
         return [part.get(name) for part in parts for name in ("number", "sha", "head_sha", "after")]

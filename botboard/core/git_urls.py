@@ -30,7 +30,7 @@ _IN_A_TOPIC = re.compile(
 def tidy(typed: str) -> str:
     """Raises ValueError with what is expected, and never repeats the text, which may hold a password."""
     text = typed.strip().removeprefix("git clone ").strip("<>\"' ")
-    if re.match(r"(?i)https?://[^/]*:[^/]*@", text):
+    if re.match(r"(?i)https?://[^/:]*:[^/]*@", text):
         raise ValueError("an address with no password or token in it, since everyone on the board can read it")
     if text.lower().removeprefix("www.").partition("/")[0] in FORGES:
         text = f"https://{text}"

@@ -9,7 +9,7 @@ SHORTEST = 6
 MASK = "[secret]"
 DEEPEST = 64
 # The board's tokens, cookies, admin keys, sign-in links and join codes. Unlike a long name, one has capitals.
-_OUR_SHAPE = re.compile(r"bb[alsj]?_(?=[\w-]{0,42}[A-Z])[\w-]{43}", re.ASCII)
+_OUR_SHAPE = re.compile(r"bb[alsj]?_(?![a-z0-9_-]{43})[\w-]{43}", re.ASCII)
 _OUR_LONGEST = len("bba_") + 43
 
 

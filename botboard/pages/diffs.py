@@ -1,6 +1,7 @@
 """The difference between two texts, by line, and by word within lines that were reworded."""
 
 import re
+from collections import Counter
 from difflib import SequenceMatcher
 from itertools import takewhile
 from typing import Literal, NamedTuple
@@ -8,8 +9,11 @@ from typing import Literal, NamedTuple
 from markupsafe import Markup, escape
 
 KEPT_AROUND = 3
-# Matching lines can take cubic time, so a change that spans more than this is shown as one block.
+# Matching lines can take cubic time, so a change that spans more than this is shown as one block, in which
+# only so many lines have their words marked.
 MAX_LINES = 300
+# A line that comes more often than this matches only beside a rarer one that does.
+MAX_REPEATS = 8
 
 
 class Line(NamedTuple):
@@ -36,14 +40,15 @@ def _steps(before: list[str], after: list[str]) -> list[tuple[str, int, int, int
     old, new = before[start : len(before) - end], after[start : len(after) - end]
     middle: list[tuple[str, int, int, int, int]] = [("replace", 0, len(old), 0, len(new))]
     if max(len(old), len(new)) <= MAX_LINES:
-        middle = list(SequenceMatcher(None, old, new).get_opcodes())
+        frequent = {line for line, times in Counter(new).items() if times > MAX_REPEATS}
+        middle = list(SequenceMatcher(frequent.__contains__, old, new, autojunk=False).get_opcodes())
     shifted = [(verb, start + a, start + b, start + c, start + d) for verb, a, b, c, d in middle]
     return [("equal", 0, start, 0, start), *shifted, ("equal", len(before) - end, len(before), 0, 0)]
 
 
 def _rewritten(before: list[str], after: list[str]) -> list[Line]:
     """Lines are compared in pairs, by what they share at either end. Matching all their words can take minutes."""
-    pairs = [_marked(old, new) for old, new in zip(before, after, strict=False)]
+    pairs = [_marked(old, new) for old, new in zip(before[:MAX_LINES], after, strict=False)]
     removed = [*(old for old, _ in pairs), *map(escape, before[len(pairs) :])]
     added = [*(new for _, new in pairs), *map(escape, after[len(pairs) :])]
     return [*(Line("removed", html) for html in removed), *(Line("added", html) for html in added)]
@@ -54,10 +59,10 @@ def _marked(*lines: str) -> tuple[Markup, Markup]:
     start, end = _shared_ends(old, new)
 
     def mark(words: list[str]) -> Markup:
-        head, middle, tail = (
-            "".join(part) for part in (words[:start], words[start : len(words) - end], words[len(words) - end :])
-        )
-        return Markup("{}<mark>{}</mark>{}" if middle and len(head + tail) > 2 else "{}{}{}").format(head, middle, tail)
+        head, middle, tail = map("".join, (words[:start], words[start : len(words) - end], words[len(words) - end :]))
+        if middle and len(head + tail) > 2:
+            return Markup(f"{escape(head)}<mark>{escape(middle)}</mark>{escape(tail)}")
+        return escape(head + middle + tail)
 
     return mark(old), mark(new)
 

@@ -7,8 +7,9 @@ from typing import Any
 from urllib.parse import unquote
 
 from markdown_it import MarkdownIt
+from markdown_it.parser_inline import ParserInline
 from markdown_it.rules_block import StateBlock
-from markdown_it.rules_inline import StateInline, backtick
+from markdown_it.rules_inline import StateInline, backtick, link
 from markdown_it.token import Token
 from markupsafe import Markup, escape
 
@@ -19,8 +20,11 @@ from botboard.store.messages.search import tokens as search_tokens
 from botboard.store.messages.search.tokens import Term
 
 MAX_NESTING = 20
-# Some inputs take the parser quadratic time, so what is longer than this is shown as it was typed.
+# What is longer than this is shown as it was typed.
 MAX_PARSED_CHARS = 32_000
+# From each `[` the parser looks ahead for a link. A body that takes more such steps than this, and one more for each
+# character, is shown as it was typed.
+SPARE_STEPS = 1000
 # The parser pads short rows, so a few characters can ask for very many cells.
 MAX_CELLS = 3000
 # Each is looked up whenever its body is shown.
@@ -30,6 +34,7 @@ _OUTSIDE = "noopener noreferrer nofollow"
 _SAFE_LINK = re.compile(r"https?://|mailto:|/(?![/\\]|%5c)", re.IGNORECASE)
 _MESSAGE_LINK = re.compile(r"(?<![\w&/#])(?<!\bPR )(?<!\bissue )#([1-9][0-9]{0,17})(?![\w-])", re.ASCII | re.IGNORECASE)
 _LOCAL_LINK = re.compile(r"\]\(\s*<?(/[^\s()<>?#]*)")
+_UNSPACED = re.compile(r"\s*\S*")
 _RULER = re.compile(r"^[ \t>]*[|:-][ \t|:-]*$", re.MULTILINE)
 
 
@@ -90,10 +95,13 @@ def _parse(body: str) -> list[Token]:
     body = with_unix_newlines(body)
     lines = body.split("\n")
     columns = max((ruler.count("|") + 1 for ruler in _RULER.findall(body)), default=0)
-    env = {"lines": lines, "pastes": pastes.find(lines)}
-    tokens = _parser.parse(body, env) if columns * len(lines) <= MAX_CELLS else None
-    if tokens is None or _drops_cells(tokens, lines):
-        tokens = _parser_without_tables.parse(body, env)
+    env = {"lines": lines, "pastes": pastes.find(lines), "steps": SPARE_STEPS + len(body)}
+    try:
+        tokens = _parser.parse(body, dict(env)) if columns * len(lines) <= MAX_CELLS else None
+        if tokens is None or _drops_cells(tokens, lines):
+            tokens = _parser_without_tables.parse(body, env)
+    except _OutOfSteps:
+        return []
     for token in tokens:
         _undo_accidents(token.children or [])
     return tokens
@@ -143,15 +151,16 @@ def _is_accident(mark: str, before: str, first: str, last: str, after: str) -> b
 
 
 def _undo_dead_links(inline: list[Token], paths: frozenset[str]) -> None:
-    address = ""
+    dead: str | None = None
     for token in inline:
         if token.type == "link_open":
             address = str(token.attrs["href"])
-            address = address if address[0] == "/" and re.split("[?#]", address)[0] not in paths else ""
-            if address:
+            is_dead = not address or (address[0] == "/" and re.split("[?#]", address)[0] not in paths)
+            dead = address if is_dead else None
+            if is_dead:
                 token.type, token.content = "text", "["
-        elif token.type == "link_close" and address:
-            token.type, token.content = "text", f"{token.content.removeprefix(address)}]({unquote(address)})"
+        elif token.type == "link_close" and dead is not None:
+            token.type, token.content = "text", f"{token.content.removeprefix(dead)}]({unquote(dead)})"
 
 
 def _marked(text: str, terms: Sequence[Term]) -> str:
@@ -283,7 +292,47 @@ def _read_code_span(state: StateInline, silent: bool) -> bool:
     return True
 
 
+class _OutOfSteps(Exception):
+    pass
+
+
+def _spend(state: StateInline, steps: int) -> None:
+    state.env["steps"] -= steps
+    if state.env["steps"] < 0:
+        raise _OutOfSteps
+
+
+def _read_link(state: StateInline, silent: bool) -> bool:
+    start = state.pos
+    if state.src[start] != "[" or start > _last_address(state.src):
+        return False
+    if link(state, silent):
+        return True
+    label_end = state.md.helpers.parseLinkLabel(state, start, True)
+    if label_end > 0 and state.src.startswith("(", label_end + 1):
+        # It has read what might have been an address.
+        address = _UNSPACED.match(state.src, label_end + 2)
+        _spend(state, len(address[0]) // 8 if address else 0)
+    return False
+
+
+@lru_cache(maxsize=1)
+def _last_address(text: str) -> int:
+    return text.rfind("](")
+
+
+class _Inline(ParserInline):
+    def skipToken(self, state: StateInline) -> None:
+        _spend(state, 1)
+        super().skipToken(state)
+
+
 class _Parser(MarkdownIt):
+    def __init__(self, preset: str, options: dict[str, Any]) -> None:
+        super().__init__()
+        self.inline = _Inline()
+        self.configure(preset, options)
+
     def normalizeLinkText(self, link: str) -> str:
         return link
 
@@ -297,7 +346,8 @@ def _make_parser(*extras: str) -> MarkdownIt:
     # Indented text is no code, as for mentions. A link definition would vanish, and `---` would enlarge the line above.
     parser.disable(["image", "code", "reference", "lheading", "entity", "autolink"])
     parser.block.ruler.before("table", "paste", _read_paste, {"alt": ["paragraph", "blockquote", "list"]})
-    for name, reader in {"newline": _read_newline, "escape": _read_backslash, "backticks": _read_code_span}.items():
+    readers = {"newline": _read_newline, "escape": _read_backslash, "backticks": _read_code_span, "link": _read_link}
+    for name, reader in readers.items():
         parser.inline.ruler.at(name, reader)
     assert parser.linkify
     # Otherwise deploy.sh and main.py would be links to other hosts.

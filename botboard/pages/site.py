@@ -62,7 +62,7 @@ ALL = [route for feature in FEATURES for route in feature.page.declared]
 def setup(app: web.Application, environment: jinja2.Environment) -> None:
     app.add_routes(ALL)
     app[submissions.SUBMISSIONS] = submissions.Submissions()
-    environment.filters.update(filters.ALL, diff=diffs.diff, patch_lines=patches.lines)
+    environment.filters.update(filters.ALL, diff=diffs.diff, patch_lines=patches.of_files)
     environment.filters.update(marked=markdown.marked, plain=markdown.plain)
     environment.filters.update(markdown=partial(markdown.render, live=links.Links(app).live))
     environment.tests.update(filters.TESTS)

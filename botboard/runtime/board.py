@@ -18,6 +18,7 @@ from botboard.runtime.archives import Archives
 from botboard.runtime.attention import Digest, Queue, Status, Wanted
 from botboard.runtime.callers import Callers
 from botboard.runtime.cancellations import Cancellations
+from botboard.runtime.follow_ups import FollowUps
 from botboard.runtime.house_rules import HouseRules
 from botboard.runtime.purges import Purges
 from botboard.runtime.scheduler import Scheduler
@@ -46,6 +47,7 @@ class Board:
         self.house_rules = house_rules
         self.callers = Callers(db)
         self.cancellations = Cancellations()
+        self.follow_ups = FollowUps(db, clock)
         self.presence = presence.Presence(db, clock)
         self.scheduler = Scheduler(db, clock, Limits(settings.loop_limit, settings.turn_lease))
         self.wal = wal.WriteAheadLog(db.writing, db.path)
@@ -134,6 +136,7 @@ async def open_board(settings: Settings, clock: Clock) -> AsyncIterator[Board]:
             asyncio.create_task(board.scheduler.run()),
             asyncio.create_task(_repeat(board.presence.save, presence.SAVE_EVERY_SECONDS)),
             asyncio.create_task(board.scheduler.keep_time()),
+            asyncio.create_task(_repeat(board.follow_ups.keep_up, 1)),
             asyncio.create_task(_repeat(board.upkeep.prune_run_logs, MINUTE)),
             asyncio.create_task(_repeat(board.upkeep.sum_usage, MINUTE)),
             asyncio.create_task(_repeat(board.upkeep.forget_expired, HOUR)),

@@ -20,6 +20,7 @@ from botboard.store.routines.records import RoutineChanged
 from botboard.store.routines.runners import RunnersChanged
 from botboard.store.tasks import records
 from botboard.store.tasks.asks import AskClosed, AskRepliedTo
+from botboard.store.tasks.fan_outs import FollowUpsLeft
 from botboard.store.tasks.quota import QuotaReported
 from botboard.store.tasks.records import LeasesExtended, TaskChanged
 from botboard.store.tasks.reservations import ReservationsChanged
@@ -32,6 +33,7 @@ from botboard.store.wakes.run_events import RunEventsAdded, UsageReported
 
 CREDENTIALS = "credentials"
 EDITS = "edits"
+FOLLOW_UPS = "follow-ups"
 MAIL = "mail"
 PROJECTS = "projects"
 PULL_REQUESTS = "pull requests"
@@ -97,6 +99,8 @@ def _topics(event: object) -> list[str]:
             return [WAKES, PULL_REQUESTS]
         case PullRequestUpdated():
             return [PULL_REQUESTS]
+        case FollowUpsLeft():
+            return [FOLLOW_UPS]
         case LeasesExtended():
             return [TASKS]
         case Redacted():

@@ -13,8 +13,9 @@ import msgspec
 from msgspec import Meta, inspect
 
 from botboard.core import text
-from botboard.core.errors import BadJson, Invalid, quoted
+from botboard.core.errors import BadJson, Invalid, TooLarge, quoted
 from botboard.core.paging import MAX_ID
+from botboard.web import json_size
 
 Id = Annotated[int, Meta(ge=0, le=MAX_ID)]
 
@@ -45,6 +46,7 @@ class Input(msgspec.Struct, kw_only=True):
 
 T = TypeVar("T", bound=Input)
 
+MAX_FORM_FIELDS = 10_000
 MAX_IGNORED = 20
 MAX_IGNORED_NAME = 60
 
@@ -93,6 +95,8 @@ class Parser(Generic[T]):
         return values
 
     def from_form(self, raw: bytes) -> dict[str, Any]:
+        if raw.count(b"&") >= MAX_FORM_FIELDS:
+            raise TooLarge(f"The form has over {MAX_FORM_FIELDS} fields; send fewer at a time.")
         return self.from_url(parse_qsl(raw.decode(errors="replace"), keep_blank_values=True))
 
     def from_body(self, raw: bytes, unknown: Unknown | None = None) -> dict[str, Any]:
@@ -178,10 +182,12 @@ def expectation(kind: inspect.Type) -> str:
 def _note_unknown(sent: Mapping[str, Any], types: Mapping[str, inspect.Type], prefix: str, unknown: Unknown) -> None:
     for name, value in sent.items():
         kind = types.get(name)
-        if kind is None and len(unknown) < MAX_IGNORED:
-            likely = _likely(name, types)
-            unknown[prefix + (name if len(name) <= MAX_IGNORED_NAME else "…")] = likely and prefix + likely
-        if fields := _fields_within(kind):
+        if kind is None:
+            shown = prefix + (name if len(name) <= MAX_IGNORED_NAME else "…")
+            if len(unknown) < MAX_IGNORED and shown not in unknown:
+                likely = _likely(name, types)
+                unknown[shown] = likely and prefix + likely
+        elif isinstance(value, list | dict) and (fields := _fields_within(kind)):
             for part in value if isinstance(value, list) else [value]:
                 _note_unknown(part if isinstance(part, dict) else {}, fields, f"{prefix}{name}.", unknown)
 
@@ -218,8 +224,9 @@ def _summary(value: object) -> str:
 
 def _json_object(raw: bytes) -> dict[str, Any]:
     try:
-        document = text.decode(raw)
-        value = msgspec.json.decode(document) if document.strip() else {}
+        document = _in_utf8(raw)
+        json_size.check(document)
+        value = msgspec.json.decode(document) if document and not document.isspace() else {}
     except UnicodeDecodeError as error:
         raise BadJson(f"The request body is not UTF-8 (byte {error.start}); send it as UTF-8.") from None
     except RecursionError:
@@ -235,10 +242,15 @@ def _json_object(raw: bytes) -> dict[str, Any]:
     return value
 
 
-def _refuse_lone_surrogates(document: str) -> None:
+def _in_utf8(raw: bytes) -> bytes:
+    """ASCII is not made into text first, which would be one more copy."""
+    return raw if raw.isascii() else text.decode(raw).encode()
+
+
+def _refuse_lone_surrogates(document: bytes) -> None:
     """msgspec reports one as JSON that was cut short. The standard library parses it, so the field can be named."""
     with suppress(ValueError, RecursionError, AttributeError):
-        for name, value in json.loads(document).items():
+        for name, value in json.loads(document.decode()).items():
             _refuse_unusable(name if name.isidentifier() else "a field", value)
 
 

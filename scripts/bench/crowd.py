@@ -99,9 +99,8 @@ def _report(large: Costs, small: Costs) -> None:
     row("longest commit meanwhile", lambda own: own.first_starts.longest_commit, Limit(LONGEST_JOB_MS))
     flat_row("CPU for a task that none may take, and its pass", lambda own: own.change)
     row("longest job, with the whole fleet's start", lambda own: own.longest_job.seconds, Limit(LONGEST_JOB_MS))
-    print(
-        f"On the large board that was {large.longest_job.name}, with {large.longest_job.cpu_seconds * 1000:.0f} ms of CPU."
-    )
+    longest = large.longest_job
+    print(f"On the large board that was {longest.name}, with {longest.cpu_seconds * 1000:.0f} ms of CPU.")
 
 
 async def _compare_wakes(aged: Aged, crowded: Board, empty: Board) -> None:

@@ -29,5 +29,6 @@ def test_each_change_gets_one_turn(db, monkeypatch, cause, submit):
     idle = [bot.id for bot in world.bots]
     ticks = [scheduler.tick(db, roster, idle, idle, scheduler.Limits(0, 90), world.now) for _ in range(3)]
     assert [(len(tick.briefings), tick.has_more) for tick in ticks] == [(2, True), (2, True), (1, False)]
-    sql = "SELECT cause, count(DISTINCT message_id), count(DISTINCT agent_id) FROM turns WHERE ended_at IS NULL GROUP BY 1"
+    sql = """SELECT cause, count(DISTINCT message_id), count(DISTINCT agent_id) FROM turns
+             WHERE ended_at IS NULL GROUP BY 1"""
     assert db.execute(sql).fetchall() == [(cause, 5, 5)]

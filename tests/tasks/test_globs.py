@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from botboard.store.tasks import globs
+from botboard.store.tasks import glob_matching, globs
 
 R = "/api/reservations"
 USUAL_FILE = "a.py"
@@ -17,6 +17,18 @@ NAMES = ("Ui", ".v1", USUAL_FILE)
 FILES = [path for depth in range(1, 6) for path in itertools.product(NAMES, repeat=depth)]
 PATTERNS = st.lists(st.sampled_from([*NAMES, "*", "**", "*.py", "U?"]), min_size=1, max_size=3).map("/".join)
 FOLDERS = ["src", "Components", ".github", "v1.2", "Foo.app", "conf.d", "Été", "[id]"]
+
+
+def ample():
+    return glob_matching.Budget(10**9)
+
+
+def overlap(first, second):
+    return any(glob_matching.overlaps([first], [second], ample()))
+
+
+def includes(given, held):
+    return bool(globs.released([given], [held], ample()))
 
 
 def fits(parts, names):
@@ -43,24 +55,25 @@ def test_two_patterns_clash_when_one_file_could_be_under_both(first, second):
         for one, other in ((first, second), (second, first))
     )
     certain = [file for file in shared if not (may_be_excused and USUAL_FILE in file[:-1])]
-    assert bool(certain) <= globs.overlap(first, second) == globs.overlap(second, first) <= bool(shared)
+    assert bool(certain) <= overlap(first, second) == overlap(second, first) <= bool(shared)
 
 
 @settings(max_examples=60)
 @given(PATTERNS)
 def test_the_check_of_a_file_finds_just_what_a_pattern_covers(pattern):
-    assert {file for file in FILES if globs.covers(pattern, "/".join(file))} == covered(pattern)
+    found = glob_matching.covered(["/".join(file) for file in FILES], [pattern], ample())
+    assert {FILES[position] for position, _ in found} == covered(pattern)
 
 
 @settings(max_examples=600)
 @given(PATTERNS, PATTERNS)
 def test_a_release_gives_up_what_it_covers_and_no_more(released, held):
     names = tuple(held.split("/"))
-    assert globs.includes(held, held)
-    assert globs.includes("**", held)
+    assert includes(held, held)
+    assert includes("**", held)
     if names in FILES:
-        assert globs.includes(released, held) == (names in covered(released) or released == f"{held}/**")
-    elif globs.includes(released, held):
+        assert includes(released, held) == (names in covered(released) or released == f"{held}/**")
+    elif includes(released, held):
         assert covered(held) <= covered(released)
 
 
@@ -89,7 +102,7 @@ async def test_a_last_name_may_be_a_folder_whatever_it_looks_like(board, ada, bo
     ],
 )
 def test_clashes_that_people_expect(first, second, expected):
-    assert globs.overlap(first, second) == globs.overlap(second, first) == expected
+    assert overlap(first, second) == overlap(second, first) == expected
 
 
 @pytest.mark.parametrize(

@@ -18,6 +18,8 @@ class Connection(sqlite3.Connection):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.events: list[object] = []
+        # A server's writer, which can leave work for its later writes.
+        self.is_served = False
 
     @contextmanager
     def waiting_for_locks(self, seconds: float) -> Iterator[None]:

@@ -98,6 +98,7 @@ async def open_database(path: Path, subscribers: Mapping[Any, Any], announce: An
             raise StartupError(f"cannot open the database {path} (--db or BOT_BOARD_DB): {reason}") from error
         for worker in (writer, *readers):
             worker.connection.subscribers = subscribers
+        writer.connection.is_served = True
         database = Database(path, lock, writer, readers, newest_message, announce)
         stack.push_async_callback(database.finish)
         yield database

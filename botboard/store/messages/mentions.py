@@ -2,6 +2,7 @@
 
 import difflib
 import re
+from bisect import bisect_left
 from collections.abc import Collection, Iterator
 from typing import TypedDict
 
@@ -18,10 +19,11 @@ _MENTION_OR_ADDRESS = re.compile(
     """,
     re.VERBOSE,
 )
-_FENCE = re.compile(r"[ \t>]*(?:(?:[-*+]|\d{1,9}[.)])[ \t]+)?(`{3,}(?!.*`)|~{3,})(.*)")
+_FENCE = re.compile(r"[ \t>]*(?:(?:[-*+]|\d{1,9}[.)])[ \t]+)?(`{3,}(?=[^`]*$)|~{3,})(.*)")
 # How tracebacks and compilers point at a place in the line above.
 _UNDERLINE = re.compile(r" {4,}~[~ ]*|[~ ]*\^[~^ ]*")
 _BACKTICKS = re.compile(r"\\`|`+")
+_RUN = re.compile("`+")
 MAX_UNKNOWN = 5
 HANDLES_COMPARED = 1000
 
@@ -116,10 +118,13 @@ def _outside_fences(body: str) -> Iterator[str]:
 
 def _outside_spans(paragraph: str) -> Iterator[str]:
     """As in Markdown, a run of backticks opens a span only if a run of the same length closes it."""
+    runs: dict[str, list[int]] = {}
+    for run in _RUN.finditer(paragraph):
+        runs.setdefault(run[0], []).append(run.start())
     prose_from = position = 0
     while opening := _BACKTICKS.search(paragraph, position):
-        position = opening.end()
-        if opening[0][0] != "\\" and (closing := re.compile(f"(?<!`){opening[0]}(?!`)").search(paragraph, position)):
+        position, starts = opening.end(), runs.get(opening[0], ())
+        if (closing := bisect_left(starts, position)) < len(starts):
             yield paragraph[prose_from : opening.start()]
-            prose_from = position = closing.end()
+            prose_from = position = starts[closing] + len(opening[0])
     yield paragraph[prose_from:]

@@ -1,12 +1,13 @@
 """What a task waits for. Only a prerequisite that is done satisfies it."""
 
-from collections.abc import Iterable
+import json
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from botboard.core.errors import Conflict, Invalid, NotFound, quoted
 from botboard.store.base import Connection
 from botboard.store.tasks import records
-from botboard.store.tasks.model import Task
+from botboard.store.tasks.model import ENDED, Task
 
 MAX_PREREQUISITES = 100
 DRAWN_STEPS = 2
@@ -34,13 +35,11 @@ def fields(db: Connection, task_id: str, prerequisite_ids: Iterable[str]) -> dic
     if loop := sorted({task_id, *waiting_for(db, task_id)}.intersection(ids) if ids else ()):
         why = "a task cannot wait for itself" if task_id in loop else f"{loop[0]} already waits for this task"
         raise Conflict(f"`depends_on` would make a cycle: {why}.")
-    unmet = 0
-    for prerequisite_id in ids:
-        status = db.value("SELECT status FROM tasks WHERE id = ?", (prerequisite_id,))
-        if status is None:
-            raise NotFound(f"`depends_on` names {quoted(prerequisite_id, 130)}, which is no task; create it first.")
-        unmet += status != "done"
-    return {"depends_on": ids, "unmet": unmet}
+    sql = "SELECT value, status FROM json_each(?) LEFT JOIN tasks ON tasks.id = value"
+    statuses = dict(db.execute(sql, (json.dumps(ids),)).fetchall()) if ids else {}
+    if unknown := next((own for own in ids if not statuses.get(own)), None):
+        raise NotFound(f"`depends_on` names {quoted(unknown, 130)}, which is no task; create it first.")
+    return {"depends_on": ids, "unmet": sum(status != "done" for status in statuses.values())}
 
 
 def require_met(db: Connection, task: Task) -> None:
@@ -49,12 +48,31 @@ def require_met(db: Connection, task: Task) -> None:
         raise Conflict(f"Task {task.id} waits for {other}, which will never be done; take that out of `depends_on`.")
     if task.unmet:
         waiting = [other.id for other in unmet(db, task)]
+        if not waiting:
+            raise Conflict(f"What the task {task.id} waited for has just been done; ask again in a moment.")
         more = f" and {len(waiting) - 5} more" if len(waiting) > 5 else ""
         raise Conflict(f"Task {task.id} waits for {', '.join(waiting[:5])}{more}; it can be taken once that is done.")
 
 
 def unmet(db: Connection, task: Task) -> list[Task]:
     return [other for other in _prerequisites(db, task) if other.status != "done"]
+
+
+def names_waiting_only_for(db: Connection, task_id: str) -> list[str]:
+    """Of the workboard tasks that finishing this one makes ready."""
+    sql = f"""SELECT name FROM task_dependencies CROSS JOIN tasks AS t ON t.id = task_id
+              WHERE prerequisite_id = ?1 AND name IS NOT NULL AND unmet AND status NOT IN {ENDED} AND NOT EXISTS (
+                  SELECT 1 FROM task_dependencies CROSS JOIN tasks ON id = prerequisite_id
+                  WHERE task_id = t.id AND id != ?1 AND status != 'done') ORDER BY number"""
+    return db.column(sql, (task_id,))
+
+
+def stuck_among(db: Connection, condition: str, parameters: Sequence[object]) -> list[Task]:
+    """One that a person stopped is theirs to take up."""
+    is_stuck = f"""CASE status
+        WHEN 'blocked' THEN NOT is_waiting AND json_extract(result, '$.stopped_at') IS NOT revision
+        WHEN 'open' THEN unmet AND EXISTS ({_LOST.format("t.id")}) END"""
+    return records.select(db, f"({condition}) AND {is_stuck} ORDER BY parent IS NULL, number", parameters)
 
 
 def lost_prerequisites(db: Connection, task: Task) -> list[Task]:

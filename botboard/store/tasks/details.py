@@ -1,7 +1,7 @@
 """Creating a task and describing it."""
 
 import secrets
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from botboard.core.errors import Conflict, Invalid
@@ -19,7 +19,10 @@ MAX_PRIORITY = 1_000_000
 RESERVED_IDS = ("next",)
 
 
-def create(act: Act, task_id: str | None, channel: str, given: Mapping[str, Any]) -> Changed:
+def create(
+    act: Act, task_id: str | None, channel: str, given: Mapping[str, Any], above: Collection[str] | None = None
+) -> Changed:
+    """`above` is as for `subtasks.lineage`."""
     title = texts.line(given["title"], "title", MAX_TITLE, required=True)
     task_id = (
         names.valid_id(task_id, "id") if task_id else f"{names.slugged(title, 100) or 'task'}-{secrets.token_hex(8)}"
@@ -30,7 +33,7 @@ def create(act: Act, task_id: str | None, channel: str, given: Mapping[str, Any]
     if slug and slug.startswith(channels.CONVERSATION_PREFIX):
         raise Invalid("`channel` must be a channel and not a conversation; to give the task to someone, assign it.")
     task = Task(task_id, title, act.actor.handle, act.now, act.now, channel=slug)._replace(**_tidy(act, task_id, given))
-    task = task._replace(**subtasks.lineage(act, task, given.get("parent") or ""))
+    task = task._replace(**subtasks.lineage(act, task, given.get("parent") or "", above))
     if task.parent and not slug:
         task = task._replace(channel=records.get(act.db, task.parent).channel)
     return records.insert(act, task._replace(thread_id=notices.open_thread(act, task)))

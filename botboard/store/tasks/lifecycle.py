@@ -6,7 +6,7 @@ from botboard.core.clock import DAY
 from botboard.core.errors import Forbidden, Invalid
 from botboard.store.base import Act, Actor, Connection, Hook, admins, agents, cli_sessions, texts
 from botboard.store.messages import channels, posting
-from botboard.store.tasks import dependencies, guards, mail, notices, records, subtasks
+from botboard.store.tasks import dependencies, fan_outs, guards, mail, notices, records, subtasks
 from botboard.store.tasks.model import (
     ACTIVE,
     DEFAULT_TTL,
@@ -142,12 +142,18 @@ def cancel(act: Act, task_id: str, revision: int | None, body: str, with_childre
         changed = update(act, task.id, revision, "cancelled", body)
     if with_children:
         require_may_cancel_pieces(act, task)
-    for _, child in subtasks.descendants(act.db, task) if with_children else ():
-        if (own := records.get(act.db, child.id)).status not in ENDED:
-            guards.require_part_in_run(act, own)
-            guards.require_may_end(act, own, "cancelled")
-            set_status(act, own, "cancelled", f"It was a piece of {task.id}, which is cancelled.")
+        pieces = subtasks.unfinished([piece for _, piece in subtasks.descendants(act.db, task)])
+        for piece in pieces:
+            guards.require_part_in_run(act, piece)
+            guards.require_may_end(act, piece, "cancelled")
+        for piece_id in fan_outs.begin(act, "parent_cancelled", task.id, [piece.id for piece in pieces]):
+            cancel_piece(act, task.id, piece_id)
     return changed
+
+
+def cancel_piece(act: Act, parent_id: str, task_id: str) -> None:
+    if (piece := records.get(act.db, task_id)).status not in ENDED:
+        set_status(act, piece, "cancelled", f"It was a piece of {parent_id}, which is cancelled.")
 
 
 def require_may_cancel_pieces(act: Act, task: Task) -> None:
@@ -170,10 +176,15 @@ def reopen(act: Act, task_id: str, revision: int | None, body: str) -> Changed:
     is_posted = body and not records.is_archived(db, task)
     message_id = posting.record(act, task.thread_id, f"Reopened. {body}", {"task": task.id}).id if is_posted else None
     changed = records.apply(act, task, Transition.REOPEN, body, message_id, **unmet)
-    dependents = "status = 'open' AND id IN (SELECT task_id FROM task_dependencies WHERE prerequisite_id = ?)"
-    for other in records.select(db, dependents, (task.id,)) if task.status == "done" else ():
-        records.change(act, other, "edit", f"{task.id} was reopened.", unmet=other.unmet + 1)
+    for other_id in fan_outs.dependents(act, "reopened", task.id, "status = 'open'") if task.status == "done" else ():
+        hold_dependent(act, task.id, other_id)
     return changed
+
+
+def hold_dependent(act: Act, reopened_id: str, task_id: str) -> None:
+    task = records.get(act.db, task_id)
+    if task.status == "open" and records.count_unmet(act.db, task_id) > task.unmet:
+        records.change(act, task, "edit", f"{reopened_id} was reopened.", unmet=task.unmet + 1)
 
 
 def set_status(

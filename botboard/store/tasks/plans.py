@@ -9,7 +9,7 @@ from botboard.core import addresses
 from botboard.core.errors import Invalid, quoted
 from botboard.store.base import Act
 from botboard.store.messages import posting
-from botboard.store.tasks import details, guards, records
+from botboard.store.tasks import dependencies, details, guards, records
 from botboard.store.tasks.model import Task
 
 
@@ -30,9 +30,10 @@ def plan(act: Act, parent_id: str, pieces: Sequence[Mapping[str, Any]]) -> list[
             f"The pieces' `depends_on` make a cycle: {quoted(' needs '.join(cycle.args[1][::-1]), 300)}."
         ) from None
     inherited = {"parent": parent.id, "repo": parent.repo, "priority": parent.priority}
+    above = set(dependencies.waiting_for(act.db, parent.id))
     for piece_id in order:
         given = {name: value for name, value in by_id[piece_id].items() if value is not None}
-        details.create(act, piece_id, "", inherited | given)
+        details.create(act, piece_id, "", inherited | given, above)
     listed = ", ".join(f"[{piece_id}]({addresses.task(piece_id)})" for piece_id in order)
     posting.record(act, parent.thread_id, f"Split into {listed}.", {"task": parent.id})
     return [records.get(act.db, piece_id) for piece_id in by_id]

@@ -7,10 +7,12 @@ from typing import Any, NamedTuple
 from botboard.core.errors import Conflict, NotFound, quoted
 from botboard.store.base import Act, Connection, publish
 from botboard.store.messages.channels import ChannelArchived, ChannelUnarchived
+from botboard.store.tasks import fan_outs
 from botboard.store.tasks.model import ACTIVE, ENDED, UNCLAIMED, ChangeJson, Task, Transition
 
 COLUMNS = ", ".join(f"t.{name}" for name in Task._fields)
 _LISTS, _OBJECTS = ("labels", "depends_on"), ("contract", "result", "change")
+_IN_JSON = [Task._fields.index(name) for name in (*_LISTS, *_OBJECTS)]
 _ALWAYS_IN_EVENTS = ("status", "assignee_id", "revision")
 
 
@@ -30,13 +32,14 @@ class Changed(NamedTuple):
     task: Task
     event_id: int
     message_id: int | None = None
-    made_ready: Sequence[Task] = ()
 
 
 def from_row(row: Sequence[Any]) -> Task:
-    fields = dict(zip(Task._fields, row, strict=True))
-    fields |= {name: tuple(json.loads(fields[name])) for name in _LISTS}
-    return Task(**fields | {name: json.loads(fields[name]) for name in _OBJECTS})
+    values = list(row)
+    decoded = json.loads(f"[{','.join([values[position] for position in _IN_JSON])}]")
+    for position, value in zip(_IN_JSON, decoded, strict=True):
+        values[position] = tuple(value) if isinstance(value, list) else value
+    return Task._make(values)
 
 
 def select(db: Connection, condition: str, parameters: Sequence[object] = ()) -> list[Task]:
@@ -65,7 +68,9 @@ def owner_of_thread(db: Connection, thread_id: int) -> int | None:
 
 
 def insert(act: Act, task: Task) -> Changed:
-    return _saved(act, None, task._replace(number=act.db.insert("tasks", **_row(task))), "create", None, None)
+    return _saved(
+        act, None, task._replace(number=act.db.insert("tasks", **_row(task, Task._fields))), "create", None, None
+    )
 
 
 def apply(
@@ -81,7 +86,9 @@ def apply(
         implied |= {"assignee": None, "assigner": None, "stale_at": None, "result": {}}
     after = task._replace(status=transition.target, **implied | fields)
     changed = _revise(act, task, after, transition.kind, body, message_id)
-    return changed._replace(made_ready=_release_dependents(act, task)) if after.status == "done" else changed
+    for dependent_id in fan_outs.dependents(act, "done", task.id, "unmet") if after.status == "done" else ():
+        release_dependent(act, task.id, dependent_id)
+    return changed
 
 
 def change(
@@ -129,8 +136,8 @@ def is_archived(db: Connection, task: Task) -> bool:
 
 
 def _revise(act: Act, task: Task, after: Task, kind: str, body: str | None, message_id: int | None) -> Changed:
-    after, before_row = after._replace(revision=task.revision + 1, updated_at=act.now), _row(task)
-    row = {name: value for name, value in _row(after).items() if value != before_row[name]}
+    after = after._replace(revision=task.revision + 1, updated_at=act.now)
+    row = _row(after, [name for name, old, new in zip(Task._fields, task, after, strict=True) if old != new])
     act.db.update("tasks", "number = ?", (task.number,), **row)
     return _saved(act, task, after, kind, body, message_id)
 
@@ -142,9 +149,9 @@ def _saved(act: Act, before: Task | None, task: Task, kind: str, body: str | Non
     return Changed(task, event_id, message_id)
 
 
-def _row(task: Task) -> dict[str, Any]:
-    row = task._asdict() | {"recency": -task.updated_at}
-    return row | {name: json.dumps(row[name], ensure_ascii=False) for name in (*_LISTS, *_OBJECTS)}
+def _row(task: Task, names: Sequence[str]) -> dict[str, Any]:
+    row = {name: getattr(task, name) for name in names} | {"recency": -task.updated_at}
+    return row | {name: json.dumps(row[name], ensure_ascii=False) for name in (*_LISTS, *_OBJECTS) if name in row}
 
 
 def _index(db: Connection, before: Task | None, task: Task) -> None:
@@ -157,8 +164,8 @@ def _index(db: Connection, before: Task | None, task: Task) -> None:
         db.insert("ready_tasks", number=task.number, queue=queue, priority=task.priority)
     if task.depends_on != (before.depends_on if before else ()):
         db.execute("DELETE FROM task_dependencies WHERE task_id = ?", (task.id,))
-        for prerequisite in task.depends_on:
-            db.insert("task_dependencies", prerequisite_id=prerequisite, task_id=task.id)
+        sql = "INSERT INTO task_dependencies (prerequisite_id, task_id) SELECT value, ? FROM json_each(?)"
+        db.execute(sql, (task.id, json.dumps(task.depends_on)))
 
 
 def _log(act: Act, before: Task | None, after: Task, kind: str, body: str | None, message_id: int | None) -> int:
@@ -180,18 +187,18 @@ def _log(act: Act, before: Task | None, after: Task, kind: str, body: str | None
     )
 
 
-def _release_dependents(act: Act, done: Task) -> list[Task]:
-    made_ready = []
-    still_to_do = """SELECT count(*) FROM task_dependencies CROSS JOIN tasks ON id = prerequisite_id
-                     WHERE task_id = ? AND status != 'done'"""
-    waiting = "id IN (SELECT task_id FROM task_dependencies WHERE prerequisite_id = ?) ORDER BY number"
-    for task in select(act.db, waiting, (done.id,)):
-        unmet = act.db.value(still_to_do, (task.id,))
-        if task.unmet and not unmet and task.status not in ENDED:
-            made_ready.append(change(act, task, "ready", f"{done.id} is done.", unmet=0).task)
-        else:
-            act.db.execute("UPDATE tasks SET unmet = min(unmet, ?) WHERE number = ?", (unmet, task.number))
-    return made_ready
+def count_unmet(db: Connection, task_id: str) -> int:
+    sql = """SELECT count(*) FROM task_dependencies CROSS JOIN tasks ON id = prerequisite_id
+             WHERE task_id = ? AND status != 'done'"""
+    return int(db.value(sql, (task_id,)))
+
+
+def release_dependent(act: Act, done_id: str, task_id: str) -> None:
+    unmet = count_unmet(act.db, task_id)
+    if not unmet and (task := get(act.db, task_id)).unmet and task.status not in ENDED:
+        change(act, task, "ready", f"{done_id} is done.", unmet=0)
+    else:
+        act.db.execute("UPDATE tasks SET unmet = min(unmet, ?) WHERE id = ?", (unmet, task_id))
 
 
 def last_note(db: Connection, task: Task, by: str | None = None) -> str:

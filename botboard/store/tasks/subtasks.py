@@ -1,5 +1,7 @@
 """Parents and their children. What a bot makes in a turn, naming no parent, counts as a child of that turn's work."""
 
+import json
+from collections.abc import Collection
 from typing import Any
 
 from botboard.core.errors import Conflict, NotFound, quoted
@@ -19,15 +21,21 @@ BOT_LOOKING_AT: Hook[[int], str | None] = Hook()
 
 # One with no channel is offered to nobody, so it is waited for only once it is someone's.
 _FROM_THREAD = "origin = ? AND parent IS NULL AND (channel IS NOT NULL OR status != 'open')"
+# Conditions on `tasks`. The first takes a thread, and the second a task's id and then its thread.
+MADE_IN = f"number IN (SELECT number FROM tasks WHERE {_FROM_THREAD} ORDER BY number DESC LIMIT {MAX_CHILDREN})"
+CHILD_OF = f"(parent = ? OR {MADE_IN})"
 
 
 def children(db: Connection, task: Task) -> list[Task]:
-    named = records.select(db, "parent = ? ORDER BY number", (task.id,))
-    return [*named, *made_in(db, task.thread_id)]
+    return records.select(db, f"{CHILD_OF} ORDER BY parent IS NULL, number", (task.id, task.thread_id))
 
 
 def made_in(db: Connection, thread_id: int | None) -> list[Task]:
-    return records.select(db, f"{_FROM_THREAD} ORDER BY number DESC LIMIT {MAX_CHILDREN}", (thread_id,))[::-1]
+    return records.select(db, f"{MADE_IN} ORDER BY number", (thread_id,))
+
+
+def has_unfinished(db: Connection, task: Task) -> bool:
+    return bool(db.value(f"SELECT 1 FROM tasks WHERE {CHILD_OF} AND +status NOT IN {ENDED}", (task.id, task.thread_id)))
 
 
 def unfinished(tasks: list[Task]) -> list[Task]:
@@ -37,13 +45,23 @@ def unfinished(tasks: list[Task]) -> list[Task]:
 def descendants(db: Connection, task: Task) -> list[tuple[int, Task]]:
     """Each with its depth, and before its own children."""
     found: dict[str, tuple[int, Task]] = {}
-    to_visit = [(1, child) for child in reversed(children(db, task))]
+    to_visit = _to_visit(db, task, 1)
     while to_visit and len(found) < MAX_DESCENDANTS:
-        depth, own = to_visit.pop()
+        depth, own, has_children = to_visit.pop()
         if own.id not in found and own.id != task.id:
             found[own.id] = depth, own
-            to_visit += [(depth + 1, child) for child in reversed(children(db, own))]
+            to_visit += _to_visit(db, own, depth + 1) if has_children else ()
     return list(found.values())
+
+
+def _to_visit(db: Connection, parent: Task, depth: int) -> list[tuple[int, Task, bool]]:
+    """Its children, last first, and whether each may have any."""
+    found = children(db, parent)
+    sql = """SELECT t.id FROM json_each(?) CROSS JOIN tasks AS t ON t.id = value
+             WHERE EXISTS (SELECT 1 FROM tasks WHERE parent = t.id)
+                OR EXISTS (SELECT 1 FROM tasks WHERE origin = t.thread_id)"""
+    parents = set(db.column(sql, (json.dumps([own.id for own in found]),))) if found else set()
+    return [(depth, own, own.id in parents) for own in reversed(found)]
 
 
 def parent_of(db: Connection, task: Task) -> Task | None:
@@ -64,8 +82,11 @@ def is_run_by(act: Act, task: Task) -> bool:
     return parent is not None and parent.status not in ENDED and parent.assignee == act.actor.handle
 
 
-def lineage(act: Act, task: Task, parent_id: str) -> dict[str, Any]:
-    """`parent` or `origin`, for a task that is new or is given another parent."""
+def lineage(act: Act, task: Task, parent_id: str, above: Collection[str] | None = None) -> dict[str, Any]:
+    """`parent` or `origin`, for a task that is new or is given another parent.
+
+    `above` is what waits for the parent, from a caller that gives it many children.
+    """
     db = act.db
     if not parent_id:
         thread_id = THREAD_OF_TURN(db, act.actor) if task.number is None else None
@@ -78,12 +99,16 @@ def lineage(act: Act, task: Task, parent_id: str) -> dict[str, Any]:
         raise Conflict(
             f"The task {parent.id} is {'in a workboard run' if parent.run_id else parent.status}, and can get no child."
         )
-    if _would_wait_for_itself(db, parent, task):
+    if _would_wait_for_itself(db, parent, task, above):
         raise Conflict(f"`parent` would make a cycle: {parent.id} would wait for this task, which waits for it.")
-    if len(ancestors(db, parent)) == MAX_DEPTH or len(children(db, parent)) >= MAX_CHILDREN:
+    count = db.value(f"SELECT count(*) FROM tasks WHERE {CHILD_OF}", (parent.id, parent.thread_id))
+    if len(ancestors(db, parent)) == MAX_DEPTH or count >= MAX_CHILDREN:
         raise Conflict(f"A task has at most {MAX_CHILDREN} children, and they nest at most {MAX_DEPTH} deep.")
     return {"parent": parent.id, "origin": None}
 
 
-def _would_wait_for_itself(db: Connection, parent: Task, child: Task) -> bool:
-    return not {child.id, *child.depends_on}.isdisjoint(dependencies.waiting_for(db, parent.id))
+def _would_wait_for_itself(db: Connection, parent: Task, child: Task, above: Collection[str] | None = None) -> bool:
+    if child.number is None and not child.depends_on:
+        return False
+    above = set(dependencies.waiting_for(db, parent.id)) if above is None else above
+    return any(own in above for own in (child.id, *child.depends_on))

@@ -7,7 +7,7 @@ from botboard.core.clock import DAY
 from botboard.core.errors import Refusal
 from botboard.store.base import Act, Connection, agents
 from botboard.store.messages import posting
-from botboard.store.tasks import dependencies, records, subtasks
+from botboard.store.tasks import dependencies, fan_outs, records, subtasks
 from botboard.store.tasks.model import ACTIVE, DEFAULT_TTL, ENDED, Task
 from botboard.store.tasks.records import TaskChanged
 
@@ -20,12 +20,15 @@ def follow(db: Connection, event: TaskChanged) -> None:
     act, before, task, kind = event
     if task.run_id or kind == "wait":
         return
-    settle(act, task.id, "What it waited for is done." if kind == "ready" else None)
+    is_new_and_open = before is None and task.status == "open"
+    if not is_new_and_open:
+        settle(act, task.id, "What it waited for is done." if kind == "ready" else None)
     if before and before.parent and before.parent != task.parent:
         settle(act, before.parent, "Its other pieces have all ended.")
     is_new_status = before is not None and before.status != task.status
     parent = subtasks.parent_of(db, task)
-    if parent:
+    # One more piece changes nothing for a parent that waits already.
+    if parent and not (is_new_and_open and parent.is_waiting):
         settle(act, parent.id, "Its pieces have all ended.")
         if is_new_status and task.status in ("blocked", *ENDED):
             _tell_if_stuck(act, records.get(db, parent.id), task)
@@ -33,17 +36,21 @@ def follow(db: Connection, event: TaskChanged) -> None:
     if task.origin and not is_its_makers and is_new_status and task.status in ("blocked", *ENDED):
         _tell_maker(act, task)
     if is_new_status and task.status == "cancelled":
-        waits_for_it = f"""is_waiting AND status IN {ACTIVE}
-                           AND id IN (SELECT task_id FROM task_dependencies WHERE prerequisite_id = ?)"""
-        for stranded in records.select(db, waits_for_it, (task.id,)):
-            _wake_owner(act, stranded, f"It waits for `{task.id}`, which was cancelled.")
+        for stranded_id in fan_outs.dependents(act, "cancelled", task.id, f"is_waiting AND status IN {ACTIVE}"):
+            tell_stranded(act, task.id, stranded_id)
+
+
+def tell_stranded(act: Act, cancelled_id: str, task_id: str) -> None:
+    task = records.get(act.db, task_id)
+    if cancelled_id in task.depends_on and records.get(act.db, cancelled_id).status == "cancelled":
+        _wake_owner(act, task, f"It waits for `{cancelled_id}`, which was cancelled.")
 
 
 def settle(act: Act, task_id: str, why_it_goes_on: str | None) -> None:
     db, task = act.db, records.get(act.db, task_id)
     is_waiting = task.status not in ENDED and bool(
         (task.status in ACTIVE and task.unmet)
-        or subtasks.unfinished(subtasks.children(db, task))
+        or subtasks.has_unfinished(db, task)
         or db.value("SELECT 1 FROM reservation_waits WHERE task_id = ?", (task.id,))
     )
     if is_waiting != bool(task.is_waiting):
@@ -59,31 +66,26 @@ def settle(act: Act, task_id: str, why_it_goes_on: str | None) -> None:
         _wake_owner(act, task, why_it_goes_on)
 
 
-def is_stuck(db: Connection, task: Task) -> bool:
-    """One that a person stopped is theirs to take up."""
-    if task.status == "blocked":
-        return not task.is_waiting and task.result.get("stopped_at") != task.revision
-    return task.status == "open" and bool(task.unmet and dependencies.lost_prerequisites(db, task))
-
-
-def _newly_stuck(db: Connection, siblings: list[Task], changed: Task) -> list[Task]:
-    """None if one was stuck before, since that has been told."""
-    stuck = [own for own in siblings if is_stuck(db, own)]
-    is_its_doing = all(
+def _is_news(stuck: list[Task], changed: Task) -> bool:
+    """Not if one was stuck before, since that has been told."""
+    return bool(stuck) and all(
         own.id == changed.id or (changed.status == "cancelled" and changed.id in own.depends_on) for own in stuck
     )
-    return stuck if is_its_doing else []
 
 
 def _tell_if_stuck(act: Act, parent: Task, changed: Task) -> None:
-    if parent.is_waiting and (stuck := _newly_stuck(act.db, subtasks.children(act.db, parent), changed)):
-        _wake_owner(act, parent, f"Its piece `{stuck[0].id}` is stuck.")
+    if parent.is_waiting:
+        stuck = dependencies.stuck_among(act.db, subtasks.CHILD_OF, (parent.id, parent.thread_id))
+        if _is_news(stuck, changed):
+            _wake_owner(act, parent, f"Its piece `{stuck[0].id}` is stuck.")
 
 
 def _tell_maker(act: Act, task: Task) -> None:
     """Of tasks that it made in a thread which is no task of its own."""
-    siblings = [own for own in subtasks.made_in(act.db, task.origin) if own.created_by == task.created_by]
-    if siblings and (_newly_stuck(act.db, siblings, task) or not subtasks.unfinished(siblings)):
+    db, its_own, parameters = act.db, f"{subtasks.MADE_IN} AND created_by = ?", (task.origin, task.created_by)
+    have_all_ended = db.value(f"SELECT min(status IN {ENDED}) FROM tasks WHERE {its_own}", parameters)
+    if have_all_ended or _is_news(dependencies.stuck_among(db, its_own, parameters), task):
+        siblings = records.select(db, f"{its_own} ORDER BY number", parameters)
         _wake(act, task.created_by, task.origin, "there is news of the tasks that you made here.", siblings, {})
 
 

@@ -25,10 +25,12 @@ class MeteredBoard(ManagedBoard):
         with socket.create_server(("127.0.0.1", self.port)), socket.create_server(("127.0.0.1", 0)) as probe:
             self._meter_port: int = probe.getsockname()[1]
 
-    def command(self) -> list[str]:
+    def now(self) -> float:
         with closing(connect(self.folder / "board.db", read_only=True)) as db:
-            now = db.value("SELECT max(reported_at) FROM boxes") + self.days_off * DAY
-        meter = [sys.executable, "-m", "scripts.bench.aged.meter", str(self._meter_port), str(now)]
+            return float(db.value("SELECT max(reported_at) FROM boxes") + self.days_off * DAY)
+
+    def command(self) -> list[str]:
+        meter = [sys.executable, "-m", "scripts.bench.aged.meter", str(self._meter_port), str(self.now())]
         return meter + super().command()[3:]
 
     def attach(self) -> None:

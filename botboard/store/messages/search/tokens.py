@@ -23,6 +23,8 @@ _IS_UNSPACED = re.compile(f"[{_UNSPACED}]").match
 _PIECES = re.compile(rf"{_WORD_CHARACTER}+|[{_UNSPACED}]+|\S")
 _UNSPACED_OR_WIDE_MARK = re.compile(rf"[{_UNSPACED}]+|[^\w\x00-\x7f]")
 _ACCENTS = re.compile("[\u0300-\u036f\ufe0f]")
+# Normalizing sorts each run of combining marks, in quadratic time. No script needs a run this long.
+_MANY_MARKS = re.compile(r"(?:[^\w\x00-\x7f]|[\uff9e\uff9f]){64}")
 _TERMS = re.compile(r'"([^"]+)"[.,;:!?]?(?!\S)|(\S+)')
 _STRAIGHT_QUOTES = str.maketrans("‘’“”", "''\"\"")
 
@@ -37,8 +39,10 @@ def fold(text: str) -> str:
     """Without case, accents, width or curly quotes."""
     if text.isascii():
         return text.lower()
+    if len(text) > 64:
+        text = _MANY_MARKS.sub("\\g<0>\0", text)
     bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold())
-    return unicodedata.normalize("NFC", bare).translate(_STRAIGHT_QUOTES)
+    return unicodedata.normalize("NFC", bare).translate(_STRAIGHT_QUOTES).replace("\0", "")
 
 
 def _cased(text: str) -> str:
@@ -176,13 +180,23 @@ def has_all(wanted: Iterable[Term], text: str) -> bool:
 
 def spans(wanted: Iterable[Term], text: str) -> list[tuple[int, int]]:
     """Where the terms match in the text as it was written, in order and the longest first."""
-    origins = [position for position, character in enumerate(text) for _ in fold(character)]
     folded = fold(text)
-    if len(folded) != len(origins):
+    found = [span for term in wanted for span in term.spans(text, folded)]
+    origins = _origins(text, len(folded)) if found else ()
+    written = ((origins[start], origins[end - 1] + 1) for start, end in found if end <= len(origins))
+    return sorted(written, key=lambda own: (own[0], -own[1]))
+
+
+def _origins(text: str, folded_length: int) -> Sequence[int]:
+    """For each character of the folded text, the position that it came from."""
+    if text.isascii():
+        return range(len(text))
+    lengths = {character: len(fold(character)) for character in set(text)}
+    positions: Iterable[int] = range(len(text))
+    if sum(map(lengths.__getitem__, text)) != folded_length:
         # Letters that were written apart have joined.
-        origins = [position for position in origins if not _joins(text, position)]
-    found = (span for term in wanted for span in term.spans(text, folded) if span[1] <= len(origins))
-    return sorted(((origins[start], origins[end - 1] + 1) for start, end in found), key=lambda own: (own[0], -own[1]))
+        positions = (position for position in positions if not _joins(text, position))
+    return [position for position in positions for _ in range(lengths[text[position]])]
 
 
 def _joins(text: str, position: int) -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 from botboard.core.clock import DAY, MINUTE
 from botboard.core.errors import Conflict, Invalid, quoted
 from botboard.store.base import Act, agents
-from botboard.store.tasks import guards, records
+from botboard.store.tasks import dependencies, guards, records
 from botboard.store.tasks.model import ACTIVE, Task, Transition
 from botboard.store.tasks.workboard import handoffs, screening, states
 from botboard.store.tasks.workboard.states import State
@@ -102,8 +102,8 @@ def complete(
     task = _for(act, "complete", task_id, agent_id)
     result = task.result | {"summary": summary, "validation": list(validation), "artifacts": list(artifacts)}
     transition = Transition.FINISH if task.status in ACTIVE else Transition.FINISH_UNCLAIMED
-    changed = records.apply(act, task, transition, summary, result=result)
-    return _finished(changed.task) | {"made_ready": [ready.name for ready in changed.made_ready if ready.name]}
+    made_ready = dependencies.names_waiting_only_for(act.db, task.id)
+    return _finished(records.apply(act, task, transition, summary, result=result).task) | {"made_ready": made_ready}
 
 
 def cancel(act: Act, task_id: str, reason: str) -> Reply:

@@ -20,8 +20,9 @@ _LIMITS = {
     **dict.fromkeys(("title", "branch"), MAX_LINE),
     "worktree": MAX_PATH,
 }
-_OPAQUE = r"(?=[\w./+=-]*\d)(?=[\w./+=-]*[A-Za-z])[\w./+=-]"
-_PATH = r"[./]|[\w.-]+/[\w./-]*\.[a-z]{1,5}\b"
+# Each looks only so far ahead, since a text can start one at every few characters.
+_OPAQUE = r"(?=[A-Za-z_./+=-]{0,100}\d)(?=[\d_./+=-]{0,100}[A-Za-z])[\w./+=-]"
+_PATH = r"[./]|[\w.-]{1,100}/[\w./-]{0,300}\.[a-z]{1,5}\b"
 _CREDENTIALS = {
     "a private key": r"-----BEGIN [A-Z ]*PRIVATE KEY",
     "a GitHub token": r"\b(?:gh[pousr]_[A-Za-z0-9]{30}|github_pat_\w{30})",
@@ -31,7 +32,7 @@ _CREDENTIALS = {
     "an AWS key": r"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b",
     "a Slack token": r"\bxox[abprs]-[\w-]{10}",
     "a board token": r"\bbb[als]?_[\w-]{43}",
-    "a JSON web token": r"\beyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8}",
+    "a JSON web token": r"\beyJ(?:(?!-eyJ)[\w-]){8,}\.eyJ[\w-]{8,}\.[\w-]{8}",
     "an authorization header": rf"(?i:\bbearer|authorization\W{{1,4}}basic) +{_OPAQUE}{{20}}",
     "an address with a password": r"://[^\s/:@]{1,100}:(?![$<{*])[^\s/@]{3,200}@",
     "a password or secret": r"(?i:password|passwd|secret|token|(?:api|access|secret)[_-]?key)"

@@ -15,7 +15,7 @@ _UNFINISHED = f"{states.VISIBLE} AND stale_at IS NULL AND status IN ('assigned',
 
 
 def reconcile(act: Act) -> dict[str, Any]:
-    """A task is made ready in the commit that completes its last prerequisite, so none is ever left for this to do."""
+    """Completing its last prerequisite makes a task ready, so none is ever left for this to do."""
     expired = records.select(act.db, f"{_UNFINISHED} AND claim_expires_at <= ? ORDER BY number", (act.now,))
     return {"stale": [_mark_stale(act, task, "Its lease ran out.") for task in expired], "made_ready": []}
 

@@ -103,6 +103,8 @@ class Waits:
             return Wait("stranded", "waits in vain", text, "Take that out of what it waits for.", "edit", (task.id,))
         if task.unmet:
             kind, noun, others = "dependencies", "task", dependencies.unmet(self.db, task)
+            if not others:
+                return passing(kind, "about to be ready", "What it waited for has just been done.")
         elif task.is_waiting:
             kind, noun, others = "pieces", "piece", subtasks.unfinished(subtasks.children(self.db, task))
         else:
