@@ -98,7 +98,8 @@ class Bus(Generic[T]):
             self._recent[topic] = item_id
             for waiter in self._waiters.get(topic, ()):
                 has_it = waiter.items and waiter.items[-1] is item
-                if not has_it and (waiter.accepts is None or waiter.accepts(item)):
+                # One that has been answered keeps just what it was given, until its task resumes and waits again.
+                if not has_it and not waiter.future.done() and (waiter.accepts is None or waiter.accepts(item)):
                     waiter.items.append(item)
                     if not self._woken:
                         asyncio.get_running_loop().call_soon(self._hand_over)

@@ -44,6 +44,19 @@ async def test_forgetting_topics_never_hides_a_message(monkeypatch):
         assert len(bus._recent) + len(bus._older) < 6
 
 
+async def test_what_comes_between_the_callback_and_the_waiters_return_is_left_for_its_next_wait():
+    bus, sent = Bus(), []
+
+    def first(items):
+        sent.extend(items)
+        asyncio.get_running_loop().call_soon(bus.publish, 2, ["a"], "two")
+
+    waiter = await parked(bus, ["a"], 0, 60, first=first)
+    bus.publish(1, ["a"], "one")
+    assert await waiter == sent == ["one"]
+    assert bus.latest("a") == 2
+
+
 async def test_a_failing_callback_is_its_own_waiters_error():
     bus = Bus()
     failing = await parked(bus, ["a"], 0, 60, first=lambda items: 1 / 0)
