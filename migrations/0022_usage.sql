@@ -2,7 +2,7 @@
 -- bot, project, task, routine or outcome.
 CREATE TABLE usage_series (
     id           INTEGER PRIMARY KEY,
-    kind         TEXT NOT NULL,
+    kind         TEXT NOT NULL,                -- such as `task`, or `task of bot ada` for that bot's share of each task
     name         TEXT,                         -- null for the turns that had no such thing
     -- Its latest totals, which no span of it exceeds. So the dearest of a span are found without reading the rest.
     tokens       INTEGER,

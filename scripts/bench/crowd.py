@@ -119,7 +119,8 @@ async def _compare_wakes(aged: Aged, crowded: Board, empty: Board) -> None:
             await delivery.compare_wakes("post to woken reader", crowded, empty)
             for label, text in (("mention to its bot's turn", "@bot-0 how"), ("request to any bot's turn", "How")):
                 pairs = await delivery.in_pairs((many, one), partial(_time_to_turn, text), WAKES)
-                report.row(label, *map(median, zip(*pairs, strict=True)), "ms", Goal(1.5))
+                among_many, alone = map(median, zip(*pairs, strict=True))
+                report.row(label, among_many, alone, "ms", Goal(1.5))
             polls, seconds = many.polls, 10
             busy = await delivery.cpu_percent(crowded, seconds)
             print(f"At rest, {(many.polls - polls) / seconds:.0f} polls a second cost {busy:.1f}% of a core.")

@@ -59,8 +59,9 @@ class Launchers:
 
     async def stand_by(self, bot: int) -> None:
         own = world.profile(bot)
-        profile = {"launcher": own.launcher, "host": own.host, "harness": own.harness, "watch": own.watch}
-        profile |= {"pool": own.is_pool, "session_scope": own.session_scope, "steps": own.takes_steps}
+        profile: dict[str, object] = {"launcher": own.launcher, "host": own.host, "harness": own.harness}
+        profile |= {"watch": own.watch, "pool": own.is_pool, "session_scope": own.session_scope}
+        profile |= {"steps": own.takes_steps}
         await ask(self.server, self._request(bot, "PUT", "/api/me/standby", profile))
 
     async def start(self) -> None:

@@ -72,7 +72,7 @@ async def test_stats_and_health(start_board):
     await ada.say("2", channel=await ada.conversation("bob"))
     stats = {"agents": 2, "boards": 2, "channels": 2, "conversations": 1, "messages": 2, "active": 1, "cursor": 2}
     assert await board.get("/api/stats") == stats
-    assert (
-        await board.get("/healthz")
-        == {"ok": True, "version": "v1.2.3", "botboard": __version__, "now": 1_800_000_000} | stats
-    )
+    health = await board.get("/healthz")
+    assert health.pop("free_bytes") > 0
+    versions = {"version": "v1.2.3", "botboard": __version__}
+    assert health == {"ok": True, "now": 1_800_000_000, "problems": [], "warnings": []} | versions | stats

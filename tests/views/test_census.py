@@ -20,7 +20,7 @@ FACTS = {
     "host": ("", *BOXES, "laptop"),
     "trouble": (None, "logged_out", "limited", "no_credit", "unavailable", "denied"),
     "resume_at": (None, NOW + 60, NOW - 60),
-    "seen": (NOW, NOW - 3600, None),
+    "seen": (NOW, NOW - 240, NOW - 3600, None),
     "is_seen_now": (False, True),
     "hold": (None, ("pause", None, 0), ("day", NOW + 60, 0), ("day", NOW - 60, 0), ("day", NOW + 60, 1)),
     "box": tuple(BOXES),
@@ -70,7 +70,7 @@ def add_bot(db, handle, unsaved, **differences):
         )
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", [0, 1, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(2, 12))])
 def test_each_bot_has_the_state_and_the_box_that_it_has_when_asked_about_alone(db, seed):
     dice, seen, handles = random.Random(seed), LastSeen(NOW, {}), [f"Bot-{number:03}" for number in range(600)]
     db.execute("BEGIN")

@@ -242,7 +242,8 @@ def test_a_year_takes_no_more_steps_with_ten_times_the_turns(open_history):
         for by in ("day", "bot", "project", "task", "routine"):
             usage.rows(db, by, usage.Span(own[0].start, days=own), 366 if by == "day" else 32)
         usage.totals(db, usage.Span(own[0].start + 1, with_unfinished=True))
-        usage.rows(db, "day", usage.Span(own[0].start, bot="ada", days=own), 366)
+        for by in ("day", "task", "routine"):
+            usage.rows(db, by, usage.Span(own[0].start, bot="ada", days=own), 366 if by == "day" else 32)
         usage.by_outcome(db)
         return len(counted)
 
@@ -257,9 +258,9 @@ async def test_the_board_sums_by_itself_and_a_late_report_counts(board, ada, pat
     await wait(2 * HOUR)
     await board.runtime.upkeep.sum_usage()
     with closing(sqlite3.connect(board.runtime.db.path)) as db:
-        assert db.execute("SELECT turns, tokens FROM usage_series WHERE name = 'ada'").fetchall() == [(1, None)]
+        assert db.execute("SELECT turns, tokens FROM usage_series WHERE kind = 'bot'").fetchall() == [(1, None)]
         await finish(ada, turn, output_tokens=5)
         assert (await board.get("/api/usage"))["totals"]["tokens"] == 5
         await board.runtime.upkeep.sum_usage()
-        assert db.execute("SELECT turns, tokens FROM usage_series WHERE name = 'ada'").fetchall() == [(1, 5)]
+        assert db.execute("SELECT turns, tokens FROM usage_series WHERE kind = 'bot'").fetchall() == [(1, 5)]
     assert [(row["name"], row["tokens"]) for row in (await board.get("/api/usage", by="bot"))["rows"]] == [("ada", 5)]

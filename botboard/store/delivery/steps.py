@@ -31,7 +31,7 @@ def assign(db: Connection, idle: Bots, now: float) -> list[Batch]:
     merging = (
         areas.find_project(db, own.project or "") for own in turns.select(db, "ended_at IS NULL AND cause = 'merge'")
     )
-    queues_in_use, assigned = {_queue_of(project) for project in merging if project}, []
+    queues_in_use, assigned = {_queue_of(project) for project in merging if project}, list[Batch]()
     for change in sorted(due, key=lambda own: own.stage != "merging"):
         if not free or len(assigned) == batches.MAX_BATCHES_IN_A_PASS:
             break

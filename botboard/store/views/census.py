@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from botboard.store.base import Connection
-from botboard.store.base.agents import LastSeen
+from botboard.store.base.agents import ACTIVE_SECONDS, LastSeen
 from botboard.store.fleet import boxes, homes
 from botboard.store.views import bot_states
 from botboard.store.wakes.brakes import holds
@@ -24,7 +24,8 @@ _FACTS = f"""
            iif(count(*) > 1 OR w.box != r.box OR s.host != coalesce(w.box, r.box), known.handle, json_array(
                r.state, r.trouble, r.problem_kind, r.problem != '', r.health != '',
                w.run, w.verb, w.is_pending, coalesce(w.move_to, w.archive) IS NULL,
-               (SELECT reported_at > :now - {boxes.SILENT_SECONDS} FROM boxes WHERE name = coalesce(w.box, r.box)),
+               (SELECT json_array(reported_at > :now - {boxes.SILENT_SECONDS}, approved_by IS NULL) FROM boxes
+                WHERE name = coalesce(w.box, r.box)),
                s.launcher IS NULL, s.trouble, s.resume_at > :now,
                EXISTS (SELECT 1 FROM turns WHERE agent_id = s.agent_id AND ended_at IS NULL),
                (SELECT max(cause = '{holds.PAUSE}') FROM holds WHERE scope = 'bot' AND subject = known.handle
@@ -48,14 +49,15 @@ class Counted(NamedTuple):
 
 def take(db: Connection, seen: LastSeen) -> list[Counted]:
     """By handle."""
-    judged: dict[tuple[object, ...], tuple[str, int]] = {}
+    judged: dict[tuple[object, ...], tuple[str, int, str | None]] = {}
     found = []
     for handle, agent_id, saved, box, facts in db.execute(_FACTS, {"now": seen.now}).fetchall():
-        alike = facts, agent_id and seen.now - (seen.unsaved.get(agent_id) or saved or 0) > OFFLINE_SECONDS
+        silence = seen.now - (seen.unsaved.get(agent_id) or saved or 0)
+        alike = facts, box is None, agent_id is None, silence > OFFLINE_SECONDS, silence >= ACTIVE_SECONDS
         if alike not in judged:
-            judged[alike] = _judge(db, handle, seen)
-        state, rank = judged[alike]
-        found.append(Counted(handle, state, box if facts[0] == "[" else homes.box_of(db, handle, seen), rank))
+            judged[alike] = *_judge(db, handle, seen), homes.box_of(db, handle, seen)
+        state, rank, home = judged[alike]
+        found.append(Counted(handle, state, home and (box if facts[0] == "[" else home), rank))
     return found
 
 
