@@ -19,4 +19,6 @@ def csv_of(rows: Sequence[Mapping[str, object]]) -> bytes:
 
 
 def _as_text(cell: str) -> str:
-    return _BEFORE_A_FORMULA.sub("'", "".join(letter if letter.isprintable() else " " for letter in cell))
+    if not cell.isprintable():
+        cell = "".join(letter if letter.isprintable() else " " for letter in cell)
+    return _BEFORE_A_FORMULA.sub("'", cell)

@@ -16,6 +16,8 @@ from botboard.web.inputs import Id, Input
 
 page = Pages()
 
+IN_ROSTER = 100
+
 
 class RosterQuery(Input, kw_only=True):
     q: str = ""
@@ -24,9 +26,9 @@ class RosterQuery(Input, kw_only=True):
 @page("GET /agents")
 async def roster(visit: Visit, query: RosterQuery) -> web.Response:
     board = visit.board
-    listed = await board.db.read(agents.last_seen_first, MAX_LIMIT, board.presence.last_seen(), query.q)
+    listed = await board.db.read(agents.last_seen_first, IN_ROSTER, board.presence.last_seen(), query.q)
     return await visit.page(
-        "agents/roster.html", agents=listed, query=query.q, is_cut=len(listed) == MAX_LIMIT, here="/fleet"
+        "agents/roster.html", agents=listed, query=query.q, is_cut=len(listed) == IN_ROSTER, here="/fleet"
     )
 
 

@@ -31,7 +31,6 @@ class BudgetForm(edits.Editing, kw_only=True):
 
 
 def section(db: Connection, now: float) -> dict[str, Any]:
-    places = channels.rows(db, channels.Listing("channel")).items
     return {
         "budgets": [
             (own, _name(f"{own['scope']}:{own['subject']}", own["period"]), _shown(own)) for own in budgets.listed(db)
@@ -41,7 +40,8 @@ def section(db: Connection, now: float) -> dict[str, Any]:
         "next_budget_day": int((now // DAY + 1) * DAY),
         "subjects": {
             "bot": standbys.handles(db, BOTS_OFFERED),
-            "project": sorted(row["slug"] for row in places if _is_a_project(row)),
+            # A channel that belongs to no project counts as one.
+            "project": [slug for slug in channels.active_slugs(db, "no groups") if slug not in channels.FLEET],
         },
     }
 
@@ -86,8 +86,3 @@ def _shown(budget: Budget) -> dict[str, str]:
 def _read(name: str, typed: str) -> float | None:
     found = amounts.amount(typed, name, 0.01 if name == "cost_usd" else 1)
     return found if found is None or name == "cost_usd" else round(found)
-
-
-def _is_a_project(row: channels.Row) -> bool:
-    """A channel that belongs to none counts as one."""
-    return not row.get("archived") and row.get("project", row["slug"]) == row["slug"] not in channels.FLEET

@@ -18,6 +18,8 @@ from botboard.web.inputs import Id, Input, about
 
 page = Pages()
 
+IN_DIRECTORY = 100
+
 
 class ChannelQuery(Input, kw_only=True):
     slug: str
@@ -85,7 +87,8 @@ class Directory(Input, kw_only=True):
 
 @page("GET /channels")
 async def directory(visit: Visit, form: Directory, refusal: Invalid | Conflict | None = None) -> web.Response:
-    listed = [await visit.board.db.read(channels.rows, Listing(kind, offset=form.offset)) for kind in channels.KINDS]
+    listings = (Listing(kind, offset=form.offset, limit=IN_DIRECTORY) for kind in channels.KINDS)
+    listed = [await visit.board.db.read(channels.rows, listing) for listing in listings]
     return await visit.page("channels/directory.html", refusal, listed=listed, form=form)
 
 

@@ -71,12 +71,11 @@ async def editor(visit: Visit, which: Which, refused: Refused | None = None) -> 
     def read(db: Connection) -> dict[str, Any]:
         administration.require_editor(db, person, visit.board.settings.routines_project)
         routine = None if which.id is None else records.get(db, which.id)
-        listed = [row for row in channels.rows(db, channels.Listing("channel")).items if not row.get("archived")]
         return {
             "routine": routine,
             "current": _shown(routine.definition if routine else _blank(which.kind), visit.zone),
-            "channels": sorted(row["slug"] for row in listed),
-            "projects": sorted(row["slug"] for row in listed if row.get("project") == row["slug"]),
+            "channels": channels.active_slugs(db),
+            "projects": channels.active_slugs(db, "projects"),
         }
 
     try:

@@ -115,7 +115,7 @@ def _everything_about(db: Connection, task_id: str, viewer: Actor | None, seen: 
         "task": task,
         "may": may,
         "area": areas.of_channel(db, task.channel or ""),
-        "places": task_places.listed(db) if "move" in may else [],
+        "places": task_places.listed(db) if "move" in may else (),
         "waits": Waits(db, seen).of_tasks([task, *(piece for _, piece in pieces[:PIECES_SHOWN])]),
         "parent": subtasks.parent_of(db, task),
         "pieces": [

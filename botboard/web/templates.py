@@ -11,8 +11,6 @@ from botboard.core import assets
 from botboard.web import address, static
 from botboard.web.keys import BOARD
 
-MEMOIZED_CALLS = 4096
-
 
 def setup(app: web.Application) -> jinja2.Environment:
     environment = aiohttp_jinja2.setup(
@@ -28,14 +26,15 @@ def setup(app: web.Application) -> jinja2.Environment:
     )
     environment.globals["static"] = static.url
     environment.globals["memoized"] = _memoized
+    environment.filters["tuple"] = tuple
     environment.globals["scripts"] = [name for name in static.files() if name.endswith(".js")]
     return environment
 
 
-def _memoized(macro: Callable[..., str]) -> Callable[..., str]:
-    """For an imported macro that goes by its arguments alone, and that a page calls hundreds of times."""
+def _memoized(macro: Callable[..., str], calls: int = 4096) -> Callable[..., str]:
+    """For an imported macro that goes by its arguments alone. It remembers so many of the latest calls."""
     # Not the macro itself, whose attributes would have Jinja pass it the context of each render.
-    return lru_cache(MEMOIZED_CALLS, typed=True)(partial(macro))
+    return lru_cache(calls, typed=True)(partial(macro))
 
 
 def render(request: web.Request, template: str, **values: object) -> str:

@@ -76,8 +76,10 @@ def test_the_report_has_the_misses_and_leaves_out_what_is_cheap_or_flat(capsys):
 
     costly = {f"GET /costly-{number}": 100 + number for number in range(costs.COSTLIEST_SHOWN)}
     large = swept(costly | {"GET /grown": 32, "GET /flat": 29, "GET /cheap": 19}, 51)
-    costs.show(large, swept(costly | {"GET /grown": 20, "GET /flat": 20, "GET /cheap": 1}, 5))
-    calls, writer = capsys.readouterr().out.split("The longest job")
+    costs.show(large, large, swept(costly | {"GET /grown": 20, "GET /flat": 20, "GET /cheap": 1}, 5))
+    of_history, rest = capsys.readouterr().out.split("ten times everything")
+    assert "8 of 8 calls" in of_history
+    calls, writer = rest.split("The longest job")
     assert [line.split("  ")[0] for line in (calls + writer).splitlines() if "MISSED" in line] == [
         "GET /grown",
         "Upkeep",

@@ -23,7 +23,7 @@ T = TypeVar("T")
 
 READERS = 3
 SEARCHERS = 2
-WRITER_CACHE_KIB = 32 * 1024
+WRITER_CACHE_KIB, READER_CACHE_KIB = 32 * 1024, 8 * 1024
 WAL_PAGES_PER_CHECKPOINT = 2000
 WAL_BYTES_KEPT = 32 * 1024 * 1024
 
@@ -124,6 +124,7 @@ def _prepare_writer(db: Connection) -> int:
 
 def _connect_reader(path: Path) -> Connection:
     db = connect(path, read_only=True)
+    db.execute(f"PRAGMA cache_size = -{READER_CACHE_KIB}")
     # Opens the WAL now, while there are descriptors to spare.
     db.newest_message_id()
     return db

@@ -233,6 +233,14 @@ def rows(db: Connection, listing: Listing) -> paging.Page[Row]:
         return paging.take(listed, listing.limit, listing.max_bytes, orjson.dumps)
 
 
+def active_slugs(db: Connection, which: Literal["all", "projects", "no groups"] = "all") -> list[str]:
+    """Of the channels that are not archived and were active last, in the order of the alphabet."""
+    condition = {"all": "1", "projects": "project = slug", "no groups": "coalesce(project, slug) = slug"}[which]
+    sql = f"""SELECT slug FROM channels WHERE kind = 'channel' AND NOT archived AND {condition}
+              ORDER BY last_message_id DESC, slug LIMIT {paging.MAX_LIMIT}"""
+    return sorted(db.column(sql))
+
+
 def count_after(db: Connection, channel: Channel, cursor: int) -> int:
     if channel.last_message_id is None or cursor >= channel.last_message_id:
         return 0

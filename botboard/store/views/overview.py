@@ -19,7 +19,8 @@ RAIL_CHANNELS = 100
 RAIL_CONVERSATIONS = 30
 ROSTER = 40
 
-_STANDBYS = "SELECT handle FROM standbys JOIN agents ON id = agent_id WHERE launcher IS NOT NULL ORDER BY 1 LIMIT 200"
+_STANDBYS = """SELECT handle FROM standbys CROSS JOIN agents ON id = agent_id WHERE launcher IS NOT NULL
+               ORDER BY 1 LIMIT 200"""
 
 
 @dataclass(frozen=True, slots=True)

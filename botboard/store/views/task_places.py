@@ -16,7 +16,7 @@ class Choice(NamedTuple):
     is_group: bool = False
 
 
-def listed(db: Connection) -> list[Choice]:
+def listed(db: Connection) -> tuple[Choice, ...]:
     """Each project with its groups, then `help`, then the other channels that were active last."""
     areas = db.execute(
         f"""SELECT c.slug, p.name || coalesce(' / ' || g.name, ''), g.id IS NOT NULL FROM projects AS p
@@ -28,4 +28,4 @@ def listed(db: Connection) -> list[Choice]:
             ORDER BY last_message_id DESC LIMIT {MAX_CHANNELS}""",
         (channels.HELP,),
     )
-    return [*(Choice(*row) for row in areas), *(Choice(slug, None) for slug in (channels.HELP, *sorted(others)))]
+    return *(Choice(*row) for row in areas), *(Choice(slug, None) for slug in (channels.HELP, *sorted(others)))

@@ -4,9 +4,9 @@ import shutil
 from pathlib import Path
 
 from scripts.bench.aged import building
-from scripts.bench.aged.sizes import LARGE, SMALL
+from scripts.bench.aged.sizes import LARGE, SMALL, YOUNG
 
-SIZES = {"small": SMALL, "large": LARGE}
+SIZES = {"small": SMALL, "young": YOUNG, "large": LARGE}
 
 # From `--boards`.
 kept_in: Path | None = None

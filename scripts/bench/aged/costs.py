@@ -21,7 +21,7 @@ COSTLIEST_SHOWN, MISSES_IN_ROWS = 5, 25
 
 async def run(folder: Path) -> None:
     sweeps = []
-    for name in ("large", "small"):
+    for name in ("large", "young", "small"):
         aged = await asyncio.to_thread(boards.get, name, folder)
         sweeps.append(await sweep(aged, folder / f"served-{name}", ROUNDS))
         if faults := sweeps[-1].faults:
@@ -29,17 +29,18 @@ async def run(folder: Path) -> None:
     show(*sweeps)
 
 
-def show(large: Sweep, small: Sweep) -> None:
-    _show_calls(large, small)
+def show(large: Sweep, young: Sweep, small: Sweep) -> None:
+    _show_calls("A call's CPU, at ten times the history", large, young, "young")
+    _show_calls("A call's CPU, at ten times everything", large, small, "small")
     _show_writer(large, small)
 
 
-def _show_calls(large: Sweep, small: Sweep) -> None:
-    costs = {call: (own.cpu_seconds * 1000, small.costs[call].cpu_seconds * 1000) for call, own in large.costs.items()}
+def _show_calls(title: str, large: Sweep, other: Sweep, name: str) -> None:
+    costs = {call: (own.cpu_seconds * 1000, other.costs[call].cpu_seconds * 1000) for call, own in large.costs.items()}
     in_order = sorted(costs, key=costs.__getitem__, reverse=True)
     missed = [call for call in in_order if _misses(*costs[call])]
     shown = {*missed[:MISSES_IN_ROWS], *ALWAYS_SHOWN, *in_order[:COSTLIEST_SHOWN]}
-    report.heading("The server's CPU for one call", "large", "small")
+    report.heading(title, "large", name)
     for call in in_order:
         if call in shown:
             report.row(call, *costs[call], "ms", CHEAP if costs[call][0] < CHEAP.most else GROWTH)

@@ -16,7 +16,7 @@ from botboard.store.messages.search import parts, tokens
 
 GROUP = 128
 # A group ends early at this size, so that long messages hold the writer no longer than short ones.
-GROUP_CHARACTERS = 24_000
+GROUP_CHARACTERS = 14_000
 WORDS_PER_JOB = 50
 
 _INSERT = "INSERT INTO search_index (rowid, tokens) VALUES (?, ?)"

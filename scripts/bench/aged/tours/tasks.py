@@ -63,8 +63,9 @@ def workers(tour: Tour) -> None:
     mail = tour("POST /api/mail", OTHER, to=AGENT, body="For you.")["message"]
     tour.read(
         """/api/workers /api/workers?status=busy /api/workers/{handle} /api/mail /api/mail?unread=1
-        /api/mail?to=agent-1 /api/mail?task=task-1 /api/changes?topic=mail /api/changes?topic=quota""",
+        /api/mail?to=agent-1 /api/mail?task={old} /api/changes?topic=mail /api/changes?topic=quota""",
         handle=AGENT,
+        old=tour.oldest_task(),
     )
     tour("POST /api/mail/{id}/read", id=mail["id"])
     tour("POST /api/quota", report=talk.quota_report(AGENT, time.time() - 10**7))

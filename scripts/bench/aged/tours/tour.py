@@ -94,5 +94,8 @@ class Tour:
         given = {"id": self.name("task"), "title": "Mend the retry", "channel": PROJECT} | fields
         return str(self("POST /api/tasks", who, **given)["task"]["id"])
 
+    def oldest_task(self) -> str:
+        return str(self.look_up("SELECT id FROM tasks WHERE id LIKE 'task-%' ORDER BY number LIMIT 1"))
+
     def revision(self, task: str) -> int:
         return int(self.look_up("SELECT revision FROM tasks WHERE id = ?", task))

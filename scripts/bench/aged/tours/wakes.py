@@ -49,8 +49,8 @@ def turns(tour: Tour) -> None:
     _finish(tour, BOT, turn)
     tour("POST /api/messages/{id}/dismiss", ADMIN, id=offered)
     for path in ("/api/turns", "/turns"):
-        queries = ("", f"?bot={BOT}", f"?project={PROJECT}", "?task=task-1", "?thread={id}", "?bot=bot-7&project=admin")
-        tour.read(" ".join(path + query for query in queries), ADMIN, id=offered)
+        queries = ("", f"?bot={BOT}", f"?project={PROJECT}", "?task={old}", "?thread={id}", "?bot=bot-7&project=admin")
+        tour.read(" ".join(path + query for query in queries), ADMIN, id=offered, old=tour.oldest_task())
     tour("GET /api/standbys")
     tour("DELETE /api/me/standby", BOT, launcher=LAUNCHER)
 
