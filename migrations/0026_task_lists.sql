@@ -11,10 +11,12 @@ CREATE INDEX unfinished_by_owner ON tasks (assignee, status, priority, recency, 
 CREATE INDEX ended_by_owner ON tasks (assignee, status, recency, id) WHERE status IN ('done', 'cancelled');
 CREATE INDEX unfinished_by_repo ON tasks (repo, status, priority, recency, id)
     WHERE status NOT IN ('done', 'cancelled');
-CREATE INDEX ended_by_repo ON tasks (repo, status, recency, id) WHERE status IN ('done', 'cancelled');
+-- With the columns that tell whether a task is a project's, so that no row is read only to be passed over.
+CREATE INDEX ended_by_repo ON tasks (repo, status, recency, id, channel, thread_id)
+    WHERE status IN ('done', 'cancelled');
 CREATE INDEX unfinished_by_channel ON tasks (channel, status, priority, recency, id)
     WHERE status NOT IN ('done', 'cancelled');
-CREATE INDEX ended_by_channel ON tasks (channel, status, recency, id) WHERE status IN ('done', 'cancelled');
+CREATE INDEX ended_by_channel ON tasks (channel, status, recency, id, thread_id) WHERE status IN ('done', 'cancelled');
 CREATE INDEX unfinished_by_label ON task_labels (label, status, priority, recency, task_id)
     WHERE status NOT IN ('done', 'cancelled');
 CREATE INDEX ended_by_label ON task_labels (label, status, recency, task_id) WHERE status IN ('done', 'cancelled');
