@@ -365,7 +365,7 @@ CREATE INDEX task_dependencies_by_task ON task_dependencies (task_id);
 -- The tasks that a change to another has still to reach. A row is deleted as it is done, within seconds.
 CREATE TABLE task_follow_ups (
     id        INTEGER PRIMARY KEY,
-    cause     TEXT NOT NULL,                   -- done, reopened, cancelled or parent_cancelled
+    cause     TEXT NOT NULL,                   -- done, reopened, cancelled, parent_cancelled or parent_moved
     source_id TEXT NOT NULL,                   -- the task that this happened to
     task_id   TEXT NOT NULL,
     actor     TEXT NOT NULL,                   -- who did it

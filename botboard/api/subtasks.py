@@ -67,7 +67,7 @@ async def cancel(call: Call, given: Cancellation) -> Json:
     def run(a: Act) -> Json:
         lifecycle.cancel(a, given.id, given.revision, given.body, given.children)
         task = records.get(a.db, given.id)
-        left = [] if given.children else subtasks.unfinished([own for _, own in subtasks.descendants(a.db, task)])
+        left = [] if given.children else subtasks.unfinished_below(a.db, task)
         return {"task": task.json(a.now), "unfinished": [piece.id for piece in left[: subtasks.MAX_CHILDREN]]}
 
     return await act(call, given, run)

@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 
 from botboard.core.errors import Conflict
 from botboard.store.base import Act, admins, agents
-from botboard.store.tasks import details, fan_outs, follow_ups, lifecycle, records
+from botboard.store.messages import channels
+from botboard.store.tasks import details, fan_outs, follow_ups, lifecycle, moving, records, subtasks
 from botboard.store.tasks.model import Transition
 from tests.support.api import eventually
 from tests.support.costs import calls
@@ -154,3 +155,39 @@ def test_a_kill_between_pieces_loses_nothing(start_server, db, tmp_path):
     server.start()
     wait_until(lambda: not fan_outs.are_left(db), 60)
     assert db.execute(MADE_READY).fetchall() == [(own, "ada") for own in ids]
+
+
+def tree(db, branches, channel=""):
+    """Makes `root`, whose pieces have two each. The first has ended, and its own go on."""
+    act = acting(db)
+    details.create(act, "root", channel, {"title": "All"})
+    for branch in (f"branch-{number}" for number in range(branches)):
+        for task_id, parent in ((branch, "root"), (f"{branch}-a", branch), (f"{branch}-b", branch)):
+            details.create(act, task_id, "", {"title": "Piece", "parent": parent})
+    lifecycle.cancel(act, "branch-0", None, "", with_children=False)
+
+
+async def test_a_tree_larger_than_a_page_shows_is_moved_and_cancelled_whole(board, ada, monkeypatch):
+    monkeypatch.setattr(subtasks, "MAX_DESCENDANTS", 5)
+    monkeypatch.setattr(fan_outs, "AT_ONCE", 2)
+    db, unfinished = board.runtime.db, "SELECT channel FROM tasks WHERE status != 'cancelled'"
+    await db.write(tree, 4)
+    await ada.post("/api/tasks/root/move", channel="lobby")
+    assert await db.read(lambda db: db.column(unfinished)) == ["lobby"] * 12
+    assert len((await ada.post("/api/tasks/root/cancel"))["unfinished"]) == 11
+    assert (await ada.post("/api/tasks/root/cancel", children=True))["unfinished"] == []
+    assert await db.read(lambda db: db.column(unfinished)) == []
+
+
+def test_pieces_move_a_few_to_a_write_and_end_up_where_their_parent_went_last(served, monkeypatch):
+    monkeypatch.setattr(fan_outs, "AT_ONCE", 2)
+    act, places = acting(served), "SELECT channel, count(*) FROM tasks WHERE status = 'open' GROUP BY 1"
+    for slug in ("here", "there"):
+        channels.open_channel(served, act.actor, slug, "", act.now)
+    tree(served, 3)
+    moving.move(act, "root", None, "here")
+    assert dict(served.execute(places)) == {None: 6, "here": 3}
+    moving.move(act, "root", None, "there")
+    while follow_ups.do_some(served, act.now):
+        pass
+    assert dict(served.execute(places)) == {"there": 9}

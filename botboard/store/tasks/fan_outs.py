@@ -8,7 +8,7 @@ from botboard.store.base import Act, Connection, agents, publish
 AT_ONCE = 32
 
 # What happened to the task that they wait for, or that they are pieces of.
-Cause = Literal["done", "reopened", "cancelled", "parent_cancelled"]
+Cause = Literal["done", "reopened", "cancelled", "parent_cancelled", "parent_moved"]
 
 
 class FollowUpsLeft(NamedTuple):

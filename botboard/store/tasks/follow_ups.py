@@ -5,13 +5,14 @@ from contextlib import suppress
 
 from botboard.core.errors import Refusal
 from botboard.store.base import Act, Connection
-from botboard.store.tasks import fan_outs, lifecycle, records, waiting
+from botboard.store.tasks import fan_outs, lifecycle, moving, records, waiting
 
 _STEPS: dict[fan_outs.Cause, Callable[[Act, str, str], None]] = {
     "done": records.release_dependent,
     "reopened": lifecycle.hold_dependent,
     "cancelled": waiting.tell_stranded,
     "parent_cancelled": lifecycle.cancel_piece,
+    "parent_moved": moving.move_piece,
 }
 
 

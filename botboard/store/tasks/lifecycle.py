@@ -142,7 +142,7 @@ def cancel(act: Act, task_id: str, revision: int | None, body: str, with_childre
         changed = update(act, task.id, revision, "cancelled", body)
     if with_children:
         require_may_cancel_pieces(act, task)
-        pieces = subtasks.unfinished([piece for _, piece in subtasks.descendants(act.db, task)])
+        pieces = subtasks.unfinished_below(act.db, task)
         for piece in pieces:
             guards.require_part_in_run(act, piece)
             guards.require_may_end(act, piece, "cancelled")

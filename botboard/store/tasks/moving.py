@@ -4,7 +4,7 @@ from botboard.core import addresses
 from botboard.core.errors import Forbidden
 from botboard.store.base import Act, Connection
 from botboard.store.messages import channels, drafts, posting, reading
-from botboard.store.tasks import guards, notices, records, subtasks
+from botboard.store.tasks import fan_outs, guards, notices, records, subtasks
 from botboard.store.tasks.model import Task
 from botboard.store.tasks.records import Changed
 
@@ -16,12 +16,17 @@ def move(act: Act, task_id: str, revision: int | None, channel: str) -> Changed:
     require_may_move(act, task)
     if slug == task.channel:
         raise guards.refusal(act, task, f"it is in {slug or 'no channel'} already")
-    pieces = [piece for _, piece in subtasks.descendants(act.db, task) if piece.channel == task.channel]
+    pieces = [piece.id for piece in subtasks.unfinished_below(act.db, task) if piece.channel == task.channel]
     changed = _move(act, task, slug)
-    for piece in pieces:
-        if not _hindrance(act.db, own := records.get(act.db, piece.id)):
-            _move(act, own, slug)
+    for piece_id in fan_outs.begin(act, "parent_moved", task.id, pieces):
+        move_piece(act, task.id, piece_id)
     return changed
+
+
+def move_piece(act: Act, parent_id: str, task_id: str) -> None:
+    piece, slug = records.get(act.db, task_id), records.get(act.db, parent_id).channel
+    if piece.channel != slug and not _hindrance(act.db, piece):
+        _move(act, piece, slug)
 
 
 def require_may_move(act: Act, task: Task) -> None:

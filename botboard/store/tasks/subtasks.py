@@ -42,8 +42,19 @@ def unfinished(tasks: list[Task]) -> list[Task]:
     return [task for task in tasks if task.status not in ENDED]
 
 
+def unfinished_below(db: Connection, task: Task) -> list[Task]:
+    """All of them, however many, each before its own children."""
+    is_child = CHILD_OF.replace("?", "tree.id", 1).replace("?", "tree.thread_id")
+    sql = f"""WITH RECURSIVE tree (id, thread_id, status) AS (
+                  SELECT id, thread_id, status FROM tasks WHERE id = ?1
+                  UNION SELECT tasks.id, tasks.thread_id, tasks.status FROM tree CROSS JOIN tasks WHERE {is_child})
+              SELECT {records.COLUMNS} FROM tree CROSS JOIN tasks AS t USING (id)
+              WHERE id != ?1 AND tree.status NOT IN {ENDED}"""
+    return list(map(records.from_row, db.execute(sql, (task.id,)).fetchall()))
+
+
 def descendants(db: Connection, task: Task) -> list[tuple[int, Task]]:
-    """Each with its depth, and before its own children."""
+    """The first MAX_DESCENDANTS, each with its depth and before its own children."""
     found: dict[str, tuple[int, Task]] = {}
     to_visit = _to_visit(db, task, 1)
     while to_visit and len(found) < MAX_DESCENDANTS:
