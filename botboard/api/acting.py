@@ -26,7 +26,8 @@ async def act(call: Call, given: object, verb: Callable[[Act], T]) -> T:
         return result, is_new, any(isinstance(event, FollowUpsLeft) for event in db.events[published:])
 
     result, is_new, is_unfinished = await call.board.db.write(run)
-    if is_unfinished:
+    # A repeat may be that of a caller whose first try was cut off between the pieces.
+    if is_unfinished or not is_new:
         # The write is stored. If the board cannot write just now, it does the rest when it can.
         with suppress(Refusal):
             await call.board.follow_ups.finish()

@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from botboard.core.errors import Conflict
+from botboard.runtime import signals
 from botboard.store.base import Act, admins, agents
 from botboard.store.messages import channels
 from botboard.store.tasks import details, fan_outs, follow_ups, lifecycle, moving, records, subtasks
@@ -191,3 +192,15 @@ def test_pieces_move_a_few_to_a_write_and_end_up_where_their_parent_went_last(se
     while follow_ups.do_some(served, act.now):
         pass
     assert dict(served.execute(places)) == {"there": 9}
+
+
+async def test_a_request_that_is_sent_again_also_waits_for_all_to_follow(board, ada, monkeypatch):
+    db, key = board.runtime.db, {"Idempotency-Key": "once"}
+    await db.write(depend, MANY)
+    with monkeypatch.context() as meanwhile:
+        meanwhile.setattr(follow_ups, "do_some", lambda db, now: False)
+        await ada.send("POST", "/api/tasks/first/update", {"status": "done"}, headers=key)
+        await eventually(lambda: db.changes.waiting_on(signals.FOLLOW_UPS))
+    assert await db.read(fan_outs.are_left)
+    assert (await ada.send("POST", "/api/tasks/first/update", {"status": "done"}, headers=key)).status == 200
+    assert await db.read(lambda db: db.value(READY)) == MANY
