@@ -50,7 +50,7 @@ def run(options: argparse.Namespace) -> int:
         _raise_open_file_limit()
         with listener.bind(options.bind, _port_number(options.port)) as sock:
             _run(_serve(settings, sock))
-    except StartupError as error:
+    except (StartupError, Refusal) as error:
         print(f"botboard: {error}", file=sys.stderr)
         return 1
     return 0

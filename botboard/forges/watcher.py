@@ -8,6 +8,7 @@ from typing import NamedTuple
 import aiohttp
 
 from botboard.core.clock import HOUR
+from botboard.core.errors import Refusal
 from botboard.forges import access
 from botboard.forges.client import Client, Trouble
 from botboard.forges.follower import Follower
@@ -22,6 +23,7 @@ from botboard.store.projects.forge_settings import ForgeSettings
 KINDS: dict[str, type[Forge]] = {"github": GitHub, "gitea": Gitea}
 # Anyone who may read can ask, and it costs some of the token's limit.
 VERDICT_KEPT_SECONDS = 20
+RETRY_SECONDS = 5
 
 log = logging.getLogger(__name__)
 
@@ -47,12 +49,14 @@ class Watcher:
         changes = self._board.db.changes
         try:
             while not changes.closed:
-                seen = changes.head
+                seen, pause = changes.head, HOUR
                 try:
                     await self._update()
+                except Refusal:
+                    pause = RETRY_SECONDS
                 except Exception:
                     log.exception("reading which projects have a forge failed")
-                await changes.wait([signals.PROJECTS, signals.SECRETS], seen, HOUR)
+                await changes.wait([signals.PROJECTS, signals.SECRETS], seen, pause)
         finally:
             for watched in self._projects.values():
                 watched.running.cancel()

@@ -1,10 +1,14 @@
+import shutil
 import sqlite3
 from contextlib import closing
 
 import pytest
 
 from botboard.core.database import health
+from botboard.forges import watcher
+from botboard.store.delivery import pull_requests
 from tests.support.api import Caller, eventually
+from tests.support.process import BOTBOARD, run
 
 RELEASED_KEYS = {
     *("ok", "version", "botboard", "now"),
@@ -109,3 +113,19 @@ async def test_damage_is_told_across_a_restart_until_the_file_is_whole(start_boa
     board = await start_board()
     await eventually(lambda: not board.runtime.db.health.problems)
     assert await signs(board) == (True, [])
+
+
+def test_damage_that_stops_the_start_is_told_in_words(home, migrated):
+    damage(shutil.copy(migrated, home / "board.db"), "secrets")
+    result = run(home, BOTBOARD, "serve", "--port=0", "--db=board.db")
+    assert (result.returncode, "Traceback" in result.stderr) == (1, False)
+    assert result.stderr.splitlines()[-1].startswith("botboard: The board's database is damaged")
+
+
+async def test_forges_are_looked_for_again_soon_after_a_read_that_failed(start_board, monkeypatch, caplog):
+    monkeypatch.setattr(watcher, "RETRY_SECONDS", 0.01)
+    queries, answers = iter(["SELECT * FROM unreadable"]), []
+    monkeypatch.setattr(pull_requests, "forges", lambda db: answers.append(db.value(next(queries, "SELECT 1"))) or {})
+    await start_board()
+    await eventually(lambda: answers)
+    assert not [record for record in caplog.records if record.exc_info]
