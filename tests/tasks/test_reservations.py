@@ -11,6 +11,7 @@ from botboard.cli import checkout
 from botboard.store.tasks import globs
 from tests.keeper.bots import commit, git, make_repository
 from tests.pages.support import Visitor
+from tests.projects.support import stand_by
 from tests.support.process import BOTBOARD, run
 from tests.tasks.test_globs import overlap
 
@@ -224,3 +225,13 @@ def test_the_commands_and_the_pre_commit_hook(server, home):
     for flag in ("--install", "--uninstall"):
         assert "left alone" in as_agent("bob", BOTBOARD, "pre-commit", flag).stderr
     assert "make lint" in (repo / ".git/hooks/pre-commit").read_text()
+
+
+async def test_paths_do_not_go_to_a_bot_that_was_removed_while_it_waited(board, ada, bob, pat, wait):
+    wanted = {"repo": "game", "paths": ["src/**"]}
+    await stand_by(bob)
+    await ada.post("/api/reservations", 201, **wanted, ttl=60)
+    await bob.post("/api/reservations", 202, **wanted, wait=True)
+    await pat.post("/api/fleet/bots/bob/remove")
+    await wait(61)
+    assert (await board.get("/api/reservations"))["reservations"] == []

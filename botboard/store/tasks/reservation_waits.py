@@ -39,6 +39,14 @@ def join(act: Act, repo: str, paths: Iterable[str], task_id: str, ttl: float, no
         waiting.settle(act, task_id, None)
 
 
+def leave_all(act: Act) -> None:
+    sql, me = "FROM reservation_waits WHERE holder = ?", (act.actor.handle,)
+    task_ids = act.db.column(f"SELECT DISTINCT task_id {sql} AND task_id IS NOT NULL", me)
+    act.db.execute(f"DELETE {sql}", me)
+    for task_id in task_ids:
+        waiting.settle(act, task_id, None)
+
+
 def grant(db: Connection, now: float) -> float | None:
     """Tries those that may be free by now, and returns when the next may be."""
     sql = """SELECT id, repo, holder, task_id, thread_id, paths, note, ttl, created_at FROM reservation_waits

@@ -6,7 +6,7 @@ from botboard.core.errors import Refusal
 from botboard.store.base import HUMAN, Act, Actor, Connection, publish
 from botboard.store.messages import channels, deliveries, posting, reading
 from botboard.store.messages.model import CALLS_TO_WORK, Message
-from botboard.store.tasks import asks, records, reservations
+from botboard.store.tasks import asks, records, reservation_waits, reservations
 from botboard.store.tasks.model import Task, Transition
 from botboard.store.wakes import offers, outcomes, places, standbys, turns
 from botboard.store.wakes.brakes import holds
@@ -32,6 +32,7 @@ def dismiss(act: Act, bot: Actor) -> None:
         _pass_on(act._replace(actor=bot), request, why)
     for asked, _ in list(asks.select(db, "state = 'open' AND asker_id = ?", bot.id)):
         asks.withdraw(act._replace(actor=bot), asked["id"])
+    reservation_waits.leave_all(act._replace(actor=bot))
     reservations.release(act._replace(actor=bot), "", [])
     deliveries.apply(db, deliveries.Transition.MUTE, "agent_id = ?", bot.id)
     db.execute("DELETE FROM reminders WHERE agent_id = ?", (bot.id,))
