@@ -162,14 +162,8 @@ def awaited(db: Connection, change: Change, project: Project) -> Literal["bot", 
     return "human" if rule in ("human", "both") and "human" not in given else None
 
 
-def is_in_hand(db: Connection, task: Task) -> bool:
-    """Whether steps and bots are seeing to a task in review, so that no person has to."""
-    change, project = find(db, task.id), delivering_project(db, task)
-    return bool(change and project and change.stage in MOVING and _is_in_hand(db, change, project))
-
-
 def in_hand(db: Connection) -> list[Change]:
-    """All of those, in the order in which they reached their stage."""
+    """Those that steps and bots are seeing to, so that no person has to, in the order of reaching their stage."""
     places = dict(
         db.execute(
             f"""SELECT id, channel FROM changes INDEXED BY moving_changes CROSS JOIN tasks ON id = task_id
