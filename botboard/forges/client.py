@@ -10,8 +10,7 @@ import aiohttp
 import orjson
 from yarl import URL
 
-from botboard import __version__
-from botboard.core import proxies
+from botboard import __version__, outbound
 from botboard.core.clock import HOUR, MINUTE, Clock, iso
 
 TIMEOUT_SECONDS = 30
@@ -153,7 +152,7 @@ class Client:
                 url,
                 json=body,
                 headers=headers,
-                proxy=proxies.for_url(url),
+                proxy=outbound.proxy_for(url),
                 allow_redirects=False,
                 timeout=aiohttp.ClientTimeout(TIMEOUT_SECONDS),
             ) as response:
@@ -162,9 +161,8 @@ class Client:
                     kept += chunk
                     del kept[:-MAX_REPLY_BYTES]
                 return Reply(response.status, response.headers, self._mask(kept.decode(errors="replace")))
-        except (aiohttp.ClientError, asyncio.TimeoutError, ValueError) as error:
-            # The error's own words may hold a signed address, or the proxy's password.
-            raise Trouble(f"{url.origin()} was not reached: {_why_not(error)}.", is_passing=True) from None
+        except outbound.FAILURES as error:
+            raise Trouble(f"{url.origin()} was not reached: {outbound.why_not(error)}.", is_passing=True) from None
 
     def _refuse_unless_ok(self, reply: Reply) -> None:
         status, headers, said = reply.status, reply.headers, _message(reply) if reply.status >= 300 else ""
@@ -199,14 +197,6 @@ class Client:
         self._cached_bytes += len(reply.body) - (len(earlier.body) if earlier else 0)
         while self._cached_bytes > MAX_CACHED_BYTES:
             self._cached_bytes -= len(self._cache.popitem(last=False)[1].body)
-
-
-def _why_not(error: Exception) -> str:
-    if isinstance(error, aiohttp.ClientSSLError):
-        return "it does not speak HTTPS, or its certificate is not trusted"
-    if isinstance(error, aiohttp.ClientProxyConnectionError | aiohttp.ClientHttpProxyError):
-        return "the proxy failed"
-    return "it gave no answer in time" if isinstance(error, asyncio.TimeoutError) else "the connection failed"
 
 
 def _message(reply: Reply) -> str:

@@ -21,6 +21,7 @@ async def receive(
     """The attachment, and whether it is new."""
     db, limits, now = board.db, board.attachment_limits, board.clock.now()
     limits.check_file(declared_size)
+    db.health.check_room(declared_size)
     number = await db.write(lambda own: attachments.begin(Act(own, actor, now), name, declared_size, limits))
     digest, size, masker = hashlib.blake2b(), 0, None
     try:
@@ -28,6 +29,7 @@ async def receive(
             if not size and attachments.media_type(chunk) == TEXT:
                 masker = masking.Stream(board.vault.known_values())
             limits.check_file(size := size + len(chunk))
+            db.health.check_room(len(chunk))
             digest.update(chunk)
             await db.write(attachments.append, number, await asyncio.to_thread(masker.feed, chunk) if masker else chunk)
         if masker:

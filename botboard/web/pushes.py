@@ -16,7 +16,8 @@ import orjson
 from aiohttp import web
 from yarl import URL
 
-from botboard.core import proxies, quoting
+from botboard import outbound
+from botboard.core import quoting
 from botboard.core.bus import Changes
 from botboard.core.clock import iso
 from botboard.core.errors import Conflict, Refusal
@@ -152,8 +153,8 @@ class Pusher:
         url, _, token = (self._board.vault.key.unseal(pushes.SEALED_AS, target.sealed) or "").partition(" ")
         address, body = self._request(target, URL(url, encoded=True), items, total)
         headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {token}"} if token else {})
-        proxy = None if _is_this_machine(address) else proxies.for_url(address)
         try:
+            proxy = None if _is_this_machine(address) else outbound.proxy_for(address)
             async with (
                 aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(TIMEOUT_SECONDS)) as session,
                 session.post(
@@ -163,9 +164,8 @@ class Pusher:
                 problem = None if reply.status < 300 else f"{target.host} answered {reply.status}"
                 if problem and (wait := self._pace.obey(reply.status, reply.headers.get("Retry-After"), _now())):
                     problem += f", so nothing is sent until {iso(int(self._board.clock.now() + wait))}"
-        except (aiohttp.ClientError, asyncio.TimeoutError, ValueError) as error:
-            # The error's own words may hold the whole address.
-            problem = f"{target.host} was not reached{' through the proxy' if proxy else ''} ({type(error).__name__})"
+        except outbound.FAILURES as error:
+            problem = f"{target.host} was not reached: {outbound.why_not(error)}"
         if problem and problem != self._problem:
             log.warning("a push failed: %s", problem)
         self._problem = problem
@@ -178,6 +178,7 @@ class Pusher:
     ) -> tuple[URL, dict[str, Any]]:
         name, shown = self._board.settings.name, items[:ITEMS_IN_A_PUSH]
         title = f"{name}: {len(items)} {'thing needs' if len(items) == 1 else 'things need'} you"
+        title += f", of {total} in all" if total > len(items) and target.format != "json" else ""
         link = f"{target.board_url}/admin"
         if target.format == "json":
             return url, {"title": title, "url": link, "new": len(items), "total": total, "items": shown}

@@ -55,6 +55,14 @@ def test_a_file_that_is_not_ours_is_left_untouched(home):
     assert {path: path.read_bytes() for path in home.iterdir()} == before
 
 
+def test_a_file_too_damaged_to_open_points_to_a_restore(home, server):
+    server.stop()
+    whole = server.db.read_bytes()
+    for damaged in (whole[: len(whole) // 2], bytes(4096) + whole[4096:]):
+        server.db.write_bytes(damaged)
+        assert "`botboard restore`" in refusal(home, f"--db={server.db}")
+
+
 def test_the_default_database_is_under_the_home_folder(home):
     command = [BOTBOARD, "serve", "--port=0"]
     with subprocess.Popen(command, env=environment(home), stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:

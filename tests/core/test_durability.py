@@ -1,6 +1,7 @@
 """Nothing acknowledged is lost, doubled or reordered, under load and under faults. All on a real process."""
 
 import asyncio
+import io
 import json
 import random
 import shutil
@@ -19,7 +20,7 @@ import pytest
 from botboard.client import BoardError
 from scripts.release import checks
 from tests.support.api import Caller, eventually
-from tests.support.process import BOTBOARD, wait_until
+from tests.support.process import BOTBOARD, run, wait_until
 
 
 @pytest.fixture
@@ -218,6 +219,30 @@ def test_a_full_disk_is_507_while_reads_go_on_and_writes_resume_with_room(start_
     server = start_server(command=(*IN_A_SMALL_DISK, BOTBOARD), db=home / "small" / "board.db")
     ballast = Path(f"/proc/{server.process.pid}/root{home}/small/ballast")
     check_a_disk_that_fills(server, lambda: ballast.write_bytes(b"x" * 4_000_000), ballast.unlink, 507)
+
+
+@pytest.mark.skipif(not can_mount(), reason="needs a mount namespace to make a small disk")
+async def test_an_upload_that_does_not_fit_leaves_posts_their_room(start_server, home):
+    async def of_no_stated_length():
+        yield random.randbytes(5_000_000)
+
+    (home / "small").mkdir()
+    server = start_server(command=(*IN_A_SMALL_DISK, BOTBOARD), db=home / "small" / "board.db")
+    async with aiohttp.ClientSession(server.url) as http:
+        ada = await Caller(http).join("ada")
+        for data in (io.BytesIO(random.randbytes(5_000_000)), of_no_stated_length()):
+            refusal = await ada.call("POST", "/api/attachments?name=big", data=data, expect=507)
+            assert "too little room" in refusal["error"]
+            await ada.say("There is still room for this.")
+
+
+@pytest.mark.skipif(not can_mount(), reason="needs a mount namespace to make a small disk")
+def test_a_start_on_a_full_disk_says_so(server, home):
+    server.stop()
+    (home / "small").mkdir()
+    fill = f'cp "{server.db}" small/board.db; cat /dev/zero >small/ballast 2>/dev/null; exec "$0" "$@"'
+    result = run(home, *IN_A_SMALL_DISK, "sh", "-c", fill, BOTBOARD, "serve", "--port=0", "--db=small/board.db")
+    assert (result.returncode, result.stderr.count("\n"), "its disk is full" in result.stderr) == (1, 1, True)
 
 
 @pytest.mark.skipif(not hasattr(psutil, "RLIMIT_FSIZE"), reason="changes another process's limits")

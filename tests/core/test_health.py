@@ -79,13 +79,25 @@ async def test_little_room_is_a_warning(start_board):
     assert item["text"] == "The board's disk has less than 10,000,000 MB free."
 
 
-async def test_a_file_that_is_moved_away_is_told_until_it_is_back(board, tmp_path):
+async def test_a_file_that_is_moved_away_is_told_and_takes_no_write_until_it_is_back(board, ada, tmp_path):
     (tmp_path / "board.db").rename(tmp_path / "elsewhere")
-    await board.runtime.examine_health()
+    assert "is gone" in (await ada.call("POST", "/api/messages", {"body": "hello"}, expect=503))["error"]
     assert await signs(board) == (False, ["file_gone"])
     (tmp_path / "elsewhere").rename(tmp_path / "board.db")
     await board.runtime.examine_health()
     assert await signs(board) == (True, [])
+    assert (await ada.say("hello"))["id"] == 1
+
+
+def test_a_start_without_the_file_keeps_the_last_writes_of_the_old_one(start_server, home):
+    server = start_server()
+    server.client("ada").say("the last word")
+    server.db.rename(home / "moved.db")
+    server.stop()
+    start_server().stop()
+    (kept,) = server.db.parent.glob("*-wal.orphaned-*")
+    kept.rename(home / "moved.db-wal")
+    assert [own["body"] for own in start_server(db=home / "moved.db").client().read(since=0)] == ["the last word"]
 
 
 @pytest.mark.parametrize(

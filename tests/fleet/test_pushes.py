@@ -104,7 +104,9 @@ async def test_the_proxy_variables_are_obeyed_but_for_this_machine(start_board, 
     assert ((await pat.post("/api/push/test"))["problem"], len(webhook.requests)) == (None, 1)
     monkeypatch.setenv("http_proxy", "http://me:hunter2@127.0.0.1:1")
     problem = (await pat.post("/api/push/test"))["problem"]
-    assert ("through the proxy" in problem, "hunter2" in problem) == (True, False)
+    assert problem == "phone.invalid was not reached: the proxy failed"
+    monkeypatch.setenv("http_proxy", str(webhook.make_url("")).replace("http:", "socks5:"))
+    assert ("SOCKS" in (await pat.post("/api/push/test"))["problem"], len(webhook.requests)) == (True, 1)
     await pat.call("PUT", "/api/push", {"url": str(webhook.make_url("/topic")), "format": "json"})
     assert ((await pat.post("/api/push/test"))["problem"], len(webhook.requests)) == (None, 2)
 

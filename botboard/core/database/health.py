@@ -34,8 +34,8 @@ _WORDS: dict[Kind, tuple[str, str]] = {
     ),
     "damaged": ("The board's database is damaged.", "Stop the board, and restore a backup."),
     "file_gone": (
-        "The board's database was deleted, moved or replaced while it ran, so what it stores now will be lost.",
-        "Put the file back, or restart the board.",
+        "The board's database was deleted, moved or replaced while it ran, so it stores nothing.",
+        "Put the file back, and it goes on by itself. If the file is lost, stop the board and restore a backup.",
     ),
     "disk_low": ("The board's disk has less than {} MB free.", "Make room before it fills."),
 }
@@ -53,6 +53,16 @@ class Problem(TypedDict):
 def is_damage(error: Exception) -> bool:
     # Python raises this very class only for SQLITE_CORRUPT and SQLITE_NOTADB, and 3.10 does not expose the codes.
     return type(error) is sqlite3.DatabaseError
+
+
+def why_it_cannot_open(path: Path, error: OSError | sqlite3.Error) -> str:
+    if is_damage(error):
+        return "it is damaged; bring a backup back with `botboard restore`"
+    with suppress(OSError):
+        # For want of room SQLite may say no more than "disk I/O error".
+        if shutil.disk_usage(path.parent).free < LEAST_ROOM_BYTES:
+            return "its disk is full; make room"
+    return str(error.strerror if isinstance(error, OSError) else error)
 
 
 class Health:
@@ -86,7 +96,24 @@ class Health:
         self._set("damaged", True)
         return Unavailable("The board's database is damaged; its operator has to restore a backup.", retry_after=5)
 
+    def check_file(self) -> None:
+        """SQLite would go on writing to a file that no later start finds."""
+        try:
+            is_gone = self._path.stat().st_ino != self._inode
+        except OSError:
+            is_gone = True
+        self._set("file_gone", is_gone)
+        if is_gone:
+            raise Unavailable("The board's database file is gone; send this again later.", retry_after=5)
+
+    def check_room(self, size: int) -> None:
+        """For something large, which must not take the last room from posts. It is written twice: first to the log."""
+        if shutil.disk_usage(self._path.parent).free < 2 * (size + LEAST_ROOM_BYTES):
+            raise DiskFull("The board's disk has too little room for this, and nothing was stored.", retry_after=60)
+
     def note_failed_write(self, error: Exception) -> Refusal:
+        if isinstance(error, Refusal):
+            return error
         if is_damage(error):
             return self.note_damage()
         if "disk is full" in str(error):
@@ -96,8 +123,10 @@ class Health:
         return Unavailable(f"The board cannot write to its database ({error}); send this again later.", retry_after=5)
 
     async def examine(self, low_megabytes: int, try_a_write: Callable[[], Awaitable[None]]) -> None:
-        self.free_bytes, inode = await asyncio.to_thread(self._look)
-        self._set("file_gone", inode != self._inode)
+        with suppress(Refusal):
+            self.check_file()
+        with suppress(OSError):
+            self.free_bytes = (await asyncio.to_thread(shutil.disk_usage, self._path.parent)).free
         self._set("disk_low", self.free_bytes < low_megabytes * 10**6, f"{low_megabytes:,}")
         if self.free_bytes < LEAST_ROOM_BYTES:
             self._set("disk_full", True)
@@ -115,12 +144,6 @@ class Health:
                     self._set("damaged", False)
                     self._damage_note.unlink(missing_ok=True)
             self._check_damage_at = time.monotonic() + CHECK_DAMAGE_EVERY_SECONDS
-
-    def _look(self) -> tuple[int, int | None]:
-        try:
-            return shutil.disk_usage(self._path.parent).free, self._path.stat().st_ino
-        except OSError:
-            return self.free_bytes, None
 
     def _set(self, kind: Kind, is_so: bool, detail: object = "") -> None:
         if is_so == (kind in self._found):

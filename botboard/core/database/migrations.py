@@ -17,7 +17,10 @@ def refuse_foreign(path: Path) -> None:
     Call this before the process connects: closing any descriptor of a file drops the process's locks on it.
     """
     if _header(path) and not is_sqlite(path):
-        raise StartupError(f"{path} is not a SQLite database; name another file with --db")
+        raise StartupError(
+            f"{path} is not a SQLite database; name another file with --db,"
+            " or if it was your board's, bring a backup back with `botboard restore`"
+        )
     if _header(path) and not is_ours(path):
         raise StartupError(
             f"{path} is another program's database and was left untouched; name another file with --db,"

@@ -1,7 +1,9 @@
 """A database as the server holds it: locked, migrated, with one writer, a few readers and the buses."""
 
 import asyncio
+import logging
 import sqlite3
+import time
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
@@ -11,7 +13,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 from botboard.core.bus import Bus, Changes
 from botboard.core.database import migrations
 from botboard.core.database.connection import Connection, connect
-from botboard.core.database.health import Health
+from botboard.core.database.health import Health, why_it_cannot_open
 from botboard.core.database.lock import ServerLock
 from botboard.core.database.readers import Readers
 from botboard.core.database.worker import Worker
@@ -29,6 +31,8 @@ WAL_BYTES_KEPT = 32 * 1024 * 1024
 
 # Turns a commit's events into what the buses carry.
 Announce = Callable[[Bus[Any], Changes, list[object]], None]
+
+log = logging.getLogger(__name__)
 
 
 class Database:
@@ -87,6 +91,7 @@ class Database:
 async def open_database(path: Path, subscribers: Mapping[Any, Any], announce: Announce) -> AsyncIterator[Database]:
     async with AsyncExitStack() as stack:
         try:
+            _keep_orphaned_log(path.expanduser().resolve())
             path = migrations.prepare_file(path)
             lock = ServerLock(path)
             stack.callback(lock.release)
@@ -94,7 +99,7 @@ async def open_database(path: Path, subscribers: Mapping[Any, Any], announce: An
             newest_message = await writer.run(_prepare_writer)
             readers = [await _start(stack, partial(_connect_reader, path)) for _ in range(READERS + SEARCHERS)]
         except (OSError, sqlite3.Error) as error:
-            reason = error.strerror if isinstance(error, OSError) else error
+            reason = why_it_cannot_open(path, error)
             raise StartupError(f"cannot open the database {path} (--db or BOT_BOARD_DB): {reason}") from error
         for worker in (writer, *readers):
             worker.connection.subscribers = subscribers
@@ -102,6 +107,14 @@ async def open_database(path: Path, subscribers: Mapping[Any, Any], announce: An
         database = Database(path, lock, writer, readers, newest_message, announce)
         stack.push_async_callback(database.finish)
         yield database
+
+
+def _keep_orphaned_log(path: Path) -> None:
+    """SQLite would delete it, and it may have the last posts of a database that was only moved."""
+    wal = Path(f"{path}-wal")
+    if not path.exists() and wal.exists() and wal.stat().st_size:
+        kept = wal.rename(f"{wal}.orphaned-{int(time.time())}")
+        log.warning("%s is gone, so this is a new board. The old one's last writes are in %s", path, kept.name)
 
 
 async def _start(stack: AsyncExitStack, opener: Callable[[], Connection]) -> Worker:

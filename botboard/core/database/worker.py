@@ -20,6 +20,15 @@ class Worker(aiosqlite.Connection):
         # Each is raised by one thread alone. A job whose caller was cancelled still runs, and so still counts.
         self._given = self._done = 0
 
+    async def __aenter__(self) -> "Worker":
+        try:
+            await self
+        except Exception:
+            # Its thread has a last answer to give, and needs the event loop for that.
+            await asyncio.to_thread(self._thread.join)
+            raise
+        return self
+
     @property
     def connection(self) -> Connection:
         return cast(Connection, self._conn)

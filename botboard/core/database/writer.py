@@ -86,6 +86,7 @@ class Writer:
     async def _commit(self, batch: list[_Queued]) -> list[Outcome]:
         db = self._worker.connection
         try:
+            self._health.check_file()
             outcomes = await self._transact(batch)
         except Exception as error:
             return [(None, self._health.note_failed_write(error)) for _ in batch]

@@ -49,7 +49,9 @@ export async function flush() {
     for (let message; (message = waiting().find(({ problem }) => !problem)); ) await send(message);
     outbox.trouble = "";
   } catch (error) {
-    outbox.trouble = `Not confirmed: ${error instanceof Refusal ? inWords(error) : "the board did not answer."} It is kept, and goes by itself, once.`;
+    // What follows a semicolon tells a program to send it again, which a person must not do.
+    const cause = error instanceof Refusal ? inWords(error).replace(/;.*again.*/, ".") : "the board did not answer.";
+    outbox.trouble = `Not confirmed: ${cause} It is kept, and goes by itself, once.`;
     timer = setTimeout(flush, RETRY_MS);
   }
   isSending = false;
