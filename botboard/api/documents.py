@@ -30,14 +30,16 @@ def listed(db: Connection, after: tuple[Any, ...], task_id: str) -> Listed:
 
 class NewDocument(Input, kw_only=True):
     id: str
-    html: Annotated[
-        str, about("A whole page, up to 2 MiB.", max_length=documents.MAX_BYTES, examples=["<!doctype html><p>Hello"])
-    ]
+    html: Annotated[str, about("A whole page, up to 2 MiB.", examples=["<!doctype html><p>Hello"])]
     title: str
     kind: documents.Kind = "archify"
     pr_url: str = ""
     source_revision: Annotated[str, about("The commit, as 40 hex digits.")] = ""
     proposal_name: str = ""
+
+    def __post_init__(self) -> None:
+        """So that one which is too long is refused before it is searched for secrets."""
+        documents.encoded(self.html)
 
 
 @route(

@@ -50,3 +50,10 @@ async def test_the_limits(ada, monkeypatch):
         assert f"`{next(iter(wrong))}`" in (await push(ada, 422, **wrong))["error"]
     monkeypatch.setattr(documents, "MAX_PER_TASK", 1)
     await push(ada, 422)
+
+
+async def test_one_that_is_too_long_is_not_searched_for_secrets(board, ada, monkeypatch):
+    searched = []
+    monkeypatch.setattr(board.runtime.vault, "mask", lambda value: searched.append(len(str(value))) or value)
+    await push(ada, 422, html="<html>" + "é" * (documents.MAX_BYTES // 2))
+    assert max(searched, default=0) < 1000

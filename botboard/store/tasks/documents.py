@@ -50,10 +50,15 @@ class Upload(NamedTuple):
     identity: dict[str, str | None]
 
 
-def prepare(html: str, kind: Kind, title: str, pr_url: str, source_revision: str, proposal_name: str) -> Upload:
+def encoded(html: str) -> bytes:
     raw = html.encode()
     if len(raw) > MAX_BYTES:
         raise Invalid(f"`html` has {len(raw)} bytes; keep it to {MAX_BYTES}.")
+    return raw
+
+
+def prepare(html: str, kind: Kind, title: str, pr_url: str, source_revision: str, proposal_name: str) -> Upload:
+    raw = encoded(html)
     if not _OPENING.match(html):
         raise Invalid("`html` must be a whole page that starts with <!doctype html> or <html>.")
     identity = {
