@@ -5,6 +5,7 @@ import threading
 from contextlib import closing, contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from types import SimpleNamespace
+from urllib.parse import quote
 
 import pytest
 
@@ -204,13 +205,18 @@ def test_the_release_opens_the_file_again_after_a_rollback(stored, release, upgr
     assert woken_by == ["@addressee for you alone.", "@addressee upgraded", "@addressee rolled-back"]
 
 
+def indexed_through(board):
+    return databases.query(board.database, "SELECT indexed_through FROM search_progress")[0][0]
+
+
 def test_search_catches_up_with_what_the_release_indexed_and_redacted(release, upgraded):
     ada, pat = upgraded.users["ada"], upgraded.users["pat"]
 
     def say_and_index(body):
         said = ada.say(body, channel="versions")
-        while ada.say("filler", channel="versions") % 128:
-            pass
+        for _ in range(128):
+            ada.say("filler", channel="versions")
+        wait_until(lambda: indexed_through(upgraded) >= said)
         return said
 
     def is_complete():
@@ -236,10 +242,14 @@ def test_the_releases_backup_is_restored(stored, new_account):
     stored.board.account.run("botboard", "backup", backup, "--db", DATABASE, "--with-keys")
     board = Board(new_account("restored", TODAY))
     board.account.run("botboard", "restore", backup, "--db", DATABASE)
-    secrets = board.start().caller(stored.held.tokens["keeper-box"]).get("/api/fleet/secrets/values")["secrets"]
-    assert secrets == {"DEPLOY_TOKEN": filled_board.SECRET}
+    keeper = board.start().caller(stored.held.tokens["keeper-box"])
+    assert keeper.get("/api/fleet/secrets/values")["secrets"] == {"DEPLOY_TOKEN": filled_board.SECRET}
+    # A restore skips many ids, so the index catches up at once.
+    ((newest, body),) = databases.query(stored.database, "SELECT max(id), body FROM messages")
+    wait_until(lambda: indexed_through(board) >= newest)
+    assert newest in [own["id"] for own in keeper.get(f"/api/search?q={quote(body.split()[-1])}")["messages"]]
     board.stop()
-    may_change = CHANGED_BY_A_START | {"agents.last_seen_at"}
+    may_change = CHANGED_BY_A_START | {"agents.last_seen_at", "search_progress.indexed_through"}
     assert list(databases.lost_rows(stored.database, board.database, may_change)) == []
 
 
