@@ -46,6 +46,14 @@ async def test_each_bot_is_listed_once_with_buttons_only_for_who_may(board, pat,
     await other.page("/fleet/bots/bob/remove", 403)
 
 
+async def test_a_bot_that_has_just_stopped_stays_under_its_box(board, keeper, ada):
+    await stand_by(ada, host="one", launcher="l")
+    await ada.call("DELETE", "/api/me/standby", {"launcher": "l"})
+    await report(keeper, bots=[on_box("stopped")])
+    page = await Visitor(board.http).page("/fleet")
+    assert re.findall(r'id="(box-\w+|by-hand|bot-\w+)"', page) == ["box-one", "bot-ada", "box-two"]
+
+
 @pytest.mark.parametrize(
     ("verb", "chip", "before", "after"),
     [
