@@ -108,6 +108,7 @@ async def test_a_result_that_was_ready_and_never_sent_is_not_marked(board, ada, 
     await ada.post("/api/asks", 201, body="May I?")
     db, call = board.runtime.db, start(ada, request(1, params))
     await eventually(lambda: db.messages.waiting + db.changes.waiting_on(signals.of_ask(1)) == 1)
+    await board.at_rest()
     with Gate() as before, Gate() as after:
         # The writer is held again as soon as it has stored the answer, so that the call's mark has to queue.
         db.write(before.hold)

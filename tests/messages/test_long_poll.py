@@ -56,6 +56,7 @@ async def test_one_commit_of_many_posts_is_paged_like_any_list(board, ada):
     await ada.say("warm up")
     oldest = await board.park(board, "/api/messages", since=1, limit=2)
     newest = await board.park(board, "/api/messages", since=1, limit=2, order="desc")
+    await board.at_rest()
     with Gate() as gate:
         held = board.runtime.db.write(gate.hold)
         await gate.reached()

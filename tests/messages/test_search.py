@@ -137,7 +137,10 @@ def test_a_prefix_of_very_many_words_finds_old_and_new_alike(db):
     assert found(db, "item") == list(range(0, 900, 3))
 
 
-async def test_every_acknowledged_post_is_found_newest_first_across_the_indexs_edge(board, ada):
+async def test_every_acknowledged_post_is_found_newest_first_across_the_indexs_edge(start_board, monkeypatch):
+    monkeypatch.setattr(search, "LOOK_EVERY_SECONDS", 3600)
+    board = await start_board()
+    ada = await board.join("ada")
     for number in range(1, index.GROUP + 11):
         await ada.say(f"needle {number}", channel="odd" if number % 2 else "even")
         if number == index.GROUP:

@@ -105,6 +105,12 @@ class LocalBoard(Caller):
     def url(self):
         return str(self.http.make_url("")).rstrip("/")
 
+    async def at_rest(self):
+        """For a test that counts the writer's jobs. The chores of the start are ahead of these, and so end first."""
+        for _ in range(2):
+            await self.runtime.upkeep.forget_expired()
+            await self.runtime.scheduler.settle()
+
     async def parked(self, readers=1):
         await eventually(lambda: self.runtime.db.messages.waiting == readers)
 
