@@ -5,6 +5,7 @@ import signal
 import pytest
 from playwright.sync_api import expect
 
+from keeper.daemon.loop import REPORT_SECONDS
 from tests.keeper import stand_ins
 from tests.support.api import ADMIN_KEY
 from tests.support.process import wait_until
@@ -49,6 +50,8 @@ def test_running_bots_on_two_boxes_from_the_page(new_box, new_device):
     press("Set secret")
     expect(page.locator("#secret-list")).to_contain_text("ends in 1234")
     assert "a-secret" not in page.content()
+    # It comes up under the pointer, where it takes no press until a double click would be over.
+    expect(page.locator('[aria-disabled="true"]')).to_have_count(0)
     page.get_by_label("Remove GH_TOKEN…").click()
     assert len(one.person.request("GET", "/api/fleet/secrets")["secrets"]) == 1
     press("Remove GH_TOKEN")
@@ -64,7 +67,9 @@ def test_running_bots_on_two_boxes_from_the_page(new_box, new_device):
     page.goto("/a/milo")
     page.get_by_role("link", name="Remove milo").click()
     press("Remove milo")
-    expect(page.locator("#removed")).to_contain_text("Its keeper has confirmed that it is stopped")
+    # It was stopped already, so the keeper says so only in its next regular report.
+    confirmed = "Its keeper has confirmed that it is stopped"
+    expect(page.locator("#removed")).to_contain_text(confirmed, timeout=2 * REPORT_SECONDS * 1000)
     expect(page.locator("#bot-milo")).to_have_count(0)
 
 
