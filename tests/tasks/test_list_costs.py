@@ -100,7 +100,7 @@ def test_to_choose_from_the_id_comes_first_then_what_is_unfinished(db, add):
 @pytest.mark.slow
 def test_lists_take_no_more_steps_with_ten_times_the_ended_tasks(db, add, monkeypatch):
     monkeypatch.setattr(listing, "COUNT_CAP", PAGE)
-    project = Scope(["one"], [], ["o/ship"])
+    project = Scope(["one"], [1], ["o/ship"])
 
     def board(given, scope):
         for status in STATUSES:

@@ -213,7 +213,8 @@ def _sources(filters: Filters, scope: Scope | None, *, is_by_time: bool) -> Iter
     parameters |= {"threads": json.dumps(scope.threads)}
     in_threads = "t.thread_id IN (SELECT value FROM json_each(:threads))"
     if scope.threads:
-        yield _Source(_with_labels("tasks AS t", filters), f"{where} AND {in_threads}", parameters)
+        by_number = f"t.number IN (SELECT number FROM tasks AS t WHERE {in_threads})"
+        yield _Source(_with_labels("tasks AS t NOT INDEXED", filters), f"{where} AND {by_number}", parameters)
         where += f" AND NOT coalesce({in_threads}, 0)"
     for way, condition, values in (
         ("channel", "t.channel = :part", scope.channels),
