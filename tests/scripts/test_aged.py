@@ -56,7 +56,7 @@ def test_it_has_a_year_of_everything_that_grows_and_agrees_with_itself(db):
 
 @pytest.mark.slow
 async def test_the_tours_call_every_route_and_page_with_success(aged, tmp_path):
-    swept = await sweep.sweep(aged, tmp_path / "served", rounds=1)
+    (swept,) = await sweep.sweep([aged], tmp_path, rounds=1)
     assert swept.faults == []
     assert all(reading.cpu_seconds > 0 for reading in swept.costs.values())
     assert swept.costs["POST /api/tasks"].longest_job.seconds > 0

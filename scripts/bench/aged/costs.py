@@ -8,7 +8,7 @@ from scripts.bench import report
 from scripts.bench.aged import boards
 from scripts.bench.aged.sweep import Sweep, sweep
 
-ROUNDS = 3
+ROUNDS = 5
 GROWTH, CHEAP, WRITER = report.Goal(1.5), report.Limit(20), report.Limit(50)
 ALWAYS_SHOWN = (
     "GET /status",
@@ -20,12 +20,10 @@ COSTLIEST_SHOWN, MISSES_IN_ROWS = 5, 25
 
 
 async def run(folder: Path) -> None:
-    sweeps = []
-    for name in ("large", "young", "small"):
-        aged = await asyncio.to_thread(boards.get, name, folder)
-        sweeps.append(await sweep(aged, folder / f"served-{name}", ROUNDS))
-        if faults := sweeps[-1].faults:
-            raise RuntimeError("\n".join(dict.fromkeys(faults)))
+    aged = [await asyncio.to_thread(boards.get, name, folder) for name in ("large", "young", "small")]
+    sweeps = await sweep(aged, folder, ROUNDS)
+    if faults := [fault for own in sweeps for fault in own.faults]:
+        raise RuntimeError("\n".join(dict.fromkeys(faults)))
     show(*sweeps)
 
 

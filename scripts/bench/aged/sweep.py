@@ -1,9 +1,9 @@
-"""Taking every tour on one board."""
+"""Taking every tour on each board."""
 
 import asyncio
 import re
-from collections.abc import AsyncIterator, Callable, Iterable
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 from statistics import mean, median_low
 from time import time
@@ -35,21 +35,24 @@ class Sweep(NamedTuple):
     faults: list[str]
 
 
-async def sweep(aged: Aged, folder: Path, rounds: int) -> Sweep:
-    await asyncio.to_thread(copy, aged, folder)
-    async with _neighbours() as neighbours, serving(MeteredBoard, folder) as board:
-        tour, upkeep = Tour(aged, board, neighbours), {"Starting": await _after_start(board)}
-        faults: list[str] = []
-        by_round: dict[str, list[Reading]] = {}
-        for _ in range(rounds):
-            faults += await asyncio.to_thread(_take_all, tour)
-            for call, readings in tour.readings.items():
-                by_round.setdefault(call, []).append(_combined(readings, mean))
-            tour.readings.clear()
-    async with serving(MonthLater, folder) as board:
-        upkeep["Starting a month later"] = await _after_start(board)
-    faults += [f"No tour calls {route}." for route in uncalled(by_round)]
-    return Sweep({call: _combined(readings, median_low) for call, readings in by_round.items()}, upkeep, faults)
+async def sweep(boards: Sequence[Aged], folder: Path, rounds: int) -> list[Sweep]:
+    """The boards take each tour in turn, so that a slow minute of the machine is slow for all."""
+    copies = [folder / f"served-{number}" for number in range(len(boards))]
+    tours, found = [], []
+    async with AsyncExitStack() as stack:
+        for aged, own in zip(boards, copies, strict=True):
+            await asyncio.to_thread(copy, aged, own)
+            board = await stack.enter_async_context(serving(MeteredBoard, own))
+            found.append(Sweep({}, {"Starting": await _after_start(board)}, []))
+            tours.append(Tour(aged, board, await stack.enter_async_context(_neighbours())))
+        by_round = [await asyncio.to_thread(_take_all, tours, found) for _ in range(rounds)]
+    for own, swept, means in zip(copies, found, zip(*by_round, strict=True), strict=True):
+        async with serving(MonthLater, own) as board:
+            swept.upkeep["Starting a month later"] = await _after_start(board)
+        for call in means[0]:
+            swept.costs[call] = _combined([one[call] for one in means if call in one], median_low)
+        swept.faults.extend(f"No tour calls {route}." for route in uncalled(swept.costs))
+    return found
 
 
 def uncalled(calls: Iterable[str]) -> list[str]:
@@ -70,14 +73,17 @@ async def _after_start(board: MeteredBoard) -> Reading:
     return _combined(readings, sum)
 
 
-def _take_all(tour: Tour) -> list[str]:
-    faults = []
+def _take_all(tours: list[Tour], found: list[Sweep]) -> list[dict[str, Reading]]:
+    """For each board, the mean of each call."""
+    for tour in tours:
+        tour.readings.clear()
     for take in TOURS:
-        try:
-            take(tour)
-        except Refused as refusal:
-            faults.append(str(refusal))
-    return faults
+        for tour, swept in zip(tours, found, strict=True):
+            try:
+                take(tour)
+            except Refused as refusal:
+                swept.faults.append(str(refusal))
+    return [{call: _combined(readings, mean) for call, readings in tour.readings.items()} for tour in tours]
 
 
 def _combined(readings: list[Reading], of_cpu: Callable[[Iterable[float]], float]) -> Reading:
