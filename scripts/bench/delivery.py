@@ -46,7 +46,9 @@ async def run(folder: Path) -> None:
         return Goal(ratio, is_floor) if rival is Ntfy else None
 
     report.heading("Delivery", Board.name, rival.name)
-    rounds = [[await _load(kind, folder / f"load-{n}-{kind.name}") for kind in (Board, rival)] for n in range(3)]
+    rounds = []
+    for number in range(3):
+        rounds.append([await _load(kind, folder / f"load-{number}-{kind.name}") for kind in (Board, rival)])
     spans = {
         f"over {LOAD_SECONDS} s": goal(3, True),
         f"first {BURST_SECONDS} s alone": goal(2, True),
