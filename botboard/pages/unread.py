@@ -4,7 +4,7 @@ from aiohttp import web
 
 from botboard.core.paging import MAX_ID
 from botboard.pages.visits import Pages, Visit, see_other
-from botboard.runtime import pieces
+from botboard.runtime import long_writes
 from botboard.store.base import Act
 from botboard.store.messages import unread
 from botboard.store.views import unread as views
@@ -46,5 +46,5 @@ async def mark(visit: Visit, form: Mark) -> web.Response:
 
     after = await visit.act(run)
     while after:
-        after = await pieces.write(visit.board.db, unread.mark_all, visit.person, form.through, after)
+        after = await long_writes.write(visit.board.db, unread.mark_all, visit.person, form.through, after)
     return see_other(visit.came_from("/unread"))

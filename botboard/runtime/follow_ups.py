@@ -4,7 +4,7 @@ import asyncio
 
 from botboard.core.clock import MINUTE, Clock
 from botboard.core.database.served import Database
-from botboard.runtime import pieces, signals
+from botboard.runtime import long_writes, signals
 from botboard.store.tasks import fan_outs, follow_ups
 
 
@@ -17,7 +17,7 @@ class FollowUps:
     async def finish(self) -> None:
         async with self._one_at_a_time:
             if await self._db.read(fan_outs.are_left):
-                await pieces.repeat(self._db, lambda db: follow_ups.do_some(db, self._clock.now()))
+                await long_writes.repeat(self._db, lambda db: follow_ups.do_some(db, self._clock.now()))
 
     async def keep_up(self) -> None:
         """With what no request waits for: after a merge, a form, a caller that hung up, or a restart."""

@@ -8,7 +8,7 @@ from botboard.core.clock import Clock
 from botboard.core.database.served import Database
 from botboard.core.database.wal import WriteAheadLog
 from botboard.core.errors import Refusal
-from botboard.runtime import pieces
+from botboard.runtime import long_writes
 from botboard.store.base import Connection, full_text, idempotency, redactions
 from botboard.store.messages import attachments
 from botboard.store.messages.search import index
@@ -54,11 +54,11 @@ class Purges:
             if not (owed := await db.read(redactions.with_copies)):
                 return
             for key_ids, redacted in await db.search(idempotency.copies, owed):
-                await pieces.write(db, idempotency.clear_copies, key_ids, redacted)
+                await long_writes.write(db, idempotency.clear_copies, key_ids, redacted)
             for turn_id in await db.search(run_events.copies, owed):
-                await pieces.write(db, run_events.clear_copies, turn_id, owed[-1].redacted_by, self._clock.now())
+                await long_writes.write(db, run_events.clear_copies, turn_id, owed[-1].redacted_by, self._clock.now())
             for words in await db.search(index.unused_words, owed):
-                await pieces.write(db, index.drop_unused, words)
+                await long_writes.write(db, index.drop_unused, words)
             await db.write(redactions.note_cleared, owed[-1].number)
 
     async def _purge(self) -> bool:
@@ -66,10 +66,10 @@ class Purges:
         db = self._db
         async with self._purging:
             if owed := await db.read(redactions.in_files):
-                await pieces.repeat(db, attachments.delete_discarded)
+                await long_writes.repeat(db, attachments.delete_discarded)
                 for name in set(filter(None, owed.values())):
-                    await pieces.write(db, full_text.begin_rewrite, name)
-                    await pieces.repeat(db, full_text.go_on_rewriting, name)
+                    await long_writes.write(db, full_text.begin_rewrite, name)
+                    await long_writes.repeat(db, full_text.go_on_rewriting, name)
                 await db.write(redactions.note_purged, list(owed))
             return await self._wal.purge()
 

@@ -1,7 +1,7 @@
 """Keeping the search index up to date in the background. A search reads what is not yet in it directly."""
 
 from botboard.core.database.served import Database
-from botboard.runtime import pieces
+from botboard.runtime import long_writes
 from botboard.runtime.purges import Purges
 from botboard.store.messages.search import index
 
@@ -32,4 +32,4 @@ async def complete_index(db: Database, purges: Purges) -> None:
         await db.write(index.remove_leftovers, leftovers)
         await purges.resume()
     if await db.read(index.lacks_parts):
-        await pieces.repeat(db, index.add_missing_parts)
+        await long_writes.repeat(db, index.add_missing_parts)

@@ -8,7 +8,7 @@ from contextlib import suppress
 from botboard.core import masking
 from botboard.core.database.served import Database
 from botboard.core.errors import Refusal
-from botboard.runtime import pieces
+from botboard.runtime import long_writes
 from botboard.runtime.board import Board
 from botboard.store.base import Act, Actor, idempotency
 from botboard.store.messages import attachments
@@ -51,7 +51,7 @@ async def delete_discarded(db: Database) -> None:
     async def delete() -> None:
         with suppress(Refusal):
             if await db.read(attachments.first_discarded):
-                await pieces.repeat(db, attachments.delete_discarded)
+                await long_writes.repeat(db, attachments.delete_discarded)
 
     await asyncio.shield(delete())
 

@@ -178,10 +178,10 @@ class Pusher:
     ) -> tuple[URL, dict[str, Any]]:
         name, shown = self._board.settings.name, items[:ITEMS_IN_A_PUSH]
         title = f"{name}: {len(items)} {'thing needs' if len(items) == 1 else 'things need'} you"
-        title += f", of {total} in all" if total > len(items) and target.format != "json" else ""
         link = f"{target.board_url}/admin"
         if target.format == "json":
             return url, {"title": title, "url": link, "new": len(items), "total": total, "items": shown}
+        title += f", of {total} in all" if total > len(items) else ""
         lines = [quoting.clipped(" ".join(item["text"].split()), LINE_BYTES) for item in shown]
         lines += [f"And {len(items) - len(shown)} more."] if len(items) > len(shown) else []
         # As JSON to the server's root, so that no user's text is in a header.

@@ -17,6 +17,19 @@ def stored(client):
     return [(message["channel"], message["reply_to"], message["body"]) for message in client.read(since=1)]
 
 
+def test_a_message_that_goes_by_itself_is_not_asked_for_again(server, device, ada):
+    device.expect_network_errors()
+    ada.say("root", channel="ci")
+    page = device.sign_up(then="/c/ci")
+    moved = server.db.rename(server.db.with_name("moved"))
+    composer(page).press_sequentially("one\n")
+    expect(page.locator("message-composer").get_by_role("alert")).to_have_text(
+        "Not confirmed: The board's database file is gone. It is kept, and goes by itself, once."
+    )
+    moved.rename(server.db)
+    expect(bodies(page)).to_have_text(["root", "one"])
+
+
 def test_what_two_tabs_send_while_it_is_away_goes_by_itself_once_and_in_order(server, device, ada):
     device.expect_network_errors()
     ada.say("root", channel="ci")

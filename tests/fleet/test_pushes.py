@@ -21,7 +21,7 @@ async def webhook(aiohttp_server):
         return web.Response(status=hook.statuses.pop(0) if hook.statuses else 200, headers={"Location": "/elsewhere"})
 
     app = web.Application()
-    app.router.add_post("/{path}", take)
+    app.router.add_post("/{path:.*}", take)
     hook = await aiohttp_server(app)
     hook.requests, hook.statuses, hook.is_open = [], [], asyncio.Event()
     hook.is_open.set()
@@ -109,6 +109,16 @@ async def test_the_proxy_variables_are_obeyed_but_for_this_machine(start_board, 
     assert ("SOCKS" in (await pat.post("/api/push/test"))["problem"], len(webhook.requests)) == (True, 1)
     await pat.call("PUT", "/api/push", {"url": str(webhook.make_url("/topic")), "format": "json"})
     assert ((await pat.post("/api/push/test"))["problem"], len(webhook.requests)) == (None, 2)
+
+
+async def test_a_phones_title_counts_what_was_waiting_already(start_board, webhook):
+    board = await start_board(push_delay=0.02)
+    pat, ada = await board.join_as_admin("pat"), await board.join("ada")
+    await ada.post("/api/asks", 201, body="First?")
+    await pat.call("PUT", "/api/push", {"url": str(webhook.make_url("/night")), "format": "ntfy"})
+    await ada.post("/api/asks", 201, body="Second?")
+    await eventually(lambda: webhook.requests)
+    assert "1 thing needs you, of 2 in all" in str(webhook.requests[0])
 
 
 async def test_a_receiver_that_says_to_wait_gets_nothing_meanwhile(start_board, webhook):

@@ -28,3 +28,12 @@ def memory():
         yield lambda: tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
+
+
+def steps_of(db, work):
+    """SQLite's, which do not depend on how busy the machine is."""
+    steps = []
+    db.set_progress_handler(lambda: steps.append(1), 1)
+    work()
+    db.set_progress_handler(None, 0)
+    return len(steps)

@@ -13,7 +13,7 @@ from botboard.store.tasks import details, lifecycle, listing, records
 from botboard.store.tasks.listing import START, Filters, Scope
 from botboard.store.tasks.model import ENDED, STATUSES
 from botboard.store.tasks.workboard import upkeep
-from tests.support.steps import steps_of
+from tests.support.costs import steps_of
 
 SINGLE = [Filters(), Filters(owner="ada"), Filters(label="bug"), Filters(repo="o/ship")]
 PAGE = 3

@@ -3,7 +3,7 @@
 from botboard.core.clock import DAY
 from botboard.store.messages import editing
 from botboard.store.wakes import backlog, launchers
-from tests.support.steps import steps_of
+from tests.support.costs import steps_of
 from tests.wakes.fleet import Fleet
 
 

@@ -28,7 +28,7 @@ from botboard.store.wakes import (
 from botboard.store.wakes.batches import Batch, BatchItem
 from botboard.store.wakes.brakes import holds, loops, pauses
 from tests.projects.support import run, stand_by
-from tests.support.steps import steps_of
+from tests.support.costs import steps_of
 from tests.wakes.fleet import Fleet
 
 CHANNELS = ("help", "plain", "game", "game.art", "site")

@@ -9,7 +9,7 @@ from botboard.store.wakes import notifications
 from tests.api.test_mcp import use
 from tests.projects.support import P, create_project, finish, poll, propose, run, stand_by
 from tests.support.api import Caller
-from tests.support.steps import steps_of
+from tests.support.costs import steps_of
 
 
 async def news(caller, moment="work", confirm=True):

@@ -1,5 +1,5 @@
 from botboard.store.wakes import standbys
-from tests.support.steps import steps_of
+from tests.support.costs import steps_of
 from tests.wakes.fleet import Fleet
 
 
