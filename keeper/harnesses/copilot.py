@@ -23,10 +23,12 @@ class Copilot(Harness):
         "No authentication information found": "logged_out",
     }
     model_flags, effort_flags = ("--model",), ("--reasoning-effort", "--effort")
+    # The model's last message asked for no tool.
+    _has_answered = False
 
     def begin(self, call: Call, result: Result) -> None:
         """It names its session only in its last line, which a run that is cut never prints."""
-        result.session = call.session or call.new_session
+        result.session, self._has_answered = call.session or call.new_session, False
 
     def command(self, call: Call) -> list[str]:
         session = ["--resume", call.session] if call.session else ["--session-id", call.new_session]
@@ -45,7 +47,7 @@ class Copilot(Harness):
                 result.say(at(data, "content"), is_aside=is_aside)
                 # After a rate limit it may go on with another model.
                 if not is_aside and (at(data, "content") or at(data, "toolRequests")):
-                    result.outcome, result.detail = None, ""
+                    result.outcome, result.detail, self._has_answered = None, "", not at(data, "toolRequests")
             case "tool.execution_start":
                 result.call(at(data, "toolCallId"), at(data, "toolName"), at(data, "arguments"))
             case "tool.execution_complete":
@@ -59,8 +61,10 @@ class Copilot(Harness):
                 if result.outcome != "no_credit":
                     result.outcome = _ERROR_TYPES.get(str(at(data, "errorType")), result.outcome)
             case "result":
-                result.session, result.is_final = event.get("sessionId"), True
+                result.session = event.get("sessionId")
                 result.outcome = result.outcome or (None if event.get("exitCode") else "ok")
+                # When it is told to end in mid-work, it may still report an exit code of 0.
+                result.is_final = result.outcome != "ok" or self._has_answered
                 result.totals["premium_requests"] = number(event, "usage", "premiumRequests")
 
     def conclude(self, call: Call, result: Result, exit_code: int, stderr: str) -> None:

@@ -1,5 +1,6 @@
 import json
 import os
+import signal
 from datetime import datetime
 
 import pytest
@@ -187,3 +188,15 @@ def test_a_chosen_model_takes_the_place_of_the_users_flag(tmp_path, cli, words):
 def test_a_success_with_nothing_said_or_done_is_tried_in_a_new_session(tmp_path, session, outcome):
     events = [{"type": "result", "status": "success"}]
     assert reading("gemini", tmp_path, events, exit=0, session=session).outcome == outcome
+
+
+@pytest.mark.parametrize("messages", [[], [{"toolRequests": [{}]}], [{"content": "Hm."}, {"toolRequests": [{}]}]])
+def test_copilots_exit_code_of_0_is_no_success_if_it_was_ended_before_its_answer(messages, tmp_path):
+    def ended_after(messages):
+        said = [{"type": "assistant.message", "data": data} for data in messages]
+        call = {"type": "tool.execution_start", "data": {"toolCallId": "1", "toolName": "bash"}}
+        result = reading("copilot", tmp_path, [*said, call, {"type": "result", "exitCode": 0}], exit=-signal.SIGTERM)
+        return result.outcome, result.is_final
+
+    assert ended_after(messages) == ("failed", False)
+    assert ended_after([*messages, {"content": "Done."}]) == ("ok", True)
