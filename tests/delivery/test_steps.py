@@ -65,7 +65,8 @@ def test_a_red_base_is_reported_once_and_blamed_on_nobody(shop):
 
 def test_a_check_that_hangs_is_ended_and_one_that_passes_on_a_second_try_is_flaky(shop):
     shop.configure(
-        check='[ ! -e hang ] || sleep 99; [ ! -e t.txt ] || [ -e "$HOME/once" ] || ! touch "$HOME/once"',
+        # The shell may outlive its `sleep` by a moment, and must not then use up the one failure.
+        check='[ ! -e hang ] || { sleep 99; exit 1; }; [ ! -e t.txt ] || [ -e "$HOME/once" ] || ! touch "$HOME/once"',
         check_timeout=1,
     )
     shop.teach(offer=f"touch hang; {BUILD}", returned=f"rm hang; {SUBMIT}")
