@@ -1,4 +1,4 @@
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 from botboard.api.acting import act
 from botboard.api.listing import MORE, ListInput
@@ -16,6 +16,9 @@ class NewMail(Input, kw_only=True):
     body: str
     to: Annotated[str, about("A handle: makes it a direct message.")] = ""
     task: Annotated[str, about("The task that it is about. Without `to`, it is a comment in that task's thread.")] = ""
+    kind: Annotated[mail.Kind, about("`task_order` marks it as an instruction. It assigns nothing.")] = "note"
+
+    added_fields: ClassVar[tuple[str, ...]] = ("kind",)
 
 
 @route(
@@ -28,7 +31,7 @@ class NewMail(Input, kw_only=True):
 )
 async def send(call: Call, new: NewMail) -> Json:
     body = texts.within(new.body, "body", call.board.settings.max_body, required=True)
-    return {"message": await act(call, new, lambda a: mail.send(a, body, new.to, new.task))}
+    return {"message": await act(call, new, lambda a: mail.send(a, body, new.to, new.task, new.kind))}
 
 
 class MailQuery(ListInput, kw_only=True):

@@ -54,6 +54,11 @@ def _as_refusal(request: web.Request, error: Exception) -> Refusal:
     match error:
         case Refusal():
             return error
+        case web.HTTPNotFound() if request.path.startswith("/api/v1/"):
+            return errors.NotFound(
+                "This is botboard, which does not serve the original agentboard's /api/v1."
+                " Use the `agentboard` command that comes with botboard; it takes the same verbs."
+            )
         case web.HTTPNotFound() | web.HTTPForbidden():
             return errors.NotFound(f"There is nothing at {quoted(request.path)}; GET /api lists the routes.")
         case web.HTTPMethodNotAllowed():

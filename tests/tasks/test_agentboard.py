@@ -12,6 +12,9 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
+from botboard.cli.agentboard.main import main
+from botboard.client import BoardError
+from tests.keeper.bots import commit, make_repository
 from tests.support.process import BOTBOARD, environment, run
 from tests.tasks.test_quota import report
 
@@ -136,6 +139,7 @@ def test_mail(agent, server):
     direct = ada("msg send --to bob --task t --body 'a \x1b[2Jword'")["message"]
     assert direct | {"created_at": ""} == {
         "id": comment["id"] + 1,
+        "kind": "note",
         "sender_id": "ada",
         "model": "m1",
         "harness": "codex",
@@ -185,6 +189,33 @@ def test_context_and_quota(agent, home):
     assert "Five hours 40% used" in ada.text("quota list --provider acme")
 
 
+@pytest.mark.slow
+def test_a_message_keeps_its_kind(agent):
+    ada, bob = agent("ada"), agent("bob")
+    ada("task create --id t --title x")
+    for flags in ("--to bob --kind note", "--to bob --task t --kind task_order", "--task t --kind task_order"):
+        assert ada(f"msg send {flags} --body x")["message"]["kind"] == flags.split()[-1]
+    assert [message["kind"] for message in bob("msg list")["messages"]] == ["note", "task_order"]
+    assert ada.fails("msg send --to bob --body x --kind shout") == (2, "invalid_input")
+
+
+@pytest.mark.slow
+def test_a_commit_is_looked_up_in_the_checkout(agent, home):
+    ada = agent("ada")
+    publish = "context publish --repo o/r --summary s --key"
+    assert ada.fails(f"{publish} k --commit abc1234") == (2, "invalid_input")
+    (make_repository(home / "checkout") / ".git").rename(home / ".git")
+    (home / ".git/info/exclude").write_text("*\n!page.html\n")
+    full = commit(home, {"page.html": "<html>"})
+    for key, typed in enumerate((full[:7], full[:12].upper(), full.upper(), "HEAD")):
+        assert ada(f"{publish} k{key} --commit {typed}")["entry"]["source_revision"] == full
+    ada("task create --id t --title x")
+    ada("task claim t")
+    assert ada(f"doc push t --file page.html --title T --commit {full[:7]}")["document"]["source_revision"] == full
+    for typed in ("0000000", "HEAD:page.html", "--all"):
+        assert ada.fails(f"{publish} k --commit={typed}") == (2, "invalid_input")
+
+
 def test_a_limit_is_met_across_the_boards_byte_cap(agent, server):
     ada, maker = agent("ada"), server.client("maker")
     for number in range(7):
@@ -211,6 +242,103 @@ def test_exit_codes(agent, server):
     assert ada.fails("task watch", AGENT_ID="") == (2, "invalid_context")
     server.stop()
     assert ada.fails("task list") == ada.fails("task watch") == (1, "unavailable")
+
+
+# By exit code. ada has the task `mine`, `given` is assigned to cy, and bob is the one who calls.
+REFUSED_AS_IN_THE_ORIGINAL = {
+    2: (
+        "--agent stranger task create --title x",
+        "task create --title ''",
+        "task create --title x --id 'No Slug'",
+        "task create --title x --priority -1",
+        "task create --title x --pr https://example.com/o/r/pulls",
+        "task assign free --to stranger",
+        "task handoff his --to stranger --body x",
+        "task update his",
+        "task update his --status blocked",
+        "task list --cursor nonsense",
+        "msg send --to stranger --body x",
+        "agent heartbeat --status asleep",
+        "doc push his --file note.txt --title x",
+        "doc push his --file page.html --title x --kind other",
+        "context publish --key k2 --repo o/r --summary s --kind RUMOUR",
+        "context publish --key k2 --repo o/r --summary s --evidence http://e.example",
+        "context publish --key k2 --repo o/other --summary s --link supports:1",
+        "context search x --repo o/r --limit 101",
+        "quota push --file note.txt",
+    ),
+    3: (
+        "task claim missing",
+        "task update missing --body x",
+        "msg send --task missing --body x",
+        "msg read 999",
+        "doc list missing",
+        "doc push missing --file page.html --title x",
+        "context show 999",
+        "context ack 999",
+    ),
+    4: (
+        "task create --id free --title x",
+        "--harness other task create --title x",
+        "task edit free --title y --revision 7",
+        "task claim his",
+        "task claim mine",
+        "task claim given",
+        "task assign given --to bob",
+        "task assign mine --to bob",
+        "task edit mine --title y",
+        "task link mine --pr https://github.com/o/r/pull/1",
+        "task renew mine",
+        "task renew free",
+        "task update mine --body x",
+        "task update mine --status cancelled",
+        "task update free --status done",
+        "task update his --status open",
+        "task update his --status assigned",
+        "task update over --status cancelled",
+        "task edit over --title y",
+        "task release mine",
+        "task release mine --expired",
+        "task release free",
+        "task reclaim mine",
+        "task reclaim free",
+        "task handoff mine --to cy --body x",
+        "agent heartbeat --status busy --task mine",
+        "msg read {message}",
+        "doc push mine --file page.html --title x",
+        "context publish --key k --repo o/r --summary changed",
+    ),
+}
+
+
+@pytest.mark.slow
+def test_each_refusal_has_the_originals_exit_code(agent, home, monkeypatch, capsys):
+    ada, bob, _ = agent("ada"), agent("bob"), agent("cy")
+    (home / "page.html").write_text("<html>")
+    (home / "note.txt").write_text("plain")
+    monkeypatch.chdir(home)
+    monkeypatch.setattr(signal, "signal", lambda *_: None)
+    for name, value in bob.variables.items():
+        monkeypatch.setenv(name, value)
+
+    def exit_code(line):
+        return main(shlex.split(line))
+
+    setup = [f"task create --id {name} --title x" for name in ("free", "mine", "his", "given", "over")]
+    setup += ["--agent ada task claim mine", "task claim his", "--agent ada task assign given --to cy"]
+    setup += ["task update over --status cancelled", "context publish --key k --repo o/r --summary s"]
+    assert set(map(exit_code, setup)) == {0}, capsys.readouterr().err
+    message = ada("msg send --to cy --body x")["message"]["id"]
+    wanted = {line: code for code, lines in REFUSED_AS_IN_THE_ORIGINAL.items() for line in lines}
+    assert {line: exit_code(line.format(message=message)) for line in wanted} == wanted
+    pushes = [exit_code(f"doc push his --file page.html --title 'Version {number}'") for number in range(101)]
+    assert pushes == [0] * 100 + [2]
+
+
+def test_the_originals_binary_is_told_which_command_to_use(server):
+    with pytest.raises(BoardError, match="`agentboard` command that comes with botboard") as refusal:
+        server.client().request("GET", "/api/v1/tasks")
+    assert refusal.value.status == 404
 
 
 @pytest.mark.parametrize(

@@ -72,6 +72,21 @@ def _split(values: list[str] | None) -> list[str] | None:
     return None if values is None else [part for value in values for part in value.split(",")]
 
 
+def _commit(typed: str | None) -> str | None:
+    """The board keeps full hashes, so a short one, a tag or HEAD is looked up in the checkout."""
+    if not typed or re.fullmatch(r"[0-9a-fA-F]{40}", typed):
+        return typed and typed.lower()
+    from pathlib import Path
+
+    from botboard.cli import checkout
+
+    if full := checkout.git(Path.cwd(), "rev-parse", "--verify", "--quiet", "--end-of-options", f"{typed}^{{commit}}"):
+        return full
+    raise Failure(
+        "invalid_input", f"--commit {typed!r} names no single commit in this folder; give its full 40-digit hash."
+    )
+
+
 def _register(session: Session, options: Options) -> Json:
     agent = session.require_agent()
     if not re.fullmatch(r"[A-Za-z0-9][\w.-]{0,127}", agent, re.ASCII):
@@ -133,7 +148,7 @@ def _documents(session: Session, options: Options) -> Json:
 
 def _push_document(session: Session, options: Options) -> Json:
     html = files.read_text(options.file, "--file", 4 * MEBIBYTE + 2)
-    about = {"pr_url": options.pr, "source_revision": options.commit, "proposal_name": options.proposal}
+    about = {"pr_url": options.pr, "source_revision": _commit(options.commit), "proposal_name": options.proposal}
     return session.post(
         f"/api/tasks/{_part(options.ID)}/documents", html=html, title=options.title, kind=options.kind, **about
     )
@@ -152,7 +167,7 @@ def _publish(session: Session, options: Options) -> Json:
         **_flags("key", "repo", "summary", "kind", "task")(session, options),
         detail=detail.replace("\r\n", "\n"),
         pr_url=options.pr,
-        source_revision=options.commit,
+        source_revision=_commit(options.commit),
         evidence_urls=options.evidence,
         links=links,
     )
@@ -235,8 +250,8 @@ NOUNS: dict[str, dict[str, Verb]] = {
     "msg": {
         "send": Verb(
             "send a direct message, or comment on a task",
-            "body* to task",
-            lambda s, o: s.post("/api/mail", body=o.body, to=o.to, task=o.task),
+            "body* to task kind",
+            lambda s, o: s.post("/api/mail", body=o.body, to=o.to, task=o.task, kind=o.kind),
         ),
         "read": Verb("mark a direct message as read", "ID", lambda s, o: s.post(f"/api/mail/{_part(o.ID)}/read")),
         **_listing_verbs("msg"),

@@ -1,6 +1,6 @@
 """Messages as agentboard sees them: direct ones, which are in conversations, and comments in a task's thread."""
 
-from typing import Any, TypedDict
+from typing import Any, Literal, TypedDict
 
 from botboard.core.clock import with_times
 from botboard.core.errors import Conflict, Invalid
@@ -10,9 +10,12 @@ from botboard.store.messages import conversations, deliveries, posting, reading
 from botboard.store.messages.drafts import Draft
 from botboard.store.tasks import records
 
+Kind = Literal["note", "task_order"]
+
 
 class Mail(TypedDict):
     id: int
+    kind: Kind
     sender_id: str
     model: str | None
     harness: str | None
@@ -27,7 +30,8 @@ class Mail(TypedDict):
 
 # A direct message's delivery `d` is the one to the other participant; in a larger conversation, to :reader.
 _SELECT = """
-    SELECT m.id, sender.handle AS sender_id, m.model, m.harness, recipient.handle AS recipient_id,
+    SELECT m.id, CASE json_extract(m.meta, '$.kind') WHEN 'task_order' THEN 'task_order' ELSE 'note' END AS kind,
+           sender.handle AS sender_id, m.model, m.harness, recipient.handle AS recipient_id,
            coalesce(m.task_id, (SELECT id FROM tasks WHERE thread_id = m.thread_id)) AS task_id, m.body, m.created_at,
            d.handled_at AS read_at, d.handled_model AS read_model, d.handled_harness AS read_harness
     FROM ({ids}) AS wanted CROSS JOIN messages AS m ON m.id = wanted.id
@@ -49,24 +53,28 @@ _ABOUT_TASK = """
     UNION SELECT id FROM messages WHERE task_id = :task AND id > :after"""
 
 
-def send(act: Act, body: str, to: str, task_id: str) -> Mail:
+def send(act: Act, body: str, to: str, task_id: str, kind: Kind = "note") -> Mail:
     if not to and not task_id:
         raise Invalid("A message needs `to`, `task` or both.")
     task = records.get(act.db, task_id) if task_id else None
     if to:
-        message_id = send_direct(act, agents.recipient(act.db, to), body, task.id if task else None)
+        message_id = send_direct(act, agents.recipient(act.db, to), body, task.id if task else None, kind)
     else:
         assert task
-        message_id = posting.post(act, Draft(body, reply_to=task.thread_id)).id
+        message_id = posting.post(act, Draft(body, reply_to=task.thread_id, meta=_meta(kind))).id
     return _get(act, message_id)
 
 
-def send_direct(act: Act, peer: Actor, body: str, task_id: str | None) -> int:
+def send_direct(act: Act, peer: Actor, body: str, task_id: str | None, kind: Kind = "note") -> int:
     if peer.id == act.actor.id:
         raise Invalid("`to` is yourself; name another agent.")
     conversation, _ = conversations.open_conversation(act.db, act.actor, [peer.handle], "", act.now)
-    draft = Draft(body, conversation.slug, None, [], {"task": task_id} if task_id else {}, task_id)
+    draft = Draft(body, conversation.slug, None, [], ({"task": task_id} if task_id else {}) | _meta(kind), task_id)
     return posting.post(act, draft).id
+
+
+def _meta(kind: Kind) -> dict[str, str]:
+    return {} if kind == "note" else {"kind": kind}
 
 
 def listed(db: Connection, after: tuple[Any, ...], to: str, task_id: str, unread: bool) -> Listed:
