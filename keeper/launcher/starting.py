@@ -93,7 +93,11 @@ def _choices(options: argparse.Namespace) -> dict[str, str]:
             words = settings.handles_in(" ".join(typed).lower())
             if bad := [word for word in words if not (SLUG if name == "watch" else bots.HANDLE).fullmatch(word)]:
                 raise Problem(f"--{name.replace('_', '-')} has {bad[0]!r}, which is not a name on a board")
-            chosen[name] = "\n".join(words)
+            chosen[name] = "\n".join(words) or ("none" if name == "watch" else "")
+    if options.default_watch:
+        if "watch" in chosen:
+            raise Problem("give --watch or --default-watch, and not both")
+        chosen["watch"] = ""
     for name in ("model", "effort"):
         if (typed := getattr(options, name)) is not None:
             chosen[name] = _model_choice(name, typed)
