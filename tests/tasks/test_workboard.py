@@ -67,6 +67,24 @@ def wb(request, anywhere):
     return board
 
 
+def test_a_child_reads_its_whole_contract(wb):
+    wb.add("first")
+    lists = """--inputs-json '["a.py", {"n": 1}]' --acceptance-json '["passes"]' --depends-on first"""
+    wb.add("a", f"{lists} --branch b --goal 'One\n## Two \x1b[2J'")
+    assert wb("task show --task-id a")["task"] == wb("status --task-id a")["tasks"][0]
+    facts, _, sections = wb.text("task show --task-id a").partition("## ")
+    assert {"# A title", "- Status: pending", "- Model: m", "- Branch: b"} < set(facts.splitlines())
+    assert sections.split("\n\n## ") == [
+        "Goal\n\nOne\n\\## Two \\x1b[2J",
+        "Scope\n\ns",
+        'Inputs\n\n- a.py\n- {"n": 1}',
+        "Expected output\n\ne",
+        "Acceptance checks\n\n- passes",
+        "Dependencies\n\n- first\n",
+    ]
+    assert all("no task" in wb.fails(f"task show --task-id {name}") for name in ("b", "''"))
+
+
 def test_a_parent_and_its_child(wb, home):
     assert set(wb.add("a", """--inputs-json '["in"]' --acceptance-json '["passes"]' --branch b""")) == {
         "database",

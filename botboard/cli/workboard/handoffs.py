@@ -41,6 +41,14 @@ def restore(board: Backend) -> None:
             save(board, task["task_id"], board.handoff(task["task_id"]))
 
 
+def contract(task: Any) -> str:
+    """For a terminal."""
+    from botboard.client import printable
+    from botboard.store.tasks.workboard import handoffs
+
+    return printable(handoffs.markdown(task, is_brief=True)).rstrip()
+
+
 def export(board: Backend, task_id: str, to: str, base: Path, force: bool) -> str:
     markdown, target = board.handoff(task_id), base / Path(to).expanduser()
     if target.is_dir() or to.endswith("/"):

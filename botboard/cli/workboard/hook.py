@@ -38,6 +38,7 @@ def _answer(board: Backend, event: Json) -> Json | None:
                 f"The workboard is {board.name}. Your parent's session is {tables.cell(session)}, and your agent id is"
                 f" {tables.cell(agent)}. If your prompt has a WORKBOARD_TASK_ID, claim that task before you start:"
                 " `workboard --db WORKBOARD_DB task claim --task-id WORKBOARD_TASK_ID --agent-id YOUR_AGENT_ID`."
+                " `task show --task-id WORKBOARD_TASK_ID` prints your contract."
                 " End with `task complete` or `task block`.",
             )
         case "SubagentStop":

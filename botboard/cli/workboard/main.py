@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 from botboard.cli import arguments, files, tables
 from botboard.cli.workboard import backends, contracts, handoffs, hook, locations
 from botboard.cli.workboard.backends import Backend, Json
-from botboard.core.errors import Invalid, Refusal, StartupError
+from botboard.core.errors import Invalid, NotFound, Refusal, StartupError, quoted
 
 _FILES = "changed-file+ validation-file+"
 COMMANDS = {
@@ -21,6 +21,7 @@ COMMANDS = {
         "run-id* task-id contract-file title goal scope expected-output model effort inputs-json acceptance-json"
         " depends-on+ worktree branch parent-task-id",
     ),
+    "task show": ("print a task's whole contract, and what was reported on it", "task-id*"),
     "task bind": ("name the child that was launched for a task", "task-id* agent-id* agent-type"),
     "task claim": ("become a task's one owner", "task-id* agent-id* agent-type lease-minutes%"),
     "task heartbeat": ("renew the lease", "task-id* agent-id* lease-minutes% progress"),
@@ -34,7 +35,7 @@ COMMANDS = {
     "gc": ("delete finished tasks older than so many days", "older-than*%"),
     "hook": ("answer a coding CLI's hook, from JSON on standard input", ""),
 }
-GROUPS = {"run": "start", "task": "add, bind, claim, heartbeat, complete, block, cancel, retry"}
+GROUPS = {"run": "start", "task": "add, show, bind, claim, heartbeat, complete, block, cancel, retry"}
 
 
 class Parser(argparse.ArgumentParser):
@@ -86,6 +87,10 @@ def _run(options: argparse.Namespace, board: Backend, project: locations.Project
         case "status":
             tasks = board.status(options.run_id, options.task_id, options.active)
             return where | {"count": len(tasks), "tasks": tasks}
+        case "show":
+            if not (options.task_id and (found := board.status(None, options.task_id, False))):
+                raise NotFound(f"There is no task {quoted(options.task_id)}; `status` lists them.")
+            return where | {"task": found[0]}
         case "reconcile":
             reply = board.write(verb)
             handoffs.restore(board)
@@ -125,6 +130,8 @@ def _run(options: argparse.Namespace, board: Backend, project: locations.Project
 
 
 def _text(reply: Json) -> str:
+    if "task" in reply:
+        return handoffs.contract(reply["task"])
     if "tasks" in reply:
         rows = (
             (task["task_id"], task["status"], f"{task['model']}/{task['effort']}", task["title"])

@@ -26,7 +26,11 @@ def get(db: Connection, task_id: str) -> dict[str, Any]:
 
 
 def render(task: Task) -> str:
-    shown = states.described(task)
+    return markdown(states.described(task), task.result.get("artifacts", ()))
+
+
+def markdown(shown: states.WorkTask, artifacts: Iterable[Artifact] = (), *, is_brief: bool = False) -> str:
+    """A brief one leaves out the sections that have nothing in them."""
     facts = {
         "Task": shown["task_id"],
         "Run": shown["run_id"],
@@ -47,12 +51,12 @@ def render(task: Task) -> str:
         "Dependencies": _bullets(shown["dependencies"]),
         "Result": _prose(shown["summary"]),
         "Validation": _bullets(shown["validation"]),
-        "Artifact references": _bullets(map(_reference, task.result.get("artifacts", ()))),
+        "Artifact references": _bullets(map(_reference, artifacts)),
         "Blocker": _prose(shown["blocker"]),
         "Next action": _prose(shown["next_action"]),
     }
-    parts = [f"# {task.title}", _bullets(f"{name}: {value or 'none'}" for name, value in facts.items())]
-    parts += (f"## {name}\n\n{text or 'None.'}" for name, text in sections.items())
+    parts = [f"# {shown['title']}", _bullets(f"{name}: {value or 'none'}" for name, value in facts.items())]
+    parts += (f"## {name}\n\n{text or 'None.'}" for name, text in sections.items() if text or not is_brief)
     return "\n\n".join(parts) + "\n"
 
 
