@@ -35,7 +35,7 @@ async def ask(call: Call, new: NewAsk) -> Json:
 
 
 class AsksQuery(ListInput, kw_only=True):
-    state: asks.State | None = None
+    state: Annotated[asks.State, about("Only asks in this state.")] | None = None
 
 
 @route("GET /api/asks as listed", Who.READ, "Questions for a person, oldest first.", {"asks": list[Ask]} | MORE)
@@ -73,7 +73,7 @@ async def get(call: Call, query: AskQuery) -> Json:
 
 class Answer(AskPath, kw_only=True):
     option: Annotated[str, about("One of its options, word for word.")] = ""
-    body: str = ""
+    body: Annotated[str, about("Your own words, with an option or without.")] = ""
 
 
 @route(

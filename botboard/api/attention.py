@@ -1,16 +1,18 @@
+from typing import Annotated
+
 import orjson
 
 from botboard.api.paging import Limit, MaxBytes, byte_cap
 from botboard.api.routing import Call, Json, Routes, Who
 from botboard.core import paging
 from botboard.runtime.attention import LinkedItem, Wanted
-from botboard.web.inputs import Id, Input
+from botboard.web.inputs import Id, Input, about
 
 route = Routes("attention", administrative=True)
 
 
 class AttentionQuery(Input, kw_only=True):
-    offset: Id = 0
+    offset: Annotated[Id, about("How many items to skip.")] = 0
     limit: Limit = 100
     max_bytes: MaxBytes | None = None
 

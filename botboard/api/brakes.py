@@ -46,7 +46,7 @@ async def listed(call: Call) -> Json:
 class Subject(Input, kw_only=True):
     # A misspelt field would otherwise pause the whole fleet, or set no limit.
     refuses_unknown: ClassVar[bool] = True
-    scope: Scope = "fleet"
+    scope: Annotated[Scope, about("Whether it is about the whole fleet, a project or a bot.")] = "fleet"
     subject: Annotated[str, about("A project's slug or a bot's handle.")] = ""
 
 
@@ -65,7 +65,7 @@ async def resume(call: Call, given: Subject) -> Json:
 
 
 class BudgetKey(Subject, kw_only=True):
-    period: Period = "day"
+    period: Annotated[Period, about("The hour or day by the clock in UTC.")] = "day"
 
 
 class NewBudget(BudgetKey, kw_only=True):

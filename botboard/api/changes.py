@@ -31,9 +31,9 @@ async def submit(call: Call, given: Noted) -> Json:
 
 
 class Comment(msgspec.Struct):
-    path: str
+    path: Annotated[str, about("The file, as the diff names it.")]
     line: Annotated[int, about("In the new file; negative for one that was removed.", ge=-(10**9), le=10**9)]
-    body: str
+    body: Annotated[str, about("What to say about that line.")]
 
 
 class Review(Noted, kw_only=True):

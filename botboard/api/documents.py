@@ -31,11 +31,11 @@ def listed(db: Connection, after: tuple[Any, ...], task_id: str) -> Listed:
 class NewDocument(Input, kw_only=True):
     id: str
     html: Annotated[str, about("A whole page, up to 2 MiB.", examples=["<!doctype html><p>Hello"])]
-    title: str
-    kind: documents.Kind = "archify"
-    pr_url: str = ""
+    title: Annotated[str, about("What the task's page calls it.")]
+    kind: Annotated[documents.Kind, about("An architecture diagram, or an OpenSpec proposal.")] = "archify"
+    pr_url: Annotated[str, about("The pull request that it describes.")] = ""
     source_revision: Annotated[str, about("The commit, as 40 hex digits.")] = ""
-    proposal_name: str = ""
+    proposal_name: Annotated[str, about("The name of the OpenSpec proposal.")] = ""
 
     def __post_init__(self) -> None:
         """So that one which is too long is refused before it is searched for secrets."""

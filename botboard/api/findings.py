@@ -23,11 +23,11 @@ class NewFinding(Input, kw_only=True):
     ]
     repo: Annotated[str, about("OWNER/NAME.", examples=["acme/uploader"])]
     summary: Annotated[str, about(f"Up to {findings.MAX_SUMMARY_BYTES} bytes.")]
-    kind: findings.Kind = "OBSERVED"
+    kind: Annotated[findings.Kind, about("What sort of statement it is.")] = "OBSERVED"
     detail: Annotated[str, about(f"Up to {findings.MAX_DETAIL_BYTES} bytes.")] = ""
-    task: str = ""
-    pr_url: str = ""
-    source_revision: str = ""
+    task: Annotated[str, about("The task in which you learned it.")] = ""
+    pr_url: Annotated[str, about("The pull request that it is about.")] = ""
+    source_revision: Annotated[str, about("The commit at which it was true.")] = ""
     evidence_urls: Annotated[list[str], about("https addresses.", max_length=findings.MAX_REFERENCES)] = []
     links: Annotated[
         list[NewLink],
@@ -56,9 +56,9 @@ async def publish(call: Call, new: NewFinding) -> Json:
 
 
 class ScopeQuery(ListInput, kw_only=True):
-    repo: str = ""
-    task: str = ""
-    kind: findings.Kind | None = None
+    repo: Annotated[str, about("Only findings about this owner/name.")] = ""
+    task: Annotated[str, about("Only findings from this task.")] = ""
+    kind: Annotated[findings.Kind, about("Only findings of this kind.")] | None = None
 
     @property
     def scope(self) -> findings.Scope:

@@ -89,7 +89,7 @@ Choice = Annotated[str, about("From its next start. Empty goes back to the CLI's
 
 class Request(BotPath, kw_only=True):
     host: BoxName
-    run: bool
+    run: Annotated[bool, about("True starts the bot, and false stops it.")]
     harness: Harness = ""
     kill: Annotated[bool, about("With `run` false: do not wait for its run to end.")] = False
     restart: Annotated[bool, about("With `run` true: stop it first, once its run has ended.")] = False

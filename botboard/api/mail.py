@@ -13,7 +13,7 @@ route = Routes("mail")
 
 
 class NewMail(Input, kw_only=True):
-    body: str
+    body: Annotated[str, about("The message, in Markdown.")]
     to: Annotated[str, about("A handle: makes it a direct message.")] = ""
     task: Annotated[str, about("The task that it is about. Without `to`, it is a comment in that task's thread.")] = ""
     kind: Annotated[mail.Kind, about("`task_order` marks it as an instruction. It assigns nothing.")] = "note"

@@ -46,14 +46,17 @@ def fields_of(parser: Parser[Any], path_fields: Sequence[str] = ()) -> tuple[dic
     input_type = parser.input_type
     whole = msgspec.json.schema(input_type)
     schema = _inlined({"$ref": whole["$ref"]}, whole["$defs"])
-    fields = {}
-    for name, field in schema["properties"].items():
-        if name in input_type.path_only and name not in path_fields:
-            continue
-        options = [option for option in field.pop("anyOf", ()) if option != {"type": "null"}]
-        field |= options[0] if options else {}
-        fields[name] = {key: value for key, value in field.items() if value is not None}
+    fields = {
+        name: without_null(field)
+        for name, field in schema["properties"].items()
+        if name in path_fields or name not in input_type.path_only
+    }
     return fields, list(dict.fromkeys([*schema["required"], *path_fields]))
+
+
+def without_null(field: Json) -> Json:
+    option: Json = next((option for option in field.get("anyOf", ()) if option != {"type": "null"}), {})
+    return {key: value for key, value in (field | option).items() if key != "anyOf" and value is not None}
 
 
 def _inlined(schema: Any, definitions: Mapping[str, Json]) -> Any:

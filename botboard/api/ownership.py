@@ -38,9 +38,9 @@ async def claim(call: Call, given: Lease) -> Json:
 class Next(Input, kw_only=True):
     wait: Wait = 0
     ttl: Ttl = DEFAULT_TTL
-    repo: str = ""
-    label: str = ""
-    channel: str = ""
+    repo: Annotated[str, about("Only a task for this repository.")] = ""
+    label: Annotated[str, about("Only a task with this label.")] = ""
+    channel: Annotated[str, about("Only a task in this channel.")] = ""
 
 
 @route(
@@ -100,7 +100,7 @@ async def renew(call: Call, given: Lease) -> Json:
 
 
 class Update(OnTask, kw_only=True):
-    status: Status | None = None
+    status: Annotated[Status, about("Leave it out to add a note alone.")] | None = None
     body: Annotated[str, about("Progress, the result, or why it is blocked.")] = ""
 
 

@@ -40,8 +40,8 @@ class InArea(StrictInput, kw_only=True):
 
 
 class NewRepository(msgspec.Struct, forbid_unknown_fields=True):
-    url: str
-    name: str = ""
+    url: Annotated[str, about("Its git address, or an absolute path on the bots' box.")]
+    name: Annotated[str, about("By default the address's last part.")] = ""
 
 
 class ProjectsQuery(Input, kw_only=True):
@@ -136,36 +136,38 @@ class Changes(InArea, kw_only=True):
 
 
 class NewForge(msgspec.Struct, forbid_unknown_fields=True):
-    kind: Kind
-    url: str
+    kind: Annotated[Kind, about("Forgejo counts as gitea.")]
+    url: Annotated[str, about("The forge's web address.")]
     secret: Annotated[str, about("The name of the fleet secret that holds its token.")]
     webhook_secret: Annotated[str, about("The name of the one that signs its webhooks.")] | None = None
     board_url: Annotated[str, about("For links back; by default the address of this request.")] | None = None
 
 
 class DeliveryChanges(msgspec.Struct, forbid_unknown_fields=True):
-    mode: Mode | UnsetType = UNSET
-    review: Review | UnsetType = UNSET
-    base: str | UnsetType | None = UNSET
-    setup: str | UnsetType | None = UNSET
-    check: str | UnsetType | None = UNSET
+    mode: Annotated[Mode, about("Whether changes are merged, and how.")] | UnsetType = UNSET
+    review: Annotated[Review, about("Who has to approve a change.")] | UnsetType = UNSET
+    base: Annotated[str, about("The branch to merge into. By default the remote's own.")] | UnsetType | None = UNSET
+    setup: Annotated[str, about("A shell command that readies a workspace.")] | UnsetType | None = UNSET
+    check: Annotated[str, about("A shell command that has to exit with 0.")] | UnsetType | None = UNSET
     check_timeout: Annotated[float, about("In seconds.", ge=0.1, le=LONGEST_CHECK_SECONDS)] | UnsetType = UNSET
     max_rounds: Annotated[int, about("Returns before a person is asked.", ge=0, le=MOST_ROUNDS)] | UnsetType = UNSET
-    forge: NewForge | UnsetType | None = UNSET
+    forge: Annotated[NewForge | UnsetType | None, about("Where its pull requests are. Only an admin may set it.")] = (
+        UNSET
+    )
     wait_for_ci: Annotated[bool, about("False for a repository that has no CI.")] | UnsetType = UNSET
     auto_merge: Annotated[bool, about("False leaves merging to a person.")] | UnsetType = UNSET
-    merge_method: MergeMethod | UnsetType = UNSET
+    merge_method: Annotated[MergeMethod, about("How a pull request is merged.")] | UnsetType = UNSET
 
 
 class ProjectChanges(Changes, kw_only=True):
-    delivery: Annotated[DeliveryChanges, about("What it leaves out stays as it is.")] | None = None
-    repositories: list[NewRepository] | None = None
+    delivery: Annotated[DeliveryChanges | None, about("What it leaves out stays as it is.")] = None
+    repositories: Annotated[list[NewRepository], about("The whole list. The first is the primary one.")] | None = None
     operators: Annotated[list[str], about("The humans who manage it, beside the admins.")] | None = None
 
 
 class GroupChanges(Changes, kw_only=True):
     scope: Prose | None = None
-    related_groups: list[str] | None = None
+    related_groups: Annotated[list[str], about("The slugs of groups whose work bears on this one.")] | None = None
 
 
 @route(

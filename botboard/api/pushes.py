@@ -19,7 +19,7 @@ async def get(call: Call) -> Json:
 class NewTarget(Input, kw_only=True):
     secret_fields: ClassVar[tuple[str, ...]] = ("url", "token")
     url: Annotated[str, about("An ntfy topic's address, or a webhook's. It is never shown again.")]
-    format: pushes.Format = "ntfy"
+    format: Annotated[pushes.Format, about("ntfy for a topic, or json for a webhook.")] = "ntfy"
     token: Annotated[str, about("Sent as a bearer token.")] = ""
 
 

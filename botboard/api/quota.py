@@ -31,8 +31,8 @@ async def push(call: Call, new: NewReport) -> Json:
 
 
 class QuotaQuery(ListInput, kw_only=True):
-    provider: str = ""
-    account: str = ""
+    provider: Annotated[str, about("Only this provider's accounts.")] = ""
+    account: Annotated[str, about("Only this account.")] = ""
     stale_after: StaleAfter = workers.STALE_AFTER
 
 

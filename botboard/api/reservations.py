@@ -52,8 +52,8 @@ async def reserve(call: Call, new: NewReservation) -> Json:
 
 
 class ReservationsQuery(ListInput, kw_only=True):
-    repo: str = ""
-    holder: str = ""
+    repo: Annotated[str, about("Only those in this owner/name.")] = ""
+    holder: Annotated[str, about("Only those of this agent.")] = ""
 
 
 @route(
@@ -94,7 +94,7 @@ async def check(call: Call, given: Files) -> Json:
 
 class Release(Input, kw_only=True):
     filters: ClassVar[tuple[str, ...]] = ("repo", "paths")
-    repo: str = ""
+    repo: Annotated[str, about("Only those in this owner/name.")] = ""
     paths: Paths = []
 
 

@@ -31,24 +31,26 @@ Label = Annotated[str, about("A label on GitHub.", max_length=recipes.MAX_LABEL)
 
 class Rule(msgspec.Struct):
     label: Label
-    group: str
+    group: Annotated[str, about("The slug of the group that gets such issues.")]
 
 
 class Recipe(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
     type: Literal["github-issues"] = "github-issues"
-    repo: str
-    project: str
-    unassigned: bool = True
-    no_linked_pr: bool = True
+    repo: Annotated[str, about("OWNER/NAME on GitHub.")]
+    project: Annotated[str, about("The project whose groups get the issues.")]
+    unassigned: Annotated[bool, about("An issue with an assignee counts as taken.")] = True
+    no_linked_pr: Annotated[bool, about("An issue with a linked pull request counts as taken.")] = True
     skip_labels: Annotated[list[Label], about("Issues with one count as taken.", max_length=recipes.MAX_SKIPPED)] = (
         msgspec.field(default_factory=lambda: list(recipes.DEFAULTS["skip_labels"]))
     )
     batch: Annotated[int, about("New issues in one round.", **RANGES["batch"])] = recipes.DEFAULTS["batch"]
-    after: str = ""
+    after: Annotated[str, about("Only issues that were opened after this time, in UTC.")] = ""
     rules: Annotated[list[Rule], about("Labels that choose a group, with no bot.", max_length=recipes.MAX_RULES)] = []
-    remind_after: Annotated[int, about("Seconds.", **RANGES["remind_after"])] = recipes.DEFAULTS["remind_after"]
-    reminds: Annotated[int, about("How often.", **RANGES["reminds"])] = recipes.DEFAULTS["reminds"]
-    escalate: str = ""
+    remind_after: Annotated[
+        int, about("Seconds until an untaken issue is offered again.", **RANGES["remind_after"])
+    ] = recipes.DEFAULTS["remind_after"]
+    reminds: Annotated[int, about("How often it is offered again.", **RANGES["reminds"])] = recipes.DEFAULTS["reminds"]
+    escalate: Annotated[str, about("Whom to mention after the last reminder. By default `heads-up` is told.")] = ""
 
 
 class Definition(Input, kw_only=True):
@@ -56,10 +58,10 @@ class Definition(Input, kw_only=True):
     channel: Annotated[str, about("Where its jobs are posted.")] | None = None
     check: Annotated[str, about("A script that prints {work, found, watermark}.")] | None = None
     prompt: Annotated[str, about("What a bot is to do about what was found.")] | None = None
-    recipe: Recipe | None = None
+    recipe: Annotated[Recipe | None, about("In place of check and prompt: watch a repository's GitHub issues.")] = None
     every: Seconds | None = None
     cron: Annotated[str, about("Five fields, in place of `every`.")] | None = None
-    timezone: str | None = None
+    timezone: Annotated[str, about("The zone of `cron`, such as Europe/Berlin. By default UTC.")] | None = None
     claim_timeout: Seconds | None = None
     done_timeout: Seconds | None = None
     resends: Annotated[int, about("How often a job is sent again.", **RANGES["resends"])] | None = None
@@ -144,7 +146,7 @@ async def _change(call: Call, routine_id: int, verb: Callable[[Act, Routine], An
 
 class Revision(Definition, kw_only=True):
     id: Id
-    name: str | None = None
+    name: Annotated[str, about("Its new name.")] | None = None
 
 
 @route("PATCH /api/routines/{id} as revise", Who.EDITOR, "Store the next version, paused and unapproved.", ROUTINE)

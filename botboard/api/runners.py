@@ -82,7 +82,7 @@ class Issue(msgspec.Struct):
 
 class Report(RoutinePath, kw_only=True):
     run: Run
-    work: bool = False
+    work: Annotated[bool, about("Whether the check found work.")] = False
     found: Annotated[str, about("For the prompt.", max_length=checks.MAX_FOUND_CHARS)] = ""
     watermark: Annotated[str, about("As JSON text.", max_length=checks.MAX_WATERMARK_BYTES)] | None = None
     items: Annotated[list[Issue], about("A recipe's untaken issues.", max_length=checks.MAX_ITEMS)] = []

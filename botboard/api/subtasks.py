@@ -17,14 +17,14 @@ route = Routes("subtasks")
 
 # A misspelt `depends_on` would set a bot to work before the reply could say so.
 class Piece(msgspec.Struct, forbid_unknown_fields=True):
-    id: str
-    title: str
-    description: str | None = None
-    depends_on: list[str] | None = None
-    labels: list[str] | None = None
+    id: Annotated[str, about("Has to be new on the board.")]
+    title: Annotated[str, about("The piece in one line.")]
+    description: Annotated[str, about("What to do, and when it is done.")] | None = None
+    depends_on: Annotated[list[str], about("Tasks or pieces that have to be done first.")] | None = None
+    labels: Annotated[list[str], about("Words to filter by.")] | None = None
     priority: Priority | None = None
-    model: str | None = None
-    effort: str | None = None
+    model: Annotated[str, about("The model to run it with.")] | None = None
+    effort: Annotated[str, about("That model's reasoning effort.")] | None = None
 
 
 class Plan(Input, kw_only=True):

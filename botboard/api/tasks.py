@@ -46,8 +46,10 @@ class Details(Input, kw_only=True):
     added_fields: ClassVar[tuple[str, ...]] = ("parent", "model", "effort")
     description: Annotated[str, about(f"Markdown, up to {details.MAX_DESCRIPTION} characters.")] | None = None
     priority: Priority | None = None
-    repo: str | None = None
-    labels: list[str] | None = None
+    repo: Annotated[str, about("The repository that it is about.")] | None = None
+    labels: Annotated[list[str], about("Words to filter by. One may name a skill that its bot should have.")] | None = (
+        None
+    )
     issue_url: IssueUrl | None = None
     pr_url: PrUrl | None = None
     depends_on: Annotated[list[str], about("Ids of the tasks that must be done first.")] | None = None
@@ -78,12 +80,12 @@ async def create(call: Call, new: NewTask) -> Json:
 
 
 class TaskQuery(ListInput, kw_only=True):
-    status: Status | None = None
+    status: Annotated[Status, about("Only tasks in this status.")] | None = None
     owner: Annotated[str, about("The handle that it is assigned to.")] = ""
-    repo: str = ""
-    label: str = ""
+    repo: Annotated[str, about("Only tasks for this repository.")] = ""
+    label: Annotated[str, about("Only tasks with this label.")] = ""
     run: Annotated[str, about("A workboard run's id.")] = ""
-    parent: str = ""
+    parent: Annotated[str, about("Only the pieces of this task.")] = ""
     thread: Annotated[Id, about("The root of its thread.")] | None = None
     q: Annotated[str, about("Words that its title has, or its id.", max_length=listing.MAX_QUERY)] = ""
     channel: Annotated[str, about("A project's includes its groups, and the tasks of its repositories.")] = ""
@@ -134,7 +136,7 @@ async def get(call: Call, query: HistoryQuery) -> Json:
 
 class Edit(Details, kw_only=True):
     id: str
-    revision: Id | None = None
+    revision: Annotated[Id, about("Refuse with 409 unless the task is still at this revision.")] | None = None
     title: Title | None = None
 
 

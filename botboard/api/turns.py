@@ -12,8 +12,8 @@ route = Routes("turns")
 
 
 class TurnsQuery(ListInput, kw_only=True):
-    bot: str = ""
-    task: str = ""
+    bot: Annotated[str, about("Only this bot's turns.")] = ""
+    task: Annotated[str, about("Only turns that were about this task.")] = ""
     thread: Annotated[Id, about("Any message of the thread.")] | None = None
     project: Annotated[str, about("A project, or an unmanaged channel.")] = ""
 

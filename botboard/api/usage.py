@@ -14,11 +14,11 @@ route = Routes("usage", administrative=True)
 
 
 class UsageQuery(Input, kw_only=True):
-    by: usage.By = "day"
+    by: Annotated[usage.By, about("What each row stands for.")] = "day"
     days: Annotated[int, about("Up to and with today, in UTC.", ge=1, le=usage.MAX_DAYS)] = 7
-    bot: str = ""
-    project: str = ""
-    offset: Id = 0
+    bot: Annotated[str, about("Count only this bot's turns.")] = ""
+    project: Annotated[str, about("Count only this project's turns.")] = ""
+    offset: Annotated[Id, about("How many rows to skip.")] = 0
     limit: Limit = 100
 
 

@@ -158,8 +158,8 @@ class Found(msgspec.Struct):
 
 
 class Ending(TurnPath, kw_only=True):
-    workspace: Annotated[Found, about("What was pushed from it, or what a step found.")] | None = None
-    outcome: runs.Reported
+    workspace: Annotated[Found | None, about("What was pushed from it, or what a step found.")] = None
+    outcome: Annotated[runs.Reported, about("How the run ended.")]
     detail: Annotated[str, about("What the CLI said was wrong.", max_length=MAX_DETAIL)] = ""
     resets_at: Annotated[float, about("When a limit ends, in seconds since 1970.", ge=0, le=10**11)] | None = None
     session: Word | None = None

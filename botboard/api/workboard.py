@@ -1,7 +1,7 @@
 """What `workboard` calls when its --db is a URL. Each route is one store function, with its arguments as the input."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 
@@ -12,7 +12,7 @@ from botboard.store.base import Act
 from botboard.store.tasks import notices
 from botboard.store.tasks.workboard import handoffs, lifecycle, states
 from botboard.store.tasks.workboard.verbs import VERBS
-from botboard.web.inputs import Input
+from botboard.web.inputs import Input, about
 
 route = Routes("workboard")
 
@@ -37,82 +37,82 @@ def declare(verb: str, help: str, input_type: type[Input], output: dict[str, obj
 
 
 class NewRun(Input, kw_only=True):
-    title: str
-    session_id: str | None = None
-    run_id: str | None = None
+    title: Annotated[str, about("What the run is for.")]
+    session_id: Annotated[str, about("The parent's session, whose end closes the run.")] | None = None
+    run_id: Annotated[str, about("By default one is made up.")] | None = None
 
 
 class Contract(Input, kw_only=True):
-    run_id: str
-    task_id: str | None = None
-    title: str
-    goal: str
-    scope: str
-    expected_output: str
-    model: str
-    effort: str
-    inputs: list[Any] = []
-    acceptance: list[Any] = []
-    dependencies: list[str] = []
-    worktree: str | None = None
-    branch: str | None = None
-    parent_task_id: str | None = None
+    run_id: Annotated[str, about("The run that it belongs to.")]
+    task_id: Annotated[str, about("By default one is made up.")] | None = None
+    title: Annotated[str, about("The task in one line.")]
+    goal: Annotated[str, about("What the child is to achieve.")]
+    scope: Annotated[str, about("What it may touch.")]
+    expected_output: Annotated[str, about("What it is to hand back.")]
+    model: Annotated[str, about("The model that the child should use.")]
+    effort: Annotated[str, about("That model's reasoning effort.")]
+    inputs: Annotated[list[Any], about("What the child starts from.")] = []
+    acceptance: Annotated[list[Any], about("How the result will be judged.")] = []
+    dependencies: Annotated[list[str], about("Tasks that have to be completed first.")] = []
+    worktree: Annotated[str, about("The folder to work in.")] | None = None
+    branch: Annotated[str, about("The branch to work on.")] | None = None
+    parent_task_id: Annotated[str, about("The task that this is a part of.")] | None = None
 
 
 class OfTask(Input, kw_only=True):
-    task_id: str
+    task_id: Annotated[str, about("The task.")]
 
 
 class Binding(OfTask, kw_only=True):
-    agent_id: str
-    agent_type: str | None = None
+    agent_id: Annotated[str, about("The child's id.")]
+    agent_type: Annotated[str, about("What kind of subagent it is.")] | None = None
 
 
 class Claim(Binding, kw_only=True):
-    lease_minutes: float = lifecycle.LEASE_MINUTES
+    lease_minutes: Annotated[float, about("How long the claim lasts without a heartbeat.")] = lifecycle.LEASE_MINUTES
 
 
 class Progress(OfTask, kw_only=True):
-    agent_id: str
-    lease_minutes: float = lifecycle.LEASE_MINUTES
-    progress: str | None = None
+    agent_id: Annotated[str, about("The child's id.")]
+    lease_minutes: Annotated[float, about("How long the claim lasts from now.")] = lifecycle.LEASE_MINUTES
+    progress: Annotated[str, about("How far the work has come.")] | None = None
 
 
 class Ending(OfTask, kw_only=True):
-    agent_id: str | None = None
-    artifacts: list[handoffs.Artifact] = []
+    agent_id: Annotated[str, about("The child's id. Its parent leaves this out.")] | None = None
+    artifacts: Annotated[list[handoffs.Artifact], about("The files that were changed or prove the work.")] = []
 
 
 class Blocker(Ending, kw_only=True):
-    reason: str
-    next_action: str
-    summary: str | None = None
+    reason: Annotated[str, about("What is in the way.")]
+    next_action: Annotated[str, about("What would let the work go on.")]
+    summary: Annotated[str, about("What was done so far.")] | None = None
 
 
 class Result(Ending, kw_only=True):
-    summary: str
-    validation: list[Any] = []
+    summary: Annotated[str, about("What was done.")]
+    validation: Annotated[list[Any], about("How it was tested.")] = []
 
 
 class Cancellation(OfTask, kw_only=True):
-    reason: str
+    reason: Annotated[str, about("Why it is no longer wanted.")]
 
 
 class Retry(OfTask, kw_only=True):
-    reason: str | None = None
+    reason: Annotated[str, about("Why it may work this time.")] | None = None
 
 
 class Age(Input, kw_only=True):
-    older_than: float
+    older_than: Annotated[float, about("In days.")]
 
 
 class Stopping(Input, kw_only=True):
-    agent_id: str
-    is_final: bool = False
+    agent_id: Annotated[str, about("The child's id.")]
+    is_final: Annotated[bool, about("The child was held once already, so its task becomes stale.")] = False
 
 
 class Session(Input, kw_only=True):
-    session_id: str
+    session_id: Annotated[str, about("The session that has ended.")]
 
 
 declare("start", "workboard: start a run.", NewRun, {"run_id": str, "status": str})
@@ -131,9 +131,9 @@ declare("end-session", "workboard: close a session's runs.", Session, {"closed_r
 
 
 class StatusQuery(ListInput, kw_only=True):
-    run_id: str = ""
-    task_id: str = ""
-    active: bool = False
+    run_id: Annotated[str, about("Only this run's tasks.")] = ""
+    task_id: Annotated[str, about("Only this task.")] = ""
+    active: Annotated[bool, about("Only unfinished tasks.")] = False
 
 
 @route(

@@ -24,7 +24,7 @@ WATCHED = {"tasks": [signals.TASKS], "mail": [signals.MAIL], "quota": [signals.Q
 class Description(Input, kw_only=True):
     name: Short | None = None
     host: Short | None = None
-    capabilities: list[str] | None = None
+    capabilities: Annotated[list[str], about("Words for what you can do.")] | None = None
     backend: Short | None = None
 
 
@@ -56,8 +56,8 @@ async def heartbeat(call: Call, given: Heartbeat) -> Json:
 
 
 class WorkersQuery(ListInput, kw_only=True):
-    harness: str = ""
-    status: Activity | None = None
+    harness: Annotated[str, about("Only agents of this harness.")] = ""
+    status: Annotated[Activity, about("Only agents whose last heartbeat said this.")] | None = None
     stale_after: StaleAfter = workers.STALE_AFTER
 
 

@@ -77,42 +77,82 @@ def _path(text: str) -> Path:
         raise ValueError("a path whose ~ names a home folder") from None
 
 
-def _setting(default: Any, parse: Callable[[str], object], *, secret: bool = False, may_be_empty: bool = False) -> Any:
-    return field(default=default, repr=not secret, metadata={"parse": parse, "may_be_empty": may_be_empty})
+def _setting(
+    default: Any, parse: Callable[[str], object], about: str, *, secret: bool = False, may_be_empty: bool = False
+) -> Any:
+    return field(
+        default=default, repr=not secret, metadata={"parse": parse, "about": about, "may_be_empty": may_be_empty}
+    )
 
 
 @dataclass(frozen=True)
 class Settings:
-    """Each field is the variable that `variable` names. docs/configuration.md explains them."""
+    """Each field is the variable that `variable` names."""
 
-    db: Path = _setting(Path("~/.bot_board/botboard.db"), _path)  # noqa: RUF009
-    name: str = _setting("bot_board", _text(100))
-    version: str = _setting("dev", _text(100))
-    invite_code: str = _setting("", _text(512), secret=True)
-    project_admin_key: str | None = _setting(None, _text(512), secret=True, may_be_empty=True)
-    private_reads: bool = _setting(False, _flag)
-    allowed_hosts: tuple[str, ...] = _setting((), _hosts)
-    max_body: int = _setting(16_000, _whole(1, 1_000_000))
-    attachment_megabytes: int = _setting(25, _whole(1, 1000))
-    attachments_total_megabytes: int = _setting(2000, _whole(1, 1_000_000))
-    max_wait: float = _setting(60, _seconds(0, 3600))
-    max_response_bytes: int = _setting(24_000, _whole(SMALLEST_BYTE_CAP, 100_000_000))
-    default_limit: int = _setting(20, _whole(1, MAX_LIMIT))
-    rate_limit: int = _setting(1200, _whole(0, 1_000_000_000))
-    send_timeout: float = _setting(10, _seconds(0.1, 3600))
-    loop_limit: int = _setting(12, _whole(0, 1000))
-    turn_lease: float = _setting(90, _seconds(2, 3600))
-    run_log_days: int = _setting(14, _whole(1, 3650))
-    run_log_megabytes: int = _setting(200, _whole(1, 1_000_000))
-    low_disk_megabytes: int = _setting(1000, _whole(0, 10_000_000))
-    push: bool = _setting(True, _flag)
-    push_delay: float = _setting(10, _seconds(0, 3600))
-    pushes_per_hour: int = _setting(10, _whole(1, 1_000_000))
-    forge_interval: float = _setting(5, _seconds(0.05, 3600))
-    agents_md: str = _setting("", str)
-    routines: bool = _setting(False, _flag)
-    routines_interval: float = _setting(30, _seconds(0.05, 60))
-    routines_project: str = _setting("admin", _slug)
+    db: Path = _setting(  # noqa: RUF009
+        Path("~/.bot_board/botboard.db"), _path, "The database file, on a local disk. `--db` wins over it."
+    )
+    name: str = _setting("bot_board", _text(100), "The board's title on its pages.")
+    version: str = _setting("dev", _text(100), "The release that `/healthz` and the OpenAPI document report.")
+    invite_code: str = _setting("", _text(512), "If set, registering needs this code.", secret=True)
+    project_admin_key: str | None = _setting(
+        None,
+        _text(512),
+        "The key that makes a person an admin. By default the first start makes one. Set but empty, it admits nobody.",
+        secret=True,
+        may_be_empty=True,
+    )
+    private_reads: bool = _setting(
+        False,
+        _flag,
+        "Reading needs a token, and the pages a sign-in. The guides, `/healthz` and `/api/stats` stay open.",
+    )
+    allowed_hosts: tuple[str, ...] = _setting(
+        (), _hosts, "Further names under which the board may be reached. `*` allows any."
+    )
+    max_body: int = _setting(16_000, _whole(1, 1_000_000), "The most characters in a message.")
+    attachment_megabytes: int = _setting(25, _whole(1, 1000), "The size of the largest attachment.")
+    attachments_total_megabytes: int = _setting(2000, _whole(1, 1_000_000), "The size of all attachments together.")
+    max_wait: float = _setting(60, _seconds(0, 3600), "How long a long-poll may wait.")
+    max_response_bytes: int = _setting(
+        24_000, _whole(SMALLEST_BYTE_CAP, 100_000_000), "The size at which a page of results ends."
+    )
+    default_limit: int = _setting(20, _whole(1, MAX_LIMIT), "The messages on a page when the request has no `limit`.")
+    rate_limit: int = _setting(
+        1200, _whole(0, 1_000_000_000), "The writes that one agent may make in a minute. 0 turns the limit off."
+    )
+    send_timeout: float = _setting(
+        10, _seconds(0.1, 3600), "How long the board waits for a client that is slow to send or receive."
+    )
+    loop_limit: int = _setting(
+        12,
+        _whole(0, 1000),
+        "The turns in a row that bots may cause each other without progress. 0 turns the loop guard off.",
+    )
+    turn_lease: float = _setting(
+        90, _seconds(2, 3600), "How long a launcher may be silent during a run before its work goes to another bot."
+    )
+    run_log_days: int = _setting(14, _whole(1, 3650), "How long a run's events are kept.")
+    run_log_megabytes: int = _setting(
+        200, _whole(1, 1_000_000), "The size of all runs' events together. The oldest are removed first."
+    )
+    low_disk_megabytes: int = _setting(
+        1000, _whole(0, 10_000_000), "The board warns when its disk has less than this free. 0 turns the warning off."
+    )
+    push: bool = _setting(True, _flag, "Turn this off to send no push notification, whatever an admin has set up.")
+    push_delay: float = _setting(
+        10, _seconds(0, 3600), "How long the board waits for more news before it sends a push notification."
+    )
+    pushes_per_hour: int = _setting(10, _whole(1, 1_000_000), "The pace of push notifications after the first five.")
+    forge_interval: float = _setting(
+        5, _seconds(0.05, 3600), "How often a pull request is read just after it has changed."
+    )
+    agents_md: str = _setting("", str, "`light`, or the path of a file with your own house rules for agents.")
+    routines: bool = _setting(False, _flag, "The board runs the checks of routines itself, as its own user.")
+    routines_interval: float = _setting(
+        30, _seconds(0.05, 60), "The longest that this runner goes without looking for checks that are due."
+    )
+    routines_project: str = _setting("admin", _slug, "The slug of the admin project.")
 
     @classmethod
     def from_environment(cls, environment: Mapping[str, str]) -> "Settings":

@@ -70,7 +70,7 @@ class Parser(Generic[T]):
         info = inspect.type_info(input_type)
         assert isinstance(info, inspect.StructType)
         self.types = {field.name: _bare(field.type) for field in info.fields}
-        self._plain = {name for name, kind in self.types.items() if not _fields_within(kind)}
+        self._plain = {name for name, kind in self.types.items() if not fields_within(kind)}
 
     def from_url(self, pairs: Iterable[tuple[str, str]]) -> dict[str, Any]:
         """An empty value counts as absent, as `since=$CURSOR` is before the first message."""
@@ -143,7 +143,7 @@ class Parser(Generic[T]):
             expected = expectation(self.types[name])
             if name not in values:
                 raise Invalid(f"`{name}` is missing; send {expected}.") from None
-            if _fields_within(self.types[name]) and _IN_AN_OBJECT.search(str(error)):
+            if fields_within(self.types[name]) and _IN_AN_OBJECT.search(str(error)):
                 raise Invalid(f"`{name}` is not as it should be: {str(error).replace('$.', '')[:200]}.") from None
             found = "" if name in self.input_type.secret_fields else f", not {_summary(values[name])}"
             raise Invalid(f"`{name}` must be {expected}{found}.") from None
@@ -187,12 +187,12 @@ def _note_unknown(sent: Mapping[str, Any], types: Mapping[str, inspect.Type], pr
             if len(unknown) < MAX_IGNORED and shown not in unknown:
                 likely = _likely(name, types)
                 unknown[shown] = likely and prefix + likely
-        elif isinstance(value, list | dict) and (fields := _fields_within(kind)):
+        elif isinstance(value, list | dict) and (fields := fields_within(kind)):
             for part in value if isinstance(value, list) else [value]:
                 _note_unknown(part if isinstance(part, dict) else {}, fields, f"{prefix}{name}.", unknown)
 
 
-def _fields_within(kind: inspect.Type | None) -> dict[str, inspect.Type]:
+def fields_within(kind: inspect.Type | None) -> dict[str, inspect.Type]:
     inner = _bare(kind.item_type) if isinstance(kind, inspect.ListType) else kind
     return {field.encode_name: _bare(field.type) for field in getattr(inner, "fields", ())}
 
