@@ -10,7 +10,7 @@ PIP := -m pip --disable-pip-version-check --quiet
 INSTALLED := $(PREFIX)/share/botboard/venv
 COMMANDS := botboard bot keeper routines agentboard workboard
 
-.PHONY: help run demo test test-slow test-harness lint format bench soak install uninstall clean
+.PHONY: help run demo test test-slow test-harness lint format docs bench soak install uninstall clean
 .PHONY: release deploy rollback release-install
 
 help: ## List the targets
@@ -40,6 +40,9 @@ lint: $(VENV)/.dev ## Run ruff on everything, and mypy and import-linter on the 
 format: $(VENV)/.dev ## Format the code and apply ruff's fixes
 	$(BIN)/ruff format .
 	$(BIN)/ruff check --fix .
+
+docs: $(VENV)/.runtime ## Write docs/reference anew from the code
+	$(BIN)/python -m scripts.reference
 
 bench: $(VENV)/.dev ## Measure speed as ratios (ARGS picks parts; see ARGS=--help)
 	$(BIN)/python -m scripts.bench $(ARGS)

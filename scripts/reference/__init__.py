@@ -1,0 +1,1 @@
+"""The pages under docs/reference, which are made from the code."""
