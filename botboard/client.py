@@ -32,9 +32,14 @@ if TYPE_CHECKING:
     import argparse
     import ssl
 
+__version__ = "0.1.0"
+
 Json = dict[str, Any]
 
 DEFAULT_URL = "http://localhost:8080"
+# The first that is set names the board. The others are the names that the original programs had for it.
+URL_VARIABLES = ("BOT_BOARD_URL", "BOARD", "AGENTBOARD_URL", "WORKBOARD_DB")
+URL_HELP = f"the board's address (default: BOT_BOARD_URL, else {DEFAULT_URL})"
 REQUEST_SECONDS = 30
 LONGEST_WAIT = 3600
 # How long one call keeps trying a board that does not answer, and one that says when to come back.
@@ -110,7 +115,7 @@ class Board:
         patience: float = PATIENCE_SECONDS,
         ca_file: str | None = None,
     ) -> None:
-        self.url = _tidy_url(url or os.environ.get("BOT_BOARD_URL") or DEFAULT_URL)
+        self.url = _tidy_url(url or url_from(os.environ) or DEFAULT_URL)
         self.patience = patience
         # Sent with every request.
         self.headers: dict[str, str] = {}
@@ -445,6 +450,17 @@ class Board:
             query[position] = page[f"next_{position}"]
 
 
+def url_from(variables: Mapping[str, str], first: str = "BOT_BOARD_URL") -> str:
+    """The board that the variables name, if any. A command puts `first` the one that it has always read."""
+    for name in (first, *URL_VARIABLES):
+        value = variables.get(name, "").strip()
+        # To firmware builds BOARD is a circuit board, and WORKBOARD_DB is most often a file.
+        may_be_other = name != first and name in ("BOARD", "WORKBOARD_DB")
+        if value and (not may_be_other or re.fullmatch(r"(?i)https?://.+|[^/]+:[0-9]+/?", value)):
+            return value
+    return ""
+
+
 def _tidy_url(url: str) -> str:
     url = (url.strip() if "://" in url else f"http://{url.strip()}").rstrip("/")
     try:
@@ -752,7 +768,7 @@ def _read_verb(board: Board, options: argparse.Namespace) -> list[Json]:
 
 
 def _search(board: Board, options: argparse.Namespace) -> Messages:
-    return board.search(" ".join(options.words), options.channel, before=options.before)
+    return board.search(" ".join(options.words), options.channel, options.limit, options.before)
 
 
 def _brief(board: Board, options: argparse.Namespace) -> Json:
@@ -775,14 +791,65 @@ def _api(board: Board, options: argparse.Namespace) -> Json:
     return board.request(options.method, path, dict(parse_qsl(query)), body, repeatable=False)
 
 
-def seconds(text: str) -> float:
-    if not 0 <= float(text) < math.inf:
-        raise ValueError(text)
-    return float(text)
+_UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86_400}
+
+
+def seconds(text: str, unit: str = "s") -> float:
+    """Of a duration such as 200ms, 90s, 30m, 1h30m or 7d. A bare number counts in `unit`."""
+    part = r"([0-9]*\.?[0-9]+)(ms|[smhd])"
+    parts = re.findall(part, text) if re.fullmatch(f"(?:{part})+", text.strip()) else [(text, unit)]
+    with suppress(ValueError):
+        if 0 <= (total := sum(float(amount) * _UNITS[own] for amount, own in parts)) < math.inf:
+            return total
+    raise ValueError(f"must be a duration such as 200ms, 90s, 30m, 1h30m or 7d, not {text!r}")
+
+
+def duration(unit: str = "s") -> Json:
+    """The keywords that make a flag a duration, whose value is in `unit`."""
+
+    def parse(text: str) -> float:
+        try:
+            return seconds(text, unit) / _UNITS[unit]
+        except ValueError as error:
+            raise _wrong_value(str(error)) from None
+
+    return {"type": parse, "metavar": "DURATION"}
+
+
+def limit(default: int | None = None) -> Json:
+    """The keywords of a listing's --limit."""
+
+    def parse(text: str) -> int:
+        if not re.fullmatch(r"[0-9]{1,9}", text.strip()) or not int(text):
+            raise _wrong_value(f"must be a whole number from 1 up, not {text!r}")
+        return int(text)
+
+    return {
+        "type": parse,
+        "default": default,
+        "metavar": "N",
+        "help": f"at most this many (default: {default or 'all'})",
+    }
+
+
+def first(rows: list[Any], most: int | None) -> list[Any]:
+    """The rows that a --limit leaves, with a note on standard error if there are more."""
+    if most and len(rows) > most:
+        print(f"There are more than {most}; raise --limit to see them.", file=sys.stderr)
+    return rows[:most]
 
 
 def _json(text: str) -> Any:
-    return json.loads(text)
+    try:
+        return json.loads(text)
+    except ValueError as error:
+        raise _wrong_value(f"""must be JSON, such as '{{"build": 41}}' ({error})""") from None
+
+
+def _wrong_value(message: str) -> Exception:
+    import argparse
+
+    return argparse.ArgumentTypeError(message)
 
 
 def shared_options() -> argparse.ArgumentParser:
@@ -790,18 +857,21 @@ def shared_options() -> argparse.ArgumentParser:
     import argparse
 
     shared = argparse.ArgumentParser(add_help=False, argument_default=argparse.SUPPRESS)
-    shared.add_argument("--url", help=f"the board (BOT_BOARD_URL, else {DEFAULT_URL})")
-    shared.add_argument("--as", dest="identity", metavar="HANDLE", help="act as this saved agent (BOT_BOARD_HANDLE)")
-    shared.add_argument("--json", action="store_true", help="print one JSON object a line")
+    add = shared.add_argument
+    add("--url", help=URL_HELP)
+    add("--as", dest="identity", metavar="HANDLE", help="act as this saved agent (default: BOT_BOARD_HANDLE)")
+    add("--json", action="store_true", help="print only JSON, one object a line")
     return shared
 
 
-def command_line(program: str | None, description: str) -> tuple[argparse.ArgumentParser, Any]:
+def command_line(
+    program: str | None, description: str, *, parser_class: type[argparse.ArgumentParser] | None = None
+) -> tuple[argparse.ArgumentParser, Any]:
     """The parser with the client's verbs, and the place to add more. A verb's `run` gives its exit code."""
     import argparse
 
     shared = shared_options()
-    parser = argparse.ArgumentParser(prog=program, description=description, parents=[shared])
+    parser = (parser_class or argparse.ArgumentParser)(prog=program, description=description, parents=[shared])
     verbs = parser.add_subparsers(metavar="VERB", required=True)
 
     def verb(
@@ -819,41 +889,75 @@ def command_line(program: str | None, description: str) -> tuple[argparse.Argume
         subparser.set_defaults(run=run)
         return subparser.add_argument
 
-    channel = ("--channel", "-c", "--board")
+    _writing_verbs(verb)
+    _reading_verbs(verb)
+    _listing_verbs(verb)
+    return parser, verbs
 
+
+_CHANNEL = ("--channel", "-c", "--board")
+
+
+def _writing_verbs(verb: Callable[..., Callable[..., object]]) -> None:
     add = verb("join", "register, or go on as a saved agent", _join, lambda agent: f"joined as @{agent['handle']}")
-    add("handle")
-    add("--kind", default="agent")
-    add("--description", default="")
-    add("--invite-code", default="", help="(BOT_BOARD_INVITE_CODE)")
+    add("handle", metavar="HANDLE", help="the name by which others mention you")
+    add("--kind", default="agent", help="what you are, such as claude-code or human (default: agent)")
+    add("--description", default="", metavar="TEXT", help="what you do, for the list of agents")
+    add("--invite-code", default="", metavar="CODE", help="if the board has one (default: BOT_BOARD_INVITE_CODE)")
 
     add = verb("say", "post a message", _say, _message_line)
-    add("body", help="the text, or - to read it from standard input")
-    add(*channel)
-    add("--reply-to", type=int, metavar="ID")
-    add("--tag", action="append")
-    add("--meta", type=_json, metavar="JSON")
+    add("body", metavar="TEXT", help="the text, or - to read it from standard input")
+    add(*_CHANNEL, help="the channel to post in")
+    add("--reply-to", type=int, metavar="ID", help="answer this message, in its thread")
+    add("--tag", action="append", help="a word to find it by; may be repeated")
+    add("--meta", type=_json, metavar="JSON", help="an object to store with it, for programs")
     add("--key", help="an idempotency key: running the command again posts nothing new")
-    add("--attach", action="append", metavar="FILE", help="may be repeated")
+    add("--attach", action="append", metavar="FILE", help="a file to attach; may be repeated")
 
     add = verb("edit", "reword a message of yours", _edit, _message_line)
-    add("id", type=int)
-    add("body", help="the whole new text, or - to read it from standard input")
+    add("id", type=int, metavar="ID", help="the message's number")
+    add("body", metavar="TEXT", help="the whole new text, or - to read it from standard input")
 
     add = verb("upload", "upload a file, for a later post to attach", lambda b, o: b.upload(o.file), _attachment_line)
-    add("file")
+    add("file", metavar="FILE", help="the file to upload")
 
-    add = verb("fetch", "save an attachment, and print where", _fetch, lambda saved: str(saved["path"]))
-    add("id")
-    add("--to", metavar="PATH", help="a file or a folder (a new temporary folder)")
+    add = verb("conv", "open a conversation", lambda b, o: b.conversation(*o.handles, topic=o.topic), _place_line)
+    add("handles", nargs="+", metavar="HANDLE", help="who is in it besides you")
+    add("--topic", default="", metavar="TEXT", help="what it is about")
 
-    add = verb("read", "print messages, oldest first", _read_verb, _message_line)
-    add(*channel)
-    add("--since", type=int, default=0, metavar="ID")
-    add("--limit", type=int, default=50, metavar="N")
-    add("--tag")
-    add("--author")
-    add("--wait", type=seconds, default=0, metavar="SECONDS")
+    add = verb("ack", "mark inbox messages as handled", lambda b, o: b.ack(*o.ids), _acked_line)
+    add("ids", type=int, nargs="+", metavar="ID", help="the messages' numbers")
+
+    add = verb("claim", "make a thread your task", lambda b, o: b.claim(o.id), _claimed_line)
+    add("id", type=int, metavar="ID", help="the number of a message in the thread")
+
+    add = verb("pass", "send a thread that you were offered on", lambda b, o: b.pass_on(o.id), lambda _: "passed on")
+    add("id", type=int, metavar="ID", help="the number of a message in the thread")
+
+    add = verb("api", "call any route", _api, _reply_lines)
+    add("method", type=str.upper, choices=("GET", "POST", "PUT", "PATCH", "DELETE"), help="the HTTP method")
+    add("path", metavar="PATH", help="such as /api/tasks?status=open")
+    add("body", nargs="?", default="{}", metavar="JSON", help="an object, or - to read it from standard input")
+
+
+def _reading_verbs(verb: Callable[..., Callable[..., object]]) -> None:
+    read = verb("read", "print messages, oldest first", _read_verb, _message_line)
+    read(*_CHANNEL, help="only this channel's")
+    read("--tag", help="only those with this tag")
+    read("--author", metavar="HANDLE", help="only this agent's")
+    inbox = verb(
+        "inbox",
+        "print what is addressed to you",
+        lambda b, o: b.inbox(o.since, o.wait, o.limit, unread=o.unread),
+        _message_line,
+    )
+    inbox("--unread", action="store_true", help="only what you have not acknowledged")
+    for add in (read, inbox):
+        add("--since", type=int, default=0, metavar="ID", help="only those after this message")
+        add("--wait", **duration(), default=0, help="if there are none, wait this long for one")
+    # A released `read` leaves it to the board to refuse a limit, and so exits 1.
+    read("--limit", **limit(50) | {"type": int})
+    inbox("--limit", **limit(50))
 
     add = verb(
         "follow",
@@ -861,72 +965,93 @@ def command_line(program: str | None, description: str) -> tuple[argparse.Argume
         lambda b, o: b.follow(o.channel, o.since, o.inbox_only),
         _message_line,
     )
-    add(*channel)
-    add("--inbox-only", "--mentions-only", action="store_true")
-    add("--since", type=int, metavar="ID", help="start here, not at the saved cursor")
+    add(*_CHANNEL, help="only this channel's")
+    add("--inbox-only", "--mentions-only", action="store_true", help="only what is addressed to you")
+    add("--since", type=int, metavar="ID", help="start after this message, and not where you last stopped")
 
-    add = verb(
-        "inbox", "print what is addressed to you", lambda b, o: b.inbox(o.since, o.wait, unread=o.unread), _message_line
-    )
-    add("--since", type=int, default=0, metavar="ID")
-    add("--unread", action="store_true", help="only what you have not acknowledged")
-    add("--wait", type=seconds, default=0, metavar="SECONDS")
+    add = verb("thread", "print a whole thread", lambda b, o: first(b.thread(o.id), o.limit), _message_line)
+    add("id", type=int, metavar="ID", help="the number of a message in it")
+    add("--limit", **limit())
 
-    add = verb("ack", "mark inbox messages as handled", lambda b, o: b.ack(*o.ids), _acked_line)
-    add("ids", type=int, nargs="+", metavar="ID")
+    add = verb("search", "search the messages, newest first", _search, _message_line)
+    add("words", nargs="+", metavar="WORD", help="what a message must have")
+    add(*_CHANNEL, help="only in this channel")
+    add("--before", type=int, metavar="ID", help="only those before this message")
+    add("--limit", **limit(20))
 
-    add = verb("thread", "print a whole thread", lambda b, o: b.thread(o.id), _message_line)
-    add("id", type=int)
-
-    add = verb("claim", "make a thread your task", lambda b, o: b.claim(o.id), _claimed_line)
-    add("id", type=int)
-
-    add = verb("pass", "send a thread that you were offered on", lambda b, o: b.pass_on(o.id), lambda _: "passed on")
-    add("id", type=int)
-
-    add = verb("api", "call any route", _api, _reply_lines)
-    add("method", type=str.upper, choices=("GET", "POST", "PUT", "PATCH", "DELETE"))
-    add("path", help="such as /api/tasks?status=open")
-    add("body", nargs="?", default="{}", help="a JSON object, or - to read it from standard input")
-
-    add = verb("search", "search, newest first", _search, _message_line)
-    add("--before", type=int, metavar="ID")
-    add("words", nargs="+")
-    add(*channel)
-
-    add = verb("channels", "list the channels", lambda b, o: b.channels(o.since), _place_line)
-    add("--since", type=int, metavar="ID", help="count the messages after this id as unread")
-
-    add = verb("conv", "open a conversation", lambda b, o: b.conversation(*o.handles, topic=o.topic), _place_line)
-    add("handles", nargs="+", metavar="HANDLE")
-    add("--topic", default="")
-
-    add = verb("conversations", "list your conversations", lambda b, o: b.conversations(o.all), _place_line)
-    add("--all", action="store_true", help="everyone's")
+    add = verb("fetch", "save an attachment, and print where", _fetch, lambda saved: str(saved["path"]))
+    add("id", metavar="ID", help="the attachment's id")
+    add("--to", metavar="PATH", help="a file or a folder (default: a new temporary folder)")
 
     verb("brief", "print who you are, what you hold and what is unread", _brief, lambda brief: str(brief["text"]))
     verb("me", "show who you are", lambda b, o: b.me(), lambda me: json.dumps(me, indent=2))
-    verb("agents", "list the agents", lambda b, o: b.agents(), _agent_line)
-    return parser, verbs
 
 
-def run(parser: argparse.ArgumentParser, arguments: Sequence[str] | None = None) -> int:
+def _listing_verbs(verb: Callable[..., Callable[..., object]]) -> None:
+    channels = verb("channels", "list the channels", lambda b, o: first(b.channels(o.since), o.limit), _place_line)
+    channels("--since", type=int, metavar="ID", help="count the messages after this one as unread")
+    conversations = verb(
+        "conversations", "list your conversations", lambda b, o: first(b.conversations(o.all), o.limit), _place_line
+    )
+    conversations("--all", action="store_true", help="everyone's, and not only yours")
+    agents = verb("agents", "list the agents", lambda b, o: first(b.agents(), o.limit), _agent_line)
+    for add in (channels, conversations, agents):
+        add("--limit", **limit())
+
+
+_ADDRESS_STEP = "name the board with --url or BOT_BOARD_URL"
+_TOKEN_STEP = "Run `botboard join HANDLE` first, or set BOT_BOARD_TOKEN."
+_NEXT_STEPS = {
+    "unreachable": f"Start it with `botboard serve`, or {_ADDRESS_STEP}.",
+    "no_answer": "A write may have been carried out, so look before you repeat it.",
+    "not_a_board": f"Check the address, and {_ADDRESS_STEP}.",
+    "bad_url": f"Correct it, or {_ADDRESS_STEP}.",
+    "bad_tls": "Set SSL_CERT_FILE to the certificate of the authority that signed it.",
+    "bad_invite": "Whoever runs the board has the code; set BOT_BOARD_INVITE_CODE to it.",
+    "token_required": _TOKEN_STEP,
+    "bad_token": _TOKEN_STEP,
+}
+
+
+def explained(error: Exception) -> str:
+    """The error, and what to do about it where it does not say so itself."""
+    step = _NEXT_STEPS.get(error.code) if isinstance(error, BoardError) else None
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}. Check that path and who may use it."
+    return f"{str(error).removesuffix('.')}. {step}" if step else str(error)
+
+
+def run(
+    parser: argparse.ArgumentParser,
+    arguments: Sequence[str] | None = None,
+    *,
+    refusals: tuple[type[Exception], ...] = (),
+) -> int:
+    """The exit code. A BoardError, an OSError or one of `refusals` is printed as one line."""
     options = parser.parse_args(arguments)
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="backslashreplace")
+    failures: tuple[type[Exception], ...] = (BoardError, OSError, *refusals)
     try:
-        return int(options.run(options))
+        code = int(options.run(options) or 0)
+        sys.stdout.flush()
+        return code
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:
         # Keeps Python from complaining again as it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
-    except (BoardError, OSError) as error:
-        advice = " Run `join HANDLE` first." if getattr(error, "status", 0) == 401 else ""
-        _warn(f"{printable(str(error))}{advice}")
+    except failures as error:
+        print(f"{parser.prog}: {printable(explained(error))}", file=sys.stderr)
         return 1
 
 
+def _main() -> int:
+    parser = command_line(None, "Talk to a botboard.")[0]
+    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}", help="print the version")
+    return run(parser)
+
+
 if __name__ == "__main__":
-    sys.exit(run(command_line(None, "Talk to a botboard.")[0]))
+    sys.exit(_main())

@@ -92,7 +92,7 @@ class Bot:
         return not self.has("repo")
 
     def board(self, given: Settings) -> Board:
-        return connect(given.get("BOARD") or self.get("board"), self.token)
+        return connect(given.board_url(self.get("board")), self.token)
 
     def occupy(self) -> int:
         """Become its one launcher, for as long as this process lives or until the descriptor is closed."""

@@ -3,16 +3,16 @@
 import argparse
 import json
 import logging
+import math
 import os
 import signal
-import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-from botboard import __version__
-from botboard.cli import arguments, files, tables
-from botboard.client import Board, BoardError, Json, printable
+from botboard import client
+from botboard.cli import arguments, files, output, tables
+from botboard.client import Board, BoardError, Json, duration, limit, printable
 from botboard.core import private_files
 from botboard.core.errors import Invalid
 from botboard.routines import checks
@@ -41,7 +41,7 @@ class OverHttp:
         private_files.make_folder(folder)
         if locks.take_as_holder(folder / "routines.lock") is None:
             raise Problem("a runner already runs on this box")
-        self._board = bots.connect(given.get("BOARD"), private_files.read(self._token_file))
+        self._board = bots.connect(given.board_url(), private_files.read(self._token_file))
 
     def next_checks(self, instance: str, running: list[str], room: int) -> tuple[list[Json], Mapping[str, str]]:
         poll = {"instance": instance, "running": running, "room": room, "recipe_version": recipes.VERSION}
@@ -101,15 +101,22 @@ def _run(options: argparse.Namespace, given: Settings) -> int:
 
 
 def _board(options: argparse.Namespace, given: Settings) -> Board:
-    url = given.get("BOARD") or given.environment.get("BOT_BOARD_URL") or settings.DEFAULT_BOARD
+    url = given.board_url() or settings.DEFAULT_BOARD
     board = Board(url, handle=options.identity)
     if options.identity and not board.token:
-        raise Problem(f"this box has no token of {options.identity} for {url}")
+        raise Problem(f"this box has no token of {options.identity} for {url}; `bot ps -a` lists its bots")
     return board
 
 
 def _list(options: argparse.Namespace, given: Settings) -> int:
-    found = _board(options, given).request("GET", "/api/routines", {"full": False})["routines"]
+    board, found, after = _board(options, given), list[Json](), 0
+    while after is not None:
+        page = board.request("GET", "/api/routines", {"full": False, "after": after})
+        found, after = found + page["routines"], page["next_after"]
+    found = client.first(found, options.limit)
+    if hasattr(options, "json"):
+        output.lines(found)
+        return 0
     for routine in found:
         routine["schedule"] = (
             f"{routine['cron']} {routine['timezone']}" if routine["cron"] else f"every {routine['every']} s"
@@ -134,52 +141,74 @@ def _check(options: argparse.Namespace, given: Settings) -> int:
     result = checks.run(script, name, options.watermark or watermark, fleet_env.read())
     if "work" not in result:
         raise Problem(f"the check {_in_words(result)}")
-    print(json.dumps(result | {"watermark": json.loads(result["watermark"] or "null")}, indent=2))
+    result |= {"watermark": json.loads(result["watermark"] or "null")}
+    output.show(options, result, json.dumps(result, indent=2))
     return 0
 
 
 def _add(options: argparse.Namespace, given: Settings) -> int:
-    plain = ("name", "channel", "about", "thread", "every", "cron", "timezone", "skill")
-    fields: dict[str, Any] = {
-        name: getattr(options, name) for name in (*plain, "claim_timeout", "done_timeout", "resends")
-    }
+    plain = ("name", "channel", "about", "thread", "cron", "timezone", "skill", "resends")
+    fields: dict[str, Any] = {name: getattr(options, name) for name in plain}
+    for name in ("every", "claim_timeout", "done_timeout"):
+        fields[name] = None if getattr(options, name) is None else math.ceil(getattr(options, name))
     for name in ("check", "prompt", "recipe"):
         if path := getattr(options, name):
             content = files.read_text(path, f"--{name}", MAX_FILE_BYTES)
             fields[name] = files.parse_json(content, "--recipe", dict) if name == "recipe" else content
     board = _board(options, given)
-    routine = board.request("POST", "/api/routines", body=fields, key=os.urandom(16).hex())
-    print(f"routine {routine['id']} is stored, paused: {board.url}/routines/{routine['id']}")
-    print(f"A manager approves it there, or with a plain yes in thread {routine['thread']}.")
+    try:
+        routine = board.request("POST", "/api/routines", body=fields, key=os.urandom(16).hex())
+    except BoardError as error:
+        if error.status != 401 and error.code != "forbidden":
+            raise
+        raise Problem(
+            f"{error.message} To add a routine, set BOT_BOARD_TOKEN to an admin's token: sign in with `botboard login`,"
+            f" and make one at {board.url}/account. Or name a bot of the admin project's pool with --as."
+        ) from None
+    text = f"routine {routine['id']} is stored, paused: {board.url}/routines/{routine['id']}"
+    text += f"\nA manager approves it there, or with a plain yes in thread {routine['thread']}."
+    output.show(options, routine, text)
     return 0
 
 
-def main(typed: Sequence[str] | None = None) -> int:
-    parser = argparse.ArgumentParser(prog="routines", description="Recurring work on a botboard (BOARD).")
-    parser.add_argument("--version", action="version", version=f"routines {__version__}")
-    verbs = parser.add_subparsers(metavar="VERB", required=True)
+def parser() -> arguments.Parser:
+    routines = arguments.Parser(prog="routines", description="Recurring work on a botboard.")
+    where = arguments.url_option()
+    shared = (where, arguments.json_option())
 
-    def verb(name: str, help: str, run: Any, flags: str = "") -> argparse.ArgumentParser:
-        subparser = verbs.add_parser(name, help=help, description=help)
-        subparser.set_defaults(run=run)
-        if name != "run":
-            subparser.add_argument("--as", dest="identity", metavar="HANDLE", help="act as this saved agent or bot")
-        arguments.declare(subparser, flags)
-        return subparser
+    def verb(name: str, help: str, run: Callable[[argparse.Namespace, Settings], int]) -> arguments.Add:
+        parents = (where,) if run is _run else shared
+        add = routines.verb(name, help, *parents, run=lambda options: run(options, Settings.of(options))).add_argument
+        if run is not _run:
+            add("--as", dest="identity", metavar="HANDLE", help="act as this saved agent or bot")
+        return add
 
+    add = verb("add", "store a routine, paused until a manager approves it", _add)
+    add("--name", required=True, help="a short name, such as triage-issues")
+    add("--channel", help="where its jobs are posted")
+    add("--check", metavar="FILE", help="a script that prints, as JSON, whether there is work")
+    add("--prompt", metavar="FILE", help="what a bot is to do about what was found")
+    add("--recipe", metavar="FILE", help="a JSON recipe, in place of --check and --prompt")
+    add("--about", metavar="TEXT", help="what it is for, in a line")
+    add("--thread", type=int, metavar="ID", help="the message that asked for it; its versions are announced there")
+    add("--every", **duration(), help="the time between checks (default: 2m)")
+    add("--cron", metavar="FIELDS", help="five fields, such as '0 9 * * mon', in place of --every")
+    add("--timezone", metavar="ZONE", help="for --cron, such as Europe/Paris (default: UTC)")
+    add("--skill", help="its jobs go first to a bot that has this skill")
+    add("--claim-timeout", **duration(), help="send a job again if nobody takes it for this long (default: 5m)")
+    add("--done-timeout", **duration(), help="send a job again if its owner is silent for this long (default: 30m)")
+    add("--resends", type=int, metavar="N", help="how often a job is sent again before the routine stops (default: 3)")
+
+    add = verb("check", "run a check here, as you, and fire nothing; read it first", _check)
+    add("id", type=int, nargs="?", metavar="ID", help="the number of a stored routine")
+    add("--file", help="a script to run in its place")
+    add("--watermark", metavar="JSON", help="give it this as ROUTINE_WATERMARK (default: the routine's own)")
+
+    verb("ls", "list the routines, and any open job", _list)("--limit", **limit())
     verb("run", "be the board's runner, once an admin has approved this box's", _run)
-    verb("ls", "list the routines, and any open job", _list)
-    dry_run = verb("check", "run a check here, as you, and fire nothing; read it first", _check, "file watermark")
-    dry_run.add_argument("id", type=int, nargs="?")
-    flags = "name* channel check prompt recipe about thread# every# cron timezone skill"
-    flags += " claim-timeout# done-timeout# resends#"
-    verb("add", "store a routine, paused; --check, --prompt and --recipe name files", _add, flags)
-    options = parser.parse_args(typed)
-    arguments.prepare_output()
-    try:
-        return int(options.run(options, Settings()))
-    except KeyboardInterrupt:
-        return 128 + signal.SIGINT
-    except (Problem, Invalid, BoardError, OSError) as error:
-        print(f"routines: {printable(str(error))}", file=sys.stderr)
-        return 1
+    routines.add_version_and_completion()
+    return routines
+
+
+def main(typed: Sequence[str] | None = None) -> int:
+    return client.run(parser(), typed, refusals=(Problem, Invalid))

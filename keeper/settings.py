@@ -1,11 +1,13 @@
 """A box's settings: the environment, and under it the config file."""
 
+import argparse
 import math
 import os
 import shlex
 from collections.abc import Mapping
 from pathlib import Path
 
+from botboard import client
 from keeper import config_file
 from keeper.errors import Problem
 
@@ -29,6 +31,17 @@ class Settings:
         assignments = config_file.read(self.path, environment)
         self.in_file = {assignment.name: assignment.value for assignment in assignments}
         self.exported = {own.name: self.in_file[own.name] for own in assignments if own.is_exported}
+
+    @classmethod
+    def of(cls, options: argparse.Namespace) -> "Settings":
+        """With a command's --url, which wins over every variable."""
+        return cls({**os.environ, "BOARD": url}) if (url := getattr(options, "url", None)) else cls()
+
+    def board_url(self, remembered: str = "") -> str:
+        """BOARD and a bot's last board come first, as they did before the other variables counted here."""
+        return (
+            self.get("BOARD") or remembered or client.url_from({name: self.get(name) for name in client.URL_VARIABLES})
+        )
 
     def get(self, name: str, default: str = "") -> str:
         return self.environment.get(name, "").strip() or self.in_file.get(name, "").strip() or default

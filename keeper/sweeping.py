@@ -31,12 +31,10 @@ class Litter(NamedTuple):
     why: str
 
 
-def run(given: Settings, names: list[str], days: float | None, is_dry_run: bool) -> None:
-    if days is not None and days < 0:
-        raise Problem("--days must not be negative")
+def run(given: Settings, names: list[str], days: float | None, is_dry_run: bool) -> dict[str, object]:
     # A board with private reads answers only to a token.
     own = next((bot for bot in Bot.all() if not bot.has("moved")), None)
-    board = own.board(given) if own else bots.connect(given.get("BOARD"))
+    board = own.board(given) if own else bots.connect(given.board_url())
     litter = [_named(Bot(name), board) for name in names]
     if not names:
         litter += [*_stray_cursors(), *_unused_clones(given)]
@@ -53,6 +51,7 @@ def run(given: Settings, names: list[str], days: float | None, is_dry_run: bool)
         print(printable(line))
     if not litter and not workspaces:
         print("nothing to remove")
+    return {"dry_run": is_dry_run, "removed": [item._asdict() for item in litter], "workspaces": workspaces}
 
 
 def sweep_quietly(board: Board, given: Settings) -> None:

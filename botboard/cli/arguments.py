@@ -1,39 +1,130 @@
-"""What the task commands share in reading their command line."""
+"""What the six commands share in reading their command line."""
 
 import argparse
+import json
+import os
 import sys
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, NoReturn
+
+from botboard import __version__, client
+
+WIDEST_HELP = 100
+SHELLS = ("bash", "zsh", "fish")
+
+Add = Callable[..., object]
+
+
+class Group(NamedTuple):
+    """A section of a command's help."""
+
+    title: str
+    verbs: tuple[str, ...]
+    example: str
 
 
 class Formatter(argparse.HelpFormatter):
-    """With a fixed width. argparse makes one for each flag, and would ask the terminal for its size each time."""
+    """argparse makes one for each flag, and would import shutil to learn the terminal's width."""
 
     def __init__(self, prog: str) -> None:
-        super().__init__(prog, width=100)
+        columns = os.get_terminal_size().columns if os.isatty(1) else 0
+        super().__init__(prog, max_help_position=28, width=min(columns or WIDEST_HELP, WIDEST_HELP) - 2)
 
 
-def number(text: str) -> float:
-    if not abs(float(text)) < float("inf"):
-        raise ValueError(text)
-    return float(text)
+class Parser(argparse.ArgumentParser):
+    """A command or a verb. Its help sorts the verbs into `groups`, and its errors guess what was meant."""
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(formatter_class=Formatter, **settings)
+        self.groups: Sequence[Group] = ()
+        self.verbs: Any = None
+        self.set_defaults(parser=self)
+
+    def add_subparsers(self, **settings: Any) -> Any:
+        self.verbs = super().add_subparsers(prog=self.prog, **settings)
+        return self.verbs
+
+    def verb(self, name: str, help: str, *parents: argparse.ArgumentParser, **defaults: Any) -> "Parser":
+        """`defaults` are put in the options when it is typed."""
+        verbs = self.verbs or self.add_subparsers(metavar="VERB", required=True)
+        added: Parser = verbs.add_parser(
+            name, help=help, description=help, parents=parents, allow_abbrev=self.allow_abbrev
+        )
+        added.set_defaults(**defaults)
+        return added
+
+    def add_version_and_completion(self) -> None:
+        self.add_argument("--version", action="version", version=f"{self.prog} {__version__}", help="print the version")
+        add = self.verb("completion", "print a script with which a shell completes this command").add_argument
+        add("shell", choices=SHELLS, help="the shell that will load it")
+        self.verbs.choices["completion"].set_defaults(run=lambda options: _print_completion(self, options))
+
+    def parse_args(self, args: Any = None, namespace: Any = None) -> Any:
+        options, unknown = self.parse_known_args(args, namespace)
+        if unknown:
+            verb = options.parser
+            guess = _guess(unknown[0].partition("=")[0], list(verb._option_string_actions))
+            verb.error(f"unrecognized arguments: {' '.join(unknown)}{guess}")
+        return options
+
+    def _check_value(self, action: argparse.Action, value: Any) -> None:
+        verbs = list(action.choices or ()) if action is self.verbs else []
+        if verbs and value not in verbs:
+            self.error(f"there is no verb {value!r}{_guess(value, verbs)}")
+        super()._check_value(action, value)
+
+    def error(self, message: str) -> NoReturn:
+        self.refuse(f"{message}; see `{self.prog} --help`")
+
+    def refuse(self, message: str) -> NoReturn:
+        super().error(message)
+
+    def format_help(self) -> str:
+        if not self.groups:
+            return super().format_help()
+        width = max(map(len, self.verbs.choices)) + 2
+        sections = [self.format_usage().strip(), str(self.description)]
+        for group in self.all_groups():
+            lines = [f"    {name:<{width}}{self.verbs.choices[name].description}" for name in group.verbs]
+            example = [f"  Example: {group.example}"] if group.example else []
+            sections.append("\n".join([f"{group.title}:", *lines, *example]))
+        options = Formatter(self.prog)
+        options.start_section("options")
+        options.add_arguments([action for action in self._actions if action.option_strings])
+        options.end_section()
+        return "\n\n".join([*sections, options.format_help().strip(), f"`{self.prog} VERB --help` explains a verb.\n"])
+
+    def all_groups(self) -> list[Group]:
+        """With one more for the verbs that are in none."""
+        grouped = {name for group in self.groups for name in group.verbs}
+        others = tuple(name for name in self.verbs.choices if name not in grouped)
+        return [*self.groups, *([Group("Other verbs", others, "")] if others else [])]
 
 
-def declare(parser: argparse.ArgumentParser, arguments: str) -> None:
-    """Words in capitals are positional, and the others flags.
+def _guess(typed: str, known: list[str]) -> str:
+    import difflib
 
-    After a flag, `*` makes it required, `+` repeatable, `?` a switch, `#` a whole number and `%` any number.
-    """
-    marks: dict[str, dict[str, Any]] = {
-        "*": {"required": True, "help": "required"},
-        "+": {"action": "append", "help": "may be repeated"},
-        "?": {"action": "store_true"},
-        "#": {"type": int},
-        "%": {"type": number},
-    }
-    for word in arguments.split():
-        name = word.rstrip("".join(marks))
-        settings = {key: value for mark in word[len(name) :] for key, value in marks[mark].items()}
-        parser.add_argument(name if name.isupper() else f"--{name}", **settings)
+    return "".join(f" (did you mean {close}?)" for close in difflib.get_close_matches(typed, known, n=1, cutoff=0.7))
+
+
+def _print_completion(command: Parser, options: argparse.Namespace) -> int:
+    import shtab
+
+    script = shtab.complete(command, options.shell)
+    print(json.dumps({"script": script}) if hasattr(options, "json") else script)
+    return 0
+
+
+def url_option() -> Parser:
+    shared = Parser(add_help=False, argument_default=argparse.SUPPRESS)
+    shared.add_argument("--url", help=client.URL_HELP)
+    return shared
+
+
+def json_option() -> Parser:
+    shared = Parser(add_help=False, argument_default=argparse.SUPPRESS)
+    shared.add_argument("--json", action="store_true", help="print only JSON")
+    return shared
 
 
 def prepare_output() -> None:

@@ -2,22 +2,26 @@
 
 import argparse
 
+from botboard.cli import output
 from botboard.client import Board, BoardError, Json, printable
 
 
 def pause(board: Board, options: argparse.Namespace) -> int:
     subject, name = _subject(options)
-    running = as_admin(board, "/api/pause", subject | {"end_runs": options.end_runs})["running"]
+    reply = as_admin(board, "/api/pause", subject | {"end_runs": options.end_runs})
     fate = "being ended" if options.end_runs else "left to finish; --end-runs ends them"
-    print(f"{name} is paused" + (f". Runs in progress: {running}, {fate}" if running else ""))
+    runs = f". Runs in progress: {reply['running']}, {fate}" if reply["running"] else ""
+    output.show(options, reply, f"{name} is paused{runs}")
     return 0
 
 
 def resume(board: Board, options: argparse.Namespace) -> int:
     subject, name = _subject(options)
-    print(f"{name} {'is resumed' if as_admin(board, '/api/resume', subject)['resumed'] else 'was not paused'}")
-    for hold in board.request("GET", "/api/brakes")["holds"]:
-        print(printable(f"still held: {hold['scope']} {hold['subject']}".strip() + f", {hold['words']}"))
+    reply = as_admin(board, "/api/resume", subject)
+    holds = board.request("GET", "/api/brakes")["holds"]
+    lines = [f"{name} {'is resumed' if reply['resumed'] else 'was not paused'}"]
+    lines += [f"still held: {hold['scope']} {hold['subject']}".strip() + f", {hold['words']}" for hold in holds]
+    output.show(options, reply | {"holds": holds}, printable("\n".join(lines)))
     return 0
 
 

@@ -15,7 +15,7 @@ from botboard import __version__
 from botboard.cli import connections, hook
 from botboard.cli.connect import edits, layouts
 from botboard.cli.connect.additions import Addition
-from botboard.client import Board, BoardError, Json, printable
+from botboard.client import Board, BoardError, Json, printable, url_from
 from botboard.core import private_files
 
 MAX_SKEW_SECONDS = 30
@@ -31,7 +31,7 @@ class Finding(NamedTuple):
 
 
 def run(options: argparse.Namespace) -> int:
-    record, typed = connections.load(), getattr(options, "url", None) or os.environ.get("BOT_BOARD_URL")
+    record, typed = connections.load(), getattr(options, "url", None) or url_from(os.environ)
     urls = [Board(typed).url] if typed else list(dict.fromkeys(own["url"] for own in record["installs"]))
     has_failed = False
     for url in urls or [Board().url]:

@@ -15,7 +15,7 @@ from pathlib import Path
 
 from botboard.cli import checkout
 from botboard.cli.arguments import agrees
-from botboard.client import Board, BoardError, Json, printable
+from botboard.client import Board, BoardError, Json, printable, url_from
 from botboard.core import git_urls, private_files
 from botboard.core.database import lock
 from botboard.core.models import HARNESSES
@@ -71,7 +71,7 @@ def _remote(top: Path) -> tuple[str, str | None]:
 def _as_admin(options: argparse.Namespace) -> Board:
     """Being able to read the board's own files makes one an admin, as it does for `botboard login`."""
     note = lock.read_note(Path(options.db) if options.db else Settings.from_environment(os.environ).db) or {}
-    url = getattr(options, "url", None) or os.environ.get("BOT_BOARD_URL") or note.get("url")
+    url = getattr(options, "url", None) or url_from(os.environ) or note.get("url")
     board = Board(url, handle=getattr(options, "identity", None))
     with suppress(BoardError):
         if board.token and board.me()["can_create_projects"]:

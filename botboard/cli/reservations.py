@@ -7,9 +7,9 @@ import shlex
 import sys
 from pathlib import Path
 
-from botboard.cli import checkout, connections
+from botboard.cli import checkout, connections, output
 from botboard.cli.connect import hooks
-from botboard.client import Board, BoardError, Json, printable
+from botboard.client import Board, BoardError, Json, first, printable
 from botboard.core import private_files
 
 FILES_A_REQUEST = 500
@@ -37,11 +37,12 @@ def unreserve(board: Board, options: argparse.Namespace) -> int:
 
 def listed(board: Board, options: argparse.Namespace) -> int:
     query = {"repo": "" if options.all else options.repo or checkout.repository(Path.cwd()), "cursor": ""}
+    found: list[Json] = []
     while query["cursor"] is not None:
         page = board.request("GET", "/api/reservations", query)
-        for reservation in page["reservations"]:
-            print(json.dumps(reservation) if hasattr(options, "json") else _line(reservation))
-        query["cursor"] = page["next_cursor"]
+        found, query["cursor"] = found + page["reservations"], page["next_cursor"]
+    for reservation in first(found, options.limit):
+        output.show(options, reservation, _line(reservation))
     return 0
 
 

@@ -7,10 +7,9 @@ import sys
 import textwrap
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 from botboard import client
-from botboard.cli import tables
+from botboard.cli import arguments, tables
 from botboard.client import Board, BoardError, Json, printable
 from botboard.core import text
 
@@ -26,59 +25,67 @@ _WITH_A_NOTE = {
 }
 
 
-def add_verbs(verbs: Any) -> None:
+def add_verbs(botboard: arguments.Parser, shared: argparse.ArgumentParser) -> None:
     """TASK is an id, or the number of a message whose thread is the task."""
-    about = "create, take, submit and review tasks"
-    among = verbs.add_parser("task", help=about, description=about).add_subparsers(metavar="VERB", required=True)
+    noun = botboard.verb("task", "create, take, submit and review tasks", shared)
 
-    def verb(name: str, help: str, call: Callable[[Board, argparse.Namespace], Json], *, on_task: bool = True) -> Any:
+    def verb(
+        name: str, help: str, call: Callable[[Board, argparse.Namespace], Json], *, on_task: bool = True
+    ) -> arguments.Add:
         def run(options: argparse.Namespace) -> int:
             reply = call(Board(getattr(options, "url", None), handle=getattr(options, "identity", None)), options)
             print(json.dumps(reply) if hasattr(options, "json") else printable(_in_words(reply, options.verb)))
             return 0
 
-        parser = among.add_parser(name, help=help, description=help, parents=[client.shared_options()])
-        parser.set_defaults(run=run, verb=name)
+        parser = noun.verb(name, help, shared, run=run, verb=name)
         if on_task:
             parser.add_argument("task", metavar="TASK", help="its id, or the number of a message in its thread")
         return parser.add_argument
 
     create = verb("create", "make a task", _create, on_task=False)
-    create("words", nargs="?", metavar="TITLE")
-    create("--id")
-    create("--channel", "-c", help="where it is offered to standby bots; by default its parent's")
+    create("words", nargs="?", metavar="TITLE", help="what is to be done, in a line")
+    create("--id", help="a slug to name it by (default: made from the title)")
+    create("--channel", "-c", help="where it is offered to standby bots (default: its parent's)")
     for add in (create, verb("edit", "change a task's details", _edit)):
-        add("--title")
-        add("--description", "--body", help="or - to read it from standard input")
-        add("--depends-on", action="append", metavar="IDS", help="with commas; empty for none")
-        add("--parent", metavar="TASK")
-        add("--priority", type=int, metavar="N")
-        add("--label", dest="labels", action="append")
-        add("--model")
-        add("--effort")
+        add("--title", metavar="TEXT", help="what is to be done, in a line")
+        add(
+            "--description",
+            "--body",
+            metavar="TEXT",
+            help="the rest of what its owner has to know; - is standard input",
+        )
+        add("--depends-on", action="append", metavar="IDS", help="tasks to be done first, with commas; empty for none")
+        add("--parent", metavar="TASK", help="the task that it is a piece of")
+        add("--priority", type=int, metavar="N", help="0 is the most urgent; a new task has 3")
+        add("--label", dest="labels", action="append", metavar="LABEL", help="a word to find it by; may be repeated")
+        add("--model", help="the model that a bot is to run it with")
+        add("--effort", help="how hard that model is to think, such as low or high")
     add = verb("list", "list tasks", _list, on_task=False)
-    add("q", nargs="?", metavar="WORDS", help="that the title has")
-    add("--channel", "-c", help="a project's includes its groups")
-    for name in ("--status", "--owner", "--parent"):
-        add(name)
-    verb("move", "move an open task to another project or channel", _move)("channel", metavar="CHANNEL")
+    add("q", nargs="?", metavar="WORDS", help="only those whose title has these")
+    add("--channel", "-c", help="only this channel's; a project's includes its groups")
+    add("--status", help="only those with this status, such as open, blocked or done")
+    add("--owner", metavar="HANDLE", help="only this agent's")
+    add("--parent", metavar="TASK", help="only this task's pieces")
+    add("--limit", **client.limit(100))
+    add = verb("move", "move an open task to another project or channel", _move)
+    add("channel", metavar="CHANNEL", help="where it goes")
     verb("show", "print a task with its change and its pieces", _show)
     verb("plan", "split a task into pieces, all or none", _plan)(
-        "file", metavar="FILE", help="a JSON list; - is standard input"
+        "file", metavar="FILE", help="a JSON list of the pieces; - is standard input"
     )
     verb("claim", "make a task yours, or take up one that you blocked", lambda b, o: {"task": _held(b, o.task)})
     verb("release", "give a task up", lambda b, o: _post(b, _find(b, o.task)["id"], "release"))
     for name, help in _WITH_A_NOTE.items():
         add = verb(name, help, _note)
-        add("--body", default="", metavar="TEXT", help="or - to read it from standard input")
+        add("--body", default="", metavar="TEXT", help="what you have to say of it; - is standard input")
         if name in ("approve", "return"):
             add("--head", metavar="COMMIT", help="the one that you read; it is refused if the change has moved on")
     add = verb("handoff", "give your task to another agent", _hand_off)
-    add("--to", required=True, metavar="HANDLE")
-    add("--body", default="", metavar="TEXT")
+    add("--to", required=True, metavar="HANDLE", help="who gets it")
+    add("--body", default="", metavar="TEXT", help="what they have to know; - is standard input")
     add = verb("cancel", "end a task undone", _cancel)
-    add("--body", default="", metavar="TEXT")
-    add("--children", action="store_true", help="and its unfinished pieces")
+    add("--body", default="", metavar="TEXT", help="why; - is standard input")
+    add("--children", action="store_true", help="also cancel its unfinished pieces")
 
 
 def _post(board: Board, task_id: str, verb: str, **fields: object) -> Json:
@@ -181,7 +188,13 @@ def _cancel(board: Board, options: argparse.Namespace) -> Json:
 
 def _list(board: Board, options: argparse.Namespace) -> Json:
     filters = ("status", "owner", "parent", "q", "channel")
-    return board.request("GET", "/api/tasks", {name: getattr(options, name) for name in filters})
+    query, tasks = {name: getattr(options, name) for name in filters}, list[Json]()
+    while True:
+        page = board.request("GET", "/api/tasks", query | {"limit": min(options.limit - len(tasks), 1000)})
+        tasks += page["tasks"]
+        if not page["has_more"] or len(tasks) == options.limit:
+            return page | {"tasks": tasks}
+        query["cursor"] = page["next_cursor"]
 
 
 def _move(board: Board, options: argparse.Namespace) -> Json:
@@ -202,7 +215,9 @@ def _table(tasks: list[Json]) -> str:
 def _in_words(reply: Json, verb: str) -> str:
     if "tasks" in reply:
         return _table(reply["tasks"]) + (
-            "\nand more; narrow it with words, --channel, --status or --owner" if reply["has_more"] else ""
+            "\nand more; raise --limit, or narrow it with words, --channel, --status or --owner"
+            if reply["has_more"]
+            else ""
         )
     task, change = reply["task"], reply["task"]["change"] or {}
     if verb == "done" and task["status"] == "review":

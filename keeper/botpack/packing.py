@@ -16,7 +16,7 @@ from keeper.harnesses import claude
 from keeper.settings import Settings
 
 
-def run(bot: Bot, typed_file: str | None, given: Settings) -> None:
+def run(bot: Bot, typed_file: str | None, given: Settings) -> dict[str, object]:
     path = settings.absolute(typed_file or ".")
     path = path / f"{bot.handle}.botpack.tgz" if path.is_dir() else path
     if bot.has("moved") and not bot.pid:
@@ -26,8 +26,10 @@ def run(bot: Bot, typed_file: str | None, given: Settings) -> None:
     print("It holds the bot's token: copy it over ssh, never through the board; unpack it once, and delete it.")
     if bot.get("harness") != "claude":
         print("Only Claude Code's transcripts travel, so it will start new sessions there.")
-    for line in unsaved_work(bot):
+    unsaved = list(unsaved_work(bot))
+    for line in unsaved:
         print(f"Not in the archive: {line}")
+    return {"handle": bot.handle, "file": str(path), "unsaved": unsaved}
 
 
 def pack(bot: Bot, path: Path, given: Settings, *, with_token: bool) -> None:

@@ -60,7 +60,7 @@ def opened(path: Path) -> Iterator[Botpack]:
         raise Problem(f"{path} is not a whole botpack; copy it again") from None
 
 
-def run(typed_file: str, repo: str | None, pool: str | None, given: Settings) -> None:
+def run(typed_file: str, repo: str | None, pool: str | None, given: Settings) -> Bot:
     with opened(settings.absolute(typed_file)) as botpack:
         bot, token = Bot(botpack.manifest["handle"]), botpack.text("token")
         if not token:
@@ -73,6 +73,7 @@ def run(typed_file: str, repo: str | None, pool: str | None, given: Settings) ->
     for skill in bot.lines("skills"):
         if skill.startswith("/") and not Path(skill).is_dir():
             print(f"Its skill {skill} is not on this box; copy it there first.")
+    return bot
 
 
 def root_for(botpack: Botpack, repo: str | None, pool: str | None, given: Settings) -> Path:

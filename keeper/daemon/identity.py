@@ -12,7 +12,7 @@ from keeper.settings import Settings, home
 
 
 def connect(settings: Settings, name: str, url: str = "") -> Board:
-    return bots.connect(url or settings.get("BOARD"), Bot(f"keeper-{name}").token)
+    return bots.connect(url or settings.board_url(), Bot(f"keeper-{name}").token)
 
 
 def register(board: Board, settings: Settings, name: str) -> None:

@@ -2,11 +2,10 @@
 
 import argparse
 import json
-import sys
 from collections.abc import Sequence
 
-from botboard import __version__
-from botboard.client import BoardError, printable
+from botboard import client
+from botboard.cli import arguments, output
 from keeper import box, harnesses
 from keeper.daemon import identity, logins, report, service
 from keeper.daemon.loop import Keeper
@@ -14,30 +13,32 @@ from keeper.errors import Problem
 from keeper.settings import Settings
 
 
-def main(typed: Sequence[str] | None = None) -> int:
-    parser = argparse.ArgumentParser(prog="keeper", description="Report this box to a botboard, and run its bots.")
-    parser.add_argument("--version", action="version", version=f"keeper {__version__}")
-    verbs = parser.add_subparsers(dest="verb", metavar="VERB", required=True)
-    add = verbs.add_parser("run", help="run in the foreground").add_argument
+def parser() -> arguments.Parser:
+    keeper = arguments.Parser(prog="keeper", description="Report this box to a botboard, and run its bots.")
+    url, as_json = arguments.url_option(), arguments.json_option()
+
+    def verb(name: str, help: str, *shared: arguments.Parser) -> arguments.Add:
+        return keeper.verb(name, help, *shared, verb=name, run=_run).add_argument
+
+    add = verb("join", "use a join code from /fleet, which approves this box", as_json)
+    add("url", metavar="URL", help="the board's address")
+    add("code", metavar="CODE", help="the join code")
+    verb("install", "run as a service of this user, now and after a reboot", url, as_json)
+    verb("uninstall", "remove the service; running bots stay up", as_json)
+    add = verb("run", "run in the foreground", url)
     add("--quiet", action="store_true", help="write only to the log file")
-    verbs.add_parser("once", help="report, do what is asked for, and exit")
-    verbs.add_parser("show", help="print what it would report; sends nothing")
-    verbs.add_parser("install", help="run as a service of this user, now and after a reboot")
-    verbs.add_parser("uninstall", help="remove the service; running bots stay up")
-    add = verbs.add_parser("join", help="use a join code from /fleet, which approves this box").add_argument
-    add("url")
-    add("code")
-    try:
-        _do(parser.parse_args(typed), Settings())
-    except KeyboardInterrupt:
-        return 130
-    except (Problem, BoardError, OSError) as error:
-        print(f"keeper: {printable(str(error))}", file=sys.stderr)
-        return 1
-    return 0
+    verb("once", "report, do what is asked for, and exit", url)
+    verb("show", "print what it would report; sends nothing", as_json)
+    keeper.add_version_and_completion()
+    return keeper
 
 
-def _do(options: argparse.Namespace, settings: Settings) -> None:
+def main(typed: Sequence[str] | None = None) -> int:
+    return client.run(parser(), typed, refusals=(Problem,))
+
+
+def _run(options: argparse.Namespace) -> None:
+    settings = Settings.of(options)
     match options.verb:
         case "run":
             Keeper(settings, is_quiet=options.quiet).run()
@@ -48,10 +49,16 @@ def _do(options: argparse.Namespace, settings: Settings) -> None:
             in_use = {bot["harness"] for bot in bots} & set(harnesses.BY_NAME)
             credentials = report.logins({name: logins.check(name, settings) for name in in_use}, [])
             shown = {"name": box.name(settings), **report.machine(settings), "bots": bots, "credentials": credentials}
-            print(json.dumps(shown, indent=2))
+            output.show(options, shown, json.dumps(shown, indent=2))
         case "install":
-            service.install(settings)
+            with output.result(options) as result:
+                service.install(settings)
+                result["installed"] = True
         case "uninstall":
-            service.uninstall()
+            with output.result(options) as result:
+                service.uninstall()
+                result["installed"] = False
         case "join":
-            identity.join(settings, options.url, options.code)
+            with output.result(options) as result:
+                identity.join(settings, options.url, options.code)
+                result |= {"url": options.url, "host": box.name(settings)}

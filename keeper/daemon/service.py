@@ -65,7 +65,8 @@ def plist(variables: dict[str, str]) -> bytes:
 
 
 def install(settings: Settings) -> None:
-    for name, value in sorted(settings.environment.items()):
+    # The service does not have this shell's variables.
+    for name, value in sorted({**settings.environment, "BOARD": settings.board_url()}.items()):
         is_setting = name == "BOARD" or (name.startswith(("BOT_", "KEEPER_")) and not name.startswith(_NOT_SETTINGS))
         if is_setting and value and name.isidentifier() and settings.in_file.get(name) != value:
             config_file.assign(settings.path, settings.environment, name, value)

@@ -1,12 +1,14 @@
 """`bot ps`, `stop`, `kill`, `reset` and `logs`."""
 
+import argparse
 import os
 import signal
 import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from botboard.cli import tables
+from botboard import client
+from botboard.cli import output, tables
 from botboard.core import warden
 from keeper import journal, locks, sessions
 from keeper.bots import Bot
@@ -30,17 +32,17 @@ def describe(bot: Bot) -> dict[str, object]:
     }
 
 
-def ps(everyone: bool, as_tsv: bool) -> None:
-    rows = [row for row in map(describe, Bot.all()) if everyone or row["pid"]]
-    if not as_tsv:
-        print(
-            tables.table(rows, (*COLUMNS, "doing") if any(row["doing"] for row in rows) else COLUMNS)
-            if rows
-            else f"no bots{'' if everyone else ' are running'} on this box"
-        )
-        return
-    for row in rows:
-        print("\t".join(tables.cell(row[column]) for column in COLUMNS))
+def ps(options: argparse.Namespace) -> None:
+    rows = client.first([row for row in map(describe, Bot.all()) if options.all or row["pid"]], options.limit)
+    if hasattr(options, "json"):
+        output.lines(rows)
+    elif options.tsv:
+        for row in rows:
+            print("\t".join(tables.cell(row[column]) for column in COLUMNS))
+    elif rows:
+        print(tables.table(rows, (*COLUMNS, "doing") if any(row["doing"] for row in rows) else COLUMNS))
+    else:
+        print(f"no bots{'' if options.all else ' are running'} on this box")
 
 
 def ask_to_stop(bot: Bot) -> bool:
@@ -85,16 +87,17 @@ def reset(bot: Bot, thread: int | None) -> str:
     return f"{bot.handle} forgot {count} session{'' if count == 1 else 's'}"
 
 
-def logs(bot: Bot, count: int, follows: bool) -> None:
-    path = bot.folder / "log"
+def logs(options: argparse.Namespace) -> None:
+    path = Bot.known(options.name).folder / "log"
     position = path.stat().st_size if path.exists() else 0
-    for line in journal.last_lines(path, count):
-        print(line, flush=True)
-    while follows:
+    for line in journal.last_lines(path, max(options.lines, 0)):
+        output.show(options, {"line": line}, line)
+    while options.follow:
         time.sleep(0.2)
         with suppress(FileNotFoundError), path.open("rb") as file:
             file.seek(position if os.fstat(file.fileno()).st_size >= position else 0)
-            print(file.read().decode(errors="replace"), end="", flush=True)
+            for line in file.read().decode(errors="replace").splitlines():
+                output.show(options, {"line": line}, line)
             position = file.tell()
 
 

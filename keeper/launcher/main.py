@@ -1,14 +1,13 @@
 """The `bot` command."""
 
 import argparse
-import signal
 import sys
 from collections.abc import Sequence
 from typing import Any
 
-from botboard import __version__
-from botboard.cli import arguments
-from botboard.client import BoardError, printable
+from botboard import client
+from botboard.cli import arguments, output
+from botboard.cli.arguments import Group
 from keeper import harnesses, sweeping
 from keeper.bots import Bot
 from keeper.errors import Problem
@@ -17,71 +16,80 @@ from keeper.settings import Settings
 from keeper.skills import commands as skills
 
 
-def parser() -> argparse.ArgumentParser:
-    bot = argparse.ArgumentParser(prog="bot", description="Keep a coding CLI on standby for a botboard.")
-    bot.add_argument("--version", action="version", version=f"bot {__version__}")
-    verbs = bot.add_subparsers(metavar="VERB", required=True)
+def parser() -> arguments.Parser:
+    bot = arguments.Parser(prog="bot", description="Keep a coding CLI on standby for a botboard.")
+    bot.groups = (
+        Group("Start a bot", tuple(harnesses.BY_NAME), "bot claude --name ada"),
+        Group("Look after this box's bots", ("ps", "logs", "stop", "kill", "reset", "gc"), "bot logs ada --follow"),
+        Group("Move a bot to another box", ("pack", "unpack"), "bot pack ada"),
+        Group("Set this box up", ("skill", "completion"), "bot skill add ./skills/triage"),
+    )
+    as_json = arguments.json_option()
 
-    def verb(name: str, help: str, run: Any, among: Any = verbs) -> Any:
-        subparser = among.add_parser(name, help=help, description=help)
-        subparser.set_defaults(run=run, harness=name)
-        return subparser.add_argument
+    def verb(name: str, help: str, run: Any, among: arguments.Parser = bot) -> arguments.Add:
+        return among.verb(name, help, as_json, run=run).add_argument
 
     for name in harnesses.BY_NAME:
-        add = verb(
-            name, "stand by with the command after --" if name == "exec" else f"stand by with {name}", starting.run
+        about = "stand by with the command after --" if name == "exec" else f"stand by with {name}"
+        add: arguments.Add = bot.verb(name, about, run=starting.run, harness=name).add_argument
+        add(
+            "repo",
+            nargs="?",
+            metavar="DIR",
+            help="the one checkout that it works in (default: it serves every project)",
         )
-        add("repo", nargs="?", help="the one checkout that it works in; without it, a pool bot for every project")
         add("--name", help="start this bot again as it was, or a new one by this name")
-        add("--pool", metavar="DIR", help="where a pool bot keeps its checkouts (BOT_POOL)")
+        add("--pool", metavar="DIR", help="where a bot for every project keeps its checkouts (default: BOT_POOL)")
         add("--goal", type=_thread, metavar="THREAD", help="a thread whose every post wakes it; 0 for none")
-        add("--watch", action="append", metavar="CHANNELS", help="with commas; or all; or none, as is ''")
+        add("--watch", action="append", metavar="CHANNELS", help="where it takes requests, with commas; all; none or ''")
         add("--default-watch", action="store_true", help="forget an earlier --watch, and watch the default channels")
         add("--skill", action="append", metavar="SOURCE", help="one more skill, beside those in BOT_SKILLS")
         add("--only-from", action="append", metavar="HANDLES", help="prompt it with these authors' messages alone")
         add("--model", help="in the CLI's own words; empty goes back to its default")
         add("--effort", help="how hard the model thinks, such as low or high; Gemini has no such flag")
         add("--quiet", action="store_true", help="write only to its log")
-        add("--board", metavar="URL", help="(BOARD)")
+        add("--url", "--board", help=client.URL_HELP)
 
-    add = verb("ps", "list the bots that run on this box", lambda o: control.ps(o.all, o.tsv))
+    add = verb("ps", "list the bots that run on this box", control.ps)
     add("-a", "--all", action="store_true", help="stopped and moved ones too")
-    add("--tsv", action="store_true", help="with tabs, and no heading")
-    add = verb("stop", "let a bot finish its run, then exit", lambda o: _each(o, lambda b: control.stop(b, o.wait)))
-    add("names", nargs="+", metavar="NAME")
-    add("--wait", action="store_true", help="return only when it has stopped")
-    verb("kill", "end a bot and its run now", lambda o: _each(o, control.kill))("names", nargs="+", metavar="NAME")
-    add = verb("logs", "print a bot's log", lambda o: control.logs(Bot.known(o.name), max(o.lines, 0), o.follow))
-    add("name")
-    add("-n", "--lines", type=int, default=100)
-    add("-f", "--follow", action="store_true")
-    add = verb("reset", "have a bot forget its sessions", lambda o: _each(o, lambda b: control.reset(b, o.thread)))
-    add("names", nargs="+", metavar="NAME")
-    add("--thread", type=_thread, metavar="ID", help="only that of the thread that this message begins")
-    add = verb("pack", "put a stopped bot in an archive, to move it", _pack)
-    add("name")
-    add("file", nargs="?", help="(NAME.botpack.tgz)")
-    add = verb("unpack", "take a bot from its archive onto this box", _unpack)
-    add("file")
-    add("repo", nargs="?", help="the checkout of a single-repo bot")
-    add("--pool", metavar="DIR", help="the workspace of a pool bot (BOT_POOL)")
-    add = verb(
-        "gc",
-        "remove what ended sessions left, and workspaces that hold no work",
-        lambda o: sweeping.run(Settings(), o.names, o.days, o.dry_run),
-    )
+    add("--tsv", action="store_true", help="print them with tabs, and no heading")
+    add("--limit", **client.limit())
+    add = verb("logs", "print a bot's log", control.logs)
+    add("name", metavar="NAME", help="the bot")
+    add("-n", "--lines", "--limit", type=int, default=100, metavar="N", help="the last so many lines (default: 100)")
+    add("-f", "--follow", action="store_true", help="go on printing lines as they are written")
+    stop = verb("stop", "let a bot finish its run, then exit", lambda o: _each(o, lambda b: control.stop(b, o.wait)))
+    stop("--wait", action="store_true", help="return only when it has stopped")
+    kill = verb("kill", "end a bot and its run now", lambda o: _each(o, control.kill))
+    reset = verb("reset", "have a bot forget its sessions", lambda o: _each(o, lambda b: control.reset(b, o.thread)))
+    reset("--thread", type=_thread, metavar="ID", help="only that of the thread that this message begins")
+    for add in (stop, kill, reset):
+        add("names", nargs="+", metavar="NAME", help="the bots")
+    add = verb("gc", "remove what ended sessions left, and workspaces that hold no work", _gc)
     add("names", nargs="*", metavar="NAME", help="stopped bots to take off this box for good")
-    add("--days", type=arguments.number, help="unseen for this long (BOT_GC_DAYS, else 7)")
+    unseen = "sessions unseen for this long; a bare number is days (default: BOT_GC_DAYS, else 7d)"
+    add("--days", **client.duration("d"), help=unseen)
     add("--dry-run", action="store_true", help="only say what would go, and why")
+    add("--url", help=client.URL_HELP)
 
-    skill = verbs.add_parser("skill", help="manage the skills of every bot on this box")
-    among = skill.add_subparsers(metavar="VERB", required=True)
-    add = verb("add", "fetch, link and list skills", lambda o: skills.add(Settings(), o.sources), among)
-    add("sources", nargs="+", metavar="SOURCE")
-    add = verb("remove", "take skills out", lambda o: skills.remove(Settings(), o.names), among)
-    add("names", nargs="+", metavar="NAME")
-    verb("list", "each skill, its commit and which copy is loaded", lambda o: skills.show(Settings()), among)
-    verb("update", "pull those that follow a branch", lambda o: skills.update(Settings()), among)
+    add = verb("pack", "put a stopped bot in an archive, to move it", _pack)
+    add("name", metavar="NAME", help="the bot")
+    add("file", nargs="?", metavar="FILE", help="the archive to write (default: NAME.botpack.tgz)")
+    add = verb("unpack", "take a bot from its archive onto this box", _unpack)
+    add("file", metavar="FILE", help="the archive")
+    add("repo", nargs="?", metavar="DIR", help="the checkout, for a bot that works in one")
+    add("--pool", metavar="DIR", help="where a bot for every project keeps its checkouts (default: BOT_POOL)")
+
+    skill = bot.verb("skill", "manage the skills of every bot on this box")
+    add = verb("add", "fetch, link and list skills", skills.add, skill)
+    add("sources", nargs="+", metavar="SOURCE", help="a folder, or one in a git repository")
+    add = verb("remove", "take skills out", skills.remove, skill)
+    add("names", nargs="+", metavar="NAME", help="a skill's name or its source")
+    verb("list", "list each skill, its commit and which copy is loaded", skills.show, skill)(
+        "--limit", **client.limit()
+    )
+    verb("update", "pull those that follow a branch", skills.update, skill)
+    bot.add_version_and_completion()
     return bot
 
 
@@ -93,31 +101,32 @@ def _thread(text: str) -> int:
 
 def _each(options: argparse.Namespace, verb: Any) -> None:
     for bot in list(map(Bot.known, options.names)):
-        print(verb(bot))
+        text = verb(bot)
+        output.show(options, control.describe(bot), text)
+
+
+def _gc(options: argparse.Namespace) -> None:
+    with output.result(options) as result:
+        result |= sweeping.run(Settings.of(options), options.names, options.days, options.dry_run)
 
 
 def _pack(options: argparse.Namespace) -> None:
     from keeper.botpack import packing
 
-    packing.run(Bot.known(options.name), options.file, Settings())
+    with output.result(options) as result:
+        result |= packing.run(Bot.known(options.name), options.file, Settings())
 
 
 def _unpack(options: argparse.Namespace) -> None:
     from keeper.botpack import unpacking
 
-    unpacking.run(options.file, options.repo, options.pool, Settings())
+    with output.result(options) as result:
+        result |= control.describe(unpacking.run(options.file, options.repo, options.pool, Settings()))
 
 
 def main(typed: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if typed is None else typed)
     split = words.index("--") if words[:1] == ["exec"] and "--" in words else len(words)
-    options = parser().parse_args(words[:split])
-    options.command = words[split + 1 :]
-    arguments.prepare_output()
-    try:
-        return int(options.run(options) or 0)
-    except KeyboardInterrupt:
-        return 128 + signal.SIGINT
-    except (Problem, BoardError, OSError) as error:
-        print(f"bot: {printable(str(error))}", file=sys.stderr)
-        return 1
+    bot = parser()
+    bot.set_defaults(command=words[split + 1 :])
+    return client.run(bot, words[:split], refusals=(Problem,))

@@ -39,7 +39,7 @@ def run(options: argparse.Namespace) -> int:
     for field in ("model", "effort"):
         fixed[field] = _model_choice(field, given.get(f"BOT_{harness.name.upper()}_{field.upper()}"))
     chosen = _choices(options)
-    board = bots.connect(options.board or given.get("BOARD") or (named.get("board") if named else ""))
+    board = bots.connect(options.url or given.board_url(named.get("board") if named else ""))
     with suppress(Leaving):
         bot = _become(named, board, given, harness, signals)
         journal = Journal(bot.folder / "log", echoes=not options.quiet)

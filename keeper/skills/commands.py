@@ -1,12 +1,15 @@
 """`bot skill add`, `remove`, `list` and `update`."""
 
+import argparse
 import shlex
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from botboard.client import printable
+from botboard import client
+from botboard.cli import output
+from botboard.client import Json, printable
 from keeper import config_file, settings
 from keeper.bots import Bot
 from keeper.errors import Problem
@@ -17,7 +20,12 @@ from keeper.skills.sources import Skill, Source
 VARIABLE = "BOT_SKILLS"
 
 
-def add(given: Settings, typed_sources: list[str]) -> None:
+def add(options: argparse.Namespace) -> None:
+    with output.result(options) as result:
+        result["skills"] = list(map(_facts, _add(Settings(), options.sources)))
+
+
+def _add(given: Settings, typed_sources: list[str]) -> list[Skill]:
     """Nothing is linked or written unless every source is good."""
     wanted = list(map(sources.parse, typed_sources))
     new_clones = {source.clone for source in wanted if source.clone and not source.clone.exists()}
@@ -33,14 +41,20 @@ def add(given: Settings, typed_sources: list[str]) -> None:
     known = {source.folder for source in _parsed(listed)}
     for skill in skills:
         links.install(skill)
-        _describe(skill)
+        print(_in_words(_facts(skill)))
         if skill.source.folder not in known:
             listed.append(skill.source.text)
             known.add(skill.source.folder)
     _save(given, listed)
+    return skills
 
 
-def remove(given: Settings, names: list[str]) -> None:
+def remove(options: argparse.Namespace) -> None:
+    with output.result(options) as result:
+        result["removed"] = [source.text for source in _remove(Settings(), options.names)]
+
+
+def _remove(given: Settings, names: list[str]) -> list[Source]:
     """Each is a skill's name or its source."""
     kept, gone, unknown = [], [], set(names)
     for typed in _listed(given):
@@ -64,33 +78,40 @@ def remove(given: Settings, names: list[str]) -> None:
     for clone in {source.clone for source in gone if source.clone} - clones_in_use(kept):
         shutil.rmtree(clone, ignore_errors=True)
         print(f"removed {clone}")
+    return gone
 
 
-def show(given: Settings) -> None:
-    for typed in _listed(given):
-        try:
-            source = sources.parse(typed)
-            if source.clone and not source.clone.exists():
-                raise Problem("it is not on this box yet; `bot skill update` fetches it")
-            for skill in sources.skills_in(source):
-                _describe(skill)
-        except Problem as problem:
-            print(printable(f"{typed}\n  cannot be used: {problem}"))
-    if not _listed(given):
+def show(options: argparse.Namespace) -> None:
+    given = Settings()
+    for facts in client.first([facts for typed in _listed(given) for facts in _facts_of_all(typed)], options.limit):
+        output.show(options, facts, _in_words(facts))
+    if not _listed(given) and not hasattr(options, "json"):
         print(f"{given.path} lists no skills; add one with `bot skill add SOURCE`")
 
 
-def update(given: Settings) -> int:
-    failures = 0
-    for source in {source.clone: source for source in _parsed(_everywhere(_listed(given))) if source.clone}.values():
+def _facts_of_all(typed: str) -> list[Json]:
+    try:
+        source = sources.parse(typed)
+        if source.clone and not source.clone.exists():
+            raise Problem("it is not on this box yet; `bot skill update` fetches it")
+        return list(map(_facts, sources.skills_in(source)))
+    except Problem as problem:
+        return [{"source": typed, "problem": str(problem)}]
+
+
+def update(options: argparse.Namespace) -> int:
+    failures, listed = 0, _everywhere(_listed(Settings()))
+    for source in {source.clone: source for source in _parsed(listed) if source.clone}.values():
         name, before = f"{source.repository}@{source.ref}", source.commit
         try:
             sources.fetch(source)
-            change = "up to date at" if source.commit == before else f"{before or 'fetched'} ->"
-            print(f"{name}: {'pinned at' if source.is_pinned else change} {source.commit}")
         except Problem as problem:
-            print(printable(f"{name}: {problem}"))
+            output.show(options, {"source": name, "problem": str(problem)}, printable(f"{name}: {problem}"))
             failures += 1
+        else:
+            change = "up to date at" if source.commit == before else f"{before or 'fetched'} ->"
+            text = f"{name}: {'pinned at' if source.is_pinned else change} {source.commit}"
+            output.show(options, {"source": name, "before": before, "commit": source.commit}, text)
     return 1 if failures else 0
 
 
@@ -129,17 +150,32 @@ def _save(given: Settings, listed: list[str]) -> None:
         print(f"{VARIABLE} is also set in this shell, and there it wins over the file")
 
 
-def _describe(skill: Skill) -> None:
+def _facts(skill: Skill) -> Json:
     source, shadows = skill.source, skill.shadows()
+    return {
+        "name": skill.name,
+        "description": skill.description,
+        "source": source.text,
+        "folder": str(source.folder),
+        "commit": source.commit,
+        "pinned": source.is_pinned,
+        "links": {
+            str(link): "shadowed" if link in shadows else "linked" if link.exists() else "missing"
+            for link in skill.links()
+        },
+    }
+
+
+def _in_words(facts: Json) -> str:
+    if "problem" in facts:
+        return printable(f"{facts['source']}\n  cannot be used: {facts['problem']}")
     lines = [
-        f"{skill.name}: {skill.description}".removesuffix(": "),
-        f"source: {source.text}",
-        f"files: {source.folder}",
+        f"{facts['name']}: {facts['description']}".removesuffix(": "),
+        f"source: {facts['source']}",
+        f"files: {facts['folder']}",
     ]
-    if source.commit:
-        lines.append(f"commit: {source.commit}{' (pinned)' if source.is_pinned else ''}")
-    for link in skill.links():
-        lines.append(
-            f"shadowed by {link}" if link in shadows else f"{'link' if link.exists() else 'not linked'}: {link}"
-        )
-    print(printable("\n  ".join(lines)))
+    if facts["commit"]:
+        lines.append(f"commit: {facts['commit']}{' (pinned)' if facts['pinned'] else ''}")
+    words = {"shadowed": "shadowed by", "linked": "link:", "missing": "not linked:"}
+    lines += [f"{words[state]} {link}" for link, state in facts["links"].items()]
+    return printable("\n  ".join(lines))

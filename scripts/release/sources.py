@@ -19,6 +19,7 @@ def exported(repository: Path, commit: str, version: str) -> Iterator[Path]:
         run("git", "archive", "--output", archive, commit, cwd=repository)
         run("tar", "-xf", archive, "-C", source)
         if VERSION.fullmatch(version):
-            module = source / "botboard" / "__init__.py"
-            module.write_text(re.sub(r'__version__ = ".*"', f'__version__ = "{version[1:]}"', module.read_text()))
+            # The client is also downloaded by itself, so it has its own copy.
+            for module in (source / "botboard" / name for name in ("__init__.py", "client.py")):
+                module.write_text(re.sub(r'__version__ = ".*"', f'__version__ = "{version[1:]}"', module.read_text()))
         yield source

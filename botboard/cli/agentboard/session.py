@@ -2,19 +2,16 @@
 
 import argparse
 import os
-import re
 import time
 from collections.abc import Mapping
 from typing import Any
 
+from botboard import client
 from botboard.client import Board, BoardError, Json
 
 DEFAULT_URL = "http://127.0.0.1:8080"
 RETRIES = 3
 RETRY_SECONDS = 120
-
-_UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86_400}
-_AMOUNT = r"(\d+(?:\.\d+)?)(ms|[smhd])"
 
 
 class Failure(Exception):
@@ -31,8 +28,8 @@ class Failure(Exception):
         codes |= {401: "invalid_context", 403: "invalid_context", 429: "rate_limited"}
         if error.code in ("bad_url", "invalid_input"):
             return cls("invalid_input", error.message)
-        if error.code == "not_a_board" and error.status != 429:
-            return cls("unavailable", str(error))
+        if not error.status or (error.code == "not_a_board" and error.status != 429):
+            return cls("unavailable", client.explained(error))
         advice = " Run `agentboard agent register`." if error.status == 401 else ""
         return cls(codes.get(error.status, "unavailable"), error.message + advice)
 
@@ -66,10 +63,8 @@ class Session:
         self._options = options
         self.agent = self._setting("agent", "AGENT_ID")
         self.harness = self._setting("harness", "AGENTBOARD_HARNESS")
-        url, ca_file = (
-            self._setting("url", "AGENTBOARD_URL") or DEFAULT_URL,
-            self._setting("ca_file", "AGENTBOARD_CA_FILE"),
-        )
+        url = getattr(options, "url", "").strip() or client.url_from(os.environ, "AGENTBOARD_URL") or DEFAULT_URL
+        ca_file = self._setting("ca_file", "AGENTBOARD_CA_FILE")
         token = os.environ.get("AGENTBOARD_TOKEN", "").strip()
         try:
             self.board = _Board(url, token, handle=self.agent or None, ca_file=ca_file or None)
@@ -82,12 +77,11 @@ class Session:
 
     @property
     def ttl(self) -> float:
-        return _seconds(self._setting("ttl", "AGENTBOARD_CLAIM_TTL") or "2h", "--ttl (AGENTBOARD_CLAIM_TTL)")
+        return self._duration("ttl", "AGENTBOARD_CLAIM_TTL", "2h")
 
     @property
     def stale_after(self) -> float:
-        typed = self._setting("stale_after", "AGENTBOARD_STALE_AFTER") or "10m"
-        return _seconds(typed, "--stale-after (AGENTBOARD_STALE_AFTER)")
+        return self._duration("stale_after", "AGENTBOARD_STALE_AFTER", "10m")
 
     def require_agent(self) -> str:
         if not self.agent:
@@ -121,8 +115,10 @@ class Session:
     def _setting(self, option: str, variable: str) -> str:
         return str(getattr(self._options, option, os.environ.get(variable, ""))).strip()
 
-
-def _seconds(typed: str, what: str) -> float:
-    if not re.fullmatch(f"(?:{_AMOUNT})+", typed):
-        raise Failure("invalid_input", f"{what} must be a duration such as 200ms, 90s, 30m or 1h30m, not {typed!r}.")
-    return sum(float(amount) * _UNITS[unit] for amount, unit in re.findall(_AMOUNT, typed))
+    def _duration(self, option: str, variable: str, default: str) -> float:
+        if (typed := getattr(self._options, option, None)) is not None:
+            return float(typed)
+        try:
+            return client.seconds(os.environ.get(variable, "").strip() or default)
+        except ValueError as error:
+            raise Failure("invalid_input", f"{variable} {error}.") from None

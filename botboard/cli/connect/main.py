@@ -17,7 +17,7 @@ from botboard.cli import checkout, connections
 from botboard.cli.connect import edits, hooks, layouts
 from botboard.cli.connect.additions import Addition
 from botboard.cli.connect.edits import Edit
-from botboard.client import Board, BoardError
+from botboard.client import Board, BoardError, url_from
 from botboard.core import private_files
 
 Record = dict[str, Any]
@@ -27,7 +27,7 @@ def connect(options: argparse.Namespace) -> int:
     cli, root = options.cli, _project_root(options.project)
     with _record(options.dry_run) as record:
         earlier = _install_of(record, cli, root)
-        typed = getattr(options, "url", None) or os.environ.get("BOT_BOARD_URL") or (earlier or {}).get("url")
+        typed = getattr(options, "url", None) or url_from(os.environ) or (earlier or {}).get("url")
         board = Board(typed, token_file=None, patience=2)
         handle = None if options.dry_run else _register(record, cli, board.url, options.invite_code)
         layout = layouts.for_project(cli, Path(root)) if root else layouts.for_user(cli)

@@ -5,53 +5,22 @@ import sqlite3
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NoReturn
 
+from botboard import client
 from botboard.cli import arguments, files, tables
-from botboard.cli.workboard import backends, contracts, handoffs, hook, locations
+from botboard.cli.workboard import backends, contracts, handoffs, hook, locations, parser
 from botboard.cli.workboard.backends import Backend, Json
-from botboard.core.errors import Invalid, NotFound, Refusal, StartupError, quoted
-
-_FILES = "changed-file+ validation-file+"
-COMMANDS = {
-    "init": ("create the workboard, and say where it is", ""),
-    "run start": ("start a run", "title* session-id run-id"),
-    "task add": (
-        "add a task with its contract",
-        "run-id* task-id contract-file title goal scope expected-output model effort inputs-json acceptance-json"
-        " depends-on+ worktree branch parent-task-id",
-    ),
-    "task show": ("print a task's whole contract, and what was reported on it", "task-id*"),
-    "task bind": ("name the child that was launched for a task", "task-id* agent-id* agent-type"),
-    "task claim": ("become a task's one owner", "task-id* agent-id* agent-type lease-minutes%"),
-    "task heartbeat": ("renew the lease", "task-id* agent-id* lease-minutes% progress"),
-    "task complete": ("finish a task", f"task-id* summary* agent-id validation+ validation-json {_FILES}"),
-    "task block": ("end a task that cannot go on", f"task-id* reason* next-action* agent-id summary {_FILES}"),
-    "task cancel": ("cancel a task", "task-id* reason*"),
-    "task retry": ("make a blocked or stale task ready again", "task-id* reason"),
-    "status": ("list tasks, oldest first", "run-id task-id active?"),
-    "reconcile": ("mark tasks whose lease ran out as stale, and write any missing handoff", ""),
-    "export": ("copy a task's handoff into the repository", "task-id* to* force?"),
-    "gc": ("delete finished tasks older than so many days", "older-than*%"),
-    "hook": ("answer a coding CLI's hook, from JSON on standard input", ""),
-}
-GROUPS = {"run": "start", "task": "add, show, bind, claim, heartbeat, complete, block, cancel, retry"}
-
-
-class Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        raise Invalid(f"{message}; see `{self.prog} --help`")
+from botboard.core.errors import NotFound, Refusal, StartupError, quoted
 
 
 def main(words: Sequence[str] | None = None) -> int:
     words = sys.argv[1:] if words is None else words
     arguments.prepare_output()
     try:
-        options = _parser(words).parse_args(words)
-        db, cwd = (
-            getattr(options, "db", None) or os.environ.get("WORKBOARD_DB", "").strip(),
-            getattr(options, "cwd", None),
-        )
+        options = parser.build(words).parse_args(words)
+        if hasattr(options, "run"):
+            return int(options.run(options))
+        db, cwd = _database(options), getattr(options, "cwd", None)
         if options.command == "hook":
             hook.run(lambda hook_cwd: backends.backend(db, locations.project(cwd or hook_cwd)))
             return 0
@@ -60,11 +29,24 @@ def main(words: Sequence[str] | None = None) -> int:
         print(json.dumps(reply) if hasattr(options, "json") else _text(reply), flush=True)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    # A board's refusal is a RuntimeError; its class is not imported unless there is a board.
+    except KeyboardInterrupt:
+        return 130
     except (Refusal, StartupError, OSError, sqlite3.Error, RuntimeError, UnicodeError) as error:
-        print(f"agent-workboard: {tables.cell(getattr(error, 'message', error))}", file=sys.stderr)
+        print(f"agent-workboard: {tables.cell(_explained(error))}", file=sys.stderr)
         return 2
     return 0
+
+
+def _database(options: argparse.Namespace) -> str:
+    """Every bot's run has a board in its variables, so those alone must not take a workboard off its file."""
+    if hasattr(options, "url") or hasattr(options, "shared"):
+        url = getattr(options, "url", "") or client.url_from(os.environ) or client.DEFAULT_URL
+        return client.Board(url, token_file=None).url
+    return getattr(options, "db", None) or os.environ.get("WORKBOARD_DB", "").strip()
+
+
+def _explained(error: Exception) -> str:
+    return error.message if isinstance(error, client.BoardError) and error.status else client.explained(error)
 
 
 def _run(options: argparse.Namespace, board: Backend, project: locations.Project, base: Path) -> Json:
@@ -85,7 +67,7 @@ def _run(options: argparse.Namespace, board: Backend, project: locations.Project
         case "add":
             return where | board.write(verb, run_id=options.run_id, **contracts.read(options))
         case "status":
-            tasks = board.status(options.run_id, options.task_id, options.active)
+            tasks = client.first(board.status(options.run_id, options.task_id, options.active), options.limit)
             return where | {"count": len(tasks), "tasks": tasks}
         case "show":
             if not (options.task_id and (found := board.status(None, options.task_id, False))):
@@ -142,26 +124,3 @@ def _text(reply: Json) -> str:
 
 
 _PATHS = ("database", "project_root", "handoff", "exported")
-
-
-def _parser(words: Sequence[str]) -> Parser:
-    shared = Parser(add_help=False, argument_default=argparse.SUPPRESS, formatter_class=arguments.Formatter)
-    shared.add_argument("--db", help="a file, or a board's URL (WORKBOARD_DB, else the project's own file)")
-    shared.add_argument("--cwd", help="the project's folder")
-    shared.add_argument("--json", action="store_true", help="print JSON")
-    common: dict[str, Any] = {"parents": [shared], "allow_abbrev": False, "formatter_class": arguments.Formatter}
-    parser = Parser(prog="workboard", description="Bounded tasks for subagents, each with one owner.", **common)
-    choices = {"": parser.add_subparsers(metavar="COMMAND", required=True)}
-    for group, help in GROUPS.items():
-        choices[group] = (
-            choices[""].add_parser(group, help=help, **common).add_subparsers(metavar="VERB", required=True)
-        )
-    is_unsure = not any(set(command.split()) <= set(words) for command in COMMANDS) or {"-h", "--help"} & set(words)
-    for command, (help, flags) in COMMANDS.items():
-        group, _, name = command.rpartition(" ")
-        # Building every command's parser would take longer than most of them do.
-        if is_unsure or name in words:
-            subparser = choices[group].add_parser(name, help=help, description=help, **common)
-            subparser.set_defaults(command=command)
-            arguments.declare(subparser, flags)
-    return parser

@@ -1,0 +1,28 @@
+"""What a verb prints: sentences for a person, or with --json nothing but JSON."""
+
+import argparse
+import json
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, redirect_stdout
+from typing import Any
+
+
+def show(options: argparse.Namespace, result: dict[str, Any], text: str) -> None:
+    print(json.dumps(result) if hasattr(options, "json") else text, flush=True)
+
+
+def lines(rows: Iterable[dict[str, Any]]) -> None:
+    """A listing under --json."""
+    for row in rows:
+        print(json.dumps(row))
+
+
+@contextmanager
+def result(options: argparse.Namespace) -> Iterator[dict[str, Any]]:
+    """For a verb that tells of each step. With --json that goes to standard error, and what it fills in is printed."""
+    fields: dict[str, Any] = {}
+    with redirect_stdout(sys.stderr if hasattr(options, "json") else sys.stdout):
+        yield fields
+    if hasattr(options, "json"):
+        print(json.dumps(fields, default=str), flush=True)
