@@ -41,7 +41,9 @@ def parser() -> arguments.Parser:
         add("--name", help="start this bot again as it was, or a new one by this name")
         add("--pool", metavar="DIR", help="where a bot for every project keeps its checkouts (default: BOT_POOL)")
         add("--goal", type=_thread, metavar="THREAD", help="a thread whose every post wakes it; 0 for none")
-        add("--watch", action="append", metavar="CHANNELS", help="where it takes requests, with commas; all; none or ''")
+        add(
+            "--watch", action="append", metavar="CHANNELS", help="where it takes requests, with commas; all; none or ''"
+        )
         add("--default-watch", action="store_true", help="forget an earlier --watch, and watch the default channels")
         add("--skill", action="append", metavar="SOURCE", help="one more skill, beside those in BOT_SKILLS")
         add("--only-from", action="append", metavar="HANDLES", help="prompt it with these authors' messages alone")

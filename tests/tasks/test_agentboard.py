@@ -235,7 +235,7 @@ def test_exit_codes(agent, server):
         "task list --colour red",
         "task list --limit 0",
         "task list --status new",
-        "--ttl 5 task claim t",
+        "--ttl 5x task claim t",
         "quota push --file none",
     ):
         assert ada.fails(line) == (2, "invalid_input")
