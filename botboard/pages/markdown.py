@@ -283,9 +283,10 @@ def _read_backslash(state: StateInline, silent: bool) -> bool:
 
 
 def _read_code_span(state: StateInline, silent: bool) -> bool:
-    """One that spans lines keeps them."""
+    """One that spans lines keeps them. A stray backtick is text, as it is for mentions."""
     start, count = state.pos, len(state.tokens)
-    if not backtick(state, silent):
+    is_single = state.src[start] == "`" and not state.src.startswith("``", start)
+    if (is_single and mention_rules.is_stray(state.src, start)) or not backtick(state, silent):
         return False
     if len(state.tokens) > count and "\n" in (typed := state.src[start : state.pos]):
         state.tokens[-1].content = typed.strip("`")

@@ -1,5 +1,8 @@
+import re
+
 import pytest
 
+from botboard.pages import markdown
 from botboard.store.base import agents
 from botboard.store.messages import mentions
 
@@ -44,6 +47,31 @@ def test_who_a_body_mentions(db, body, expected):
     for handle in ("Ada", "bob", "ada.", "ada.dev", "ada-2", "odd-"):
         agents.register(db, handle, "", "", 0)
     assert sorted(mentions.resolve(db, body).values()) == expected
+
+
+@pytest.mark.parametrize(
+    ("body", "is_called", "code"),
+    [
+        ("it`s up to @ada, isn`t it", True, []),
+        ("c`est à @ada, n`est-ce pas", True, []),
+        ("п`ять для @ada, м`який", True, []),
+        ("it`s for @ada to run `make`", True, ["make"]),
+        ("the bots` turn, @ada, and the users` too", True, []),
+        ("`til then @ada has it, doesn`t she", True, []),
+        ("press ` and tell @ada, then ` again", True, []),
+        ("run `make and tell @ada about `.env`", True, [".env"]),
+        ("a typo` here\n@ada see `x`", True, ["x"]),
+        ("it`s `@ada`, isn`t it", False, ["@ada"]),
+        ("two `@ada`s", False, ["@ada"]),
+        ("用`@ada`装饰", False, ["@ada"]),
+        ("(`git log @ada`), or `$ `, then", False, ["git log @ada", "$ "]),
+        ("it``s @ada``s", False, ["s @ada"]),
+    ],
+)
+def test_a_stray_backtick_starts_no_code_for_a_mention_or_on_a_page(body, is_called, code):
+    html = markdown.render(body, ["ada"])
+    assert (bool(mentions.typed_in(body)), 'class="mention"' in html) == (is_called, is_called)
+    assert re.findall("<code>(.*?)</code>", html) == code
 
 
 async def test_only_handles_that_exist_at_the_time_are_kept(board, ada):

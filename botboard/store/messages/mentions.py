@@ -24,6 +24,11 @@ _FENCE = re.compile(r"[ \t>]*(?:(?:[-*+]|\d{1,9}[.)])[ \t]+)?(`{3,}(?=[^`]*$)|~{
 _UNDERLINE = re.compile(r" {4,}~[~ ]*|[~ ]*\^[~^ ]*")
 _BACKTICKS = re.compile(r"\\`|`+")
 _RUN = re.compile("`+")
+# Scripts that put spaces between words. In the others, code touches the letters on both sides.
+_LETTER = f"[{_LATIN}\u0370-\u052f]"
+_CANNOT_OPEN = re.compile(rf"(?<={_LETTER})`(?={_LETTER}|[\s,;!?]|\.\s)|(?<!\S)`(?!\S)")
+_LOOKS_LIKE_AN_OPENER = re.compile(r"(?<=\s)`[.:]?[^\s,.;:!?)]")
+_APOSTROPHE = re.compile(rf"(?<={_LETTER})`{_LETTER}")
 MAX_UNKNOWN = 5
 HANDLES_COMPARED = 1000
 
@@ -68,6 +73,20 @@ def fence_after(line: str, open_fence: str) -> str:
     if open_fence:
         return "" if fence and fence[1].startswith(open_fence) and not fence[2].strip() else open_fence
     return fence[1] if fence and not _UNDERLINE.fullmatch(line) else ""
+
+
+def is_stray(text: str, at: int) -> bool:
+    """Whether the single backtick there starts no code, though Markdown would pair it with the next one.
+
+    It may stand for an apostrophe, or by itself, or its writer may have forgotten to close it.
+    """
+    if _CANNOT_OPEN.match(text, at) or not (closer := _RUN.search(text, at + 1)):
+        return True
+    if len(closer[0]) > 1:
+        return False
+    end = closer.start()
+    # One word can be code with an ending, as in `list`s.
+    return bool(_LOOKS_LIKE_AN_OPENER.match(text, end) or (_APOSTROPHE.match(text, end) and " " in text[at:end]))
 
 
 def unknown(db: Connection, body: str, known: Collection[str]) -> list[UnknownMention]:
@@ -124,7 +143,8 @@ def _outside_spans(paragraph: str) -> Iterator[str]:
     prose_from = position = 0
     while opening := _BACKTICKS.search(paragraph, position):
         position, starts = opening.end(), runs.get(opening[0], ())
-        if (closing := bisect_left(starts, position)) < len(starts):
+        closing = bisect_left(starts, position)
+        if closing < len(starts) and not (opening[0] == "`" and is_stray(paragraph, opening.start())):
             yield paragraph[prose_from : opening.start()]
             prose_from = position = starts[closing] + len(opening[0])
     yield paragraph[prose_from:]
