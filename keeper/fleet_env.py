@@ -4,8 +4,10 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from botboard.core import private_files
+from botboard.core import env_file, private_files
+from botboard.core.errors import StartupError
 from keeper import settings
+from keeper.errors import Problem
 
 NAME = re.compile(r"[A-Z][A-Z0-9_]*_(?:TOKEN|KEY|SECRET)")
 
@@ -17,16 +19,15 @@ def path() -> Path:
 
 
 def read() -> dict[str, str]:
-    content = private_files.read(path())
-    is_by_hand, secrets = not content.startswith(_HEADER), {}
-    for line in re.split(r"\r\n?|\n", content):
-        name, _, value = line.strip().removeprefix("export ").partition("=")
-        value = value.strip()
-        if is_by_hand and len(value) > 1 and value[0] == value[-1] and value[0] in "'\"":
-            value = value[1:-1]
-        if NAME.fullmatch(name.strip()) and value and "\0" not in value:
-            secrets[name.strip()] = value
-    return secrets
+    """One bad line must not keep the other secrets from every run on the box."""
+    try:
+        source = env_file.text_of(path(), is_optional=True, is_lenient=True)
+    except StartupError as error:
+        raise Problem(str(error)) from None
+    # A keeper adds no quotes, since launchers of every release read what it writes.
+    values = env_file.Values.VERBATIM if source.lstrip().startswith(_HEADER) else env_file.Values.LITERAL
+    found = env_file.parse(path(), source, values, is_lenient=True)
+    return {own.name: own.value for own in found if NAME.fullmatch(own.name) and own.value and "\0" not in own.value}
 
 
 def version() -> str | None:

@@ -3,11 +3,11 @@
 import codecs
 
 
-def decode(raw: bytes) -> str:
+def decode(raw: bytes, errors: str = "strict") -> str:
     """UTF-8 with or without a byte order mark, or the UTF-16 that Windows tools write. Raises UnicodeDecodeError."""
     if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return raw.decode("utf-16")
-    return raw.decode().removeprefix("\ufeff")
+        return raw.decode("utf-16", errors)
+    return raw.decode(errors=errors).removeprefix("\ufeff")
 
 
 def with_unix_newlines(text: str) -> str:
