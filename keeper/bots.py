@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from botboard.client import Board
 from botboard.core import private_files, warden
-from keeper import locks, settings
+from keeper import locks, old_launcher, settings
 from keeper.errors import Problem
 from keeper.settings import Settings
 
@@ -96,17 +96,26 @@ class Bot:
 
     def occupy(self) -> int:
         """Become its one launcher, for as long as this process lives or until the descriptor is closed."""
+        self.refuse_old_launcher()
         private_files.make_folder(self.folder)
         descriptor = locks.take_as_holder(self.folder / "lock")
         if descriptor is None:
             raise Problem(f"{self.handle} is running, as process {self.pid}; `bot stop {self.handle}` ends it")
         self.set("pid", os.getpid())
+        old_launcher.save_cursor(self.folder)
         # The last launcher died in mid-run, and its warden may have died with it.
         if self.has("busy"):
             warden.end_all(str(self.folder))
         for leftover in ("busy", "doing", "stop"):
             self.set(leftover, None)
         return descriptor
+
+    def refuse_old_launcher(self) -> None:
+        if pid := old_launcher.pid(self.folder):
+            raise Problem(
+                f"bot_board's launcher is running {self.handle}, as process {pid};"
+                f" end it first with that program's `bin/bot stop {self.handle}`"
+            )
 
     @property
     def pid(self) -> int | None:

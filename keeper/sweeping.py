@@ -77,6 +77,7 @@ def _files_of(bot: Bot) -> list[Path]:
 def _named(bot: Bot, board: Board) -> Litter:
     if not _files_of(bot):
         raise Problem(f"this box has nothing of {bot.handle}")
+    bot.refuse_old_launcher()
     if bot.pid or (bot.handle.startswith("keeper-") and locks.is_taken(settings.home() / "keeper.lock")):
         raise Problem(f"{bot.handle} is running; stop it first")
     if bot.exists and not bot.has("pid") and (unseen := _unseen_for(board, bot)) is not None and unseen < HOUR:

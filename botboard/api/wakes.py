@@ -49,6 +49,10 @@ class Profile(FromLauncher, kw_only=True):
     effort: Word = ""
     session_scope: Annotated[Literal["work", "project"], about("What it keeps a session for.")] | None = None
     steps: Annotated[bool, about("It runs checks and merges.")] = False
+    seen: Annotated[Id, about("The cursor that bot_board's launcher left. Nothing up to it is run again.")] | None = (
+        None
+    )
+    held: Annotated[list[Id], about("The messages up to `seen` that are still to be run.", max_length=1000)] = []
 
 
 @route(
@@ -71,6 +75,8 @@ async def stand_by(call: Call, given: Profile) -> Json:
         effort=texts.model_choice(given.effort, "effort") or None,
         session_scope=given.session_scope,
         takes_steps=given.steps,
+        seen=given.seen,
+        held=given.held,
     )
 
     def run(a: Act) -> Json:

@@ -13,6 +13,7 @@ MAX_UNPACKED_BYTES = 2 * 1024**3
 MAX_STATE_BYTES = 1024**2
 
 STATE_FILE = re.compile(
-    r"goal|model|effort|threads|skills|watch|only_from|command|seen|runs|totals|report|session(\.[a-z0-9][a-z0-9._-]*)?"
+    r"goal|model|effort|threads|skills|watch|only_from|command|seen|handover|runs|totals|report"
+    r"|session(\.[a-z0-9][a-z0-9._-]*)?"
 )
 SESSION_ID = re.compile(r"\w[\w-]{0,127}", re.ASCII)

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
 from botboard.core import private_files
-from keeper import harnesses, settings
+from keeper import harnesses, old_launcher, settings
 from keeper.botpack import FORMAT, MAX_STATE_BYTES, MAX_UNPACKED_BYTES, SESSION_ID, STATE_FILE
 from keeper.bots import Bot
 from keeper.errors import Problem
@@ -93,6 +93,8 @@ def unpack(botpack: Botpack, bot: Bot, token: str, root: Path) -> None:
     manifest = botpack.manifest
     names = (name.removeprefix("state/") for name in botpack.entries if name.startswith("state/"))
     state = {name: botpack.text(f"state/{name}") for name in names if STATE_FILE.fullmatch(name)}
+    if "format" not in manifest:
+        state["handover"] = old_launcher.handover(state.get("seen", ""), botpack.text("state/held")) or ""
     transcripts = {PurePosixPath(name).name: name for name in botpack.entries if name.startswith("transcripts/")}
 
     def restore(session: str, directory: Path) -> bool:

@@ -10,7 +10,7 @@ from contextlib import suppress
 from botboard import client
 from botboard.cli import output, tables
 from botboard.core import warden
-from keeper import journal, locks, sessions
+from keeper import journal, locks, old_launcher, sessions
 from keeper.bots import Bot
 from keeper.errors import Problem
 from keeper.launcher.signals import STOP_AFTER_RUN
@@ -20,11 +20,12 @@ COLUMNS = ("handle", "harness", "status", "pid", "seen", "serves", "health")
 
 
 def describe(bot: Bot) -> dict[str, object]:
+    old_pid = old_launcher.pid(bot.folder)
     return {
         "handle": bot.handle,
         "harness": bot.get("harness"),
-        "status": bot.status(),
-        "pid": bot.pid,
+        "status": "running under bot_board" if old_pid else bot.status(),
+        "pid": old_pid or bot.pid,
         "seen": bot.get("seen"),
         "serves": f"pool {bot.root}" if bot.is_pool else str(bot.root),
         "health": bot.get("health"),
@@ -54,6 +55,7 @@ def ask_to_stop(bot: Bot) -> bool:
 
 
 def stop(bot: Bot, waits: bool) -> str:
+    bot.refuse_old_launcher()
     if not ask_to_stop(bot):
         return f"{bot.handle} is not running"
     if not waits and bot.has("busy"):
@@ -64,6 +66,7 @@ def stop(bot: Bot, waits: bool) -> str:
 
 def kill(bot: Bot) -> str:
     """Returns once the launcher and all of its run are gone."""
+    bot.refuse_old_launcher()
     pid = bot.pid
     if pid is not None:
         bot.set("stop", "killed")

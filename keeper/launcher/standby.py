@@ -76,8 +76,10 @@ class Standby:
         return patiently(call, kit.journal, kit.signals)
 
     def _stand_by(self) -> None:
+        handover = self._kit.bot.json("handover", dict)
         with self._kit.signals.waiting():
-            standby = self._call("PUT", "/api/me/standby", self._profile)["standby"]
+            standby = self._call("PUT", "/api/me/standby", self._profile | handover)["standby"]
+        self._kit.bot.note("handover", None)
         self._kit.bot.note_health(standby)
         self._kit.journal.say(
             f"standing by as {standby['handle']}, watching {', '.join(standby['watch']) or 'nothing'}"

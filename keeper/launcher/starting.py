@@ -162,6 +162,7 @@ def _sign_in(bot: Bot, board: Board, given: Settings, harness: Harness, signals:
         raise Problem(f"the board has replaced the token of {bot.handle}; was it moved to another box?")
     if is_ours:
         bot.set("report", None)
+        bot.set("handover", None)
     return {"is_ours": is_ours}
 
 

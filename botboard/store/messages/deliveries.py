@@ -93,3 +93,17 @@ def leave_turn(db: Connection, turn_id: int) -> None:
 def transfer(db: Connection, message_id: int, sender: Actor, receiver: Actor) -> None:
     sql = "UPDATE OR REPLACE deliveries SET agent_id = ? WHERE agent_id = ? AND message_id = ?"
     db.execute(sql, (receiver.id, sender.id, message_id))
+
+
+def follow_cursor(db: Connection, agent: Actor, seen: int, held: Sequence[int], since: float, now: float) -> None:
+    """Bring an inbox into line with a reader that kept its own cursor, and had put off the messages in `held`.
+
+    An import marks every message as handled, with no time. The recent ones that the reader never got to are queued.
+    """
+    is_read = "message_id <= ? AND message_id NOT IN (SELECT value FROM json_each(?))"
+    given = (agent.id, seen, str(list(held)))
+    apply(db, Transition.HANDLE, f"agent_id = ? AND {is_read}", *given, handled_at=now)
+    is_unanswered = """EXISTS (SELECT 1 FROM messages AS m WHERE id = message_id AND created_at > ? AND NOT EXISTS (
+        SELECT 1 FROM messages WHERE thread_id = m.thread_id AND id >= m.id AND author_id = agent_id))"""
+    missed = f"agent_id = ? AND NOT ({is_read}) AND state = 'handled' AND handled_at IS NULL AND {is_unanswered}"
+    db.update("deliveries", missed, (*given, since), state="queued")

@@ -1,7 +1,7 @@
 """A launcher starting and stopping."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from botboard.core.errors import Invalid
@@ -39,6 +39,9 @@ class Profile(NamedTuple):
     effort: str | None = None
     session_scope: str | None = None
     takes_steps: bool = False
+    # Where bot_board's launcher had got to, if this one takes over from it, and what that had put off.
+    seen: int | None = None
+    held: Sequence[int] = ()
 
 
 def stand_by(act: Act, profile: Profile) -> None:
@@ -75,6 +78,10 @@ def stand_by(act: Act, profile: Profile) -> None:
         db.execute(f"UPDATE standbys SET {assignments}, {rest} WHERE agent_id = :id", row | {"id": bot.id})
     else:
         db.insert("standbys", agent_id=bot.id, told_through=newest, **row)
+    # A cursor beyond the newest message is another board's.
+    if profile.seen is not None and profile.seen <= newest:
+        deliveries.follow_cursor(db, bot, profile.seen, profile.held, act.now - backlog.SECONDS, act.now)
+    if not earlier or profile.seen is not None:
         _wake_for_earlier_calls(act)
     db.execute("DELETE FROM watches WHERE agent_id = ?", (bot.id,))
     db.executemany("INSERT INTO watches (channel, agent_id) VALUES (?, ?)", [(name, bot.id) for name in watches])
