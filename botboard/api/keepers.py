@@ -1,7 +1,7 @@
 """What a keeper calls: its reports, the long-poll for its orders, and the two ends of a move."""
 
 import time
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import msgspec
 from aiohttp import web
@@ -12,7 +12,7 @@ from botboard.api.paging import Wait
 from botboard.api.routing import Call, Json, Routes, Who, keys_of
 from botboard.runtime import signals
 from botboard.store.base import Act
-from botboard.store.fleet import boxes, desired_states, moves, reported_bots
+from botboard.store.fleet import boxes, desired_states, moves
 from botboard.store.views import fleet
 from botboard.web.inputs import about
 
@@ -35,15 +35,17 @@ class ReportedBot(msgspec.Struct):
     last_run: Name | None = None
     health: Line = ""
     # The facts that `status` and `health` put in words.
-    state: reported_bots.State | None = None
+    state: Annotated[str, about("`waiting`, `running`, `stopped` or `moved`.", max_length=40)] | None = None
     is_stopping: bool = False
     trouble: Name | None = None
 
 
 class Credential(msgspec.Struct):
     name: Name
-    kind: Literal["secret", "login"]
-    state: Literal["ok", "missing", "expired", "unknown", "stale"]
+    kind: Annotated[str, about("`secret` or `login`.", max_length=40)]
+    state: Annotated[
+        str, about("`ok`, `missing`, `expired`, `unknown` or `stale`. Another word is shown as a fault.", max_length=40)
+    ]
     detail: Annotated[str, about("Why.", max_length=300)] = ""
     held: Annotated[int, about("How many bots wait for it.", ge=0, le=10_000)] = 0
 
@@ -61,7 +63,9 @@ class Report(BoxPath, kw_only=True):
     problems: Annotated[
         dict[Name, Annotated[str, about("Why.", max_length=4000)]], about("By handle.", max_length=500)
     ] = {}
-    problem_kinds: Annotated[dict[Name, reported_bots.ProblemKind], about("By handle.", max_length=500)] = {}
+    problem_kinds: Annotated[
+        dict[Name, Name], about("By handle: `held`, `stopped_by_hand`, `cannot_unpack` or `down`.", max_length=500)
+    ] = {}
     credentials: Annotated[list[Credential], about("Logins and secrets.", max_length=20)] = []
 
 

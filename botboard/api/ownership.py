@@ -76,8 +76,11 @@ async def claim_next(call: Call, given: Next) -> Json:
         await dispatch.admit(call.board, call.request, Who.TOKEN)
 
 
-class ThreadLease(Input, kw_only=True):
+class ThreadPath(Input, kw_only=True):
     id: Annotated[Id, about("Any message of the thread.")]
+
+
+class ThreadLease(ThreadPath, kw_only=True):
     ttl: Ttl = DEFAULT_TTL
 
 
@@ -90,6 +93,20 @@ class ThreadLease(Input, kw_only=True):
 )
 async def claim_thread(call: Call, given: ThreadLease) -> Json:
     return await act(call, given, lambda a: changed(a, claims.claim_thread(a, given.id, given.ttl)))
+
+
+@route(
+    "POST /api/threads/{id}/worker as become_worker",
+    Who.TOKEN,
+    "bot_board's way to claim a thread. Asking again renews your claim; 409 names who was first.",
+    {"thread_id": int, "worker": str, "task": TaskJson},
+)
+async def become_worker(call: Call, path: ThreadPath) -> Json:
+    def run(a: Act) -> Json:
+        task = claims.become_worker(a, path.id)
+        return {"thread_id": task.thread_id, "worker": task.assignee, "task": task.json(a.now)}
+
+    return await act(call, path, run)
 
 
 @route(

@@ -57,6 +57,7 @@ async def test_the_claimants_first_referenced_context_publishes_itself(board, pa
     published = await propose(ada, sources=["#1", "https://e.example/pr/1", "art/palette.md"])
     assert (published["readiness"], published["context"]["approved_by"]) == ("ready", None)
     assert (await task_of(board, seed))["status"] == "done"
+    assert (await board.get(G))["group"]["seed_claimant"] == "ada"
     assert (await board.get(f"/api/threads/{seed['id']}"))["messages"][-1]["meta"]["done"] is True
     assert (await board.get("/api/messages", channel="game.art"))["messages"][-1]["meta"]["kind"] == "group_ready"
     assert (await propose(ada, base_revision=1))["context"]["revision"] == 1

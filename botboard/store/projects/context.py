@@ -113,7 +113,8 @@ def propose(act: Act, area: Area, proposal: Proposal) -> int:
     body = texts.within(with_unix_newlines(proposal.body), "body", MAX_BODY, required=proposal.mode != "empty")
     reason = texts.line(proposal.reason, "reason", MAX_REASON, required=True)
     sources = seeding.tidy_sources(proposal.sources)
-    is_seed = proposal.mode == "draft" and area.group is not None and area.group.seed_claimant == act.actor.handle
+    is_claimant = area.group is not None and area.group.seed_claimant == act.actor.handle
+    is_seed = proposal.mode == "draft" and is_claimant and area.subject.readiness != "ready"
     if proposal.mode == "empty" and (body or sources):
         raise Invalid("An empty context has no `body` and no `sources`; leave them out, or publish them.")
     if (proposal.mode == "publish" or is_seed) and not sources:

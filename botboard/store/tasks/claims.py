@@ -7,8 +7,9 @@ from contextlib import closing
 from botboard.core.errors import Forbidden
 from botboard.store.base import Act, Connection
 from botboard.store.messages import reading
+from botboard.store.messages.model import Message
 from botboard.store.tasks import guards, lifecycle, records
-from botboard.store.tasks.model import Task
+from botboard.store.tasks.model import ACTIVE, DEFAULT_TTL, UNCLAIMED, Task
 from botboard.store.tasks.records import Changed
 
 
@@ -25,15 +26,29 @@ def claim_thread(act: Act, message_id: int, ttl: float) -> Changed:
     root = reading.get(act.db, reading.get(act.db, message_id).thread_id)
     if root.participants and act.actor.handle not in root.participants:
         raise Forbidden(f"Only its participants can claim a thread in {root.channel}.")
-    task = records.of_thread(act.db, root.id)
-    if task is None:
-        task_id = f"thread-{root.id}"
-        if records.find(act.db, task_id):
-            task_id += f"-{secrets.token_hex(4)}"
-        channel = None if root.participants else root.channel
-        task = Task(task_id, root.preview, act.actor.handle, act.now, act.now, channel=channel, thread_id=root.id)
-        records.insert(act, task)
+    task = records.of_thread(act.db, root.id) or records.insert(act, task_for(act, root)).task
     return lifecycle.claim(act, task.id, None, ttl)
+
+
+def become_worker(act: Act, message_id: int) -> Task:
+    """A claim as bot_board has it: whoever had the thread may ask again, and nobody takes it over from them."""
+    task = records.of_thread(act.db, reading.get(act.db, message_id).thread_id)
+    if task is None or task.assignee != act.actor.handle or task.status in UNCLAIMED:
+        return claim_thread(act, message_id, DEFAULT_TTL).task
+    if task.is_expired(act.now):
+        return lifecycle.reclaim(act, task.id, None, DEFAULT_TTL).task
+    if task.status in ACTIVE:
+        return task._replace(claim_expires_at=lifecycle.extend_lease(act.db, task, act.now))
+    return task
+
+
+def task_for(act: Act, root: Message) -> Task:
+    """The task that a thread becomes, not yet stored."""
+    task_id = f"thread-{root.id}"
+    if records.find(act.db, task_id):
+        task_id += f"-{secrets.token_hex(4)}"
+    channel = None if root.participants else root.channel
+    return Task(task_id, root.preview, act.actor.handle, act.now, act.now, channel=channel, thread_id=root.id)
 
 
 def of_threads(db: Connection, root_ids: Iterable[int]) -> dict[int | None, Task]:

@@ -47,6 +47,7 @@ def ownership(tour: Tour) -> None:
         tour.task(labels=["common"], repo=REPO)
         tour("POST /api/tasks/{id}/release", id=tour("POST /api/tasks/next", **query)["task"]["id"])
     claimed = tour("POST /api/threads/{id}/claim", id=tour.post("Who can help?", OTHER, channel=PROJECT))["task"]
+    tour("POST /api/threads/{id}/worker", id=claimed["thread_id"])
     tour("POST /api/tasks/{id}/update", id=claimed["id"], status="done", body="Helped.")
 
 
