@@ -279,7 +279,10 @@ CREATE TABLE tasks (
     parent           TEXT REFERENCES tasks (id),
     origin           INTEGER,                  -- with no parent: the thread of the turn in which a bot made it
     is_waiting       INTEGER NOT NULL DEFAULT 0, -- for its children, a prerequisite or a reservation; its lease stands still
-    change           TEXT NOT NULL DEFAULT '{}' -- JSON: what `changes` shows of itself
+    change           TEXT NOT NULL DEFAULT '{}', -- JSON: what `changes` shows of itself
+    -- What a standby bot's box must have to work on it.
+    needs            TEXT NOT NULL DEFAULT '[]', -- JSON, sorted labels
+    memory_mb        INTEGER
 );
 CREATE INDEX tasks_by_channel ON tasks (channel, status) WHERE channel IS NOT NULL;
 CREATE INDEX tasks_in_order ON tasks (priority, recency, id);
@@ -560,10 +563,15 @@ CREATE TABLE standbys (
     session_scope   TEXT,                      -- work or project; null for a launcher that cannot choose a model either
     outages         INTEGER NOT NULL DEFAULT 0, -- runs in a row that could not reach the model
     displaced       TEXT NOT NULL DEFAULT '[]', -- JSON: the launchers that ran it last
-    takes_steps     INTEGER NOT NULL DEFAULT 0
+    takes_steps     INTEGER NOT NULL DEFAULT 0,
+    -- Of its box, as its keeper says, or else its launcher.
+    labels          TEXT NOT NULL DEFAULT '[]', -- JSON
+    memory_mb       INTEGER,
+    max_runs        INTEGER
 );
 CREATE INDEX standbys_by_goal ON standbys (goal_thread) WHERE goal_thread IS NOT NULL;
 CREATE INDEX broadcast_standbys ON standbys (is_broadcast) WHERE is_broadcast = 1;
+CREATE INDEX limited_standbys ON standbys (host) WHERE max_runs IS NOT NULL;
 CREATE INDEX resting_standbys ON standbys (resume_at) WHERE resume_at IS NOT NULL;
 
 -- standbys.watches, turned round.

@@ -61,6 +61,12 @@ class Settings:
             raise Problem(f"{name} must be a number from {low:g} to {high:g}, not {self.get(name)!r}")
         return value
 
+    def count(self, name: str, most: int) -> int:
+        """0 if it is not set."""
+        if not (value := self.number(name, 0, 0, most)).is_integer():
+            raise Problem(f"{name} must be a whole number, not {self.get(name)!r}")
+        return int(value)
+
     def choice(self, name: str, default: str, other: str) -> str:
         if (value := self.get(name, default).lower()) not in (default, other):
             raise Problem(f"{name} must be {default} or {other}, not {self.get(name)!r}")

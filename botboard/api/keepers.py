@@ -9,6 +9,7 @@ from aiohttp import web
 from botboard.api.acting import act
 from botboard.api.fleet import OK, BotPath, BoxPath
 from botboard.api.paging import Wait
+from botboard.api.resources import BoxResources
 from botboard.api.routing import Call, Json, Routes, Who, keys_of
 from botboard.runtime import signals
 from botboard.store.base import Act
@@ -66,6 +67,7 @@ class Report(BoxPath, kw_only=True):
     problem_kinds: Annotated[
         dict[Name, Name], about("By handle: `held`, `stopped_by_hand`, `cannot_unpack` or `down`.", max_length=500)
     ] = {}
+    resources: Annotated[BoxResources, about("What it has for tasks that need something.")] | None = None
     credentials: Annotated[list[Credential], about("Logins and secrets.", max_length=20)] = []
 
 
@@ -80,6 +82,7 @@ async def report(call: Call, given: Report) -> Json:
     fields: dict[str, Any] = msgspec.to_builtins(given)
     for name in ("name", *(["harnesses"] if given.harnesses is None else [])):
         del fields[name]
+    fields["resources"] = given.resources and given.resources.tidy().json()
 
     def run(a: Act) -> Json:
         boxes.take_report(a, given.name, fields)

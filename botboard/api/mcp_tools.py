@@ -333,6 +333,8 @@ _IN_LISTS = (
     "thread_id",
     "parent",
     "change",
+    "needs",
+    "memory_mb",
 )
 
 
@@ -407,6 +409,8 @@ class TaskAction(Write, kw_only=True):
     channel: Annotated[str, about("On create, offers it to standby bots there.")] = ""
     parent: str = ""
     depends_on: list[str] | None = None
+    needs: Annotated[list[str], about("Box labels, such as gpu.")] | None = None
+    memory_mb: int | None = None
 
 
 @tool("task", "Change a task. Claim before you work: one claim wins. `next` claims the most urgent.")
@@ -414,7 +418,7 @@ async def change_task(call: Call, given: TaskAction) -> str:
     if given.action == "claim" and given.thread:
         reply = await _through(ownership.claim_thread, call, id=given.thread)
     else:
-        names = ("id", "title", "body", "status", "to", "channel", "parent", "depends_on")
+        names = ("id", "title", "body", "status", "to", "channel", "parent", "depends_on", "needs", "memory_mb")
         fields = {name: getattr(given, name) for name in names}
         pieces = _pieces(given.body) if given.action == "plan" else None
         reply = await _through(_VERBS[given.action], call, **fields, description=given.body, tasks=pieces)

@@ -5,6 +5,7 @@ from typing import Annotated
 import msgspec
 
 from botboard.api.acting import act
+from botboard.api.resources import NeededLabels, NeededMemory
 from botboard.api.routing import Call, Json, Routes, Who
 from botboard.api.tasks import CHANGED, OnTask, Priority, changed
 from botboard.store.base import Act
@@ -25,6 +26,8 @@ class Piece(msgspec.Struct, forbid_unknown_fields=True):
     priority: Priority | None = None
     model: Annotated[str, about("The model to run it with.")] | None = None
     effort: Annotated[str, about("That model's reasoning effort.")] | None = None
+    needs: NeededLabels | None = None
+    memory_mb: NeededMemory | None = None
 
 
 class Plan(Input, kw_only=True):

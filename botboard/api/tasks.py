@@ -8,6 +8,7 @@ from botboard.api.acting import act
 from botboard.api.documents import Document
 from botboard.api.documents import listed as list_documents
 from botboard.api.listing import MORE, ListInput
+from botboard.api.resources import NeededLabels, NeededMemory
 from botboard.api.routing import Call, Json, Routes, Who
 from botboard.core import paging
 from botboard.store.base import Act, Connection
@@ -43,7 +44,7 @@ Title = Annotated[str, about(f"Up to {details.MAX_TITLE} characters.", examples=
 
 
 class Details(Input, kw_only=True):
-    added_fields: ClassVar[tuple[str, ...]] = ("parent", "model", "effort")
+    added_fields: ClassVar[tuple[str, ...]] = ("parent", "model", "effort", "needs", "memory_mb")
     description: Annotated[str, about(f"Markdown, up to {details.MAX_DESCRIPTION} characters.")] | None = None
     priority: Priority | None = None
     repo: Annotated[str, about("The repository that it is about.")] | None = None
@@ -56,6 +57,8 @@ class Details(Input, kw_only=True):
     parent: Annotated[str, about("The task that this is a piece of, and that waits for it.")] | None = None
     model: Annotated[str, about("For a standby bot's runs on it. `claude:opus` also names the harness.")] | None = None
     effort: Annotated[str, about("For those runs, in the CLI's own words: low, high.")] | None = None
+    needs: NeededLabels | None = None
+    memory_mb: NeededMemory | None = None
 
     def details(self) -> Json:
         return {name: getattr(self, name) for name in ("title", *Details.__struct_fields__)}

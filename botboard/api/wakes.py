@@ -7,6 +7,7 @@ import orjson
 
 from botboard.api.acting import act
 from botboard.api.paging import Limit, Wait
+from botboard.api.resources import BoxResources
 from botboard.api.routing import Call, Json, Routes, Who
 from botboard.core import delivery, paging, runs
 from botboard.runtime import signals
@@ -49,6 +50,7 @@ class Profile(FromLauncher, kw_only=True):
     effort: Word = ""
     session_scope: Annotated[Literal["work", "project"], about("What it keeps a session for.")] | None = None
     steps: Annotated[bool, about("It runs checks and merges.")] = False
+    resources: Annotated[BoxResources, about("What its box has, unless a keeper reports that.")] | None = None
     seen: Annotated[Id, about("The cursor that bot_board's launcher left. Nothing up to it is run again.")] | None = (
         None
     )
@@ -75,6 +77,7 @@ async def stand_by(call: Call, given: Profile) -> Json:
         effort=texts.model_choice(given.effort, "effort") or None,
         session_scope=given.session_scope,
         takes_steps=given.steps,
+        resources=(given.resources or BoxResources()).tidy(),
         seen=given.seen,
         held=given.held,
     )

@@ -13,7 +13,18 @@ from botboard.cli import arguments, tables
 from botboard.client import Board, BoardError, Json, printable
 from botboard.core import text
 
-_DETAILS = ("title", "description", "depends_on", "parent", "priority", "labels", "model", "effort")
+_DETAILS = (
+    "title",
+    "description",
+    "depends_on",
+    "parent",
+    "priority",
+    "labels",
+    "model",
+    "effort",
+    "needs",
+    "memory_mb",
+)
 _LISTED = ("id", "status", "stage", "assignee_id", "title")
 _WITH_A_NOTE = {
     "submit": "hand your task in, to be checked, reviewed and merged",
@@ -60,6 +71,10 @@ def add_verbs(botboard: arguments.Parser, shared: argparse.ArgumentParser) -> No
         add("--label", dest="labels", action="append", metavar="LABEL", help="a word to find it by; may be repeated")
         add("--model", help="the model that a bot is to run it with")
         add("--effort", help="how hard that model is to think, such as low or high")
+        add(
+            "--needs", action="append", metavar="LABELS", help="that a bot's box must have, such as gpu; empty for none"
+        )
+        add("--memory-mb", type=int, metavar="N", help="the megabytes that it needs of a bot's box; 0 for none")
     add = verb("list", "list tasks", _list, on_task=False)
     add("q", nargs="?", metavar="WORDS", help="only those whose title has these")
     add("--channel", "-c", help="only this channel's; a project's includes its groups")
@@ -252,7 +267,11 @@ def _in_words(reply: Json, verb: str) -> str:
 def _whole(reply: Json) -> list[str]:
     """What others wrote is indented, so that it cannot pass for a line of ours."""
     task, change = reply["task"], reply.get("change") or {}
-    facts = {name: task[name] for name in ("title", "parent", "depends_on", "thread_id") if task[name]}
+    facts = {
+        name: task[name]
+        for name in ("title", "parent", "depends_on", "needs", "memory_mb", "thread_id")
+        if task.get(name)
+    }
     facts |= {name: change[name] for name in ("branch", "head", "problem") if change.get(name)}
     said = [("description", task["description"])]
     said += [(f"{event['actor_id']} ({event['kind']})", event["body"]) for event in reply["events"]][-10:]

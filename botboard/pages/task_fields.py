@@ -8,8 +8,10 @@ from typing import Annotated, Any, TypeVar
 import msgspec
 from aiohttp import web
 
+from botboard.core.box_labels import MAX_MEMORY_MB
 from botboard.core.errors import Invalid, Refusal, quoted
 from botboard.core.text import with_unix_newlines
+from botboard.pages import amounts
 from botboard.pages.edits import Editing
 from botboard.pages.filters import in_words
 from botboard.pages.markdown import plain
@@ -37,6 +39,8 @@ class Fields(Editing, kw_only=True):
     labels: str = ""
     model: str = ""
     effort: str = ""
+    needs: str = ""
+    memory_mb: str = ""
     depends_on: str = ""
     parent: str = ""
     # What was typed in each picker, and not picked.
@@ -56,6 +60,8 @@ class Fields(Editing, kw_only=True):
             "description": with_unix_newlines(self.description),
             "priority": int(priority),
             "labels": self.labels.split(","),
+            "needs": [self.needs],
+            "memory_mb": amounts.count(self.memory_mb.strip() or "0", "memory_mb", 0, MAX_MEMORY_MB),
             "depends_on": _ids(self.depends_on),
             "parent": self.parent.strip(),
         }
@@ -108,8 +114,9 @@ def titles_in_refusals(db: Connection) -> Iterator[None]:
 def shown(task: Task) -> dict[str, str]:
     """What each of the Fields has for this task."""
     texts = ("title", "description", "repo", "model", "effort", "parent", "channel")
-    lists = {"labels": ", ".join(task.labels), "depends_on": ", ".join(task.depends_on)}
-    return {name: getattr(task, name) or "" for name in texts} | lists | {"priority": str(task.priority)}
+    lists = {name: ", ".join(getattr(task, name)) for name in ("labels", "depends_on", "needs")}
+    numbers = {"priority": str(task.priority), "memory_mb": str(task.memory_mb or "")}
+    return {name: getattr(task, name) or "" for name in texts} | lists | numbers
 
 
 def _ids(typed: str) -> list[str]:

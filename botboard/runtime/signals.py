@@ -7,7 +7,7 @@ from botboard.store.base.redactions import Redacted
 from botboard.store.base.tokens import CredentialsChanged
 from botboard.store.delivery.changes import ChangeUpdated
 from botboard.store.delivery.pull_requests import PullRequestUpdated
-from botboard.store.fleet.boxes import OrdersChanged
+from botboard.store.fleet.boxes import OrdersChanged, ResourcesChanged
 from botboard.store.fleet.secrets import SecretsChanged
 from botboard.store.messages import feeds
 from botboard.store.messages.channels import ChannelArchived, ChannelChanged, ChannelUnarchived
@@ -117,6 +117,8 @@ def _topics(event: object) -> list[str]:
             return [ROUTINES, WAKES]
         case AskClosed() | AskRepliedTo():
             return [of_ask(event.ask_id)]
+        case ResourcesChanged():
+            return [WAKES]
         case OrdersChanged():
             return [of_box(event.box)]
         case CredentialsChanged():

@@ -4,7 +4,7 @@ from botboard.store.base import admins
 from botboard.store.base.events import on
 from botboard.store.base.redactions import Redacted
 from botboard.store.delivery import pull_requests, reviews, steps, submitting
-from botboard.store.fleet import desired_states, removals, reported_bots
+from botboard.store.fleet import boxes, desired_states, removals, reported_bots, resources
 from botboard.store.messages import channels, editing, posting
 from botboard.store.messages.search import index
 from botboard.store.projects import archiving, areas, pools, seeding, setup
@@ -74,7 +74,14 @@ SUBSCRIBERS = dict(
         on(gaps.ClockChecked, steps.pull_in_retries, runners.pull_in_schedules),
         on(outcomes.TurnReported, steps.count_try),
         on(setup.DeliveryConfigured, steps.follow_settings, submitting.resume, pull_requests.follow_settings),
-        on(launchers.StandbyStarted, removals.take_back, desired_states.confirm_by_start, desired_states.join_pool),
+        on(
+            launchers.StandbyStarted,
+            removals.take_back,
+            desired_states.confirm_by_start,
+            desired_states.join_pool,
+            resources.follow_start,
+        ),
+        on(boxes.ResourcesChanged, resources.follow_report),
         on(channels.ChannelArchived, records.unqueue_archived, offers.end_archived),
         on(channels.ChannelUnarchived, records.queue_unarchived, offers.restore_unarchived),
         on(archiving.Unarchived, submitting.resume),

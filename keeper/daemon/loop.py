@@ -8,7 +8,7 @@ from pathlib import Path
 
 from botboard.client import BoardError, Json
 from botboard.core import private_files
-from keeper import box, fleet_env, harnesses, locks, settings
+from keeper import box, fleet_env, harnesses, locks, resources, settings
 from keeper.daemon import crew, identity, report, secrets
 from keeper.daemon.chores import Chores
 from keeper.daemon.crew import Crew
@@ -36,6 +36,8 @@ class Keeper:
         if locks.take_as_holder(lock_file()) is None:
             raise Problem("a keeper already runs on this box")
         self._settings, self.name = given, box.name(given)
+        # A wrong setting ends the start here, and not each report.
+        resources.of_the_box(given)
         self._board = identity.connect(given, self.name)
         self._log = Journal(crew.folder() / "log", echoes=not is_quiet)
         self._log.keep_secret(fleet_env.secrets_in(environment.of_the_box(given)))

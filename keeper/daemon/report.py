@@ -10,7 +10,7 @@ import psutil
 
 from botboard import __version__
 from botboard.client import Json
-from keeper import harnesses
+from keeper import harnesses, resources
 from keeper.bots import Bot
 from keeper.harnesses.interface import Login
 from keeper.launcher import environment
@@ -30,6 +30,7 @@ def machine(settings: Settings) -> Json:
         "os": f"{platform.system()} {platform.machine()}"[:80],
         "version": __version__,
         "operators": settings.handles("KEEPER_OPERATORS"),
+        "resources": resources.of_the_box(settings),
         "harnesses": [name for name in harnesses.BY_NAME if name != "exec" and shutil.which(name, path=path)],
     }
 

@@ -11,7 +11,7 @@ from contextlib import suppress
 
 from botboard.client import Board, BoardError, Json
 from botboard.core import first_names, models, private_files
-from keeper import bots, box, fleet_env, harnesses, sessions, settings, sweeping
+from keeper import bots, box, fleet_env, harnesses, resources, sessions, settings, sweeping
 from keeper.bots import SLUG, Bot
 from keeper.checkouts import Checkouts
 from keeper.errors import Problem
@@ -35,6 +35,7 @@ def run(options: argparse.Namespace) -> int:
         "wake": given.choice("BOT_WAKE", "one", "all"),
         "session_scope": rules.session_scope,
         "steps": rules.takes_steps,
+        "resources": resources.of_the_box(given),
     }
     for field in ("model", "effort"):
         fixed[field] = _model_choice(field, given.get(f"BOT_{harness.name.upper()}_{field.upper()}"))

@@ -36,6 +36,8 @@ async def test_a_new_task_and_its_thread(ada, bob):
         "effort": None,
         "parent": None,
         "change": None,
+        "needs": [],
+        "memory_mb": None,
         "waiting": False,
         "description": "ask @bob",
         "priority": 3,

@@ -20,6 +20,7 @@ from botboard.store.wakes import (
     offers,
     outcomes,
     places,
+    resources,
     roster,
     scheduler,
     standbys,
@@ -32,6 +33,7 @@ from tests.support.costs import steps_of
 from tests.wakes.fleet import Fleet
 
 CHANNELS = ("help", "plain", "game", "game.art", "site")
+EDITS = ({"model": None}, {"model": "codex:big"}, {"needs": ()}, {"needs": ("gpu", "macos")}, {"memory_mb": 8000})
 
 
 def unfitness(bot, offer, place, skills):
@@ -58,7 +60,9 @@ def plainly(db, idle, parked, now):
     for offer in offers.select(db, "state = 'waiting' ORDER BY opened_at, thread_id"):
         root, task = reading.get(db, offer.thread_id), records.of_thread(db, offer.thread_id)
         place, harness = places.of(db, offer.channel, root.id), models.split(task and task.model)[0]
-        able = [bot for bot in at_work if not batches.bar(bot, offer, root.author, place, harness)]
+        able = [
+            bot for bot in at_work if not batches.bar(bot, offer, root.author, place, harness, resources.needs_of(task))
+        ]
         open_to_it = [batch for batch in given if batch.bot in able]
         if not open_to_it or (offer.retry_at or 0) > now or holds.on(db, now, project=place.key):
             continue
@@ -120,7 +124,7 @@ def upset(fleet, chance):
         case 0 | 1 | 2:
             fleet.post(channel, author=pick([fleet.admin, *fleet.bots]), tags=[pick(["go", "py"])])
         case 3:
-            fleet.task(channel, model=pick([None, "codex:big", "claude:small"]))
+            fleet.task(channel, model=pick([None, "codex:big", "claude:small"]), needs=pick([[], [], ["gpu"]]))
         case 4 | 5:
             fleet.stand_by(
                 bot,
@@ -130,6 +134,7 @@ def upset(fleet, chance):
                 skills=[pick(["go", "py"])],
                 only_from=pick([[], [], [], ["pat"], [pick(fleet.bots).handle]]),
                 session_scope=pick(["work", "project", None]),
+                resources=resources.Resources(pick([(), ("gpu",), ("gpu", "macos")]), pick([None, 10**6])),
             )
         case 6:
             pools.save(boss, project, *pick([(True, [bot.handle]), (False, [])]), project.project.pool_revision)
@@ -146,7 +151,7 @@ def upset(fleet, chance):
         case 10:
             pauses.pause(boss, *pick([("bot", bot.handle), ("project", project.channel)]), False)
         case 11 if task:
-            records.change(boss, task, "edit", model=pick([None, "codex:big"]))
+            records.change(boss, task, "edit", **pick(EDITS))
         case 12 if db.value("SELECT 1 FROM loops"):
             loops.resume(db, fleet.admin, db.value("SELECT id FROM loops"), drop_held=False)
         case 12:

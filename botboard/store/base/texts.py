@@ -1,6 +1,8 @@
 """Holding a text to its limit."""
 
-from botboard.core import models
+from collections.abc import Iterable
+
+from botboard.core import box_labels, models
 from botboard.core.errors import Invalid, quoted
 
 
@@ -17,6 +19,13 @@ def within(text: str, field: str, longest: int, *, required: bool = False, in_by
 
 def line(text: str, field: str, longest: int, *, required: bool = False) -> str:
     return within(" ".join(text.split()), field, longest, required=required)
+
+
+def labels_of_a_box(typed: Iterable[str], field: str) -> list[str]:
+    try:
+        return box_labels.tidy(typed)
+    except ValueError as expected:
+        raise Invalid(f"`{field}` must have {expected}.") from None
 
 
 def model_choice(typed: str, field: str) -> str:

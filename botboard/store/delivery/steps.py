@@ -12,7 +12,7 @@ from botboard.store.projects.areas import Project
 from botboard.store.projects.setup import DeliveryConfigured
 from botboard.store.tasks import records
 from botboard.store.tasks.model import ENDED, Task
-from botboard.store.wakes import batches, briefing, turns
+from botboard.store.wakes import batches, briefing, resources, turns
 from botboard.store.wakes.batches import Batch, BatchItem, Bots
 from botboard.store.wakes.brakes import holds
 from botboard.store.wakes.briefing import Workspace
@@ -32,6 +32,7 @@ def assign(db: Connection, idle: Bots, now: float) -> list[Batch]:
         areas.find_project(db, own.project or "") for own in turns.select(db, "ended_at IS NULL AND cause = 'merge'")
     )
     queues_in_use, assigned = {_queue_of(project) for project in merging if project}, list[Batch]()
+    load = resources.Load(db)
     for change in sorted(due, key=lambda own: own.stage != "merging"):
         if not free or len(assigned) == batches.MAX_BATCHES_IN_A_PASS:
             break
@@ -48,7 +49,9 @@ def assign(db: Connection, idle: Bots, now: float) -> list[Batch]:
         able = [
             bot
             for bot in free
-            if _may_take(bot, change, item) and not holds.is_paused(db, now, bot=bot.handle, project=project.slug)
+            if may_take(bot, change, item)
+            and load.has_memory(bot, task.memory_mb)
+            and not holds.is_paused(db, now, bot=bot.handle, project=project.slug)
         ]
         if able:
             bot = min(able, key=lambda own: (own.agent_id == change.last_bot, own.handle != task.assignee))
@@ -163,11 +166,11 @@ def _queue_of(project: Project) -> tuple[str, str | None]:
     return project.repositories[0]["url"] if project.repositories else "", project.delivery["base"]
 
 
-def _may_take(bot: Standby, change: Change, item: BatchItem) -> bool:
+def may_take(bot: Standby, change: Change, item: BatchItem) -> bool:
     """Work that is not pushed is on one box alone, which pushes it even if it takes no other steps."""
     if change.holder and change.stage == "checking":
         return bot.agent_id == change.holder
-    return bot.takes_steps and item.place.suits(bot)
+    return bot.takes_steps and item.place.suits(bot) and resources.needs_of(item.task).are_met_by(bot)
 
 
 def _notes(db: Connection, bot: Standby, task: Task, why: str) -> dict[str, str]:

@@ -49,6 +49,10 @@ class BoxChanged(NamedTuple):
     name: str
 
 
+class ResourcesChanged(NamedTuple):
+    box: str
+
+
 class OrdersChanged(NamedTuple):
     """Its keeper has something new to do."""
 
@@ -111,6 +115,8 @@ def take_report(act: Act, name: str, report: Mapping[str, Any]) -> None:
         _sample(db, name, report, act.now),
         not was.is_reporting(act.now) or was.report.get("credentials") != report["credentials"],
     ]
+    if was.report.get("resources") != report.get("resources"):
+        publish(db, ResourcesChanged(name))
     if any(has_news):
         publish(db, BoxChanged(name))
 

@@ -79,6 +79,10 @@ def _tidy(act: Act, task_id: str, given: Mapping[str, Any]) -> dict[str, Any]:
                 fields[name] = texts.model_choice(value, name) or None
             case "labels":
                 fields[name] = tuple(names.valid_tags(value, name))
+            case "needs":
+                fields[name] = tuple(texts.labels_of_a_box(value, name))
+            case "memory_mb":
+                fields[name] = value or None
             case "issue_url" | "pr_url":
                 fields[name] = links.on_a_forge(value, "pull" if name == "pr_url" else "issues", name)
             case "depends_on":

@@ -85,6 +85,8 @@ class TaskJson(TypedDict):
     # For its children, a prerequisite or a reservation.
     waiting: bool
     change: ChangeJson | None
+    needs: list[str]
+    memory_mb: int | None
 
 
 class Task(NamedTuple):
@@ -126,6 +128,8 @@ class Task(NamedTuple):
     origin: int | None = None
     is_waiting: bool = False
     change: dict[str, Any] = {}
+    needs: tuple[str, ...] = ()
+    memory_mb: int | None = None
 
     @property
     def is_ready(self) -> bool:
@@ -148,6 +152,7 @@ class Task(NamedTuple):
             "waiting": bool(self.is_waiting),
             "change": self.change or None,
             "labels": list(self.labels),
+            "needs": list(self.needs),
             "depends_on": list(self.depends_on),
         }
         return cast(TaskJson, {key: fields[key] for key in TaskJson.__annotations__})

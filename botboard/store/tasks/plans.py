@@ -12,6 +12,8 @@ from botboard.store.messages import posting
 from botboard.store.tasks import dependencies, details, guards, records
 from botboard.store.tasks.model import Task
 
+_INHERITED = ("repo", "priority", "needs", "memory_mb")
+
 
 def plan(act: Act, parent_id: str, pieces: Sequence[Mapping[str, Any]]) -> list[Task]:
     """A piece may depend on one that comes later in the list."""
@@ -29,7 +31,7 @@ def plan(act: Act, parent_id: str, pieces: Sequence[Mapping[str, Any]]) -> list[
         raise Invalid(
             f"The pieces' `depends_on` make a cycle: {quoted(' needs '.join(cycle.args[1][::-1]), 300)}."
         ) from None
-    inherited = {"parent": parent.id, "repo": parent.repo, "priority": parent.priority}
+    inherited = {"parent": parent.id} | {name: getattr(parent, name) for name in _INHERITED}
     above = set(dependencies.waiting_for(act.db, parent.id))
     for piece_id in order:
         given = {name: value for name, value in by_id[piece_id].items() if value is not None}

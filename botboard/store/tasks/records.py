@@ -11,7 +11,7 @@ from botboard.store.tasks import fan_outs
 from botboard.store.tasks.model import ACTIVE, ENDED, UNCLAIMED, ChangeJson, Task, Transition
 
 COLUMNS = ", ".join(f"t.{name}" for name in Task._fields)
-_LISTS, _OBJECTS = ("labels", "depends_on"), ("contract", "result", "change")
+_LISTS, _OBJECTS = ("labels", "depends_on", "needs"), ("contract", "result", "change")
 _IN_JSON = [Task._fields.index(name) for name in (*_LISTS, *_OBJECTS)]
 _ALWAYS_IN_EVENTS = ("status", "assignee_id", "revision")
 

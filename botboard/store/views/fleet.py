@@ -55,6 +55,8 @@ class Host(TypedDict):
     version: str
     operators: list[str]
     harnesses: list[str]
+    # Its `labels`, `memory_mb` and `max_runs`; null from a keeper that is too old to say.
+    resources: dict[str, Any] | None
     credentials: list[dict[str, Any]]
     problems: dict[str, str]
     bots: list[FleetBot]
@@ -68,7 +70,7 @@ class Orders(TypedDict):
     revision: str
 
 
-_UNREPORTED = dict.fromkeys(("cores", "load", "mem_total_mb", "mem_free_mb")) | {"os": "", "version": ""}
+_UNREPORTED = dict.fromkeys(("cores", "load", "mem_total_mb", "mem_free_mb", "resources")) | {"os": "", "version": ""}
 
 
 def orders(db: Connection, keeper: Actor, name: str) -> Orders:

@@ -12,12 +12,13 @@ from botboard.store.messages import deliveries, reading
 from botboard.store.messages.model import CALLS_TO_WORK, Message
 from botboard.store.tasks import records
 from botboard.store.tasks.model import Task
-from botboard.store.wakes import offers, places, sessions, turns
+from botboard.store.wakes import offers, places, resources, sessions, turns
 from botboard.store.wakes.bot_sets import BotSets
 from botboard.store.wakes.brakes import holds, loops
 from botboard.store.wakes.brakes.loops import Cause
 from botboard.store.wakes.offers import Offer
 from botboard.store.wakes.places import Place
+from botboard.store.wakes.resources import NO_NEEDS, Load, Needs
 from botboard.store.wakes.roster import Roster, Waiting
 from botboard.store.wakes.standbys import Standby
 
@@ -51,7 +52,7 @@ OFFERED: tuple[Why, ...] = ("offer", "backlog")
 # A bot with a session for each piece of work gets these without any other.
 _ALONE: tuple[Why, ...] = ("goal", "conversation", "offer")
 
-Bar = places.Bar | Literal["harness", "not_listening", "passed", "loop", "seen"]
+Bar = places.Bar | Literal["harness", "needs", "not_listening", "passed", "loop", "seen"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,6 +71,10 @@ class Batch:
     bot: Standby
     items: list[BatchItem] = field(default_factory=list)
     is_full: bool = False
+
+    @property
+    def memory_mb(self) -> int:
+        return max((resources.memory_for(self.bot, item.why, item.task) for item in self.items), default=0)
 
     def fits(self, db: Connection, item: BatchItem) -> bool:
         """A pool bot has a checkout for each project, so its batch stays in one."""
@@ -129,6 +134,7 @@ class _Brakes(NamedTuple):
     loop_limit: int
     # The threads that this pass has given to a bot or to a merge.
     threads: set[int]
+    load: Load
 
 
 class Assigned(NamedTuple):
@@ -145,14 +151,13 @@ def assign(
     if not idle or any(hold.scope == "fleet" and hold.cause == holds.PAUSE for hold in held):
         return Assigned([])
     running = set(db.column("SELECT agent_id FROM turns WHERE ended_at IS NULL"))
-    ready = set(idle) - running
+    ready = set(idle).difference(running, resources.on_full_boxes(db))
     steps = ASSIGN_STEPS(db, functools.cache(lambda: roster.bots.members(roster.set_of(db, ready))), now)
     if (has_more := len(steps) == MAX_BATCHES_IN_A_PASS) or any(hold.scope == "fleet" for hold in held):
         return Assigned(steps, has_more)
     bots_held, projects_held = ({own.subject.lower() for own in held if own.scope == one} for one in ("bot", "project"))
-    brakes = _Brakes(
-        bots_held, projects_held, loop_limit, {own.items[0].root.id for own in steps if own.items[0].why == "merge"}
-    )
+    merging = {own.items[0].root.id for own in steps if own.items[0].why == "merge"}
+    brakes = _Brakes(bots_held, projects_held, loop_limit, merging, Load(db))
     ready -= {batch.bot.agent_id for batch in steps}
     batches: dict[int, Batch] = {}
 
@@ -196,13 +201,15 @@ def _add_addressed(db: Connection, batch: Batch, brakes: _Brakes, now: float) ->
             item = _addressed_item(db, reading.get(db, message_id), reason)
             message = item.message
             is_barred = item.why == "watch" and not item.place.suits(bot)
+            # It could not claim the task, so a run would be wasted.
+            is_barred |= item.why == "assignment" and not resources.needs_of(item.task).are_met_by(bot)
             is_about_its_task = item.why in ("returned", "children") and "task" in message.meta
             is_stale = is_about_its_task and item.task and not _is_still_its(item.task, bot)
             if is_barred or is_stale or item.place.is_archived or not bot.listens_to(message.author):
                 deliveries.apply(db, deliveries.Transition.MUTE, deliveries.OF_MESSAGE, bot.agent_id, message_id)
             elif loops.stops(db, bot, message, item.cause, brakes.loop_limit, now):
                 deliveries.apply(db, deliveries.Transition.HOLD, deliveries.OF_MESSAGE, bot.agent_id, message_id)
-            elif _is_in_other_hands(db, item, brakes):
+            elif _has_to_wait(db, bot, item, brakes):
                 put_off.append(message_id)
             # A last try runs alone, so that the message at fault takes no other down with it.
             elif batch.fits(db, item) and not (batch.items and tries == MAX_TRIES - 1):
@@ -239,6 +246,11 @@ def _is_still_its(task: Task, bot: Standby) -> bool:
     return task.assignee == bot.handle and task.status in ("assigned", "in_progress", "blocked")
 
 
+def _has_to_wait(db: Connection, bot: Standby, item: BatchItem, brakes: _Brakes) -> bool:
+    has_memory = brakes.load.has_memory(bot, resources.memory_for(bot, item.why, item.task))
+    return not has_memory or _is_in_other_hands(db, item, brakes)
+
+
 def _is_in_other_hands(db: Connection, item: BatchItem, brakes: _Brakes) -> bool:
     """Another bot is in its workspace, or it is being merged. A reviewer and a check each have a copy of its files."""
     takes_over = item.place.delivers or item.root.id != item.message.thread_id
@@ -257,7 +269,9 @@ def _add_reminders(db: Connection, batch: Batch, brakes: _Brakes, now: float) ->
         if not is_still_its or task.is_waiting or item.place.is_archived or task.title == REDACTED:
             db.execute("DELETE FROM reminders WHERE task_number = ?", (task.number,))
         elif (
-            batch.fits(db, item) and item.place.key not in brakes.projects and not _is_in_other_hands(db, item, brakes)
+            batch.fits(db, item)
+            and item.place.key not in brakes.projects
+            and not _has_to_wait(db, batch.bot, item, brakes)
         ):
             batch.items.append(item)
 
@@ -277,6 +291,7 @@ def _add_offers(
         return False
     free = idle & ~bots.set_of(batches)
     has_more, looked_at = False, 0
+    with_memory_free = functools.cache(lambda memory_mb: bots.with_memory_free(memory_mb, brakes.load))
     for waiting, place in roster.offers_for(idle, brakes.projects):
         offer = waiting.offer
         if (offer.retry_at or 0) > now or (not offer.is_task and offer.opened_at <= now - offers.STALE_SECONDS):
@@ -288,6 +303,8 @@ def _add_offers(
             )
 
         takers = roster.takers(waiting) & idle
+        if waiting.needs.memory_mb:
+            takers &= with_memory_free(waiting.needs.memory_mb)
         if takers & free and len(batches) >= MAX_BATCHES_IN_A_PASS:
             has_more = True
             continue
@@ -334,12 +351,16 @@ def _prefers_another(batch: Batch, offer: Offer) -> bool:
     return bool(batch.items) and not (is_old and all(own.why == "backlog" for own in batch.items))
 
 
-def bar(bot: Standby, offer: Offer, author: str, place: Place, harness: str | None = None) -> Bar | None:
+def bar(
+    bot: Standby, offer: Offer, author: str, place: Place, harness: str | None = None, needs: Needs = NO_NEEDS
+) -> Bar | None:
     """Why the bot is not given this offer, however idle it is."""
     if found := place.bar(bot):
         return found
     if harness not in (None, bot.harness):
         return "harness"
+    if not needs.are_met_by(bot):
+        return "needs"
     if not bot.listens_to(author):
         return "not_listening"
     if bot.agent_id in offer.passed_by:

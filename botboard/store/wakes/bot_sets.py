@@ -10,6 +10,7 @@ from typing import TypeVar
 
 from botboard.store.wakes.offers import Offer
 from botboard.store.wakes.places import Place
+from botboard.store.wakes.resources import Load, Needs
 from botboard.store.wakes.standbys import Standby
 
 Key = TypeVar("Key")
@@ -24,6 +25,8 @@ class BotSets:
         self._by_position: list[int] = []
         self._with_trait: defaultdict[tuple[str, str], int] = defaultdict(int)
         self._alike: defaultdict[Hashable, int] = defaultdict(int)
+        # By the box's name and its memory.
+        self._by_box: defaultdict[tuple[str, int], int] = defaultdict(int)
         self._resume_at: dict[int, float] = {}
         self._broadcast_after: dict[int, int] = {}
         # The time of its last turn and its id, in order.
@@ -59,11 +62,15 @@ class BotSets:
         for place in places:
             has_it = self._having("checkout", place.key)
             parts = (part for group in groups for part in (group & has_it, group & ~has_it) if part)
-            yield sum(part for part in parts if place.suits(self.by_id[self._by_position[part.bit_length() - 1]]))
+            yield sum(part for part in parts if place.suits(self._one_of(part)))
 
-    def takers(self, suited: int, offer: Offer, author: str, harness: str | None) -> int:
+    def takers(self, suited: int, offer: Offer, author: str, harness: str | None, needs: Needs) -> int:
         """Of those that its place suits, the ones for which `batches.bar` finds nothing."""
         able = suited if harness is None else suited & self._having("harness", harness)
+        for label in needs.labels:
+            able &= self._having("label", label)
+        if needs.memory_mb:
+            able &= union(bots for (_, total), bots in self._by_box.items() if total >= needs.memory_mb)
         if not able:
             return 0
         barred = self._having("loop", author) | self.set_of(set(offer.passed_by))
@@ -71,6 +78,9 @@ class BotSets:
             woken = [own for own, after in self._broadcast_after.items() if offer.thread_id > after]
             barred |= self._having("handle", author.lower()) | self.set_of(woken)
         return able & self._having("hears", "*", author.lower()) & ~barred
+
+    def with_memory_free(self, memory_mb: int, load: Load) -> int:
+        return union(bots for bots in self._by_box.values() if load.has_memory(self._one_of(bots), memory_mb))
 
     def best(self, bots: int, offer: Offer, place: Place, skills: Iterable[str]) -> Standby:
         """For an offer, and among equals the one that has waited longest."""
@@ -84,6 +94,9 @@ class BotSets:
             bots = bots & preferred or bots
         return self.by_id[next(own for _, own in self._line if self._bits[own] & bots)]
 
+    def _one_of(self, bots: int) -> Standby:
+        return self.by_id[self._by_position[bots.bit_length() - 1]]
+
     def _having(self, trait: str, *values: str) -> int:
         return union(self._with_trait.get((trait, value), 0) for value in values)
 
@@ -96,6 +109,7 @@ class BotSets:
             self._with_trait[trait] |= bit
         self._present |= bit
         self._alike[bot.likeness] |= bit
+        self._by_box[bot.host, bot.memory_mb or 0] |= bit
         bisect.insort(self._line, (bot.last_turn_at or 0, bot.agent_id))
         if bot.resume_at:
             self._resume_at[bot.agent_id] = bot.resume_at
@@ -108,6 +122,7 @@ class BotSets:
         for trait in _traits(bot):
             _clear(self._with_trait, trait, self._bits[bot.agent_id])
         _clear(self._alike, bot.likeness, self._bits[bot.agent_id])
+        _clear(self._by_box, (bot.host, bot.memory_mb or 0), self._bits[bot.agent_id])
         del self._line[bisect.bisect_left(self._line, (bot.last_turn_at or 0, bot.agent_id))]
         self._resume_at.pop(bot.agent_id, None)
         self._broadcast_after.pop(bot.agent_id, None)
@@ -124,7 +139,7 @@ def _clear(sets: defaultdict[Key, int], key: Key, bit: int) -> None:
 
 
 def _profile(bot: Standby) -> object:
-    return bot.likeness, bot.handle, bot.checkouts
+    return bot.likeness, bot.handle, bot.checkouts, bot.labels, bot.memory_mb
 
 
 def _traits(bot: Standby) -> Iterator[tuple[str, str]]:
@@ -137,6 +152,7 @@ def _traits(bot: Standby) -> Iterator[tuple[str, str]]:
         "hears": [*bot.only_from, "board"] if bot.only_from else ["*"],
         "loop": bot.loop_mates,
         "checkout": bot.checkouts,
+        "label": bot.labels,
         "skill": map(str.lower, bot.skills),
         "knows": bot.sessions if bot.is_pool else [*bot.sessions, *bot.watches],
     }

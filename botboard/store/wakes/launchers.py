@@ -9,6 +9,7 @@ from botboard.store.base import Act, Actor, Connection, names, publish
 from botboard.store.base.admins import TokenRevoked
 from botboard.store.messages import deliveries, threads
 from botboard.store.wakes import backlog, outcomes, routing, standbys
+from botboard.store.wakes.resources import Resources
 from botboard.store.wakes.standbys import EVERY_PROJECT, Standby
 
 DISPLACED_KEPT = 20
@@ -39,6 +40,7 @@ class Profile(NamedTuple):
     effort: str | None = None
     session_scope: str | None = None
     takes_steps: bool = False
+    resources: Resources = Resources()
     # Where bot_board's launcher had got to, if this one takes over from it, and what that had put off.
     seen: int | None = None
     held: Sequence[int] = ()
@@ -70,6 +72,7 @@ def stand_by(act: Act, profile: Profile) -> None:
         "effort": profile.effort,
         "session_scope": profile.session_scope,
         "takes_steps": profile.takes_steps,
+        **profile.resources.columns(),
     }
     if earlier:
         # Whoever starts it again may have logged in, so only a reset time that is known is still waited for.

@@ -5,7 +5,7 @@ from botboard.store.base import Act, Connection, agents
 from botboard.store.tasks import records
 from botboard.store.tasks.model import DEFAULT_TTL, Task, Transition
 from botboard.store.tasks.records import TaskChanged
-from botboard.store.wakes import places, standbys
+from botboard.store.wakes import places, resources, standbys
 from botboard.store.wakes.brakes import holds
 
 # Little is added at a time, so that a run which then fails has not bought its bot another whole lease.
@@ -59,7 +59,8 @@ def give_up(db: Connection, task: Task, why: str, now: float) -> None:
     """It goes to another bot if it was offered and there is one, and otherwise to a person."""
     act, place = Act(db, agents.the_board(db, now), now), places.of(db, task.channel or "", task.thread_id)
     has_others = any(
-        place.suits(bot) for bot in standbys.select(db, "launcher IS NOT NULL AND handle != ?", task.assignee)
+        place.suits(bot) and resources.needs_of(task).are_met_by(bot)
+        for bot in standbys.select(db, "launcher IS NOT NULL AND handle != ?", task.assignee)
     )
     if has_others and records.select(db, f"{_TAKEN_ON_OFFER} AND id = ?", (task.id,)):
         records.apply(act, task, Transition.RELEASE, why)

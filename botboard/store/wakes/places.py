@@ -9,7 +9,7 @@ from botboard.store.messages import channels
 from botboard.store.projects import areas
 from botboard.store.projects.areas import Area, Repository
 from botboard.store.tasks.model import Task
-from botboard.store.wakes import standbys, turns
+from botboard.store.wakes import resources, standbys, turns
 from botboard.store.wakes.standbys import EVERY_PROJECT, Standby
 
 Bar = Literal["archived", "unwatched", "no_context", "old_launcher", "dedicated", "outside_pool", "no_checkout"]
@@ -110,6 +110,8 @@ def is_watched_by(bot: Standby, slug: str, project: str | None) -> bool:
 def rule_against_claim(db: Connection, actor: Actor, task: Task) -> str | None:
     """These rules bind standby bots alone."""
     bot = standbys.find(db, actor.id)
+    if bot and not (needs := resources.needs_of(task)).are_met_by(bot):
+        return f"it needs a box with {needs.in_words}, and you are on {bot.host or 'another'}"
     if not (bot and task.channel):
         return None
     place, turn = of(db, task.channel, task.thread_id), turns.running(db, actor.id)

@@ -18,6 +18,7 @@ from botboard.store.wakes import offers, places, standbys
 from botboard.store.wakes.bot_sets import BotSets, union
 from botboard.store.wakes.offers import Offer
 from botboard.store.wakes.places import Place
+from botboard.store.wakes.resources import NO_NEEDS, Needs
 
 # Offers that one pass reads, after a start.
 PIECE = 250
@@ -28,7 +29,7 @@ _SOURCES = (
     ("pool_bots", "", "bot", "agent_id"),
     ("loop_members", "", "loop", "agent_id"),
     ("offers", "", "offer", "thread_id"),
-    ("tasks", "model, thread_id", "offer", "thread_id"),
+    ("tasks", "model, needs, memory_mb, thread_id", "offer", "thread_id"),
     ("project_groups", "seed_thread_id", "offer", "seed_thread_id"),
     ("channels", "topic, project, archived", "place", "slug"),
     ("projects", "", "place", "slug"),
@@ -42,6 +43,7 @@ class Waiting(NamedTuple):
     author: str
     # That its task's model is for.
     harness: str | None
+    needs: Needs
     # Its channel, and for a request to seed a group its thread, which is a place of its own.
     where: tuple[str, int | None]
 
@@ -125,7 +127,9 @@ class Roster:
     def takers(self, waiting: Waiting) -> int:
         queue, offer = self._queues[waiting.where], waiting.offer
         if offer.thread_id not in queue.takers:
-            queue.takers[offer.thread_id] = self.bots.takers(queue.suited, offer, waiting.author, waiting.harness)
+            queue.takers[offer.thread_id] = self.bots.takers(
+                queue.suited, offer, waiting.author, waiting.harness, waiting.needs
+            )
         return queue.takers[offer.thread_id]
 
     def _reach(self, queue: _Queue) -> int:
@@ -181,16 +185,19 @@ class Roster:
 
 def _select(db: Connection, thread_ids: Collection[int], now: float) -> Iterator[Waiting]:
     sql = f"""
-        SELECT {", ".join(f"o.{name}" for name in Offer._fields)}, handle, t.model, seed_thread_id
+        SELECT {", ".join(f"o.{name}" for name in Offer._fields)}, handle, t.model, t.needs, t.memory_mb,
+               seed_thread_id
         FROM json_each(?) CROSS JOIN offers AS o ON o.thread_id = value
         CROSS JOIN messages AS m ON m.id = o.thread_id CROSS JOIN agents ON agents.id = author_id
         LEFT JOIN tasks AS t ON is_task AND t.thread_id = o.thread_id
         LEFT JOIN project_groups ON o.channel = '{channels.HELP}' AND seed_thread_id = o.thread_id
         WHERE state = 'waiting' AND (is_task OR opened_at > ?)"""
     rows = db.execute(sql, (json.dumps(list(thread_ids)), now - offers.STALE_SECONDS)).fetchall()
-    for *columns, passed_by, opened_at, retry_at, author, model, seed in rows:
+    for *columns, passed_by, opened_at, retry_at, author, model, labels, memory_mb, seed in rows:
         offer = Offer._make((*columns, [] if passed_by == "[]" else json.loads(passed_by), opened_at, retry_at))
-        yield Waiting(offer, author, models.split(model)[0], (offer.channel, seed))
+        has_needs = memory_mb or labels not in (None, "[]")
+        needs = Needs(tuple(json.loads(labels)), memory_mb) if has_needs else NO_NEEDS
+        yield Waiting(offer, author, models.split(model)[0], needs, (offer.channel, seed))
 
 
 def _has_table(db: Connection) -> bool:

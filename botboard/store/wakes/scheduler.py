@@ -8,6 +8,7 @@ from botboard.store.tasks import reservation_waits
 from botboard.store.wakes import batches, briefing, leases, offers, outcomes, standbys
 from botboard.store.wakes.brakes import budgets, holds
 from botboard.store.wakes.briefing import Briefing
+from botboard.store.wakes.resources import Load
 from botboard.store.wakes.roster import Roster
 
 # Of silent turns, and of claims, in one tick. A network that fails ends hundreds at once.
@@ -48,8 +49,14 @@ def tick(
     leases.keep_during_turns(db, now)
     if leases.release_expired(db, MAX_ENDINGS, now) or not roster.catch_up(db, now):
         return Tick({}, now, has_more=True)
-    briefings, assigned = {}, batches.assign(db, roster, idle, parked, limits.loop_turns, now)
+    briefings: dict[int, Briefing] = {}
+    assigned = batches.assign(db, roster, idle, parked, limits.loop_turns, now)
+    was_crowded_out = False
     for batch in assigned.batches:
+        # A turn that was opened just now may have filled its box. The next pass gives the work to another.
+        if briefings and not Load(db).has_room(batch.bot, batch.memory_mb):
+            was_crowded_out = True
+            continue
         # A turn that was opened just now may have used up a budget that this one shares.
         if batch.items[0].why in batches.STEPS or not any(
             holds.on(db, now, project=key) for key in {item.place.key for item in batch.items}
@@ -67,4 +74,6 @@ def tick(
         (now, leases.next_deadline(db, now)),
     )
     next_deadline = min([*deadlines, float("inf") if deadline is None else deadline])
-    return Tick(briefings, next_deadline, has_more=has_more or (assigned.has_more and bool(briefings)))
+    return Tick(
+        briefings, next_deadline, has_more=has_more or was_crowded_out or (assigned.has_more and bool(briefings))
+    )

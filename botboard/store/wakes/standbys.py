@@ -48,6 +48,9 @@ class Standby(NamedTuple):
     outages: int
     displaced: list[str]
     takes_steps: bool
+    labels: list[str]
+    memory_mb: int | None
+    max_runs: int | None
 
     def listens_to(self, handle: str) -> bool:
         return not self.only_from or handle.lower() in (*self.only_from, "board")
@@ -57,7 +60,7 @@ class Standby(NamedTuple):
 
     @property
     def likeness(self) -> Hashable:
-        """All that decides which offers it may take, besides its checkouts and who it is."""
+        """All that decides which offers it may take, besides its checkouts, what its box has, and who it is."""
         lists = tuple(self.watches), tuple(self.only_from), tuple(self.loop_mates)
         broadcast_after = self.started_through if self.is_broadcast else None
         return self.is_pool, self.pool_project, self.session_scope, self.harness, broadcast_after, lists
@@ -72,7 +75,7 @@ class Standby(NamedTuple):
 
 _LISTS = [
     Standby._fields.index(name)
-    for name in ("watches", "skills", "only_from", "sessions", "checkouts", "loop_mates", "displaced")
+    for name in ("watches", "skills", "only_from", "sessions", "checkouts", "loop_mates", "displaced", "labels")
 ]
 _SELECT = f"""
     SELECT s.agent_id, handle, p.project AS pool_project,

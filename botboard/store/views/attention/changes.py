@@ -10,7 +10,7 @@ from botboard.store.delivery.changes import NEVER, RED_BASE, Change
 from botboard.store.tasks import records
 from botboard.store.views.attention.items import MAX_OF_A_KIND, Item, make
 from botboard.store.views.waits.fleet import Fleet
-from botboard.store.wakes import places, turns
+from botboard.store.wakes import places, resources, turns
 from botboard.store.wakes.brakes import holds
 
 WAITED_SECONDS = 30 * MINUTE
@@ -48,5 +48,6 @@ def _hindrance(fleet: Fleet, change: Change) -> str | None:
     if change.holder and change.stage == "checking":
         holder = db.value("SELECT handle FROM agents WHERE id = ?", (change.holder,))
         return f"Only {holder}'s box has all of it. Start {holder} there, or send the task back to be done anew."
-    wait = fleet.in_place(places.of(db, task.channel or change.project))
+    needs = resources.needs_of(None if change.stage == "reviewing" else task)
+    wait = fleet.in_place(places.of(db, task.channel or change.project), needs)
     return wait.in_full if wait.needs_a_person else "No bot that could take it on is running. Start one."

@@ -16,6 +16,7 @@ from botboard.store.wakes.brakes import holds
 from botboard.store.wakes.brakes.holds import Hold
 from botboard.store.wakes.offers import Offer
 from botboard.store.wakes.places import Place
+from botboard.store.wakes.resources import NO_NEEDS, Load, Needs
 from botboard.store.wakes.standbys import Standby
 
 # From the bot that is nearest to taking it: the brief, the text, the advice and the remedy.
@@ -43,6 +44,12 @@ _BARS: dict[Bar, tuple[str, str, str, Remedy | None]] = {
         "needs {harness}",
         "Its model is for {harness}, and no bot that works in #{channel} runs that.",
         "Change its model, or run `bot {harness}`.",
+        "edit",
+    ),
+    "needs": (
+        "no box has what it needs",
+        "It needs a box with {needs}, and no bot that works in #{channel} is on one.",
+        "Start a bot on such a box, or change what the task needs.",
         "edit",
     ),
     "old_launcher": (
@@ -77,7 +84,7 @@ _BARS: dict[Bar, tuple[str, str, str, Remedy | None]] = {
     ),
 }
 # From the bot that will come soonest.
-_SOONEST = ("next", "busy", "resting", "paused", "over_budget", "cannot_run")
+_SOONEST = ("box_full", "busy", "next", "resting", "paused", "over_budget", "cannot_run")
 
 
 class Fleet:
@@ -87,8 +94,9 @@ class Fleet:
         self.db, self.seen = db, seen
         self._of_bots: dict[int, Wait] = {}
         self._of_offers: dict[tuple[object, ...], Wait] = {}
-        self._of_able: dict[tuple[frozenset[int], int | None], Wait] = {}
-        self._alike: dict[str, list[frozenset[int]]] = {}
+        self._of_able: dict[tuple[frozenset[int], int | None, int | None], Wait] = {}
+        self._alike: dict[tuple[str, Needs], list[frozenset[int]]] = {}
+        self._load = Load(db)
 
     @cached_property
     def bots(self) -> list[Standby]:
@@ -116,13 +124,14 @@ class Fleet:
         hold = holds.on(self.db, self.seen.now, project=place.key) if self._has_holds else None
         return _held(hold) if hold else None
 
-    def for_offer(self, offer: Offer, author: str, place: Place, harness: str | None) -> Wait:
+    def for_offer(self, offer: Offer, author: str, place: Place, harness: str | None, needs: Needs) -> Wait:
         failed = offer.offered_to if offer.moves else None
         where = place.channel, place.is_seed and place.area and place.area.channel
         key = (
             *where,
             author,
             harness,
+            needs,
             offer.is_task,
             failed,
             self._has_broadcast and offer.thread_id,
@@ -131,13 +140,27 @@ class Fleet:
         if key not in self._of_offers:
             apart = {self._positions[name] for name in (author, *offer.passed_by) if name in self._positions}
             self._of_offers[key] = self._among(
-                place, lambda bot: batches.bar(bot, offer, author, place, harness), apart, failed, author, harness
+                place,
+                lambda bot: batches.bar(bot, offer, author, place, harness, needs),
+                apart,
+                failed,
+                author,
+                harness,
+                needs,
             )
         return self._of_offers[key]
 
-    def in_place(self, place: Place) -> Wait:
-        """Of any work there."""
-        return self._among(place, place.bar, set(), None, "", None)
+    def in_place(self, place: Place, needs: Needs = NO_NEEDS) -> Wait:
+        """Of any work there with those needs."""
+        return self._among(
+            place,
+            lambda bot: place.bar(bot) or (None if needs.are_met_by(bot) else "needs"),
+            set(),
+            None,
+            "",
+            None,
+            needs,
+        )
 
     def for_bot(self, bot: Standby) -> Wait:
         """Of work that only this bot can do."""
@@ -154,6 +177,8 @@ class Fleet:
             and (hold := holds.on(self.db, self.seen.now, bot=handle))
         ):
             return _held(hold)
+        if state == "waiting" and not self._load.has_room(bot, None):
+            return _box_full(bot, f"has as many runs as it allows, {bot.max_runs}")
         if state == "waiting":
             return passing("next", "about to start", f"{handle} is free, and is about to be woken for it.")
         if state == "running":
@@ -165,15 +190,17 @@ class Fleet:
         brief = f"{handle} is {state}" if state in ("stopped", "offline") else status["words"]
         return Wait("cannot_run", brief, cannot_run, advice.get(state, f"Start it on {box}."), "bot", (handle,))
 
-    def _groups(self, place: Place, apart: set[int]) -> Iterator[frozenset[int]]:
+    def _groups(self, place: Place, apart: set[int], needs: Needs) -> Iterator[frozenset[int]]:
         """Bots that the rules cannot tell apart there, so that one is asked for them all."""
         checkout = "" if place.area else place.key
-        if checkout not in self._alike:
+        if (checkout, needs) not in self._alike:
             groups = defaultdict(list)
             for position, bot in enumerate(self.bots):
-                groups[bot.likeness, bool(checkout) and checkout in bot.checkouts].append(position)
-            self._alike[checkout] = list(map(frozenset, groups.values()))
-        yield from filter(None, (own if own.isdisjoint(apart) else own - apart for own in self._alike[checkout]))
+                groups[bot.likeness, bool(checkout) and checkout in bot.checkouts, needs.are_met_by(bot)].append(
+                    position
+                )
+            self._alike[checkout, needs] = list(map(frozenset, groups.values()))
+        yield from filter(None, (own if own.isdisjoint(apart) else own - apart for own in self._alike[checkout, needs]))
         yield from (frozenset([position]) for position in apart)
 
     def _members(self, group: frozenset[int]) -> list[Standby]:
@@ -187,20 +214,21 @@ class Fleet:
         failed: int | None,
         author: str,
         harness: str | None,
+        needs: Needs,
     ) -> Wait:
         if found := self.closed(place) or without_context(place):
             return found
         barred: defaultdict[Bar | None, list[frozenset[int]]] = defaultdict(list)
-        for group in self._groups(place, apart):
+        for group in self._groups(place, apart, needs):
             bot = self.bots[next(iter(group))]
             # To the scheduler, a bot in another project's pool watches nothing here.
             is_elsewhere = place.rule_broken_by(bot) == "dedicated"
             barred["dedicated" if is_elsewhere else bar(bot)].append(group)
         if None in barred:
             able = frozenset[int]().union(*barred[None])
-            if (able, failed) not in self._of_able:
-                self._of_able[able, failed] = self._soonest(self._members(able), failed)
-            return self._of_able[able, failed]
+            if (key := (able, failed, needs.memory_mb)) not in self._of_able:
+                self._of_able[key] = self._soonest(self._members(able), failed, needs.memory_mb)
+            return self._of_able[key]
         project = place.area.project if place.area and not place.is_seed else None
         page = (Area(project).path,) if project else ()
         if project and project.has_pool and not pools.membership(self.db, project)["bots"]:
@@ -213,19 +241,24 @@ class Fleet:
         *words, remedy = _BARS[kind]
         facts = {"channel": place.channel, "key": place.key, "author": author, "harness": harness}
         bots = named([bot.handle for bot in self._members(frozenset[int]().union(*barred[kind]))])
-        brief, text, advice = (own.format(**facts, bots=bots) for own in words)
+        brief, text, advice = (own.format(**facts, bots=bots, needs=needs.in_words) for own in words)
         return Wait(kind, brief, text, advice, remedy, (place.channel,) if remedy == "topic" else page)
 
-    def _soonest(self, able: list[Standby], failed: int | None) -> Wait:
+    def _soonest(self, able: list[Standby], failed: int | None, memory_mb: int | None) -> Wait:
+        def wait_for(bot: Standby) -> Wait:
+            if self.for_bot(bot).kind == "next" and not self._load.has_memory(bot, memory_mb):
+                return _box_full(bot, f"has too little memory left for another {memory_mb:,} MB")
+            return self.for_bot(bot)
+
         by_kind: dict[str, list[Standby]] = {}
         for bot in able:
-            kind = self.for_bot(bot).kind
+            kind = wait_for(bot).kind
             if kind == "next" and bot.agent_id != failed:
                 return passing("next", "about to start", "A bot is free, and this is about to be offered to it.")
             by_kind.setdefault(kind, []).append(bot)
         # It goes back to a bot that failed on it only if no other is at work.
-        kind = "busy" if "busy" in by_kind else next(own for own in _SOONEST if own in by_kind)
-        wait, handles = self.for_bot(by_kind[kind][0]), [bot.handle for bot in by_kind[kind]]
+        kind = next(own for own in _SOONEST if own in by_kind)
+        wait, handles = wait_for(by_kind[kind][0]), [bot.handle for bot in by_kind[kind]]
         if kind == "busy":
             return passing("busy", "bots are busy", f"Every bot that could take it now is busy: {named(handles)}.")
         return wait._replace(text=f"{wait.text} No other bot can take it now.") if len(able) > 1 else wait
@@ -237,6 +270,11 @@ def without_context(place: Place) -> Wait | None:
     text = f"The group {place.channel} has no context yet, and bots take no work there until it has."
     advice = "Write one, have it seeded, or approve it as empty."
     return Wait("no_context", "group not ready", text, advice, "context", (place.area.path,))
+
+
+def _box_full(bot: Standby, why: str) -> Wait:
+    text = f"{bot.handle} is free, but its box {bot.host} {why}. This goes on when a run there ends."
+    return passing("box_full", "its box is full", text)
 
 
 def _held(hold: Hold) -> Wait:

@@ -11,7 +11,7 @@ from botboard.store.tasks.model import UNCLAIMED, Task
 from botboard.store.views import bot_states
 from botboard.store.views.waits.fleet import Fleet, without_context
 from botboard.store.views.waits.model import MAX_NAMED, RETRY, Wait, in_no_channel, in_vain, passing
-from botboard.store.wakes import offers, places, routing, standbys, turns
+from botboard.store.wakes import offers, places, resources, routing, standbys, turns
 from botboard.store.wakes.offers import Offer
 from botboard.store.wakes.places import Place
 from botboard.store.wakes.standbys import Standby
@@ -131,7 +131,8 @@ class Waits:
         author = db.value(
             "SELECT handle FROM messages AS m JOIN agents ON agents.id = author_id WHERE m.id = ?", (offer.thread_id,)
         )
-        wait = self.fleet.for_offer(offer, author, place, models.split(task.model if task else None)[0])
+        harness = models.split(task.model if task else None)[0]
+        wait = self.fleet.for_offer(offer, author, place, harness, resources.needs_of(task))
         if wait.kind == "next" and (offer.retry_at or 0) > self.seen.now:
             return passing(
                 "retrying", "about to be tried again", f"The run of {bot} failed, and another is about to start."
@@ -211,6 +212,8 @@ def _refused(task: Task, bot: Standby, place: Place) -> Wait | None:
         "dedicated": f"it is dedicated to the project {bot.pool_project}",
         "outside_pool": f"it is not in the pool of {place.key}",
     }.get(place.rule_broken_by(bot) or "")
+    if not why and not (needs := resources.needs_of(task)).are_met_by(bot):
+        why = f"the task needs a box with {needs.in_words}"
     if not why and not bot.listens_to(task.assigner or ""):
         why = f"it takes no work from {task.assigner}"
     text = f"{bot.handle} cannot take this, since {why}."
