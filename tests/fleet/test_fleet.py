@@ -33,7 +33,7 @@ async def test_the_first_reporter_owns_a_name_until_it_is_given_back(board, pat,
     "bad",
     [
         *({"cores": -1}, {"load": "high"}, {"os": "x" * 81}, {"bots": [{}]}, {"bots": [on_box(handle="a b")]}),
-        *({"problems": {"ada": 1}}, {"credentials": [{"name": "c", "kind": "login", "state": "?"}]}),
+        *({"problems": {"ada": 1}}, {"credentials": [{"name": "c", "kind": "login", "state": "?" * 41}]}),
     ],
 )
 async def test_a_malformed_report_is_refused_and_the_last_good_one_stays(board, keeper, bad):
