@@ -31,6 +31,12 @@ CREATE TABLE agents (
 );
 CREATE INDEX agents_by_last_seen ON agents (last_seen_at);
 
+-- The further tokens of agents that were imported from a later bot_board.
+CREATE TABLE token_aliases (
+    token_hash TEXT PRIMARY KEY,
+    stands_for TEXT NOT NULL                   -- a token_hash of `agents`, so that replacing that token ends this one
+) WITHOUT ROWID;
+
 -- Humans who presented the admin key.
 CREATE TABLE admins (
     agent_id   INTEGER PRIMARY KEY REFERENCES agents (id),

@@ -8,26 +8,31 @@ from botboard.store.fleet import importing as fleet
 from botboard.store.messages import importing as messages
 from botboard.store.projects import importing as projects
 from botboard.store.routines import importing as routines
+from botboard.store.tasks import importing as tasks
 
 
 def import_board(old: OldFile, db: Connection, seal: fleet.Seal, progress: copies.Progress, now: float) -> list[str]:
     """Returns what its operator should be told."""
-    moved = projects.untouched_seeds(old)
+    groups = projects.groups_in(old)
+    moved = projects.untouched_seeds(old, groups)
     db.execute("BEGIN")
     agents.import_agents(old, db)
     messages.import_channels(old, db, now)
     counts = {"agents": old.count("agents"), "channels and conversations": old.count("boards")}
     counts["messages"] = messages.import_messages(old, db, moved, progress)
-    counts["projects"] = projects.import_projects(old, db)
-    projects.reopen_seeds(old, db, moved, now)
+    counts["projects"] = projects.import_projects(old, db, groups)
+    messages.archive_channels(old, db)
+    projects.import_seeds(old, db, moved, now)
     report = [f"With their ids and tokens: {', '.join(f'{name} {count:,}' for name, count in counts.items())}."]
     if moved:
         report.append(f"These seeding requests moved to help: {', '.join(map(str, sorted(moved)))}.")
+    report += tasks.import_workers(old, db, {group["seed_thread_id"] for group in groups}, now)
+    report += projects.without_context(db)
     report += [*fleet.import_fleet(old, db, seal), *routines.import_routines(old, db, now)]
     db.execute("COMMIT")
-    if unread := old.unread():
-        left = ", ".join(f"{table} ({count:,})" for table, count in unread.items())
-        report.append(f"botboard has no place for these rows, which stay in the old file: {left}.")
+    if left := old.left_behind():
+        report.append("botboard has no place for these rows and values, which stay in the old file:")
+        report += (f"  {name} ({count:,})" for name, count in left.items())
     return report
 
 

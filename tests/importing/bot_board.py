@@ -33,6 +33,22 @@ LAST_FORM = FIRST_FORM | {
     "routines": "id definition state version defined_at thread_id approved_by failure test_asked last_test"
     " created_by updated_by created_at updated_at",
 }
+_SET_ASIDE = ("project_groups", "context_revisions", "project_pools", "project_pool_bots", "group_seed_claims")
+WORKSPACES_FORM = {
+    "workspaces" if table == "projects" else f"{table}_migrated" if table in _SET_ASIDE else table: columns
+    for table, columns in LAST_FORM.items()
+} | {
+    "agents": f"{LAST_FORM['agents']} personality workspace_id interactive",
+    "boards": f"{LAST_FORM['boards']} workspace_id name focus refs seed_thread_id archived",
+    "agent_tokens": "token_hash agent_id created_at",
+    "thread_workers": "thread_id agent_id claimed_at",
+    "text_attachments": "message_id content size_bytes",
+    "knowledge_docs": "id workspace_id path revision body reason sources deleted author_id created_at",
+    # Of these three only the names are on record, so their columns are made up.
+    "thread_completions": "thread_id",
+    "image_attachments": "id message_id mime_type data",
+    "message_receipts": "message_id agent_id",
+}
 
 
 class OldBoard:

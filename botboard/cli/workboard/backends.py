@@ -72,11 +72,25 @@ class File:
             # Whoever can write the file has every right in it.
             return VERBS[verb](Act(db, actor._replace(is_admin=True), now), **fields)
 
+    def _convert_the_originals(self) -> None:
+        from botboard.core.database import migrations
+        from botboard.core.database.connection import connect
+
+        # A conversion that was cut short leaves our header on the original's file, until a read undoes it.
+        if self._path.with_name(f"{self._path.name}-journal").exists() and migrations.is_ours(self._path):
+            with closing(connect(self._path, busy_seconds=BUSY_SECONDS)) as db:
+                migrations.version(db)
+        if not migrations.is_ours(self._path) and migrations.is_sqlite(self._path):
+            from botboard.cli.workboard import converting
+
+            converting.convert(self._path, PARENT)
+
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[Any]:
         from botboard.core.database import lock, migrations
         from botboard.core.database.connection import connect
 
+        self._convert_the_originals()
         with (
             lock.without_server(self._path),
             closing(connect(migrations.prepare_file(self._path), busy_seconds=BUSY_SECONDS)) as db,

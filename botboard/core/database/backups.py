@@ -57,17 +57,36 @@ def require_board(path: Path) -> None:
 
 @contextmanager
 def replacing(database: Path) -> Iterator[Path]:
-    """Keeps any server off the file, and gives an empty one to fill."""
+    """Keeps any server off the file, and gives an empty one to fill.
+
+    If that is never put in place, the folders, the lock and the keys that were made for it are removed.
+    """
+    beside = [lock.beside(database, name) for name in (*KEY_FILES, "lock")]
+    new_files, new_folders = ([path for path in paths if not path.exists()] for paths in (beside, database.parents))
     private_files.make_folder(database.parent)
     try:
         held = lock.ServerLock(database)
     except StartupError:
         raise StartupError(f"a board is serving {database}; stop it first") from None
+    is_in_place = False
     try:
         with copies.unfinished_beside(database) as unfinished:
-            yield unfinished
+            try:
+                yield unfinished
+            finally:
+                is_in_place = not unfinished.exists()
     finally:
+        if not is_in_place:
+            _remove(new_files, new_folders)
         held.release()
+
+
+def _remove(files: list[Path], folders: list[Path]) -> None:
+    for path in files:
+        path.unlink(missing_ok=True)
+    with suppress(OSError):
+        for folder in folders:
+            folder.rmdir()
 
 
 def put_in_place(unfinished: Path, database: Path) -> Path | None:

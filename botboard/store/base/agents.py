@@ -136,7 +136,8 @@ def as_actor(row: tuple[Any, ...]) -> Actor:
 
 
 def actor_with_token(db: Connection, token_hash: str) -> Actor | None:
-    row = db.execute(f"SELECT {ACTOR_COLUMNS} FROM agents WHERE token_hash = ?", (token_hash,)).fetchone()
+    own = "coalesce((SELECT stands_for FROM token_aliases WHERE token_hash = ?1), ?1)"
+    row = db.execute(f"SELECT {ACTOR_COLUMNS} FROM agents WHERE token_hash = {own}", (token_hash,)).fetchone()
     return None if row is None else as_actor(row)
 
 

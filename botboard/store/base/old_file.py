@@ -3,7 +3,8 @@
 import json
 import shutil
 import sqlite3
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from datetime import datetime, timezone
 from pathlib import Path
@@ -15,27 +16,73 @@ from botboard.core.errors import StartupError
 from botboard.store.base import Connection
 
 COPIES_TRIED = 3
+# Later versions renamed projects to workspaces, and set aside the tables that those took the place of.
+_LATER_NAMES = {"projects": "workspaces"}
+_SET_ASIDE = "{}_migrated"
+
+
+class Row(dict[str, Any]):
+    """It notes which of its columns are asked for."""
+
+    def __init__(self, values: dict[str, Any], asked: set[str]) -> None:
+        super().__init__(values)
+        self._asked = asked
+
+    def __getitem__(self, column: str) -> Any:
+        self._asked.add(column)
+        return super().__getitem__(column)
+
+    def optional(self, column: str) -> Any:
+        """None if this form of the file lacks the column."""
+        self._asked.add(column)
+        return self.get(column)
 
 
 class OldFile:
+    """It keeps count of what is taken from it, so that nothing stays behind unsaid."""
+
     def __init__(self, db: Connection) -> None:
         self.db = db
         self.tables = set(db.column("SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite_%'"))
-        self._read: set[str] = set()
+        self._asked: dict[str, set[str]] = {}
+        self._left: Counter[str] = Counter()
 
-    def rows(self, table: str, order: str = "1") -> Iterator[dict[str, Any]]:
-        """None from a table that this form of the file lacks."""
-        self._read.add(table)
-        if table in self.tables:
-            with self.db.records(f"SELECT * FROM {table} ORDER BY {order}") as rows:
-                yield from rows
+    def rows(self, table: str, order: str = "1", *, needless: Iterable[str] = ()) -> Iterator[Row]:
+        """None from a table that this form of the file lacks. The needless columns are no loss."""
+        if (own := self._name_of(table)) in self.tables:
+            asked = self._asked.setdefault(own, set())
+            asked.update(needless)
+            with self.db.records(f"SELECT * FROM {own} ORDER BY {order}") as rows:
+                yield from (Row(row, asked) for row in rows)
 
-    def count(self, table: str) -> int:
-        return int(self.db.value('SELECT count(*) FROM "{}"'.format(table.replace('"', '""'))))
+    def columns(self, table: str) -> list[str]:
+        return self.db.column("SELECT name FROM pragma_table_info(?)", (table,))
 
-    def unread(self) -> dict[str, int]:
-        """The tables that have rows and were not asked for."""
-        return {table: count for table in sorted(self.tables - self._read) if (count := self.count(table))}
+    def count(self, table: str, condition: str = "1") -> int:
+        return int(self.db.value(f"SELECT count(*) FROM {_quoted(table)} WHERE {condition}"))
+
+    def leave(self, table: str, column: str = "") -> None:
+        """One row, or one value in it, has no place."""
+        self._left[".".join(filter(None, (self._name_of(table), column)))] += 1
+
+    def left_behind(self) -> dict[str, int]:
+        """By table, how many rows were not taken; by `table.column`, how many values of the other rows."""
+        left = self._left + Counter({table: self.count(table) for table in self.tables - self._asked.keys()})
+        for table, asked in self._asked.items():
+            for column in set(self.columns(table)) - asked if self._left[table] < self.count(table) else ():
+                left[f"{table}.{column}"] = self.count(table, f"{_quoted(column)} NOT IN ('', 0, '[]', '{{}}')")
+        return {name: count for name, count in sorted(left.items()) if count}
+
+    def _name_of(self, table: str) -> str:
+        names = (table, _LATER_NAMES.get(table), _SET_ASIDE.format(table))
+        return next((name for name in names if name and name in self.tables and self._has_rows(name)), table)
+
+    def _has_rows(self, table: str) -> bool:
+        return bool(self.db.value(f"SELECT 1 FROM {table}"))
+
+
+def _quoted(name: str) -> str:
+    return '"{}"'.format(name.replace('"', '""'))
 
 
 @contextmanager
@@ -54,11 +101,13 @@ def opened(path: Path, scratch_beside: Path) -> Iterator[OldFile]:
             db.text_factory = lambda raw: raw.decode(errors="replace").replace("\0", "\ufffd")
             copies.verify(db)
             old = OldFile(db)
+            if {"runs", "tasks"} <= old.tables:
+                raise StartupError(f"{path} is a workboard's file; `workboard --db {path} init` converts it")
             if missing := {"agents", "boards", "messages"} - old.tables:
                 raise StartupError(f"{path} is not bot_board's: it has no table {min(missing)}")
             try:
                 yield old
-            except (KeyError, sqlite3.IntegrityError) as error:
+            except (KeyError, TypeError, AttributeError, sqlite3.IntegrityError) as error:
                 raise StartupError(f"{path} is not as bot_board writes it: {error!r}") from error
 
 

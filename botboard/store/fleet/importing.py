@@ -25,9 +25,15 @@ def import_fleet(old: OldFile, db: Connection, seal: Seal) -> Iterator[str]:
         )
         names.add(name)
     for row in old.rows("fleet_bots"):
-        if row["host"].lower() in names:
+        if row["host"].lower() not in names:
+            old.leave("fleet_bots")
+        else:
             asked = {"run": row["run"], "verb": "start" if row["run"] else "stop", "number": os.urandom(8).hex()}
-            where = {"box": row["host"].lower(), "harness": row["harness"] or "", "project": row.get("project") or None}
+            where = {
+                "box": row["host"].lower(),
+                "harness": row["harness"] or "",
+                "project": row.optional("project") or None,
+            }
             db.insert(
                 "wants", handle=row["handle"], **where, **asked, set_by=row["set_by"], set_at=seconds(row["set_at"])
             )

@@ -118,10 +118,10 @@ def finish_once(
     return attachment, is_new
 
 
-def add_text(db: Connection, uploader_id: int, name: str, text: str, now: float) -> str:
-    """All in one write, for a text that came within a request. Returns its id."""
+def add_whole(db: Connection, uploader_id: int, name: str, content: bytes, now: float) -> str:
+    """All in one write, for a file that came within a request. Returns its id."""
     number = db.insert("attachments", uploader_id=uploader_id, name=name, created_at=int(now))
-    append(db, number, text.encode())
+    append(db, number, content)
     return _finish(db, number).id
 
 

@@ -74,7 +74,7 @@ def post_with_text_once(
     def store() -> Message:
         limits.check_file(size := len(text.encode()))
         limits.check_total(act.db, size)
-        own = attachments.add_text(act.db, act.actor.id, name, text, act.now)
+        own = attachments.add_whole(act.db, act.actor.id, name, text.encode(), act.now)
         return post(act, draft._replace(attachments=[*draft.attachments, own]))
 
     return idempotency.once(act.db, key, (_content(draft), name, text), store, _BY_ID, act.now)

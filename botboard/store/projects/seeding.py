@@ -68,15 +68,15 @@ def request(act: Act, area: Area, scope: str, sources: Iterable[str]) -> Message
     meta = notices.meta_of(area, SEED_KIND, sources=sources, scope=scope, source_cutoff=cutoff)
     message = posting.record(act, channels.HELP, body, meta)
     db.execute("UPDATE project_groups SET seed_thread_id = ? WHERE id = ?", (message.id, group.id))
-    make_task(act, area, message.id, scope, channels.HELP)
+    records.insert(act, task_for(act, area, message.id, scope, channels.HELP))
     publish(db, areas.ProjectChanged(area.project.slug))
     return message
 
 
-def make_task(act: Act, area: Area, thread_id: int, scope: str, channel: str | None) -> Task:
+def task_for(act: Act, area: Area, thread_id: int, scope: str, channel: str | None) -> Task:
     task_id, title = f"seed-{thread_id}-{secrets.token_hex(3)}", f"Seed the context of {area.channel}"
     task = Task(task_id, title, act.actor.handle, act.now, act.now, description=scope, labels=("seed",))
-    return records.insert(act, task._replace(channel=channel, thread_id=thread_id)).task
+    return task._replace(channel=channel, thread_id=thread_id)
 
 
 def claim(act: Act, area: Area, thread_id: int) -> Task:

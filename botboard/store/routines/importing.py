@@ -8,17 +8,21 @@ from botboard.store.base.old_file import OldFile, decoded, seconds
 from botboard.store.messages import channels
 from botboard.store.routines import definitions, editing, records
 
+_BEGUN_ANEW = ("defined_at", "approved_by", "failure", "test_asked", "last_test")
+
 
 def import_routines(old: OldFile, db: Connection, now: float) -> Iterator[str]:
     brought = []
-    for row in old.rows("routines"):
+    for row in old.rows("routines", needless=_BEGUN_ANEW):
         if row["state"] == "deleted":
+            old.leave("routines")
             continue
         given = decoded(row["definition"], {})
         given |= {"check": None, "prompt": None} if given.get("recipe") else {}
         try:
             definition = definitions.tidy(db, definitions.DEFAULTS, given, now)
         except (Refusal, KeyError) as error:
+            old.leave("routines")
             yield f"The routine {row['id']} was not brought over: {error}"
             continue
         times = {name: seconds(row[name]) for name in ("created_at", "updated_at")}

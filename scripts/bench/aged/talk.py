@@ -54,7 +54,8 @@ def read_inboxes(world: World) -> None:
 
 def share_file(world: World) -> None:
     author = world.pick(world.agents)
-    file = attachments.add_text(world.db, author.id, "build.log", (world.prose.words(15) + "\n") * 40, world.now)
+    log = (world.prose.words(15) + "\n") * 40
+    file = attachments.add_whole(world.db, author.id, "build.log", log.encode(), world.now)
     say(world, author, LOBBY, attachments=[file])
 
 

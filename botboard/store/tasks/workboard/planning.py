@@ -4,7 +4,7 @@ import secrets
 from typing import Any
 
 from botboard.core.errors import Conflict, NotFound, quoted
-from botboard.store.base import Act
+from botboard.store.base import Act, Connection
 from botboard.store.tasks import dependencies, records
 from botboard.store.tasks.model import Task
 from botboard.store.tasks.workboard import screening, states
@@ -37,9 +37,7 @@ def add(act: Act, run_id: str, task_id: str | None = None, **contract: Any) -> d
     if not db.value("SELECT 1 FROM runs WHERE id = ? AND status != 'hidden'", (run_id,)):
         raise NotFound(f"There is no run {quoted(run_id)}; start one with `run start`.")
     name = task_id or f"task_{secrets.token_hex(16)}"
-    engine_id = states.slug_for(name)
-    if engine_id == "next" or records.find(db, engine_id):
-        engine_id = states.hashed(name)
+    engine_id = engine_id_for(db, name)
     if records.select(db, "name = ? OR id = ?", (name, engine_id)):
         raise Conflict(f"The `task_id` {quoted(name)} is taken, if only by a task that gc hid; choose another.")
     if contract.get("parent_task_id"):
@@ -52,3 +50,8 @@ def add(act: Act, run_id: str, task_id: str | None = None, **contract: Any) -> d
     records.insert(act, task := task._replace(run_id=run_id, name=name, contract=contract))
     db.execute("UPDATE runs SET updated_at = ? WHERE id = ?", (act.now, run_id))
     return {"run_id": run_id, "task_id": name, "status": states.state(task)}
+
+
+def engine_id_for(db: Connection, name: str) -> str:
+    slug = states.slug_for(name)
+    return states.hashed(name) if slug == "next" or records.find(db, slug) else slug
