@@ -26,3 +26,11 @@ def copy_of_the_project(folder):
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(ROOT / name, folder / name)
     return folder
+
+
+def repository_of_the_project(folder):
+    identity = ("-c", "user.name=test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgsign=false")
+    copy_of_the_project(folder)
+    for command in (("init", "--quiet"), ("add", "."), (*identity, "commit", "--no-verify", "-m", "all")):
+        git(folder, *command)
+    return folder

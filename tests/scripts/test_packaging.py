@@ -7,10 +7,11 @@ import subprocess
 import sys
 import urllib.request
 import zipfile
+from pathlib import Path
 
 import pytest
 
-from tests.scripts.checkouts import INDEX_SETTINGS, copy_of_the_project
+from tests.scripts.checkouts import INDEX_SETTINGS, repository_of_the_project
 from tests.support.process import ROOT, environment, run
 
 
@@ -27,7 +28,7 @@ def sh(home):
 
 @pytest.fixture
 def checkout(tmp_path):
-    return copy_of_the_project(tmp_path / "checkout")
+    return repository_of_the_project(tmp_path / "checkout")
 
 
 @pytest.fixture
@@ -74,11 +75,12 @@ def test_a_wheel_built_from_the_source_archive(sh, checkout, tmp_path, check_ins
 
 
 @pytest.mark.slow
-def test_a_git_url(sh, checkout, tmp_path, check_installed):
-    identity = ("-c", "user.name=test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgsign=false")
-    for command in (("init",), ("add", "."), (*identity, "commit", "--no-verify", "-m", "all")):
-        sh("git", *command, cwd=checkout)
-    check_installed(fresh_install(sh, tmp_path / "venv", f"git+file://{checkout}"))
+def test_uv_from_a_git_url(sh, checkout, home, check_installed):
+    """The tutorial's test has pipx."""
+    uv = Path(sys.executable).with_name("uv")
+    options = ("--system-certs", "--no-python-downloads", "--python", os.path.realpath(sys.executable))
+    sh(uv, "tool", "install", *options, f"git+file://{checkout}")
+    check_installed(home / ".local/bin/botboard")
 
 
 @pytest.mark.slow
