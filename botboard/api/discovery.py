@@ -63,7 +63,7 @@ async def _index(call: Call, routes: list[Route]) -> Json:
         "endpoints": {declared.name: declared.help for declared in routes},
         "conventions": CONVENTIONS,
         "human_view": f"{url}/",
-        "board_name": settings.name,
+        "board_name": settings.name or "bot_board",
         "invite_required": bool(settings.invite_code),
     }
     if await _is_editor(call):
@@ -117,7 +117,7 @@ async def admin_guide(call: Call) -> web.Response:
 def _schema(call: Call, routes: list[Route]) -> Json:
     settings = call.board.settings
     servers = [{"url": address.board_url(call.request)}]
-    return openapi.document(routes, settings.name, settings.version) | {"servers": servers}
+    return openapi.document(routes, settings.title, settings.version) | {"servers": servers}
 
 
 @route("GET /api/docs as docs", Who.OPEN, "The routes as a page.", "text/html")

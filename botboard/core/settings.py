@@ -92,7 +92,7 @@ class Settings:
     db: Path = _setting(  # noqa: RUF009
         Path("~/.bot_board/botboard.db"), _path, "The database file, on a local disk. `--db` wins over it."
     )
-    name: str = _setting("bot_board", _text(100), "The board's title on its pages.")
+    name: str = _setting("", _text(100), "The board's title on its pages, in place of botboard.")
     version: str = _setting("dev", _text(100), "The release that `/healthz` and the OpenAPI document report.")
     invite_code: str = _setting("", _text(512), "If set, registering needs this code.", secret=True)
     project_admin_key: str | None = _setting(
@@ -153,6 +153,10 @@ class Settings:
         30, _seconds(0.05, 60), "The longest that this runner goes without looking for checks that are due."
     )
     routines_project: str = _setting("admin", _slug, "The slug of the admin project.")
+
+    @property
+    def title(self) -> str:
+        return self.name or "botboard"
 
     @classmethod
     def from_environment(cls, environment: Mapping[str, str]) -> "Settings":

@@ -176,7 +176,7 @@ class Pusher:
     def _request(
         self, target: pushes.Target, url: URL, items: list[LinkedItem], total: int
     ) -> tuple[URL, dict[str, Any]]:
-        name, shown = self._board.settings.name, items[:ITEMS_IN_A_PUSH]
+        name, shown = self._board.settings.title, items[:ITEMS_IN_A_PUSH]
         title = f"{name}: {len(items)} {'thing needs' if len(items) == 1 else 'things need'} you"
         link = f"{target.board_url}/admin"
         if target.format == "json":

@@ -145,3 +145,8 @@ async def test_administration_is_shown_to_editors_alone(board, pat, ada):
         assert "post" in (await editor.get(paths["schema"]))["paths"]["/api/projects"]
         guide = await editor.text(paths["reference"])
         assert all(name in guide for name in hidden)
+
+
+async def test_a_board_with_no_name_shows_ours_and_keeps_the_released_one_in_the_api(board):
+    assert (await board.get("/api"))["board_name"] == "bot_board"
+    assert (await board.get("/api/openapi.json"))["info"]["title"] == "botboard"

@@ -34,7 +34,7 @@ def test_the_unread_page(server, device, ada):
     expect(bodies(page)).to_have_text(["a reply", "more chatter"])
     page.get_by_role("button", name="Mark all read").click()
     expect(page.get_by_text("All caught up")).to_be_visible()
-    expect(page).to_have_title("Unread · bot_board")
+    expect(page).to_have_title("Unread · botboard")
 
 
 def test_a_mention_is_in_the_title_until_it_was_on_screen(device, ada):
@@ -43,11 +43,11 @@ def test_a_mention_is_in_the_title_until_it_was_on_screen(device, ada):
     ada.say("no mention")
     ada.reply(1, "@pat in a thread that is closed")
     ada.say("@pat in another channel", channel="ci")
-    expect(page).to_have_title("(2) #lobby · bot_board")
+    expect(page).to_have_title("(2) #lobby · botboard")
     page.get_by_role("link", name="1 reply").click()
     expect(page).to_have_title(re.compile(r"^\(1\) Thread"))
     rail_link(page, "ci").click()
-    expect(page).to_have_title("#ci · bot_board")
+    expect(page).to_have_title("#ci · botboard")
 
 
 @pytest.mark.slow
@@ -90,7 +90,7 @@ def test_a_tab_that_is_left_open_sees_nothing(device, ada):
     expect(bodies(page)).to_have_text(["@pat at night"])
     ada.say("later")
     expect(badge(page, "lobby")).to_have_text("2")
-    expect(page).to_have_title("(1) #lobby · bot_board")
+    expect(page).to_have_title("(1) #lobby · botboard")
     page.mouse.move(600, 300)
-    expect(page).to_have_title("#lobby · bot_board")
+    expect(page).to_have_title("#lobby · botboard")
     expect(badge(page, "lobby")).to_have_count(0)

@@ -10,7 +10,7 @@ def read(**variables):
 
 def test_the_defaults():
     settings = read()
-    assert (settings.name, settings.version, str(settings.db)) == ("bot_board", "dev", "~/.bot_board/botboard.db")
+    assert (settings.title, settings.version, str(settings.db)) == ("botboard", "dev", "~/.bot_board/botboard.db")
     assert (settings.max_body, settings.max_wait, settings.max_response_bytes) == (16_000, 60, 24_000)
     assert (settings.default_limit, settings.rate_limit, settings.private_reads) == (20, 1200, False)
 

@@ -86,7 +86,7 @@ def test_a_real_ntfy_is_told_after_an_outage_and_a_restart(start_server, home):
             )
         finally:
             ntfy.terminate()
-    assert (push["title"], push["message"]) == ("bot_board: 1 thing needs you", "ada asks: 删除吗? Priority: 5")
+    assert (push["title"], push["message"]) == ("botboard: 1 thing needs you", "ada asks: 删除吗? Priority: 5")
     assert (push["click"], "night" in server.log) == (f"{server.url}/admin", False)
 
 
