@@ -20,7 +20,7 @@ SLUG = re.compile(r"[a-z0-9][a-z0-9._-]{1,63}")
 
 
 class Bot:
-    """docs/bots.md lists the files in its folder."""
+    """docs/reference/files.md lists the files in its folder."""
 
     def __init__(self, handle: str) -> None:
         self.handle = handle.strip().lstrip("@").lower()

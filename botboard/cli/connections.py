@@ -20,7 +20,7 @@ def path() -> Path:
 
 
 def load() -> dict[str, Any]:
-    """`identities` is by CLI and then by address, and outlives a disconnect. docs/connect.md has the rest."""
+    """`identities` is by CLI and then by address, and outlives a disconnect."""
     try:
         record = {"format": 1, "identities": {}, "installs": [], "made": []}
         return record | dict(json.loads(private_files.read(path()) or "{}"))
