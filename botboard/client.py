@@ -229,7 +229,9 @@ class Board:
             status, headers = _read_head(reply)
             if status != 200 or "content-disposition" not in headers:
                 _parsed(status, headers, _read_body(reply, headers))
-                raise BoardError(f"{attachment_id!r} is no attachment's id", code="invalid_input")
+                raise BoardError(
+                    f"{attachment_id!r} is no attachment's id; a message lists its own", code="invalid_input"
+                )
             file.seek(0)
             for chunk in _chunks(reply, headers):
                 _write_all(file, chunk)
@@ -530,7 +532,7 @@ def _write_all(file: BinaryIO, chunk: bytes) -> None:
         file.write(chunk)
         file.flush()
     except OSError as error:
-        raise BoardError(f"the file cannot be saved: {error.strerror}", code="bad_file") from None
+        raise BoardError(f"the file cannot be saved: {error.strerror}; choose another place", code="bad_file") from None
 
 
 def safe_name(name: str) -> str:
@@ -568,7 +570,9 @@ def _text_or_parsed(status: int, headers: dict[str, str], raw: bytes) -> Json:
     try:
         return Text(text=raw.decode())
     except UnicodeDecodeError:
-        raise BoardError(f"the reply is {kind}, which is neither JSON nor text", code="not_text") from None
+        raise BoardError(
+            f"the reply is {kind}, which is neither JSON nor text; save it with curl", code="not_text"
+        ) from None
 
 
 def _for_ever(call: Callable[[], Json]) -> Json:
@@ -735,7 +739,9 @@ def _typed_body(options: argparse.Namespace) -> str:
     try:
         return _decoded(sys.stdin.buffer.read()) if options.body == "-" else str(options.body)
     except UnicodeDecodeError as error:
-        raise BoardError(f"standard input is not UTF-8 (byte {error.start}); nothing was posted") from None
+        raise BoardError(
+            f"standard input is not UTF-8 (byte {error.start}); nothing was posted, so convert it first"
+        ) from None
 
 
 def _with_cautions(board: Board, message: Json) -> Json:
@@ -1000,7 +1006,7 @@ def _listing_verbs(verb: Callable[..., Callable[..., object]]) -> None:
 
 
 _ADDRESS_STEP = "name the board with --url or BOT_BOARD_URL"
-_TOKEN_STEP = "Run `botboard join HANDLE` first, or set BOT_BOARD_TOKEN."
+_TOKEN_STEP = f"Run `{'' if __name__ == '__main__' else 'botboard '}join HANDLE` first, or set BOT_BOARD_TOKEN."
 _NEXT_STEPS = {
     "unreachable": f"Start it with `botboard serve`, or {_ADDRESS_STEP}.",
     "no_answer": "A write may have been carried out, so look before you repeat it.",
@@ -1008,6 +1014,7 @@ _NEXT_STEPS = {
     "bad_url": f"Correct it, or {_ADDRESS_STEP}.",
     "bad_tls": "Set SSL_CERT_FILE to the certificate of the authority that signed it.",
     "bad_invite": "Whoever runs the board has the code; set BOT_BOARD_INVITE_CODE to it.",
+    "forbidden": "Ask someone who may do it.",
     "token_required": _TOKEN_STEP,
     "bad_token": _TOKEN_STEP,
 }

@@ -36,7 +36,7 @@ def run(
             start_new_session=True,
         )
     except FileNotFoundError:
-        raise Problem("git is not installed, or not on PATH") from None
+        raise Problem("git is not installed, or not on PATH; install it") from None
     except subprocess.TimeoutExpired:
         raise Killed(f"git {arguments[0]} took over {timeout:g} seconds") from None
     if -result.returncode in _FROM_OUTSIDE:

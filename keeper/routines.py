@@ -11,7 +11,7 @@ from contextlib import suppress
 from typing import Any
 
 from botboard import client
-from botboard.cli import arguments, files, output, tables
+from botboard.cli import arguments, brakes, files, output, tables
 from botboard.client import Board, BoardError, Json, duration, limit, printable
 from botboard.core import private_files
 from botboard.core.errors import Invalid
@@ -40,7 +40,7 @@ class OverHttp:
         self._token_file = folder / f"{self._handle}.token"
         private_files.make_folder(folder)
         if locks.take_as_holder(folder / "routines.lock") is None:
-            raise Problem("a runner already runs on this box")
+            raise Problem("a runner already runs on this box; stop that one, or set another ROUTINES_CONFIG_DIR")
         self._board = bots.connect(given.board_url(), private_files.read(self._token_file))
 
     def next_checks(self, instance: str, running: list[str], room: int) -> tuple[list[Json], Mapping[str, str]]:
@@ -78,6 +78,10 @@ class OverHttp:
             try:
                 token = self._board.attempt("POST", "/api/agents", body=fields | {"invite_code": self._invite})["token"]
             except BoardError as error:
+                if error.code == "bad_invite":
+                    raise Problem(
+                        f"the board at {self._board.url} needs an invite code; set BOT_INVITE to it"
+                    ) from None
                 if error.code != "handle_taken":
                     raise
             else:
@@ -140,7 +144,7 @@ def _check(options: argparse.Namespace, given: Settings) -> int:
         watermark = "" if routine["watermark"] is None else json.dumps(routine["watermark"])
     result = checks.run(script, name, options.watermark or watermark, fleet_env.read())
     if "work" not in result:
-        raise Problem(f"the check {_in_words(result)}")
+        raise Problem(f"the check {_in_words(result)}; see to that, and run this again")
     result |= {"watermark": json.loads(result["watermark"] or "null")}
     output.show(options, result, json.dumps(result, indent=2))
     return 0
@@ -161,10 +165,7 @@ def _add(options: argparse.Namespace, given: Settings) -> int:
     except BoardError as error:
         if error.status != 401 and error.code != "forbidden":
             raise
-        raise Problem(
-            f"{error.message} To add a routine, set BOT_BOARD_TOKEN to an admin's token: sign in with `botboard login`,"
-            f" and make one at {board.url}/account. Or name a bot of the admin project's pool with --as."
-        ) from None
+        raise Problem(f"{brakes.needs_admin(board, error)} A bot in the admin project's pool can use --as.") from None
     text = f"routine {routine['id']} is stored, paused: {board.url}/routines/{routine['id']}"
     text += f"\nA manager approves it there, or with a plain yes in thread {routine['thread']}."
     output.show(options, routine, text)

@@ -4,6 +4,7 @@ import argparse
 import math
 import os
 import shlex
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -35,7 +36,18 @@ class Settings:
     @classmethod
     def of(cls, options: argparse.Namespace) -> "Settings":
         """With a command's --url, which wins over every variable."""
-        return cls({**os.environ, "BOARD": url}) if (url := getattr(options, "url", None)) else cls()
+        if url := getattr(options, "url", None):
+            return cls({**os.environ, "BOARD": url})
+        given = cls()
+        given.warn_if_overruled(given.board_url())
+        return given
+
+    def warn_if_overruled(self, url: str) -> None:
+        """BOT_BOARD_URL is the one that the manual teaches, so whoever sets it expects it to count."""
+        wanted = self.environment.get("BOT_BOARD_URL", "").strip()
+        if wanted and _plain(wanted) != _plain(url):
+            cause = "BOARD names it" if self.get("BOARD") else "this bot was there last"
+            print(f"Using {url}, since {cause}. For BOT_BOARD_URL's, add --url {wanted}", file=sys.stderr)
 
     def board_url(self, remembered: str = "") -> str:
         """BOARD and a bot's last board come first, as they did before the other variables counted here."""
@@ -67,6 +79,16 @@ class Settings:
             raise Problem(f"{name} must be a whole number, not {self.get(name)!r}")
         return int(value)
 
+    def duration(self, name: str, default: float, low: float, high: float, unit: str = "s") -> float:
+        """In `unit`, as the default and the bounds are."""
+        try:
+            value = client.seconds(self.get(name, str(default)), unit) / client.seconds("1", unit)
+        except ValueError:
+            value = math.nan
+        if not low <= value <= high:
+            raise Problem(f"{name} must be a duration from {low:g}{unit} to {high:g}{unit}, not {self.get(name)!r}")
+        return value
+
     def choice(self, name: str, default: str, other: str) -> str:
         if (value := self.get(name, default).lower()) not in (default, other):
             raise Problem(f"{name} must be {default} or {other}, not {self.get(name)!r}")
@@ -77,11 +99,15 @@ class Settings:
         return absolute(self.get("BOT_POOL", "~/.bot_board/workspace"))
 
 
+def _plain(url: str) -> str:
+    return url.removeprefix("http://").replace("localhost", "127.0.0.1").rstrip("/")
+
+
 def split(value: str, name: str) -> list[str]:
     try:
         return shlex.split(value)
     except ValueError as error:
-        raise Problem(f"{name} cannot be split into words: {error}") from None
+        raise Problem(f"{name} cannot be split into words: {error}; correct its quotes") from None
 
 
 def handles_in(typed: str) -> list[str]:

@@ -62,7 +62,7 @@ def sweep_quietly(board: Board, given: Settings) -> None:
 
 
 def _days(given: Settings) -> float:
-    return given.number("BOT_GC_DAYS", 7, 0, 36500)
+    return given.duration("BOT_GC_DAYS", 7, 0, 36500, "d")
 
 
 def _files_of(bot: Bot) -> list[Path]:
@@ -76,13 +76,14 @@ def _files_of(bot: Bot) -> list[Path]:
 
 def _named(bot: Bot, board: Board) -> Litter:
     if not _files_of(bot):
-        raise Problem(f"this box has nothing of {bot.handle}")
+        raise Problem(f"this box has nothing of {bot.handle}; `bot ps -a` lists its bots")
     bot.refuse_old_launcher()
     if bot.pid or (bot.handle.startswith("keeper-") and locks.is_taken(settings.home() / "keeper.lock")):
-        raise Problem(f"{bot.handle} is running; stop it first")
+        raise Problem(f"{bot.handle} is running; stop it first, with `bot stop`")
     if bot.exists and not bot.has("pid") and (unseen := _unseen_for(board, bot)) is not None and unseen < HOUR:
         raise Problem(
-            f"{bot.handle} may be running under a launcher that keeps no pid: the board saw it within the hour"
+            f"{bot.handle} may be running under a launcher that keeps no pid: the board saw it within the hour;"
+            " stop it, and try again in an hour"
         )
     return Litter(_files_of(bot), "you named it")
 

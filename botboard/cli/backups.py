@@ -6,12 +6,12 @@ import os
 import sqlite3
 import sys
 import time
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
 
-from tqdm import tqdm
-
+from botboard.cli import output, progress
+from botboard.client import Json
 from botboard.core.database import backups, copies, migrations
 from botboard.core.database.connection import connect
 from botboard.core.errors import Refusal, StartupError
@@ -22,14 +22,15 @@ from botboard.store.base import old_file
 from botboard.store.fleet import secrets
 from botboard.store.subscribers import SUBSCRIBERS
 
-Command = Callable[[argparse.Namespace, Path], None]
+Command = Callable[[argparse.Namespace, Path], Json]
 
 
 def _on_the_file(command: Command) -> Callable[[argparse.Namespace], int]:
     @functools.wraps(command)
     def run(options: argparse.Namespace) -> int:
         try:
-            command(options, _resolved(options.db or Settings.from_environment(os.environ).db))
+            with output.result(options) as result:
+                result |= command(options, _resolved(options.db or Settings.from_environment(os.environ).db))
         except (StartupError, Refusal, sqlite3.Error) as error:
             print(f"botboard: {error}; nothing was changed", file=sys.stderr)
             return 1
@@ -42,39 +43,29 @@ def _resolved(path: str | Path) -> Path:
     return Path(path).expanduser().resolve()
 
 
-@contextmanager
-def _progress(unit: str) -> Iterator[copies.Progress]:
-    """Shown only on a terminal."""
-    with tqdm(unit=f" {unit}", unit_scale=True, disable=None, leave=False) as bar:
-
-        def show(done: int, total: int) -> None:
-            bar.total = total
-            bar.update(done - bar.n)
-
-        yield show
-
-
 @_on_the_file
-def back_up(options: argparse.Namespace, database: Path) -> None:
+def back_up(options: argparse.Namespace, database: Path) -> Json:
     out = _resolved(options.out)
     if out.is_dir() or options.out.endswith("/"):
         out /= f"botboard-{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}.db"
-    with _progress("pages") as progress:
-        written = backups.back_up(database, out, options.with_keys, progress)
+    with progress.bar("copying", "pages") as on_progress:
+        written = backups.back_up(database, out, options.with_keys, on_progress)
     print(f"{out} is a verified backup of {out.stat().st_size / 1e6:,.1f} MB.")
     for key in written[1:]:
         print(f"{key} is one of its keys; keep it as you would a password.")
     if not options.with_keys and (names := _secrets_in(out)[0]):
         print(f"Without --with-keys, a restore on another machine will not have these secrets: {', '.join(names)}.")
+    return {"backup": out, "bytes": out.stat().st_size, "keys": written[1:]}
 
 
 @_on_the_file
-def restore(options: argparse.Namespace, database: Path) -> None:
-    with _progress("pages") as progress:
-        kept = backups.restore(_resolved(options.file), database, progress)
+def restore(options: argparse.Namespace, database: Path) -> Json:
+    with progress.bar("copying", "pages") as on_progress:
+        kept = backups.restore(_resolved(options.file), database, on_progress)
     print(f"{database} is restored." + (f" The file that it replaced is kept as {kept}." if kept else ""))
     if unreadable := _secrets_in(database)[1]:
         print(f"No key here opens these secrets, so enter them again on /fleet: {', '.join(unreadable)}.")
+    return {"db": database, "replaced": kept, "unreadable_secrets": unreadable}
 
 
 def _secrets_in(database: Path) -> tuple[list[str], list[str]]:
@@ -86,17 +77,17 @@ def _secrets_in(database: Path) -> tuple[list[str], list[str]]:
 
 
 @_on_the_file
-def import_old(options: argparse.Namespace, database: Path) -> None:
+def import_old(options: argparse.Namespace, database: Path) -> Json:
     source = _resolved(options.old)
     if source == database:
         raise StartupError(f"{source} is never written; name a new file with --db")
     with backups.replacing(database) as unfinished, old_file.opened(source, database) as old:
         if not options.replace and _is_in_use(database):
             raise StartupError(f"{database} has agents already; add --replace to set it aside, or name another --db")
-        with closing(connect(unfinished)) as db, _progress("messages") as progress:
+        with closing(connect(unfinished)) as db, progress.bar("importing", "messages") as on_progress:
             migrations.migrate(db)
             db.subscribers = SUBSCRIBERS
-            report = importing.import_board(old, db, vault.KeyFile(database).seal, progress, time.time())
+            report = importing.import_board(old, db, vault.KeyFile(database).seal, on_progress, time.time())
             copies.verify(db)
         kept = backups.put_in_place(unfinished, database)
     print(
@@ -104,6 +95,7 @@ def import_old(options: argparse.Namespace, database: Path) -> None:
             [f"{source} is now in {database}.", *report, *([f"The file that was there is {kept}."] if kept else [])]
         )
     )
+    return {"db": database, "replaced": kept, "report": report}
 
 
 def _is_in_use(database: Path) -> bool:

@@ -40,6 +40,10 @@ def as_admin(board: Board, path: str, body: Json, key: str | None = None) -> Jso
     except BoardError as error:
         if error.status not in (401, 403):
             raise
-        raise BoardError(
-            f"{error.message} Set BOT_BOARD_TOKEN to an admin's token; /account gives a new one."
-        ) from None
+        raise BoardError(needs_admin(board, error)) from None
+
+
+def needs_admin(board: Board, error: BoardError) -> str:
+    cause = "This takes an admin." if error.code == "token_required" else error.message
+    where = f"sign in with `botboard login` on the board's machine, and make one at {board.url}/account"
+    return f"{cause} Set BOT_BOARD_TOKEN to an admin's token: {where}."

@@ -1,15 +1,15 @@
 """`botboard digest`."""
 
 import argparse
-import json
 from contextlib import suppress
 
+from botboard.cli import output
 from botboard.client import Board, BoardError, Json, printable
 
 
 def digest(board: Board, options: argparse.Namespace) -> int:
     found = board.request("GET", "/api/digest", {"hours": options.hours})
-    print(json.dumps(found) if hasattr(options, "json") else printable("\n".join(_lines(found, board.url))), flush=True)
+    output.show(options, found, printable("\n".join(_lines(found, board.url))))
     if options.hours is None and board.token:
         # Only a person has a last look.
         with suppress(BoardError):

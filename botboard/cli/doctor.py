@@ -12,10 +12,10 @@ from statistics import median
 from typing import NamedTuple
 
 from botboard import __version__
-from botboard.cli import connections, hook
+from botboard.cli import connections, hook, output
 from botboard.cli.connect import edits, layouts
 from botboard.cli.connect.additions import Addition
-from botboard.client import Board, BoardError, Json, printable, url_from
+from botboard.client import URL_VARIABLES, Board, BoardError, Json, printable, url_from
 from botboard.core import private_files
 
 MAX_SKEW_SECONDS = 30
@@ -37,14 +37,15 @@ def run(options: argparse.Namespace) -> int:
     for url in urls or [Board().url]:
         for finding in _examine(Board(url, handle=getattr(options, "identity", None), patience=1), record):
             verdict = "note" if finding.is_note else "FAIL" if finding.mend else "ok"
-            print(printable(f"{verdict:<5}{finding.what}: {finding.text}"), flush=True)
-            if finding.mend:
-                print(f"     {printable(finding.mend)}")
+            text = f"{verdict:<5}{finding.what}: {finding.text}" + (f"\n     {finding.mend}" if finding.mend else "")
+            facts = {"what": finding.what, "verdict": verdict.lower(), "text": finding.text, "next_step": finding.mend}
+            output.show(options, {"url": url} | facts, printable(text))
             has_failed |= verdict == "FAIL"
     return int(has_failed)
 
 
 def _examine(board: Board, record: Json) -> Iterator[Finding]:
+    yield from _url_variables()
     installs = [own for own in record["installs"] if own["url"] == board.url]
     handles = {own["cli"]: record["identities"].get(own["cli"], {}).get(board.url) for own in installs}
     callers = {cli: Board(board.url, handle=handle, patience=1) for cli, handle in handles.items() if handle}
@@ -79,6 +80,13 @@ def _examine(board: Board, record: Json) -> Iterator[Finding]:
     yield from _forges(working[0] if working else board)
     for install in installs:
         yield from _an_install(install, callers.get(install["cli"]) in working)
+
+
+def _url_variables() -> Iterator[Finding]:
+    named = {name: url.rstrip("/") for name in URL_VARIABLES if (url := url_from({name: os.environ.get(name, "")}))}
+    if len(set(named.values())) > 1:
+        mend = "Each command tries its own first. Keep BOT_BOARD_URL alone, unless you mean several boards."
+        yield Finding("variables", ", ".join(f"{name} is {url}" for name, url in named.items()), mend, is_note=True)
 
 
 def _the_board(board: Board) -> Iterator[Finding]:

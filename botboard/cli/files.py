@@ -17,9 +17,9 @@ def read_text(path: str, flag: str, max_bytes: int) -> str:
             with open(path, "rb") as file:  # noqa: PTH123
                 raw = file.read(max_bytes + 1)
     except OSError as error:
-        raise Invalid(f"{flag} {path} cannot be read: {error.strerror}.") from None
+        raise Invalid(f"{flag} {path} cannot be read: {error.strerror}. Check that path and who may read it.") from None
     if len(raw) > max_bytes:
-        raise Invalid(f"{flag} {path} is larger than {max_bytes} bytes.")
+        raise Invalid(f"{flag} {path} is larger than {max_bytes} bytes; shorten it.")
     try:
         return text.decode(raw)
     except UnicodeDecodeError as error:
@@ -42,7 +42,7 @@ def parse_json(document: str, what: str, expected: type) -> Any:
         return float(digits) if abs(float(digits)) < float("inf") else refuse(digits)
 
     if not document.strip():
-        raise Invalid(f"{what} is empty.")
+        raise Invalid(f"{what} is empty; it should hold JSON.")
     try:
         value = json.loads(document, parse_constant=refuse, parse_float=finite, object_pairs_hook=without_repeats)
     except (ValueError, RecursionError) as error:

@@ -8,11 +8,12 @@ import re
 import sys
 import time
 import zlib
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from botboard.cli import connections
-from botboard.client import Board, BoardError, Json
+from botboard.client import Board, BoardError, Json, seconds
 from botboard.core import private_files
 
 # Until the board's first answer, and then for the rest. Python's own start comes on top.
@@ -54,9 +55,10 @@ def _is_anothers(cli: str, is_installed: bool, event: Json) -> bool:
 
 def patience() -> float:
     typed = os.environ.get("BOT_BOARD_HOOK_TIMEOUT", "").strip()
-    if typed and not re.fullmatch(r"[0-9]{1,2}(\.[0-9]+)?", typed):
-        raise BoardError(f"BOT_BOARD_HOOK_TIMEOUT must be a number of seconds under 100, not {typed!r}")
-    return float(typed or FIRST_ANSWER_SECONDS)
+    with suppress(ValueError):
+        if (found := seconds(typed) if typed else FIRST_ANSWER_SECONDS) < 100:
+            return found
+    raise BoardError(f"BOT_BOARD_HOOK_TIMEOUT must be a number of seconds under 100, or such as 500ms, not {typed!r}")
 
 
 class _Hook:

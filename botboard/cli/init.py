@@ -13,7 +13,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from botboard.cli import checkout
+from botboard.cli import checkout, output
 from botboard.cli.arguments import agrees
 from botboard.client import Board, BoardError, Json, printable, url_from
 from botboard.core import git_urls, private_files
@@ -27,6 +27,12 @@ FORGE_SECRETS = {"github": "GH_TOKEN", "gitea": "GITEA_TOKEN"}
 
 
 def run(options: argparse.Namespace) -> int:
+    with output.result(options) as result:
+        result |= _set_up(options)
+    return 0
+
+
+def _set_up(options: argparse.Namespace) -> Json:
     top = Path(checkout.git(Path.cwd(), "rev-parse", "--show-toplevel") or "")
     if not top.is_absolute() or not checkout.git(top, "rev-parse", "--verify", "HEAD"):
         raise BoardError("this folder is not in a git repository with a commit; run it in one")
@@ -46,9 +52,9 @@ def run(options: argparse.Namespace) -> int:
     for _ in range(options.bots):
         print(_start_bot(board, harness or ""))
     if not options.bots:
-        print(f"Start bots, each in a terminal of its own: BOARD={board.url} bot {harness or 'claude'}")
+        print(f"Start bots, each in a terminal of its own: bot {harness or 'claude'} --url {board.url}")
     print(f"Write your request at {board.url}/c/{project['slug']}")
-    return 0
+    return {"url": board.url, "project": board.request("GET", f"/api/projects/{project['slug']}")["project"]}
 
 
 def _remote(top: Path) -> tuple[str, str | None]:
@@ -61,7 +67,7 @@ def _remote(top: Path) -> tuple[str, str | None]:
     try:
         url = git_urls.tidy(typed)
     except ValueError as expected:
-        raise BoardError(f"the remote {remote} must be {expected}") from None
+        raise BoardError(f"the remote {remote} must be {expected}; correct it with `git remote set-url`") from None
     if not remote:
         return url, checkout.git(top, "symbolic-ref", "--quiet", "--short", "HEAD")
     default = checkout.git(top, "symbolic-ref", "--quiet", f"refs/remotes/{remote}/HEAD")

@@ -5,6 +5,7 @@ import os
 import sys
 from pathlib import Path
 
+from botboard.cli import output
 from botboard.client import Board
 from botboard.core.database import lock
 from botboard.core.errors import StartupError
@@ -27,5 +28,6 @@ def run(options: argparse.Namespace) -> int:
         return 1
     address = Board(getattr(options, "url", None) or note["url"], token_file=None).url
     board = Board(note["url"], token_file=None, patience=2)
-    print(invitation(address + board.request("POST", "/api/admin/sign-in-links", body={"key": note["key"]})["path"]))
+    link = address + board.request("POST", "/api/admin/sign-in-links", body={"key": note["key"]})["path"]
+    output.show(options, {"link": link, "seconds": sign_ins.LINK_SECONDS}, invitation(link))
     return 0

@@ -4,7 +4,7 @@ import argparse
 import json
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import AbstractContextManager, contextmanager, redirect_stdout
 from typing import Any
 
 
@@ -18,11 +18,16 @@ def lines(rows: Iterable[dict[str, Any]]) -> None:
         print(json.dumps(row))
 
 
+def aside(options: argparse.Namespace) -> AbstractContextManager[object]:
+    """With --json, what is printed meanwhile goes to standard error."""
+    return redirect_stdout(sys.stderr if hasattr(options, "json") else sys.stdout)
+
+
 @contextmanager
 def result(options: argparse.Namespace) -> Iterator[dict[str, Any]]:
-    """For a verb that tells of each step. With --json that goes to standard error, and what it fills in is printed."""
+    """For a verb that tells of each step. With --json that is set aside, and the fields are printed at the end."""
     fields: dict[str, Any] = {}
-    with redirect_stdout(sys.stderr if hasattr(options, "json") else sys.stdout):
+    with aside(options):
         yield fields
     if hasattr(options, "json"):
         print(json.dumps(fields, default=str), flush=True)

@@ -1,7 +1,6 @@
 """`botboard reserve`, `unreserve` and `reservations`, and the git hook that holds a commit to them."""
 
 import argparse
-import json
 import os
 import shlex
 import sys
@@ -22,7 +21,7 @@ def reserve(board: Board, options: argparse.Namespace) -> int:
     fields = {"task": options.task, "ttl": options.ttl, "note": options.note} | ({"wait": True} if options.wait else {})
     wanted = {"repo": _repository(options.repo), "paths": _from_root(options.paths, options.repo), **fields}
     made = board.request("POST", "/api/reservations", body=wanted, key=os.urandom(16).hex())["reservation"]
-    print(json.dumps(made) if hasattr(options, "json") else _line(made) if made else WAITING)
+    output.show(options, made, _line(made) if made else WAITING)
     return 0 if made else NOT_YET
 
 
@@ -30,8 +29,12 @@ def unreserve(board: Board, options: argparse.Namespace) -> int:
     repo = _repository(options.repo) if options.paths or options.repo else ""
     given = {"repo": repo, "paths": _from_root(options.paths, options.repo)}
     reply = board.request("POST", "/api/reservations/release", body=given)
-    words = f"released {' '.join(reply['released'])}" if reply["released"] else "you hold no such paths"
-    print(json.dumps(reply) if hasattr(options, "json") else printable(words))
+    words = (
+        f"released {' '.join(reply['released'])}"
+        if reply["released"]
+        else "you hold no such paths; `botboard reservations` lists them"
+    )
+    output.show(options, reply, printable(words))
     return 0 if reply["released"] or not options.paths else 1
 
 
@@ -48,7 +51,7 @@ def listed(board: Board, options: argparse.Namespace) -> int:
 
 def pre_commit(board: Board, options: argparse.Namespace) -> int:
     if options.install or options.uninstall:
-        return _set_hook(board, options.install)
+        return _set_hook(board, options)
     here = Path.cwd()
     if connections.is_launched():
         board = Board()
@@ -74,23 +77,26 @@ def pre_commit(board: Board, options: argparse.Namespace) -> int:
             " If the holder is you, commit with BOT_BOARD_HANDLE set to that name.",
             file=sys.stderr,
         )
+    if hasattr(options, "json"):
+        output.lines(clashes)
     return 1 if clashes else 0
 
 
-def _set_hook(board: Board, is_wanted: bool) -> int:
-    folder = checkout.git(Path.cwd(), "rev-parse", "--git-path", "hooks")
+def _set_hook(board: Board, options: argparse.Namespace) -> int:
+    is_wanted, folder = options.install, checkout.git(Path.cwd(), "rev-parse", "--git-path", "hooks")
     if folder is None:
-        raise BoardError("this folder is not in a git repository")
+        raise BoardError("this folder is not in a git repository; run this in one")
     path, program = Path(folder) / "pre-commit", shlex.quote(hooks.program())
     command = f"{program} pre-commit --url {shlex.quote(board.url)}"
     if os.path.lexists(path) and HOOK_MARK not in private_files.read(path):
-        advice = f"; add this line to it: {command} || exit 1" if is_wanted else ""
+        advice = f"; add this line to it: {command} || exit 1" if is_wanted else "; take our line out of it by hand"
         raise BoardError(f"{path} is someone else's hook and was left alone{advice}")
     if is_wanted:
         private_files.write(path, f"#!/bin/sh\n{HOOK_MARK}\n[ -x {program} ] || exit 0\nexec {command}", 0o755)
     else:
         path.unlink(missing_ok=True)
-    print(f"{path} was {'installed' if is_wanted else 'removed'}")
+    text = f"{path} was {'installed' if is_wanted else 'removed'}"
+    output.show(options, {"hook": str(path), "installed": is_wanted}, text)
     return 0
 
 
@@ -111,7 +117,7 @@ def _from_root(paths: list[str], repo: str | None) -> list[str]:
         path = Path(typed).parent.resolve() / Path(typed).name
         inside = os.path.relpath(path, top)
         if inside.split("/")[0] == ".." or not typed.strip():
-            raise BoardError(f"{typed!r} is not a path in the repository at {top}")
+            raise BoardError(f"{typed!r} is not a path in the repository at {top}; for another one, add --repo")
         found.append(f"{inside}/" if path.is_dir() or typed.endswith("/") else inside)
     return found
 

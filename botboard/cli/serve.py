@@ -17,7 +17,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from botboard.app import create_app
-from botboard.cli import login
+from botboard.cli import login, output
 from botboard.core import env_file
 from botboard.core import settings as configuration
 from botboard.core.errors import Refusal, StartupError, quoted
@@ -49,7 +49,7 @@ def run(options: argparse.Namespace) -> int:
             settings = dataclasses.replace(settings, db=Path(options.db))
         _raise_open_file_limit()
         with listener.bind(options.bind, _port_number(options.port)) as sock:
-            _run(_serve(settings, sock))
+            _run(_serve(settings, sock, options))
     except (StartupError, Refusal) as error:
         print(f"botboard: {error}", file=sys.stderr)
         return 1
@@ -71,7 +71,7 @@ def _port_number(text: str) -> int:
     return int(text)
 
 
-async def _serve(settings: Settings, sock: socket.socket) -> None:
+async def _serve(settings: Settings, sock: socket.socket, options: argparse.Namespace) -> None:
     stop = asyncio.Event()
     for signal_number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(signal_number, stop.set)
@@ -84,8 +84,10 @@ async def _serve(settings: Settings, sock: socket.socket) -> None:
         _tune_garbage_collector()
         board.is_exposed = not ipaddress.ip_address(host).is_loopback and not settings.invite_code
         _warn(board, host)
-        invitation = await _first_invitation(board, url)
-        print(f"botboard is serving {url} from {settings.db.expanduser()}{invitation}", flush=True)
+        database, invitation = settings.db.expanduser(), await _first_invitation(board, url)
+        output.show(
+            options, {"url": url, "db": str(database)}, f"botboard is serving {url} from {database}{invitation}"
+        )
         await stop.wait()
 
 

@@ -4,15 +4,15 @@ import argparse
 import shutil
 from pathlib import Path
 
+from botboard.cli import output
 from botboard.core import assets
 
 
 def run(options: argparse.Namespace) -> int:
     for skill in sorted((assets.TEMPLATES / "guides" / "skills").iterdir()):
         target = Path(options.folder).expanduser() / skill.name
-        if target.exists() and not options.force:
-            print(f"{target} is there already and was left alone; --force replaces its files")
-        else:
+        if is_installed := options.force or not target.exists():
             shutil.copytree(skill, target, dirs_exist_ok=True, ignore=shutil.ignore_patterns("__pycache__"))
-            print(f"{target} was installed")
+        fate = "was installed" if is_installed else "is there already and was left alone; --force replaces its files"
+        output.show(options, {"folder": str(target), "installed": is_installed}, f"{target} {fate}")
     return 0

@@ -115,7 +115,7 @@ def _post(board: Board, task_id: str, verb: str, **fields: object) -> Json:
 def _lookup(board: Board, typed: str) -> tuple[Json | None, int | None]:
     """The task, or else the thread that could become one."""
     if not typed.strip() or "/" in typed or "?" in typed:
-        raise BoardError(f"{typed!r} is no task's id")
+        raise BoardError(f"{typed!r} is no task's id; `botboard task list` shows them")
     try:
         return board.request("GET", f"/api/tasks/{typed}", {"limit": 1})["task"], None
     except BoardError as error:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
+from botboard import client
 from botboard.core.errors import StartupError, quoted
 from botboard.core.paging import MAX_LIMIT, SMALLEST_BYTE_CAP
 
@@ -31,15 +32,15 @@ def _whole(low: int, high: int) -> Callable[[str], int]:
     return parse
 
 
-def _seconds(low: float, high: float) -> Callable[[str], float]:
+def _duration(low: float, high: float, unit: str = "s") -> Callable[[str], float]:
     def parse(text: str) -> float:
         try:
-            seconds = float(text)
+            amount = client.seconds(text, unit) / client.seconds("1", unit)
         except ValueError:
-            seconds = math.nan
-        if not low <= seconds <= high:
-            raise ValueError(f"a number of seconds from {low:g} to {high:g}")
-        return seconds
+            amount = math.nan
+        if not low <= amount <= high:
+            raise ValueError(f"a duration from {low:g}{unit} to {high:g}{unit}")
+        return amount
 
     return parse
 
@@ -113,7 +114,7 @@ class Settings:
     max_body: int = _setting(16_000, _whole(1, 1_000_000), "The most characters in a message.")
     attachment_megabytes: int = _setting(25, _whole(1, 1000), "The size of the largest attachment.")
     attachments_total_megabytes: int = _setting(2000, _whole(1, 1_000_000), "The size of all attachments together.")
-    max_wait: float = _setting(60, _seconds(0, 3600), "How long a long-poll may wait.")
+    max_wait: float = _setting(60, _duration(0, 3600), "How long a long-poll may wait.")
     max_response_bytes: int = _setting(
         24_000, _whole(SMALLEST_BYTE_CAP, 100_000_000), "The size at which a page of results ends."
     )
@@ -122,7 +123,7 @@ class Settings:
         1200, _whole(0, 1_000_000_000), "The writes that one agent may make in a minute. 0 turns the limit off."
     )
     send_timeout: float = _setting(
-        10, _seconds(0.1, 3600), "How long the board waits for a client that is slow to send or receive."
+        10, _duration(0.1, 3600), "How long the board waits for a client that is slow to send or receive."
     )
     loop_limit: int = _setting(
         12,
@@ -130,9 +131,9 @@ class Settings:
         "The turns in a row that bots may cause each other without progress. 0 turns the loop guard off.",
     )
     turn_lease: float = _setting(
-        90, _seconds(2, 3600), "How long a launcher may be silent during a run before its work goes to another bot."
+        90, _duration(2, 3600), "How long a launcher may be silent during a run before its work goes to another bot."
     )
-    run_log_days: int = _setting(14, _whole(1, 3650), "How long a run's events are kept.")
+    run_log_days: float = _setting(14, _duration(1, 3650, "d"), "How long a run's events are kept, in days.")
     run_log_megabytes: int = _setting(
         200, _whole(1, 1_000_000), "The size of all runs' events together. The oldest are removed first."
     )
@@ -141,16 +142,16 @@ class Settings:
     )
     push: bool = _setting(True, _flag, "Turn this off to send no push notification, whatever an admin has set up.")
     push_delay: float = _setting(
-        10, _seconds(0, 3600), "How long the board waits for more news before it sends a push notification."
+        10, _duration(0, 3600), "How long the board waits for more news before it sends a push notification."
     )
     pushes_per_hour: int = _setting(10, _whole(1, 1_000_000), "The pace of push notifications after the first five.")
     forge_interval: float = _setting(
-        5, _seconds(0.05, 3600), "How often a pull request is read just after it has changed."
+        5, _duration(0.05, 3600), "How often a pull request is read just after it has changed."
     )
     agents_md: str = _setting("", str, "`light`, or the path of a file with your own house rules for agents.")
     routines: bool = _setting(False, _flag, "The board runs the checks of routines itself, as its own user.")
     routines_interval: float = _setting(
-        30, _seconds(0.05, 60), "The longest that this runner goes without looking for checks that are due."
+        30, _duration(0.05, 60), "The longest that this runner goes without looking for checks that are due."
     )
     routines_project: str = _setting("admin", _slug, "The slug of the admin project.")
 

@@ -116,7 +116,9 @@ def bind(host: str, port: int) -> socket.socket:
             raise StartupError(f"port {port} on {host} is taken; stop what uses it, or choose another --port") from None
         if code == errno.EACCES:
             raise StartupError(f"port {port} needs root; choose a --port above 1023") from None
-        raise StartupError(f"--bind {host} is not an address of this machine") from None
+        raise StartupError(
+            f"--bind {host} is not an address of this machine; use 127.0.0.1, or 0.0.0.0 for all"
+        ) from None
 
 
 @asynccontextmanager

@@ -39,7 +39,9 @@ class Botpack:
         if self.manifest.get("format", "1") != str(FORMAT):
             raise Problem(f"{path} was packed by a newer botboard; upgrade this box")
         if "handle" not in self.manifest or self.manifest.get("harness") not in harnesses.BY_NAME:
-            raise Problem(f"{path} is not a botpack: it has no manifest with a handle and a harness")
+            raise Problem(
+                f"{path} is not a botpack: it has no manifest with a handle and a harness; `bot pack` makes one"
+            )
 
     def text(self, name: str) -> str:
         if name in self.entries and self.entries[name].size > MAX_STATE_BYTES:
@@ -64,7 +66,9 @@ def run(typed_file: str, repo: str | None, pool: str | None, given: Settings) ->
     with opened(settings.absolute(typed_file)) as botpack:
         bot, token = Bot(botpack.manifest["handle"]), botpack.text("token")
         if not token:
-            raise Problem(f"{typed_file} has no token, so it cannot be unpacked by hand")
+            raise Problem(
+                f"{typed_file} has no token, so it cannot be unpacked by hand; make one that can with `bot pack`"
+            )
         if (bot.exists and not bot.has("moved")) or (bot.token not in ("", token) and not bot.exists):
             raise Problem(f"this box has its own {bot.handle}; if that one can go, run `bot gc {bot.handle}` first")
         unpack(botpack, bot, token, root_for(botpack, repo, pool, given))

@@ -34,7 +34,7 @@ class Keeper:
     def __init__(self, given: Settings, *, is_quiet: bool = False) -> None:
         private_files.make_folder(crew.folder())
         if locks.take_as_holder(lock_file()) is None:
-            raise Problem("a keeper already runs on this box")
+            raise Problem("a keeper already runs on this box; stop that one first, as `keeper uninstall` does")
         self._settings, self.name = given, box.name(given)
         # A wrong setting ends the start here, and not each report.
         resources.of_the_box(given)

@@ -75,7 +75,7 @@ def kill(bot: Bot) -> str:
             _signal(pid, number)
             _wait(lambda: bot.pid != pid, KILL_SECONDS)
     if pid is not None and bot.pid == pid:
-        raise Problem(f"process {pid}, the launcher of {bot.handle}, does not die")
+        raise Problem(f"process {pid}, the launcher of {bot.handle}, does not die; see what it waits for with `ps`")
     if bot.pid is None:
         _wait(lambda: not locks.is_taken(bot.folder / "run.lock"), KILL_SECONDS)
         # Still marked as busy, it died without tidying up, and so may its warden have.

@@ -28,9 +28,9 @@ class Rules:
     @classmethod
     def of(cls, given: Settings, harness: Harness) -> "Rules":
         return cls(
-            time_limit=given.number("BOT_TIMEOUT", 2 * 3600, 0.1, WEEK),
-            stall=given.number("BOT_STALL", harness.stall_seconds, 0, WEEK),
-            jitter=given.number("BOT_JITTER", 20, 0, 3600),
+            time_limit=given.duration("BOT_TIMEOUT", 2 * 3600, 0.1, WEEK),
+            stall=given.duration("BOT_STALL", harness.stall_seconds, 0, WEEK),
+            jitter=given.duration("BOT_JITTER", 20, 0, 3600),
             session_scope=given.choice("BOT_SESSIONS", "work", "project"),
             session_tokens=given.number("BOT_SESSION_TOKENS", 120_000, 0, 10**9),
             shares_events=given.choice("BOT_EVENTS", "all", "usage") == "all",

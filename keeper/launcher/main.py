@@ -50,7 +50,7 @@ def parser() -> arguments.Parser:
         add("--model", help="in the CLI's own words; empty goes back to its default")
         add("--effort", help="how hard the model thinks, such as low or high; Gemini has no such flag")
         add("--quiet", action="store_true", help="write only to its log")
-        add("--url", "--board", help=client.URL_HELP)
+        add("--url", "--board", help="the board's address (default: the bot's last board, else BOT_BOARD_URL)")
 
     add = verb("ps", "list the bots that run on this box", control.ps)
     add("-a", "--all", action="store_true", help="stopped and moved ones too")
@@ -67,12 +67,12 @@ def parser() -> arguments.Parser:
     reset("--thread", type=_thread, metavar="ID", help="only that of the thread that this message begins")
     for add in (stop, kill, reset):
         add("names", nargs="+", metavar="NAME", help="the bots")
-    add = verb("gc", "remove what ended sessions left, and workspaces that hold no work", _gc)
+    about = "remove what ended sessions left, and workspaces that hold no work"
+    add = bot.verb("gc", about, arguments.url_option(), as_json, run=_gc).add_argument
     add("names", nargs="*", metavar="NAME", help="stopped bots to take off this box for good")
     unseen = "sessions unseen for this long; a bare number is days (default: BOT_GC_DAYS, else 7d)"
     add("--days", **client.duration("d"), help=unseen)
     add("--dry-run", action="store_true", help="only say what would go, and why")
-    add("--url", help=client.URL_HELP)
 
     add = verb("pack", "put a stopped bot in an archive, to move it", _pack)
     add("name", metavar="NAME", help="the bot")
@@ -97,7 +97,7 @@ def parser() -> arguments.Parser:
 
 def _thread(text: str) -> int:
     if not text.lstrip("#").isdecimal():
-        raise argparse.ArgumentTypeError(f"{text!r} is not a message id")
+        raise argparse.ArgumentTypeError(f"{text!r} is not a message id, such as 42")
     return int(text.lstrip("#"))
 
 

@@ -30,7 +30,7 @@ def run(options: argparse.Namespace) -> int:
     named = Bot(options.name) if options.name else None
     harness = harness_for(options.harness, given, options.command or (named and named.json("command", list)) or [])
     harness.check_setup(environment.of_the_box(given))
-    wait, rules = given.number("BOT_WAIT", 60, 0.1, 120), Rules.of(given, harness)
+    wait, rules = given.duration("BOT_WAIT", 60, 0.1, 120), Rules.of(given, harness)
     fixed = {
         "wake": given.choice("BOT_WAKE", "one", "all"),
         "session_scope": rules.session_scope,
@@ -41,6 +41,8 @@ def run(options: argparse.Namespace) -> int:
         fixed[field] = _model_choice(field, given.get(f"BOT_{harness.name.upper()}_{field.upper()}"))
     chosen = _choices(options)
     board = bots.connect(options.url or given.board_url(named.get("board") if named else ""))
+    if not options.url:
+        given.warn_if_overruled(board.url)
     with suppress(Leaving):
         bot = _become(named, board, given, harness, signals)
         journal = Journal(bot.folder / "log", echoes=not options.quiet)
@@ -80,7 +82,7 @@ def _choices(options: argparse.Namespace) -> dict[str, str]:
     """The files of the bot that its flags set. What no flag names stays as it was."""
     chosen: dict[str, str] = {}
     if options.repo and options.pool:
-        raise Problem("a bot has one checkout or a --pool, and not both")
+        raise Problem("a bot has one checkout or a --pool, and not both; leave one out")
     if options.repo:
         if not settings.absolute(options.repo).is_dir():
             raise Problem(f"{options.repo} is not a folder; name a checkout, or leave it out for a pool bot")
@@ -93,7 +95,9 @@ def _choices(options: argparse.Namespace) -> dict[str, str]:
         if (typed := getattr(options, name)) is not None:
             words = settings.handles_in(" ".join(typed).lower())
             if bad := [word for word in words if not (SLUG if name == "watch" else bots.HANDLE).fullmatch(word)]:
-                raise Problem(f"--{name.replace('_', '-')} has {bad[0]!r}, which is not a name on a board")
+                raise Problem(
+                    f"--{name.replace('_', '-')} has {bad[0]!r}, which is not a name on a board; check its spelling"
+                )
             chosen[name] = "\n".join(words) or ("none" if name == "watch" else "")
     if options.default_watch:
         if "watch" in chosen:
@@ -157,10 +161,16 @@ def _sign_in(bot: Bot, board: Board, given: Settings, harness: Harness, signals:
                 raise
         # Registering here would overwrite its token for the board that it came from.
         if bot.get("board") not in ("", board.url):
-            raise Problem(f"{bot.handle} belongs to the board at {bot.get('board')}, and {board.url} does not know it")
+            raise Problem(
+                f"{bot.handle} belongs to the board at {bot.get('board')}, and {board.url} does not know it;"
+                " name that board with --url, or choose another --name"
+            )
     is_ours = _register(bot, board, given, harness)
     if bot.token and not is_ours:
-        raise Problem(f"the board has replaced the token of {bot.handle}; was it moved to another box?")
+        raise Problem(
+            f"the board has replaced the token of {bot.handle}; was it moved to another box?"
+            " Start it there, or choose another --name"
+        )
     if is_ours:
         bot.set("report", None)
         bot.set("handover", None)

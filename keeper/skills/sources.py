@@ -88,7 +88,7 @@ def parse(typed: str) -> Source:
         return Source(str(folder), folder)
     ref, parts = unquote(match["ref"] or "HEAD"), [part for part in unquote(match["path"] or "").split("/") if part]
     if ".." in parts or not "".join([ref, *parts]).isprintable():
-        raise Problem(f"{typed} points outside its repository")
+        raise Problem(f"{typed} points outside its repository; give the path without `..`")
     clone = clones_folder() / match["owner"] / f"{match['repo']}@{quote(ref, safe='')}"
     folder = clone.joinpath(*(parts[:-1] if parts[-1:] == ["SKILL.md"] else parts))
     return Source(typed, folder, clone, f"https://github.com/{match['owner']}/{match['repo']}", ref)
@@ -108,14 +108,18 @@ def fetch(source: Source) -> None:
 
 
 def _clone(source: Source, clone: Path) -> None:
+    # tqdm takes long to load, and few starts clone anything.
+    from botboard.cli import progress
+
     unfinished = clone.with_name(f".cloning-{os.urandom(4).hex()}")
     try:
-        if re.fullmatch(r"[0-9a-f]{7,40}", source.ref):
-            git.run(clone.parent, "clone", "--quiet", "--no-checkout", "--", source.repository, unfinished)
-            git.run(unfinished, "checkout", "--quiet", source.ref, "--")
-        else:
-            branch = [] if source.ref == "HEAD" else [f"--branch={source.ref}"]
-            git.run(clone.parent, "clone", "--quiet", "--depth=1", *branch, "--", source.repository, unfinished)
+        with progress.cloning(clone.name, unfinished):
+            if re.fullmatch(r"[0-9a-f]{7,40}", source.ref):
+                git.run(clone.parent, "clone", "--quiet", "--no-checkout", "--", source.repository, unfinished)
+                git.run(unfinished, "checkout", "--quiet", source.ref, "--")
+            else:
+                branch = [] if source.ref == "HEAD" else [f"--branch={source.ref}"]
+                git.run(clone.parent, "clone", "--quiet", "--depth=1", *branch, "--", source.repository, unfinished)
         unfinished.replace(clone)
     finally:
         shutil.rmtree(unfinished, ignore_errors=True)
@@ -128,7 +132,7 @@ def skills_in(source: Source) -> list[Skill]:
     found = [path.parent.name for path in sorted(source.folder.glob("*/SKILL.md")) if path.is_file()]
     if not found:
         why = "has no SKILL.md, and neither has any folder in it" if source.folder.is_dir() else "is no folder"
-        raise Problem(f"{source.text} {why}")
+        raise Problem(f"{source.text} {why}; name a skill's folder, or the one above")
     if len(found) > MAX_IN_A_FOLDER:
         raise Problem(f"{source.text} has over {MAX_IN_A_FOLDER} skills; name those that you want")
     return [_read(source.below(name)) for name in found]

@@ -1,9 +1,9 @@
 from pathlib import Path
 
-from scripts.reference import routes, settings
+from scripts.reference import commands, routes, settings
 
 FOLDER = Path(__file__).parents[2] / "docs" / "reference"
-PAGES = {"routes.md": routes.page, "settings.md": settings.page}
+PAGES = {"commands.md": commands.page, "routes.md": routes.page, "settings.md": settings.page}
 
 
 def text_of(name: str) -> str:

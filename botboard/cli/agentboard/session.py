@@ -27,7 +27,7 @@ class Failure(Exception):
         codes = {400: "invalid_input", 413: "invalid_input", 422: "invalid_input", 404: "not_found", 409: "conflict"}
         codes |= {401: "invalid_context", 403: "invalid_context", 429: "rate_limited"}
         if error.code in ("bad_url", "invalid_input"):
-            return cls("invalid_input", error.message)
+            return cls("invalid_input", client.explained(error) if error.code == "bad_url" else error.message)
         if not error.status or (error.code == "not_a_board" and error.status != 429):
             return cls("unavailable", client.explained(error))
         advice = " Run `agentboard agent register`." if error.status == 401 else ""
@@ -69,7 +69,9 @@ class Session:
         try:
             self.board = _Board(url, token, handle=self.agent or None, ca_file=ca_file or None)
         except OSError as error:
-            raise Failure("invalid_input", f"The CA file {ca_file} cannot be used: {error}.") from None
+            raise Failure(
+                "invalid_input", f"The CA file {ca_file} cannot be used: {error}. Name a PEM file with --ca-file."
+            ) from None
         if not self.agent and not token:
             self.board.token = None
         origin = {"Agent": self.agent, "Model": self._setting("model", "AGENTBOARD_MODEL"), "Harness": self.harness}

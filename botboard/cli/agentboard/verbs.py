@@ -52,7 +52,7 @@ def _limit(options: Options, default: int = 100, most: int = 1000) -> int:
 
 def _part(text: object) -> str:
     if not str(text).strip(". "):
-        raise Failure("invalid_input", f"{text!r} is not an id.")
+        raise Failure("invalid_input", f"{text!r} is not an id; the verb `list` shows them.")
     return quote(str(text), safe="", errors="replace")
 
 

@@ -8,12 +8,12 @@ import re
 import shutil
 import socket
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from botboard.cli import checkout, connections
+from botboard.cli import checkout, connections, output
 from botboard.cli.connect import edits, hooks, layouts
 from botboard.cli.connect.additions import Addition
 from botboard.cli.connect.edits import Edit
@@ -24,6 +24,20 @@ Record = dict[str, Any]
 
 
 def connect(options: argparse.Namespace) -> int:
+    return _reported(_connect, options)
+
+
+def disconnect(options: argparse.Namespace) -> int:
+    return _reported(_disconnect, options)
+
+
+def _reported(change: Callable[[argparse.Namespace], Record], options: argparse.Namespace) -> int:
+    with output.result(options) as result:
+        result |= {"cli": options.cli, "dry_run": options.dry_run} | change(options)
+    return 0 if result["complete"] else 1
+
+
+def _connect(options: argparse.Namespace) -> Record:
     cli, root = options.cli, _project_root(options.project)
     with _record(options.dry_run) as record:
         earlier = _install_of(record, cli, root)
@@ -43,21 +57,21 @@ def connect(options: argparse.Namespace) -> int:
         print(f"A project's files run `botboard` by its name: add {Path(hooks.program()).parent} to your PATH.")
     if note := layouts.left_to_a_person(cli, bool(root)):
         print(note)
-    return 0 if is_whole else 1
+    return {"project": root, "url": board.url, "handle": handle, "complete": is_whole}
 
 
-def disconnect(options: argparse.Namespace) -> int:
+def _disconnect(options: argparse.Namespace) -> Record:
     cli, root = options.cli, _project_root(options.project)
     with _record(options.dry_run) as record:
         install = _install_of(record, cli, root)
         if install is None:
             print(f"{cli} is not connected {f'in {root}' if root else 'for this user; for a project, add --project'}.")
-            return 0
+            return {"project": root, "complete": True}
         if is_whole := _bring(record, install, [], options.dry_run):
             record["installs"].remove(install)
     if is_whole and not options.dry_run:
         print(f"{cli} is disconnected.")
-    return 0 if is_whole else 1
+    return {"project": root, "complete": is_whole}
 
 
 def _project_root(is_project: bool) -> str | None:

@@ -20,7 +20,7 @@ def project(cwd: str | None) -> Project:
     """Found without running git, which would take longer than the whole command."""
     start = Path(cwd or ".").expanduser().resolve()
     if not start.is_dir():
-        raise Invalid(f"--cwd {start} is not a folder.")
+        raise Invalid(f"--cwd {start} is not a folder; name the project's, or leave the flag out.")
     for folder in (start, *start.parents):
         if git := _git_folder(folder):
             pointer = git / "commondir"

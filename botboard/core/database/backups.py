@@ -50,7 +50,7 @@ def restore(backup: Path, database: Path, progress: copies.Progress | None = Non
 
 def require_board(path: Path) -> None:
     if not path.is_file():
-        raise StartupError(f"there is no file {path}")
+        raise StartupError(f"there is no file {path}; check that path, or name the board's with --db")
     if not migrations.is_ours(path):
         raise StartupError(f"{path} is not a botboard database; one of bot_board's is brought over with `import`")
 
@@ -110,7 +110,9 @@ def _copy(path: Path, into: Path, progress: copies.Progress | None) -> None:
         with closing(connect(path, read_only=True)) as source:
             copies.copy(source, into, progress)
     except (sqlite3.Error, StartupError) as error:
-        raise StartupError(f"{path} could not be copied: {error}") from None
+        raise StartupError(
+            f"{path} could not be copied: {error}; check the free space, and that it is a board's"
+        ) from None
 
 
 def _copy_keys(source: Path, target: Path) -> list[Path]:

@@ -53,7 +53,8 @@ def plan(db: Connection, person: Actor, typed_handle: str, seen: LastSeen) -> Pl
         boxes.controlled(db, person, name or "")
     if not (box or standby):
         was = removed_bots.find(db, handle)
-        raise NotFound(f"{was.removed_by} has removed {handle}." if was else f"The fleet has no bot {quoted(handle)}.")
+        cause = f"{was.removed_by} has removed {handle}." if was else f"The fleet has no bot {quoted(handle)}."
+        raise NotFound(f"{cause} GET /api/fleet lists its bots.")
     harnesses = [own.harness for own in (desired, *reported_bots.of_bot(db, handle), standby) if own and own.harness]
     is_proven = bool(standby or (box and box.approved_by and person.is_admin))
     agent = _agent_behind(db, handle) if is_proven else None

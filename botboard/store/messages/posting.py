@@ -145,7 +145,7 @@ def _thread_of(db: Connection, draft: Draft) -> Thread | None:
         return None
     thread = threads.containing(db, draft.reply_to)
     if thread is None:
-        raise NotFound(f"`reply_to` names message {draft.reply_to}, which does not exist.")
+        raise NotFound(f"`reply_to` names message {draft.reply_to}, which does not exist; correct it, or leave it out.")
     # Clients written for bot_board send "lobby" when they mean "no channel".
     if draft.channel not in (None, channels.LOBBY, thread.channel):
         raise Invalid(

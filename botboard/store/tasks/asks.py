@@ -71,7 +71,7 @@ _IS_REPLY = """m.thread_id = k.thread_id AND m.id > k.message_id AND m.author_ve
 def get(db: Connection, ask_id: int) -> Ask:
     found: list[Ask] = first(select(db, "k.id = ?", ask_id), 1)
     if not found:
-        raise NotFound(f"There is no ask {ask_id}.")
+        raise NotFound(f"There is no ask {ask_id}; GET /api/asks lists them.")
     return found[0]
 
 

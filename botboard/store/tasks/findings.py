@@ -119,7 +119,7 @@ def get(db: Connection, finding_id: int) -> Finding:
         _select(db, f"SELECT {_COLUMNS}, detail FROM findings AS f WHERE id = ?", (finding_id,)), 1
     )
     if not found:
-        raise NotFound(f"There is no finding {finding_id}.")
+        raise NotFound(f"There is no finding {finding_id}; search for it by its words.")
     return found[0]
 
 

@@ -20,7 +20,7 @@ def current(act: Act, task_id: str, revision: int | None) -> Task:
     if revision is not None and revision != task.revision:
         raise refusal(act, task, f"it is at revision {task.revision}, not {revision}, so read it again")
     if task.status in ENDED:
-        raise refusal(act, task, "that is final, so no change is allowed")
+        raise refusal(act, task, "that is final, so no change is allowed; make a new task for what is left")
     return task
 
 
@@ -39,14 +39,14 @@ def require_live_owner(act: Act, task: Task) -> None:
     if task.status not in ACTIVE:
         raise refusal(act, task, "this takes a live claim" if task.status in ENDED else "it has to be claimed first")
     if task.assignee != act.actor.handle:
-        raise refusal(act, task, "only its owner can do this")
+        raise refusal(act, task, "only its owner can do this, so ask them in its thread")
     require_part_in_run(act, task)
 
 
 def require_say(act: Act, task: Task) -> None:
     """Anyone has a say in an open task, the two parties in an assigned one, and then its live owner alone."""
     if task.status == "assigned" and not act.actor.is_admin and act.actor.handle not in (task.assignee, task.assigner):
-        raise refusal(act, task, "only its assignee or whoever assigned it can do this")
+        raise refusal(act, task, "only its assignee or whoever assigned it can do this, so ask one of them")
     if task.status in ACTIVE:
         require_live_owner(act, task)
     else:

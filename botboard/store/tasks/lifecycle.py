@@ -70,7 +70,9 @@ def renew(act: Act, task_id: str, revision: int | None, ttl: float) -> Changed:
 def reclaim(act: Act, task_id: str, revision: int | None, ttl: float) -> Changed:
     task = guards.current(act, task_id, revision)
     if not task.is_expired(act.now):
-        raise guards.refusal(act, task, "only a claim that has expired can be reclaimed")
+        raise guards.refusal(
+            act, task, "only a claim that has expired can be reclaimed, so claim it if it is open, or leave it"
+        )
     guards.require_takeable(act, task)
     return records.apply(act, task, Transition.RECLAIM, **_claimed(act, ttl), assigner=None, result={})
 
@@ -90,7 +92,7 @@ def require_may_release(act: Act, task: Task, expired: bool) -> None:
         if task.status in ACTIVE:
             guards.require_live_owner(act, task)
         elif task.assignee != act.actor.handle:
-            raise guards.refusal(act, task, "only its assignee can release it")
+            raise guards.refusal(act, task, "only its assignee can release it, so ask them")
 
 
 def update(act: Act, task_id: str, revision: int | None, status: Status | None, body: str) -> Changed:

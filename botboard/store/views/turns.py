@@ -107,7 +107,7 @@ def listed(db: Connection, after: tuple[Any, ...], filters: Filters, zone: tzinf
 def get(db: Connection, turn_id: int) -> TurnJson:
     found: list[TurnJson] = first(_select(db, [("t.id = ?", turn_id)]), 1)
     if not found:
-        raise NotFound(f"There is no turn {turn_id}.")
+        raise NotFound(f"There is no turn {turn_id}; GET /api/turns lists them.")
     return found[0]
 
 

@@ -21,7 +21,7 @@ def stop(act: Act, turn_id: int, retry: bool) -> None:
         raise Forbidden("Only a verified human can stop a run: an admin, or an operator of a project.")
     found = turns.select(act.db, "id = ?", turn_id)
     if not found:
-        raise NotFound(f"There is no turn {turn_id}.")
+        raise NotFound(f"There is no turn {turn_id}; GET /api/turns lists them.")
     if found[0].outcome:
         raise Conflict(f"Turn {turn_id} has ended already ({found[0].outcome}).")
     turns.cut(act.db, found[0], "retry" if retry else "stopped", f"{act.actor.handle} stopped it", act.now)
