@@ -942,7 +942,7 @@ def _writing_verbs(verb: Callable[..., Callable[..., object]]) -> None:
 
     add = verb("api", "call any route", _api, _reply_lines)
     add("method", type=str.upper, choices=("GET", "POST", "PUT", "PATCH", "DELETE"), help="the HTTP method")
-    add("path", metavar="PATH", help="such as /api/tasks?status=open")
+    add("path", metavar="ROUTE", help="such as /api/tasks?status=open")
     add("body", nargs="?", default="{}", metavar="JSON", help="an object, or - to read it from standard input")
 
 

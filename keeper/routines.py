@@ -106,9 +106,9 @@ def _run(options: argparse.Namespace, given: Settings) -> int:
 
 def _board(options: argparse.Namespace, given: Settings) -> Board:
     url = given.board_url() or settings.DEFAULT_BOARD
-    board = Board(url, handle=options.identity)
-    if options.identity and not board.token:
-        raise Problem(f"this box has no token of {options.identity} for {url}; `bot ps -a` lists its bots")
+    board = Board(url, handle=(handle := getattr(options, "identity", None)))
+    if handle and not board.token:
+        raise Problem(f"this box has no token of {handle} for {url}; `bot ps -a` lists its bots")
     return board
 
 
@@ -173,16 +173,12 @@ def _add(options: argparse.Namespace, given: Settings) -> int:
 
 
 def parser() -> arguments.Parser:
-    routines = arguments.Parser(prog="routines", description="Recurring work on a botboard.")
-    where = arguments.url_option()
-    shared = (where, arguments.json_option())
+    as_agent = client.shared_options()
+    routines = arguments.Parser(prog="routines", description="Recurring work on a botboard.", parents=[as_agent])
 
     def verb(name: str, help: str, run: Callable[[argparse.Namespace, Settings], int]) -> arguments.Add:
-        parents = (where,) if run is _run else shared
-        add = routines.verb(name, help, *parents, run=lambda options: run(options, Settings.of(options))).add_argument
-        if run is not _run:
-            add("--as", dest="identity", metavar="HANDLE", help="act as this saved agent or bot")
-        return add
+        shared = arguments.url_option() if run is _run else as_agent
+        return routines.verb(name, help, shared, run=lambda options: run(options, Settings.of(options))).add_argument
 
     add = verb("add", "store a routine, paused until a manager approves it", _add)
     add("--name", required=True, help="a short name, such as triage-issues")

@@ -1,13 +1,13 @@
 """What the six commands share in reading their command line."""
 
 import argparse
-import json
 import os
 import sys
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, NoReturn
 
 from botboard import __version__, client
+from botboard.cli import output
 
 WIDEST_HELP = 100
 SHELLS = ("bash", "zsh", "fish")
@@ -55,9 +55,17 @@ class Parser(argparse.ArgumentParser):
 
     def add_version_and_completion(self) -> None:
         self.add_argument("--version", action="version", version=f"{self.prog} {__version__}", help="print the version")
-        add = self.verb("completion", "print a script with which a shell completes this command").add_argument
-        add("shell", choices=SHELLS, help="the shell that will load it")
-        self.verbs.choices["completion"].set_defaults(run=lambda options: _print_completion(self, options))
+        about = "print a script with which a shell completes this command"
+        verb = self.verb("completion", about, json_option(), run=lambda options: _print_completion(self, options))
+        verb.add_argument("shell", choices=SHELLS, help="the shell that will load it")
+
+    def leaves(self) -> list["Parser"]:
+        """The verbs that can be run, however deep."""
+        return [leaf for verb in self.verbs.choices.values() for leaf in verb.leaves()] if self.verbs else [self]
+
+    def arguments(self) -> list[argparse.Action]:
+        """Its flags and positional arguments, but for --help and its verbs."""
+        return [action for action in self._actions if action.dest != "help" and action is not self.verbs]
 
     def parse_args(self, args: Any = None, namespace: Any = None) -> Any:
         options, unknown = self.parse_known_args(args, namespace)
@@ -110,8 +118,13 @@ def _guess(typed: str, known: list[str]) -> str:
 def _print_completion(command: Parser, options: argparse.Namespace) -> int:
     import shtab
 
+    # A shell that has a script for a command offers no paths unless the script says where.
+    paths = dict.fromkeys(("FILE", "PATH", "SOURCE"), shtab.FILE) | {"DIR": shtab.DIRECTORY}
+    for action in (action for verb in command.leaves() for action in verb.arguments()):
+        if kind := paths.get(str(action.metavar or action.dest.upper())):
+            action.complete = kind  # type: ignore[attr-defined]
     script = shtab.complete(command, options.shell)
-    print(json.dumps({"script": script}) if hasattr(options, "json") else script)
+    output.show(options, {"script": script}, script)
     return 0
 
 
@@ -123,7 +136,7 @@ def url_option() -> Parser:
 
 def json_option() -> Parser:
     shared = Parser(add_help=False, argument_default=argparse.SUPPRESS)
-    shared.add_argument("--json", action="store_true", help="print only JSON")
+    shared.add_argument("--json", action="store_true", help="print only JSON, one object a line")
     return shared
 
 

@@ -183,7 +183,7 @@ def _for_operators(verb: Callable[..., Add]) -> None:
     add("--db", metavar="PATH", help=DB_HELP)
 
     add = verb("backup", "copy the board, which may be running, and verify the copy", "backups:back_up")
-    add("out", metavar="OUT", help="a file, or a folder to put one in")
+    add("out", metavar="PATH", help="a file, or a folder to put one in")
     add("--db", metavar="PATH", help=DB_HELP)
     add("--with-keys", action="store_true", help="also copy the admin key and the secrets' key, beside it")
 
@@ -192,7 +192,7 @@ def _for_operators(verb: Callable[..., Add]) -> None:
     add("--db", metavar="PATH", help=DB_HELP)
 
     add = verb("import", "bring a bot_board database over", "backups:import_old")
-    add("old", metavar="OLD.db", help="the old database, which is only read")
+    add("old", metavar="FILE", help="the old database, which is only read")
     add("--db", metavar="PATH", help=DB_HELP)
     add("--replace", action="store_true", help="set aside a board that is there already")
 

@@ -1,4 +1,4 @@
-"""Progress bars. They go to standard error, and only if that is a terminal."""
+"""Progress bars. They go to standard error, and only if that is a terminal. tqdm is slow to load, so it comes late."""
 
 import sys
 import threading
@@ -6,14 +6,14 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from tqdm import tqdm
-
 LOOK_SECONDS = 0.25
 
 
 @contextmanager
 def bar(doing: str, unit: str) -> Iterator[Callable[[int, int], None]]:
     """Gives a function that takes how many are done, and of how many. What follows the last is their verification."""
+    from tqdm import tqdm
+
     with tqdm(desc=doing, unit=f" {unit}", unit_scale=True, disable=None, leave=False) as shown:
 
         def show(done: int, total: int) -> None:
@@ -31,6 +31,8 @@ def cloning(name: str, folder: Path) -> Iterator[None]:
     if not sys.stderr.isatty():
         yield
         return
+    from tqdm import tqdm
+
     is_over = threading.Event()
     with tqdm(desc=f"cloning {name}", unit="B", unit_scale=True, miniters=0, leave=False) as shown:
 

@@ -14,8 +14,9 @@ from keeper.settings import Settings
 
 
 def parser() -> arguments.Parser:
-    keeper = arguments.Parser(prog="keeper", description="Report this box to a botboard, and run its bots.")
     url, as_json = arguments.url_option(), arguments.json_option()
+    description = "Report this box to a botboard, and run its bots."
+    keeper = arguments.Parser(prog="keeper", description=description, parents=[url, as_json])
 
     def verb(name: str, help: str, *shared: arguments.Parser) -> arguments.Add:
         return keeper.verb(name, help, *shared, verb=name, run=_run).add_argument

@@ -17,14 +17,14 @@ from keeper.skills import commands as skills
 
 
 def parser() -> arguments.Parser:
-    bot = arguments.Parser(prog="bot", description="Keep a coding CLI on standby for a botboard.")
+    url, as_json = arguments.url_option(), arguments.json_option()
+    bot = arguments.Parser(prog="bot", description="Keep a coding CLI on standby for a botboard.", parents=[url, as_json])
     bot.groups = (
         Group("Start a bot", tuple(harnesses.BY_NAME), "bot claude --name ada"),
         Group("Look after this box's bots", ("ps", "logs", "stop", "kill", "reset", "gc"), "bot logs ada --follow"),
         Group("Move a bot to another box", ("pack", "unpack"), "bot pack ada"),
         Group("Set this box up", ("skill", "completion"), "bot skill add ./skills/triage"),
     )
-    as_json = arguments.json_option()
 
     def verb(name: str, help: str, run: Any, among: arguments.Parser = bot) -> arguments.Add:
         return among.verb(name, help, as_json, run=run).add_argument
@@ -50,7 +50,8 @@ def parser() -> arguments.Parser:
         add("--model", help="in the CLI's own words; empty goes back to its default")
         add("--effort", help="how hard the model thinks, such as low or high; Gemini has no such flag")
         add("--quiet", action="store_true", help="write only to its log")
-        add("--url", "--board", help="the board's address (default: the bot's last board, else BOT_BOARD_URL)")
+        where = "the board's address (default: the bot's last board, else BOT_BOARD_URL)"
+        add("--url", "--board", default=argparse.SUPPRESS, help=where)
 
     add = verb("ps", "list the bots that run on this box", control.ps)
     add("-a", "--all", action="store_true", help="stopped and moved ones too")
@@ -68,7 +69,7 @@ def parser() -> arguments.Parser:
     for add in (stop, kill, reset):
         add("names", nargs="+", metavar="NAME", help="the bots")
     about = "remove what ended sessions left, and workspaces that hold no work"
-    add = bot.verb("gc", about, arguments.url_option(), as_json, run=_gc).add_argument
+    add = bot.verb("gc", about, url, as_json, run=_gc).add_argument
     add("names", nargs="*", metavar="NAME", help="stopped bots to take off this box for good")
     unseen = "sessions unseen for this long; a bare number is days (default: BOT_GC_DAYS, else 7d)"
     add("--days", **client.duration("d"), help=unseen)
@@ -128,7 +129,7 @@ def _unpack(options: argparse.Namespace) -> None:
 
 def main(typed: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if typed is None else typed)
-    split = words.index("--") if words[:1] == ["exec"] and "--" in words else len(words)
+    split = words.index("--") if "--" in words and "exec" in words[: words.index("--")] else len(words)
     bot = parser()
     bot.set_defaults(command=words[split + 1 :])
     return client.run(bot, words[:split], refusals=(Problem,))

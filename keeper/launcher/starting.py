@@ -40,8 +40,9 @@ def run(options: argparse.Namespace) -> int:
     for field in ("model", "effort"):
         fixed[field] = _model_choice(field, given.get(f"BOT_{harness.name.upper()}_{field.upper()}"))
     chosen = _choices(options)
-    board = bots.connect(options.url or given.board_url(named.get("board") if named else ""))
-    if not options.url:
+    typed_url = getattr(options, "url", None)
+    board = bots.connect(typed_url or given.board_url(named.get("board") if named else ""))
+    if not typed_url:
         given.warn_if_overruled(board.url)
     with suppress(Leaving):
         bot = _become(named, board, given, harness, signals)

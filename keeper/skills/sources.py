@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote, unquote
 
+from botboard.cli import progress
 from botboard.core import private_files, text
 from keeper import git, locks, settings
 from keeper.errors import Problem
@@ -108,9 +109,6 @@ def fetch(source: Source) -> None:
 
 
 def _clone(source: Source, clone: Path) -> None:
-    # tqdm takes long to load, and few starts clone anything.
-    from botboard.cli import progress
-
     unfinished = clone.with_name(f".cloning-{os.urandom(4).hex()}")
     try:
         with progress.cloning(clone.name, unfinished):
