@@ -121,7 +121,9 @@ def _print_completion(command: Parser, options: argparse.Namespace) -> int:
     # A shell that has a script for a command offers no paths unless the script says where.
     paths = dict.fromkeys(("FILE", "PATH", "SOURCE"), shtab.FILE) | {"DIR": shtab.DIRECTORY}
     for action in (action for verb in command.leaves() for action in verb.arguments()):
-        if kind := paths.get(str(action.metavar or action.dest.upper())):
+        # Without an empty list for a free word, zsh shows the flags that fit there and will not insert one.
+        free_word = None if action.option_strings or action.choices else {"zsh": "()"}
+        if kind := paths.get(str(action.metavar or action.dest.upper()), free_word):
             action.complete = kind  # type: ignore[attr-defined]
     script = shtab.complete(command, options.shell)
     output.show(options, {"script": script}, script)

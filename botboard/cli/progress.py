@@ -8,6 +8,9 @@ from pathlib import Path
 
 LOOK_SECONDS = 0.25
 
+# A command's --quiet turns this off.
+is_wanted = True
+
 
 @contextmanager
 def bar(doing: str, unit: str) -> Iterator[Callable[[int, int], None]]:
@@ -26,15 +29,15 @@ def bar(doing: str, unit: str) -> Iterator[Callable[[int, int], None]]:
 
 
 @contextmanager
-def cloning(name: str, folder: Path) -> Iterator[None]:
+def cloning(folder: Path) -> Iterator[None]:
     """While git clones into `folder`. Its own meter would end up in error messages, so this weighs what has arrived."""
-    if not sys.stderr.isatty():
+    if not (is_wanted and sys.stderr.isatty()):
         yield
         return
     from tqdm import tqdm
 
     is_over = threading.Event()
-    with tqdm(desc=f"cloning {name}", unit="B", unit_scale=True, miniters=0, leave=False) as shown:
+    with tqdm(desc="cloning", unit="B", unit_scale=True, miniters=0, leave=False) as shown:
 
         def follow() -> None:
             while not is_over.wait(LOOK_SECONDS):

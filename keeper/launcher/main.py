@@ -18,7 +18,9 @@ from keeper.skills import commands as skills
 
 def parser() -> arguments.Parser:
     url, as_json = arguments.url_option(), arguments.json_option()
-    bot = arguments.Parser(prog="bot", description="Keep a coding CLI on standby for a botboard.", parents=[url, as_json])
+    bot = arguments.Parser(
+        prog="bot", description="Keep a coding CLI on standby for a botboard.", parents=[url, as_json]
+    )
     bot.groups = (
         Group("Start a bot", tuple(harnesses.BY_NAME), "bot claude --name ada"),
         Group("Look after this box's bots", ("ps", "logs", "stop", "kill", "reset", "gc"), "bot logs ada --follow"),

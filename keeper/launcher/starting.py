@@ -9,6 +9,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import suppress
 
+from botboard.cli import progress
 from botboard.client import Board, BoardError, Json
 from botboard.core import first_names, models, private_files
 from keeper import bots, box, fleet_env, harnesses, resources, sessions, settings, sweeping
@@ -27,6 +28,7 @@ from keeper.skills import links, sources
 
 def run(options: argparse.Namespace) -> int:
     given, signals = Settings(), Signals()
+    progress.is_wanted = not options.quiet
     named = Bot(options.name) if options.name else None
     harness = harness_for(options.harness, given, options.command or (named and named.json("command", list)) or [])
     harness.check_setup(environment.of_the_box(given))

@@ -111,7 +111,7 @@ def fetch(source: Source) -> None:
 def _clone(source: Source, clone: Path) -> None:
     unfinished = clone.with_name(f".cloning-{os.urandom(4).hex()}")
     try:
-        with progress.cloning(clone.name, unfinished):
+        with progress.cloning(unfinished):
             if re.fullmatch(r"[0-9a-f]{7,40}", source.ref):
                 git.run(clone.parent, "clone", "--quiet", "--no-checkout", "--", source.repository, unfinished)
                 git.run(unfinished, "checkout", "--quiet", source.ref, "--")

@@ -41,7 +41,9 @@ def _command(command: Parser) -> Iterator[str]:
         return
     for group in command.all_groups():
         yield f"### {group.title}"
-        yield from _verbs((verb for name in group.verbs for verb in command.verbs.choices[name].leaves()), shared, "####")
+        yield from _verbs(
+            (verb for name in group.verbs for verb in command.verbs.choices[name].leaves()), shared, "####"
+        )
 
 
 def _verbs(verbs: Iterable[Parser], shared: list[argparse.Action], level: str) -> Iterator[str]:

@@ -44,7 +44,10 @@ def test_a_box_keeps_to_its_config_and_a_bot_to_its_last_board_and_says_so(home,
     assert Settings(shell).board_url("http://last") == "http://joined"
     Settings(shell).warn_if_overruled("new/")
     Settings(shell).warn_if_overruled("http://joined")
-    assert capsys.readouterr().err == "Using http://joined, since BOARD names it. For BOT_BOARD_URL's, add --url http://new\n"
+    assert (
+        capsys.readouterr().err
+        == "Using http://joined, since BOARD names it. For BOT_BOARD_URL's, add --url http://new\n"
+    )
 
 
 @pytest.mark.slow

@@ -7,6 +7,7 @@ import pytest
 
 from tests.cli.support import VERBS, flags_of
 from tests.compatibility.filled_board import QUOTA_REPORT
+from tests.importing.bot_board import LAST_FORM, OldBoard
 from tests.keeper.bots import make_repository
 from tests.keeper.test_keeper import service_manager
 from tests.support.process import BOTBOARD, run, wait_until
@@ -66,6 +67,7 @@ class Script:
 def test_botboard(box):
     bob = box.server.client("bob")
     first, second = (bob.say(f"@pat note {number}", "ci")["id"] for number in (1, 2))
+    OldBoard(box.home / "old.db", LAST_FORM)
     (box.home / "log.txt").write_text("A log.")
     with Script(box, "botboard") as botboard:
         botboard.each(f"""
@@ -106,7 +108,7 @@ def test_botboard(box):
             login --db {box.server.db}
             backup copy.db --db {box.server.db}
             restore copy.db --db restored.db
-            import {make_old_board(box.home)} --db imported.db
+            import old.db --db imported.db
         """)
         botboard(f"task plan {second} -", stdin='[{"id": "piece", "title": "A piece"}]')
         botboard(f"edit {botboard('say Typo')[0]['id']} Fixed")
@@ -127,10 +129,10 @@ def test_botboard(box):
         standby = box.server.client("standby")
         standby.request("PUT", "/api/me/standby", body={"launcher": "one", "watch": ["help"]})
         offered = box.person.say("For any bot", "help")["id"]
-        standby.request("POST", "/api/turns/next", {"launcher": "one"}, {"launcher": "one"})
+        standby.request("POST", "/api/turns/next", body={"launcher": "one"})
         botboard(f"pass {offered}", BOT_BOARD_TOKEN=standby.token)
 
-        box.start_script('echo yes > "$HOME/running"; sleep 60')
+        box.start_script('echo yes > "$HOME/running"; sleep 60', "--watch", "none")
         asked = box.person.say("@ada work")["id"]
         box.written("running")
         botboard("stop ada")

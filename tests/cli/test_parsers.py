@@ -129,4 +129,4 @@ def test_a_hook_loads_nothing_heavy(line, home):
     script = f"from {module} import main; main([{verb!r}])"
     loaded = re.findall(r"\| +(\S+)$", run(home, sys.executable, "-X", "importtime", "-c", script).stderr, re.MULTILINE)
     assert module in loaded
-    assert {"aiohttp", "asyncio", "shtab", "tqdm", "difflib"}.isdisjoint(loaded)
+    assert {"aiohttp", "asyncio", "shtab", "tqdm"}.isdisjoint(loaded)

@@ -81,7 +81,10 @@ def _offer_again(act: Act, message: Message) -> None:
         task.channel and not task.run_id and offers.is_for_offer(task) if task else offer and message.body != REDACTED
     )
     if not is_wanted or (offer and offer.state == "offered"):
-        raise Conflict(f"Message {message_id} was not set aside or stopped, and is no request that waits for a taker.")
+        raise Conflict(
+            f"Message {message_id} was not set aside or stopped, and is no request that waits for a taker."
+            " To have it done again, mention a bot in its thread."
+        )
     offers.open_anew(db, message_id, message.channel, act.now, is_task=task is not None)
 
 
