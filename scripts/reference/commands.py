@@ -33,7 +33,7 @@ def page() -> str:
 
 
 def _command(command: Parser) -> Iterator[str]:
-    yield f"## {command.prog}\n\n{command.description} These flags can stand before or after a verb that has a use for them."
+    yield f"## {command.prog}\n\n{command.description} These flags go before or after any verb that uses them."
     shared = [action for action in command.arguments() if action.dest != "version"]
     yield _listed(shared)
     if not command.groups:
