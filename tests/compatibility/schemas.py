@@ -73,10 +73,17 @@ def _narrowings(was, now):
         yield "now refuses unknown fields"
     for bounds, sign in ((_UPPER_BOUNDS, 1), (_LOWER_BOUNDS, -1)):
         for bound in bounds:
+            if bound == "maxLength" and was.choices and _fit(was.choices, now.keywords.get(bound, 0)):
+                continue
             if bound in now.keywords and (
                 bound not in was.keywords or sign * now.keywords[bound] < sign * was.keywords[bound]
             ):
                 yield f"has a tighter {bound}"
+
+
+def _fit(choices, length):
+    """A length in place of a list of words narrows nothing, if each of them is that short."""
+    return all(len(str(choice)) <= length for choice in choices)
 
 
 def _with_subtypes(types):
