@@ -39,7 +39,9 @@ def imported(old, home, start_server):
 def test_workspaces_are_projects_with_their_groups_pools_and_archived_flags(old, imported):
     old.add("boards", id=2, slug="game.art", workspace_id=7, focus="ships", refs=["a.md"])
     old.add("project_groups_migrated", id=5, project_id=7, slug="art", name="Art", board_id=2, archived=1)
-    old.add("boards", id=3, slug="game.lore", workspace_id=7, archived=1)
+    old.add("boards", id=3, slug="game.lore", workspace_id=7, archived=1, seed_thread_id=2)
+    old.post(2, 3, 9, "Seed the lore", meta={"kind": "context_seed"})
+    old.add("group_seed_claims_migrated", thread_id=2, agent_id=3)
     old.add("project_groups_migrated", id=6, project_id=7, slug="lore", name="Lore", board_id=3, archived=0)
     old.add("boards", id=4, slug="game.sound", topic="Noises", name="Sound", workspace_id=7, seed_thread_id=1)
     old.post(1, 4, 9, "Seed the sound", meta={"kind": "context_seed"})
@@ -65,7 +67,7 @@ def test_workspaces_are_projects_with_their_groups_pools_and_archived_flags(old,
     keys = ("channel", "name", "purpose", "scope", "archived", "seed_claimant")
     assert sorted(tuple(group[key] for key in keys) for group in game["groups"]) == [
         ("game.art", "Art", "", "ships", False, None),
-        ("game.lore", "Lore", "", "", True, None),
+        ("game.lore", "Lore", "", "", True, "ada"),
         ("game.sound", "Sound", "Noises", "", False, "bob"),
     ]
     assert pat.request("GET", "/api/projects/shelved")["project"]["archived"] is True

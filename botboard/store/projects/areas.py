@@ -68,7 +68,7 @@ class Group:
     archived: bool
     readiness: Readiness
     drafts: int
-    # It stays once they have seeded the group.
+    # It stays once they have seeded the group, and while the group is archived.
     seed_claimant: str | None
 
 
@@ -109,7 +109,8 @@ _GROUPS = f"""
     SELECT g.id, g.project, g.slug, channel, name, purpose, scope, related_groups, seed_thread_id, g.created_at,
            updated_at, {_READINESS},
            (SELECT assignee FROM tasks WHERE thread_id = seed_thread_id
-            AND status IN ('in_progress', 'blocked', 'review', 'done')) AS seed_claimant
+            AND (status IN ('in_progress', 'blocked', 'review', 'done') OR (status = 'cancelled' AND c.archived))
+           ) AS seed_claimant
     FROM project_groups AS g CROSS JOIN channels AS c ON c.slug = g.channel"""
 
 
