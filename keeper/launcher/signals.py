@@ -34,13 +34,15 @@ class Signals:
     @contextmanager
     def waiting(self) -> Iterator[None]:
         """For what may be broken off at any point, with Leaving."""
-        self._is_waiting = True
+        was_waiting, self._is_waiting = self._is_waiting, True
         try:
             if self.is_stopping:
                 raise Leaving
             yield
         finally:
-            self._is_waiting = False
+            self._is_waiting = was_waiting and not self.is_stopping
+        if was_waiting and self.is_stopping:
+            raise Leaving
 
     def sleep(self, seconds: float) -> None:
         with self.waiting():

@@ -8,7 +8,7 @@ import pytest
 
 from tests.keeper import stand_ins
 from tests.keeper.bots import BOT, commit, git, is_alive, make_repository
-from tests.support.process import wait_until
+from tests.support.process import run, wait_until
 
 REPLY = 'botboard say --reply-to "$BOT_TURN_MESSAGE" "$PWD"'
 HOLD = 'echo $$ > "$HOME/running-$BOT_TURN"; until [ -e "$HOME/go" ]; do sleep 0.02; done'
@@ -260,3 +260,16 @@ def test_a_session_that_keeps_failing_is_given_up(box):
         box.turns(count)
         box.person.reply(asked["id"], "@ada again")
     assert [turn["outcome"] for turn in box.turns(4)[:4]] == ["ok", "failed", "failed", "ok"]
+
+
+@pytest.mark.slow
+def test_a_bot_that_has_waited_out_its_board_still_stops_at_once(box):
+    launcher = box.start_script("true", BOT_WAIT="120")
+    box.server.stop(signal.SIGKILL)
+    wait_until(lambda: "waiting for it" in launcher.output())
+    box.server.start()
+    wait_until(
+        lambda: "botboard_idle_launchers 1" in run(box.home, "curl", "-s", f"{box.server.url}/metrics").stdout,
+        pause=0.2,
+    )
+    assert "has stopped" in box.bot("stop", "ada")
