@@ -25,6 +25,10 @@ class Occupancy:
             }
 
     @property
+    def threads(self) -> list[int]:
+        return list(self._note.get("threads", ()))
+
+    @property
     def head_before(self) -> str | None:
         """Its commit before that work began. None if the work has made no commit, so that any since are a person's."""
         head = self._note.get("head")

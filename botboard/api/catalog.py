@@ -46,6 +46,7 @@ from botboard.api import (
     subtasks,
     tasks,
     turns,
+    upgrades,
     usage,
     wakes,
     webhooks,
@@ -59,7 +60,7 @@ FEATURES = (
     *(tasks, ownership, subtasks, changes, pull_requests, workers, mail, documents, findings, quota, workboard),
     *(reservations, brief, cli_sessions, notifications, mcp),
     *(projects, context, seeding, pools, wakes, turns, run_events),
-    *(fleet, keepers, joining, secrets, routines, runners, webhooks, status),
+    *(fleet, keepers, joining, upgrades, secrets, routines, runners, webhooks, status),
     *(asks, attention, brakes, pushes, usage, digest),
     *(stats, metrics, discovery, admins, moderation),
 )

@@ -1,5 +1,6 @@
 """Seeing the boxes, and asking their keepers for bots."""
 
+import asyncio
 from typing import Annotated, ClassVar
 
 import orjson
@@ -9,6 +10,7 @@ from botboard.api.paging import Limit, MaxBytes, byte_cap
 from botboard.api.routing import Call, Json, Routes, Who
 from botboard.core import paging
 from botboard.core.errors import Conflict
+from botboard.runtime import package
 from botboard.runtime.removals import finish
 from botboard.store.base import Act, Connection
 from botboard.store.fleet import boxes, desired_states, moves, removals
@@ -35,7 +37,7 @@ class FleetQuery(Input, kw_only=True):
     "GET /api/fleet as listed",
     Who.READ,
     "The boxes, their load, and what each bot is doing.",
-    {"hosts": list[fleet.Host], "stale_after": int, "has_more": bool, "next_after": str | None},
+    {"hosts": list[fleet.Host], "build": str, "stale_after": int, "has_more": bool, "next_after": str | None},
 )
 async def listed(call: Call, query: FleetQuery) -> Json:
     seen, max_bytes = call.board.presence.last_seen(), byte_cap(call, query.max_bytes)
@@ -46,7 +48,8 @@ async def listed(call: Call, query: FleetQuery) -> Json:
 
     page = await call.board.db.search(read)
     after = page.items[-1]["name"] if page.has_more else None
-    return {"hosts": page.items, "stale_after": boxes.SILENT_SECONDS, "has_more": page.has_more, "next_after": after}
+    fixed = {"build": await asyncio.to_thread(package.build), "stale_after": boxes.SILENT_SECONDS}
+    return {"hosts": page.items, **fixed, "has_more": page.has_more, "next_after": after}
 
 
 class BoxPath(Input, kw_only=True):

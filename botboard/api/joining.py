@@ -10,7 +10,8 @@ from botboard.api.fleet import BoxName
 from botboard.api.routing import Call, Json, Routes, Who
 from botboard.core.errors import NotFound
 from botboard.runtime import package
-from botboard.store.fleet import boxes
+from botboard.store.base import tokens
+from botboard.store.fleet import boxes, departures
 from botboard.web import address, templates
 from botboard.web.inputs import Input, about
 from botboard.web.replies import text_reply
@@ -59,16 +60,20 @@ async def wheel(call: Call, given: Code) -> web.Response:
 
 
 class Joining(Code, kw_only=True):
+    code: Annotated[str, about("A join code, or the board's BOT_BOARD_JOIN_KEY.", max_length=200)]
     host: BoxName
 
 
 @route(
     "POST /api/fleet/join as join",
     Who.OPEN,
-    "Use a join code up: the box is this keeper's, and approved. One with no token is given one.",
+    "Use a join code up, or give the join key: the box is this keeper's, and approved. One with no token gets one.",
     {"keeper": str, "token": str | None, "invite_code": str},
 )
 async def join(call: Call, given: Joining) -> Json:
     board = call.board
-    handle, token = await board.db.write(boxes.join, given.code, given.host, call.caller, board.clock.now())
+    if board.settings.join_key and tokens.same_secret(given.code, board.settings.join_key):
+        handle, token = await board.db.write(departures.join_by_key, given.host, call.caller, board.clock.now())
+    else:
+        handle, token = await board.db.write(boxes.join, given.code, given.host, call.caller, board.clock.now())
     return {"keeper": handle, "token": token, "invite_code": board.settings.invite_code}

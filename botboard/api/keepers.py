@@ -13,7 +13,7 @@ from botboard.api.resources import BoxResources
 from botboard.api.routing import Call, Json, Routes, Who, keys_of
 from botboard.runtime import signals
 from botboard.store.base import Act
-from botboard.store.fleet import boxes, desired_states, moves
+from botboard.store.fleet import boxes, departures, desired_states, moves, upgrades
 from botboard.store.views import fleet
 from botboard.web.inputs import about
 
@@ -51,6 +51,12 @@ class Credential(msgspec.Struct):
     held: Annotated[int, about("How many bots wait for it.", ge=0, le=10_000)] = 0
 
 
+class UpgradeProgress(msgspec.Struct):
+    id: Annotated[str, about("As in its orders.", max_length=128)]
+    step: Annotated[upgrades.Step, about("The last two are final.")]
+    problem: Annotated[str, about("Why it failed.", max_length=4000)] = ""
+
+
 class Report(BoxPath, kw_only=True):
     cores: Annotated[int, about("Logical ones.", ge=0, le=100_000)] | None = None
     load: Figure | None = None
@@ -58,6 +64,12 @@ class Report(BoxPath, kw_only=True):
     mem_free_mb: Figure | None = None
     os: Annotated[str, about("Its system.", max_length=80)] = ""
     version: Name = ""
+    build: Annotated[str, about("A digest of its code, for builds with the same version.", max_length=64)] = ""
+    cannot_upgrade: Annotated[str, about("Why it cannot upgrade itself, if it cannot.", max_length=400)] = ""
+    upgrade: Annotated[UpgradeProgress, about("How far it is with the last upgrade that it was given.")] | None = None
+    is_ephemeral: Annotated[bool, about("Whether it leaves the fleet by itself once it stops reporting.")] = False
+    phase: Annotated[boxes.Phase, about("In any but `up` it starts no bot. `left` is its last report.")] = "up"
+    unsaved: Annotated[list[Line], about("With `left`: the work that it could not save.", max_length=50)] = []
     operators: Annotated[list[Name], about("If any, the only humans that it obeys.", max_length=50)] = []
     harnesses: Annotated[list[Name], about("The coding CLIs on its PATH.", max_length=20)] | None = None
     bots: Annotated[list[ReportedBot], about("Every bot that has files there.", max_length=500)] = []
@@ -87,6 +99,9 @@ async def report(call: Call, given: Report) -> Json:
     def run(a: Act) -> Json:
         boxes.take_report(a, given.name, fields)
         desired_states.confirm_by_report(a.db, given.name)
+        upgrades.follow_report(a.db, boxes.valid_name(given.name), fields["upgrade"], a.now)
+        if given.phase in ("ending_runs", "left"):
+            departures.follow_report(a.db, given.name, a.now)
         return {"ok": True, **fleet.orders(a.db, a.actor, given.name)}
 
     return await act(call, given, run)

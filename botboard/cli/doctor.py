@@ -4,8 +4,9 @@ import argparse
 import os
 import shutil
 import subprocess
+import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from statistics import median
@@ -35,13 +36,25 @@ def run(options: argparse.Namespace) -> int:
     urls = [Board(typed).url] if typed else list(dict.fromkeys(own["url"] for own in record["installs"]))
     has_failed = False
     for url in urls or [Board().url]:
-        for finding in _examine(Board(url, handle=getattr(options, "identity", None), patience=1), record):
-            verdict = "note" if finding.is_note else "FAIL" if finding.mend else "ok"
-            text = f"{verdict:<5}{finding.what}: {finding.text}" + (f"\n     {finding.mend}" if finding.mend else "")
-            facts = {"what": finding.what, "verdict": verdict.lower(), "text": finding.text, "next_step": finding.mend}
-            output.show(options, {"url": url} | facts, printable(text))
-            has_failed |= verdict == "FAIL"
+        board = Board(url, handle=getattr(options, "identity", None), patience=1)
+        has_failed |= show(options, url, _examine(board, record))
+    # The keeper's package is above this one.
+    if (Path.home() / ".config/bot_board/keeper").is_dir():
+        flags = ["--json"] if hasattr(options, "json") else []
+        has_failed |= subprocess.run([sys.executable, "-m", "keeper.daemon", "doctor", *flags]).returncode != 0
     return int(has_failed)
+
+
+def show(options: argparse.Namespace, url: str, findings: Iterable[Finding]) -> bool:
+    """Whether any is a failure."""
+    has_failed = False
+    for finding in findings:
+        verdict = "note" if finding.is_note else "FAIL" if finding.mend else "ok"
+        text = f"{verdict:<5}{finding.what}: {finding.text}" + (f"\n     {finding.mend}" if finding.mend else "")
+        facts = {"what": finding.what, "verdict": verdict.lower(), "text": finding.text, "next_step": finding.mend}
+        output.show(options, {"url": url} | facts, printable(text))
+        has_failed |= verdict == "FAIL"
+    return has_failed
 
 
 def _examine(board: Board, record: Json) -> Iterator[Finding]:

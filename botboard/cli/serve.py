@@ -79,7 +79,12 @@ async def _serve(settings: Settings, sock: socket.socket, options: argparse.Name
     app, url = create_app(settings), _local_url(host, port)
     async with listener.serving(app, sock):
         board = app[BOARD]
-        _formatter.secrets = lambda: [settings.invite_code, *board.admin_key.values, *board.vault.known_values()]
+        _formatter.secrets = lambda: [
+            settings.invite_code,
+            settings.join_key,
+            *board.admin_key.values,
+            *board.vault.known_values(),
+        ]
         board.db.lock.leave_note({"url": url, "key": board.admin_key.stand_in})
         _tune_garbage_collector()
         board.is_exposed = not ipaddress.ip_address(host).is_loopback and not settings.invite_code

@@ -54,6 +54,12 @@ def _text(longest: int) -> Callable[[str], str]:
     return parse
 
 
+def _key(text: str) -> str:
+    if not re.fullmatch(r"[!-~]{20,200}", text):
+        raise ValueError("20 to 200 characters with no space, such as those from `openssl rand -hex 24`")
+    return text
+
+
 def _hosts(text: str) -> tuple[str, ...]:
     hosts = []
     for entry in re.findall(r"[^,\s]+", text.lower()):
@@ -102,6 +108,12 @@ class Settings:
         "The key that makes a person an admin. By default the first start makes one. Set but empty, it admits nobody.",
         secret=True,
         may_be_empty=True,
+    )
+    join_key: str = _setting(
+        "", _key, "If set, any keeper that has this as `KEEPER_JOIN_KEY` joins as an approved box.", secret=True
+    )
+    box_gone_after: float = _setting(
+        600, _duration(20, 30 * 86400), "How long an ephemeral box may be away before it and its bots are removed."
     )
     private_reads: bool = _setting(
         False,
@@ -197,5 +209,7 @@ def misspellings(environment: Mapping[str, str]) -> Iterator[str]:
     known = [name.removeprefix(PREFIX) for name in NAMES if name.startswith(PREFIX)]
     for name in sorted(environment):
         match = re.fullmatch(r"BOT_?BOARD_(\w+)", name, re.IGNORECASE)
-        if match and name not in NAMES and (close := difflib.get_close_matches(match[1].upper(), known, 1, 0.68)):
-            yield f"{name} is not a setting and is ignored; did you mean {PREFIX}{close[0]}?"
+        if match and name not in NAMES and (close := difflib.get_close_matches(match[1].upper(), known, 3, 0.68)):
+            # ADMIN_KEY is closer to JOIN_KEY by its letters, and means PROJECT_ADMIN_KEY.
+            likely = next((own for own in close if own.endswith(match[1].upper())), close[0])
+            yield f"{name} is not a setting and is ignored; did you mean {PREFIX}{likely}?"

@@ -1,5 +1,6 @@
 """Every bot, under its box or among those started by hand; the buttons that run them; and the fleet's secrets."""
 
+import asyncio
 from typing import Any, ClassVar, Literal
 from urllib.parse import quote
 
@@ -10,9 +11,10 @@ from botboard.core import models
 from botboard.core.errors import Conflict, Forbidden, Refusal, TokenRequired
 from botboard.pages import charts
 from botboard.pages.visits import Pages, Refused, Visit, see_other
+from botboard.runtime import package
 from botboard.runtime.removals import finish
 from botboard.store.base import Act, Connection, admins, names
-from botboard.store.fleet import boxes, desired_states, moves, removals, secrets
+from botboard.store.fleet import boxes, desired_states, moves, removals, secrets, upgrades
 from botboard.store.views import bots, fleet_page
 from botboard.web.inputs import Id, Input
 
@@ -37,12 +39,17 @@ class FleetQuery(Input, kw_only=True):
 async def show(visit: Visit, query: FleetQuery, refused: Refused | None = None, code: str = "") -> web.Response:
     board, seen = visit.board, visit.board.presence.last_seen()
     is_admin = bool(visit.viewer and visit.viewer.is_admin)
+    build = await asyncio.to_thread(package.build)
 
     def read(db: Connection) -> dict[str, Any]:
         shown = fleet_page.get(db, query.choice, visit.viewer, seen)
         for card in shown.cards:
             card["charts"] = charts.of_a_box(boxes.samples(db, card["name"], seen.now))
+            card["why_no_upgrade"] = upgrades.why_not(boxes.get(db, card["name"]), build, seen.now)
         return {
+            "build": build,
+            "upgradable": upgrades.possible(db, visit.viewer, build, seen.now) if is_admin else [],
+            "upgrades": upgrades.select(db, f"state IN {upgrades.UNFINISHED} ORDER BY rowid"),
             "shown": shown,
             "choice": query.choice,
             "removed": bots.lately_removed(db, seen.now),
@@ -108,6 +115,20 @@ async def order(visit: Visit, form: Order) -> web.Response:
     if form.handle and form.verb != "new":
         return see_other(f"/fleet#bot-{quote(form.handle.strip().lower())}")
     return see_other("/fleet" if form.verb == "give_back" else f"/fleet#box-{quote(form.host.strip().lower())}")
+
+
+class UpgradeForm(Input, kw_only=True):
+    verb: Literal["upgrade", "call_off"]
+    host: str = ""
+
+
+@page("POST /fleet/upgrades")
+async def upgrade(visit: Visit, form: UpgradeForm) -> web.Response:
+    build, chosen = await asyncio.to_thread(package.build), [form.host] if form.host else []
+    done = await visit.attempt(
+        "order", form, upgrades.call_off if form.verb == "call_off" else lambda act: upgrades.ask(act, chosen, build)
+    )
+    return await show(visit, FleetQuery(), done) if isinstance(done, Refused) else see_other(visit.came_from("/fleet"))
 
 
 class BotPath(Input, kw_only=True):

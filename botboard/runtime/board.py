@@ -12,7 +12,7 @@ from botboard.core.database.served import Database, open_database
 from botboard.core.errors import BadInvite, Refusal
 from botboard.core.rate_limit import RateLimit
 from botboard.core.settings import Settings
-from botboard.runtime import attention, presence, routines, search, signals
+from botboard.runtime import absences, attention, presence, routines, search, signals
 from botboard.runtime.admin_key import AdminKey
 from botboard.runtime.archives import Archives
 from botboard.runtime.attention import Digest, Queue, Status, Wanted
@@ -54,6 +54,7 @@ class Board:
         self.purges = Purges(db, clock, self.wal)
         self.archives = Archives(db)
         self.upkeep = Upkeep(db, clock, settings, self.archives)
+        self.absences = absences.Absences(db, clock, self.scheduler, settings.box_gone_after)
         self.tabs = Tabs(db.changes)
         # It listens beyond loopback, and anyone may register.
         self.is_exposed = False
@@ -66,7 +67,7 @@ class Board:
         self.attachment_limits = attachments.Limits(settings.attachment_megabytes, settings.attachments_total_megabytes)
         self.write_limit = RateLimit(settings.rate_limit, clock)
         self.admin_key = AdminKey(settings.project_admin_key, db.path, clock)
-        self.vault = Vault(db, [*self.admin_key.values, settings.invite_code])
+        self.vault = Vault(db, [*self.admin_key.values, settings.invite_code, settings.join_key])
 
     def check_invite(self, code: str) -> None:
         if self.settings.invite_code and not tokens.same_secret(code, self.settings.invite_code):
@@ -137,6 +138,7 @@ async def open_board(settings: Settings, clock: Clock) -> AsyncIterator[Board]:
             asyncio.create_task(_repeat(board.presence.save, presence.SAVE_EVERY_SECONDS)),
             asyncio.create_task(board.scheduler.keep_time()),
             asyncio.create_task(_repeat(board.follow_ups.keep_up, 1)),
+            asyncio.create_task(_repeat(board.absences.look, absences.LOOK_EVERY_SECONDS)),
             asyncio.create_task(_repeat(board.upkeep.prune_run_logs, MINUTE)),
             asyncio.create_task(_repeat(board.upkeep.sum_usage, MINUTE)),
             asyncio.create_task(_repeat(board.upkeep.forget_expired, HOUR)),

@@ -19,6 +19,15 @@ _WHEEL = b"Wheel-Version: 1.0\nGenerator: botboard\nRoot-Is-Purelib: true\nTag: 
 
 
 @cache
+def build() -> str:
+    """The same wherever the same files are installed. The version does not change with every build."""
+    digest = hashlib.sha256()
+    for name, content in sorted(dict(_sources()).items()):
+        digest.update(f"{name} {len(content)}\n".encode() + content)
+    return digest.hexdigest()[:8]
+
+
+@cache
 def wheel() -> bytes:
     buffer, record = io.BytesIO(), []
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
@@ -30,13 +39,17 @@ def wheel() -> bytes:
     return buffer.getvalue()
 
 
-def _files() -> Iterator[tuple[str, bytes]]:
+def _sources() -> Iterator[tuple[str, bytes]]:
     for package in (assets.PACKAGE, assets.PACKAGE.with_name("keeper")):
         for path in sorted(package.rglob("*.py")):
             yield path.relative_to(package.parent).as_posix(), path.read_bytes()
     for path in (assets.ROOT / "schema.sql", *assets.MIGRATIONS.glob("*.sql"), *assets.TEMPLATES.rglob("*")):
-        if path.is_file() and "__pycache__" not in path.parts:
+        if path.is_file() and "__pycache__" not in path.parts and not path.name.startswith("."):
             yield f"botboard/assets/{path.relative_to(assets.ROOT).as_posix()}", path.read_bytes()
+
+
+def _files() -> Iterator[tuple[str, bytes]]:
+    yield from _sources()
     installed = metadata.distribution("botboard")
     needs = [f"Requires-Dist: {need}" for need in installed.requires or () if "extra ==" not in need]
     fields = ["Metadata-Version: 2.1", "Name: botboard", f"Version: {__version__}", "Requires-Python: >=3.10", *needs]

@@ -36,13 +36,17 @@ def folder() -> Path:
     return settings.home() / "keeper"
 
 
+def state_file() -> Path:
+    return folder() / "state.json"
+
+
 class Crew:
     def __init__(self, board: Board, given: Settings, name: str, log: Journal, chores: Chores, logins: Logins) -> None:
         self._board, self._settings, self._name, self._log = board, given, name, log
         self._chores, self._logins = chores, logins
         self._operators = [handle.lower() for handle in given.handles("KEEPER_OPERATORS")]
         self._children: dict[str, subprocess.Popen[bytes]] = {}
-        self._supervisions = _remembered()
+        self._supervisions = remembered()
         self._saved = ""
         self._announced: dict[str, str] = {}
         self._done_transfers: set[str] = set()
@@ -104,6 +108,20 @@ class Crew:
             supervision.phase = "stopping"
         return self._obstacle(bot, desired, supervision)
 
+    def stop_for_now(self) -> list[str]:
+        """Each bot that is up stops after its run, to be started again by this keeper or the next. Returns those."""
+        up = [own for own in self._supervisions if own in self._children or Bot(own).pid is not None]
+        resting = []
+        for bot in map(Bot, up):
+            supervision = self._supervisions[bot.handle]
+            # One that a person has told to stop stays stopped.
+            if supervision.phase == "starting" or (supervision.phase == "up" and not bot.has("stop")):
+                supervision.phase = "starting"
+                self._remember()
+                self._end(bot, "stop")
+                resting.append(bot.handle)
+        return resting
+
     def is_settling(self) -> bool:
         """Whether a step is due that nothing from outside will announce."""
         return not self.held and any(own.phase in ("starting", "stopping") for own in self._supervisions.values())
@@ -113,7 +131,7 @@ class Crew:
             self.held.append(desired["harness"])
             return Obstacle("held", f"held: {desired['harness']} not logged in")
         if supervision.phase == "given_up":
-            own = journal.last_lines(_output(bot), LOG_LINES_SHOWN)
+            own = journal.last_lines(output_of(bot), LOG_LINES_SHOWN)
             lines = own or journal.last_lines(bot.folder / "log", LOG_LINES_SHOWN)
             return Obstacle("down", "\n".join(["will not stay up", *lines]))
         return (
@@ -127,8 +145,8 @@ class Crew:
         chosen = [f"--{name}={desired[name]}" for name in ("model", "effort") if desired.get(name) is not None]
         self._log.say(f"starting {bot.handle} with {harness}")
         bot.set("stop", None)
-        private_files.write(_output(bot), b"")
-        with _output(bot).open("ab") as output:
+        private_files.write(output_of(bot), b"")
+        with output_of(bot).open("ab") as output:
             self._children[bot.handle] = subprocess.Popen(
                 [sys.executable, "-m", "keeper.launcher", harness, "--name", bot.handle, "--quiet", *chosen],
                 cwd="/",
@@ -170,19 +188,19 @@ class Crew:
         state = json.dumps({handle: [own.order, own.phase] for handle, own in self._supervisions.items()})
         if state != self._saved:
             with suppress(OSError):
-                private_files.write(folder() / "state.json", state)
+                private_files.write(state_file(), state)
                 self._saved = state
 
 
-def _remembered() -> dict[str, Supervision]:
+def remembered() -> dict[str, Supervision]:
     try:
-        saved = json.loads(private_files.read(folder() / "state.json"))
+        saved = json.loads(private_files.read(state_file()))
         return {handle: Supervision(order, phase) for handle, (order, phase) in saved.items()}
     except (ValueError, TypeError, AttributeError):
         return {}
 
 
-def _output(bot: Bot) -> Path:
+def output_of(bot: Bot) -> Path:
     """What a launcher printed before it had a log, or as it crashed."""
     return folder() / f"{bot.handle}.out"
 

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from botboard.client import Board, BoardError
+from botboard.client import Board, BoardError, Json
 from botboard.core import private_files
 from keeper import bots, box, config_file
 from keeper.bots import Bot
@@ -47,11 +47,29 @@ def join(settings: Settings, url: str, code: str) -> None:
     for variable, value in (("KEEPER_HOST", name), ("BOARD", board.url)):
         config_file.assign(settings.path, settings.environment, variable, value)
     joined = board.request("POST", "/api/fleet/join", body={"code": code, "host": name}, repeatable=False)
+    _keep(board, settings, name, joined)
+    print(f"This box has joined {board.url} as {name}, and is approved.")
+
+
+def join_by_key(board: Board, settings: Settings, name: str, *, has_token: bool) -> None:
+    body, caller = (
+        {"code": settings.get("KEEPER_JOIN_KEY"), "host": name},
+        board if has_token else bots.connect(board.url),
+    )
+    try:
+        _keep(board, settings, name, caller.attempt("POST", "/api/fleet/join", body=body))
+    except BoardError as error:
+        if error.code != "not_found":
+            raise
+        raise Problem(f"KEEPER_JOIN_KEY is not the BOT_BOARD_JOIN_KEY of the board at {board.url}") from None
+
+
+def _keep(board: Board, settings: Settings, name: str, joined: Json) -> None:
     if joined["token"]:
         _save(board, name, joined["token"])
+        board.token = joined["token"]
     if joined["invite_code"]:
         config_file.assign(settings.path, settings.environment, "BOT_INVITE", joined["invite_code"])
-    print(f"This box has joined {board.url} as {name}, and is approved.")
 
 
 def _save(board: Board, name: str, token: str) -> None:

@@ -4,15 +4,18 @@ import signal
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from botboard.client import BoardError, Json
 from botboard.core import private_files
 from keeper import box, fleet_env, harnesses, locks, resources, settings
-from keeper.daemon import crew, identity, report, secrets
+from keeper.daemon import crew, identity, report, secrets, trial, upgrading
 from keeper.daemon.chores import Chores
 from keeper.daemon.crew import Crew
+from keeper.daemon.draining import Drain
 from keeper.daemon.logins import Logins
+from keeper.daemon.saving import Saver
 from keeper.errors import Problem
 from keeper.journal import Journal
 from keeper.launcher import environment
@@ -45,25 +48,64 @@ class Keeper:
         self._chores = Chores(self._nudge.set)
         self._logins = Logins(given, self._chores)
         self._crew = Crew(self._board, given, self.name, self._log, self._chores, self._logins)
+        self._is_quiet, self._is_ephemeral = is_quiet, given.choice("KEEPER_EPHEMERAL", "0", "1") == "1"
+        self._grace = given.duration("KEEPER_GRACE", 30, 2, 86400)
+        # A bad value is better refused now than in mid-upgrade.
+        trial.seconds(given)
+        obstacle = upgrading.why_not(is_ephemeral=self._is_ephemeral)
+        self._upgrade = upgrading.Upgrade(self._board, given, self.name, self._log, self._chores, obstacle)
+        self._facts = {"is_ephemeral": self._is_ephemeral, "cannot_upgrade": obstacle}
+        self._drain: Drain | None = None
+        self._is_told_to_leave = False
+        # The bots that were stopped for an upgrade.
+        self._stopped: set[str] = set()
         self._orders: Json | None = None
-        self._news: Json = {"bots": report.bots()}
-        self._trouble = self._secrets_version = ""
+        self._news: Json = {"bots": report.bots(), "upgrade": self._upgrade.progress}
+        self._trouble = self._secrets_version = self._reported_phase = ""
 
     def run(self) -> None:
         for number in (signal.SIGTERM, signal.SIGHUP):
-            signal.signal(number, signal.default_int_handler)
+            signal.signal(number, self._note_signal if self._is_ephemeral else signal.default_int_handler)
         self._log.say(f"keeping {self.name} for {self._board.url}")
         for work in (self._report_in_time, self._wait_for_orders):
             threading.Thread(target=self._for_ever, args=(work,), daemon=True).start()
         try:
-            while True:
-                try:
-                    self._tick()
-                except OSError as error:
-                    self._complain(error)
-                self._nudge.wait(BUSY_TICK_SECONDS if self._crew.is_settling() else TICK_SECONDS)
+            while not (self._drain and self._drain.is_over):
+                for step in (self._make_way, self._tick):
+                    try:
+                        step()
+                    except OSError as error:
+                        self._complain(error)
+                is_busy = self._crew.is_settling() or self._phase != "up"
+                self._nudge.wait(BUSY_TICK_SECONDS if is_busy else TICK_SECONDS)
+            self._log.say("shut down" if self._reported_phase == "left" else "shut down, and the board does not know")
         except KeyboardInterrupt:
             self._log.say("stopped; the bots go on")
+
+    def _note_signal(self, *_: object) -> None:
+        self._is_told_to_leave = True
+
+    @property
+    def _phase(self) -> str:
+        return self._drain.phase if self._drain else "upgrading" if self._upgrade.waits_for_runs else "up"
+
+    def _make_way(self) -> None:
+        """For the end of an ephemeral box, or for a new keeper."""
+        self._nudge.clear()
+        if self._is_told_to_leave and not self._drain:
+            saver = Saver(self._board, self.name, environment.of_the_box(self._settings))
+            self._drain = Drain(self._grace, saver, self._log, self._chores)
+        if self._orders is not None:
+            self._upgrade.follow(self._orders.get("upgrade"))
+        if self._phase == "up":
+            self._stopped.clear()
+            return
+        still_up = self._crew.stop_for_now()
+        self._stopped.update(still_up)
+        if self._drain:
+            self._drain.step(self._reported_phase, is_starting_any=bool(still_up))
+        elif not (still_up or self._chores.are_any_running):
+            self._upgrade.go_on_trial(sorted(self._stopped), is_quiet=self._is_quiet)
 
     def once(self) -> None:
         """Report, do what that asks for, and report again."""
@@ -76,12 +118,11 @@ class Keeper:
         self._report()
 
     def _tick(self) -> None:
-        self._nudge.clear()
         credentials, orders = [], self._orders
         bots = report.bots()
         if orders is not None:
             credentials += self._follow_secrets(orders["secrets"])
-            self._crew.tend(orders["want"], may_start=not self._chores.is_running("secrets"))
+            self._crew.tend(orders["want"], may_start=self._phase == "up" and not self._chores.is_running("secrets"))
         in_use = {bot["harness"] for bot in (*bots, *(orders["want"] if orders else ()))} & set(harnesses.BY_NAME)
         self._logins.keep_checking(in_use)
         states = {harness: state for harness, state in self._logins.states.copy().items() if harness in in_use}
@@ -90,6 +131,9 @@ class Keeper:
             "problems": {handle: own.text for handle, own in self._crew.obstacles.items()},
             "problem_kinds": {handle: own.kind for handle, own in self._crew.obstacles.items()},
             "credentials": report.logins(states, self._crew.held) + credentials,
+            "phase": self._phase,
+            "unsaved": self._drain.unsaved if self._drain else [],
+            "upgrade": self._upgrade.progress,
         }
         if news != self._news:
             self._news = news
@@ -113,13 +157,28 @@ class Keeper:
         return [{"name": "fleet.env", "kind": "secret", "state": "ok"}] if version else []
 
     def _report(self) -> Json:
-        path, body = f"/api/fleet/hosts/{self.name}", report.machine(self._settings) | self._news
+        body = report.machine(self._settings) | self._facts | self._news
+        answer = self._send(body)
+        self._reported_phase = str(body.get("phase", "up"))
+        with suppress(OSError):
+            report.heard_file().touch()
+        return answer
+
+    def _send(self, body: Json) -> Json:
+        path, has_key = f"/api/fleet/hosts/{self.name}", bool(self._settings.get("KEEPER_JOIN_KEY"))
+        has_token = True
         try:
-            return self._board.attempt("PUT", path, body=body)
+            answer = self._board.attempt("PUT", path, body=body)
+            if not has_key or answer["approved"]:
+                return answer
         except BoardError as error:
-            if error.code not in ("token_required", "bad_token"):
+            has_token = error.code not in ("token_required", "bad_token")
+            if has_token and not (has_key and error.code == "forbidden"):
                 raise
-        identity.register(self._board, self._settings, self.name)
+        if has_key:
+            identity.join_by_key(self._board, self._settings, self.name, has_token=has_token)
+        else:
+            identity.register(self._board, self._settings, self.name)
         return self._board.attempt("PUT", path, body=body)
 
     def _report_in_time(self) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from botboard import client
 from botboard.cli import arguments, output
 from keeper import box, harnesses
-from keeper.daemon import identity, logins, report, service
+from keeper.daemon import identity, logins, report, service, service_environment
 from keeper.daemon.loop import Keeper
 from keeper.errors import Problem
 from keeper.settings import Settings
@@ -30,6 +30,9 @@ def parser() -> arguments.Parser:
     add("--quiet", action="store_true", help="write only to the log file")
     verb("once", "report, do what is asked for, and exit", url)
     verb("show", "print what it would report; sends nothing", as_json)
+    keeper.verb(
+        "doctor", "check that the service has what this shell has: keys, logins, git access", as_json, run=_doctor
+    )
     keeper.add_version_and_completion()
     return keeper
 
@@ -38,7 +41,16 @@ def main(typed: Sequence[str] | None = None) -> int:
     return client.run(parser(), typed, refusals=(Problem,))
 
 
+def _doctor(options: argparse.Namespace) -> int:
+    # It brings in all of `botboard connect`, which a running keeper does without.
+    from keeper.daemon import doctor
+
+    return doctor.run(options)
+
+
 def _run(options: argparse.Namespace) -> None:
+    if options.verb == "run":
+        service_environment.load()
     settings = Settings.of(options)
     match options.verb:
         case "run":

@@ -29,7 +29,7 @@ def send(board: Board, bot: Bot, given: Settings) -> None:
         bot.set(LEAVING, "yes")
         packing.pack(bot, archive, given, with_token=False)
         headers = {"X-Bot-Token": bot.token, "Content-Length": str(archive.stat().st_size)}
-        with archive.open("rb") as file, _transfer(board, "PUT", bot, file, headers):
+        with archive.open("rb") as file, transfer(board, "PUT", _archive_of(bot), file, headers):
             bot.token_file.unlink(missing_ok=True)
             bot.set(LEAVING, None)
 
@@ -55,14 +55,14 @@ def receive(board: Board, bot: Bot, given: Settings) -> None:
         bot.set("moved", None)
     bot.set("board", board.url)
     bot.set(LEAVING, None)
-    board.attempt("DELETE", f"/api/fleet/bots/{bot.handle}/archive")
+    board.attempt("DELETE", _archive_of(bot))
     bot.set(ARRIVING, None)
 
 
 def _fetch_and_unpack(board: Board, bot: Bot, given: Settings) -> None:
     with tempfile.TemporaryDirectory(dir=settings.home(), prefix=".moving-") as folder:
         archive = Path(folder) / "botpack.tgz"
-        with _transfer(board, "GET", bot) as reply, archive.open("wb") as file:
+        with transfer(board, "GET", _archive_of(bot)) as reply, archive.open("wb") as file:
             shutil.copyfileobj(reply, file)
         with unpacking.opened(archive) as botpack:
             root = unpacking.root_for(botpack, None, None, given)
@@ -75,9 +75,13 @@ def _new_token(board: Board, bot: Bot) -> str:
     return str(board.attempt("POST", f"/api/fleet/bots/{bot.handle}/token", body={})["token"])
 
 
+def _archive_of(bot: Bot) -> str:
+    return f"/api/fleet/bots/{bot.handle}/archive"
+
+
 @contextmanager
-def _transfer(
-    board: Board, method: str, bot: Bot, body: IO[bytes] | None = None, headers: dict[str, str] | None = None
+def transfer(
+    board: Board, method: str, path: str, body: IO[bytes] | None = None, headers: dict[str, str] | None = None
 ) -> Iterator[http.client.HTTPResponse]:
     """The client speaks only JSON, and holds a reply in memory."""
     address = urlsplit(board.url)
@@ -85,7 +89,7 @@ def _transfer(
     headers = {"Authorization": f"Bearer {board.token}", **(headers or {})}
     with closing(kind(address.netloc, timeout=TIMEOUT_SECONDS)) as connection:
         try:
-            connection.request(method, f"{address.path}/api/fleet/bots/{bot.handle}/archive", body, headers)
+            connection.request(method, address.path + path, body, headers)
             reply = connection.getresponse()
             if reply.status != 200:
                 is_ours = "json" in reply.getheader("Content-Type", "")

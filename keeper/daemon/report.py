@@ -5,19 +5,26 @@ import platform
 import shutil
 import time
 from collections.abc import Mapping
+from pathlib import Path
 
 import psutil
 
 from botboard import __version__
 from botboard.client import Json
+from botboard.runtime import package
 from keeper import harnesses, resources
 from keeper.bots import Bot
 from keeper.harnesses.interface import Login
 from keeper.launcher import environment
-from keeper.settings import Settings
+from keeper.settings import Settings, home
 
 MAX_BOTS = 500
 MEBIBYTE = 1024 * 1024
+
+
+def heard_file() -> Path:
+    """Touched whenever the board has taken a report. An upgrade's trial and a pod's probe look at it."""
+    return home() / "keeper" / "reported"
 
 
 def machine(settings: Settings) -> Json:
@@ -29,6 +36,7 @@ def machine(settings: Settings) -> Json:
         "mem_free_mb": memory.available // MEBIBYTE,
         "os": f"{platform.system()} {platform.machine()}"[:80],
         "version": __version__,
+        "build": package.build(),
         "operators": settings.handles("KEEPER_OPERATORS"),
         "resources": resources.of_the_box(settings),
         "harnesses": [name for name in harnesses.BY_NAME if name != "exec" and shutil.which(name, path=path)],

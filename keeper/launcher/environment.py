@@ -11,7 +11,10 @@ from keeper.settings import Settings
 WITHHELD = (
     "BOT_BOARD_PROJECT_ADMIN_KEY",
     "BOT_BOARD_INVITE_CODE",
+    "BOT_BOARD_JOIN_KEY",
     "BOT_INVITE",
+    "KEEPER_JOIN_KEY",
+    "KEEPER_ENV_FILE",
     "AGENTBOARD_TOKEN",
     "CLAUDECODE",
     "BOT_HAS_HOOKS",

@@ -66,7 +66,7 @@ def take_in_pushed(workspace: Workspace) -> str | None:
     return conflict
 
 
-def commit_the_rest(workspace: Workspace) -> None:
+def commit_the_rest(workspace: Workspace, message: str = "Commit what was left at submit") -> None:
     """A model may submit and forget to commit."""
     if workspace.ask("ls-files", "--unmerged") or (
         workspace.is_amid_merge() and not (workspace.git_dir / "MERGE_HEAD").exists()
@@ -75,7 +75,7 @@ def commit_the_rest(workspace: Workspace) -> None:
     if workspace.uncommitted("--ignore-submodules=dirty") or workspace.is_amid_merge():
         made_by_setup = [f":(exclude,literal){path}" for path in workspace.made_by_setup()]
         workspace.git("add", "--all", "--", ".", *made_by_setup)
-        workspace.git("commit", "--quiet", "--no-verify", "--allow-empty", "--message=Commit what was left at submit")
+        workspace.git("commit", "--quiet", "--no-verify", "--allow-empty", f"--message={message}")
 
 
 def push(workspace: Workspace, base: str, slow_git: SlowGit) -> str | None:

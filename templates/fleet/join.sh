@@ -8,7 +8,8 @@ fail() { echo "botboard: $*" >&2; exit 1; }
 join() {
   board='{{ url }}'
   code='{{ code }}'
-  venv="$HOME/.bot_board/keeper-venv"
+  # Each build has a virtualenv of its own, and this leads to the one in use.
+  link="$HOME/.bot_board/keeper-venv"
 
   python=
   for candidate in python3 python3.14 python3.13 python3.12 python3.11 python3.10; do
@@ -17,19 +18,22 @@ join() {
   [ -n "$python" ] || fail "this box needs Python 3.10 or newer"
   command -v git >/dev/null || fail "this box needs git"
 
-  download=$(mktemp -d)
-  trap 'rm -rf "$download"' EXIT
-  curl -fsS --noproxy '*' -o "$download/{{ wheel }}" "$board/api/fleet/join/$code/package"
-  echo "Installing botboard in $venv ..."
+  mkdir -p "$HOME/.bot_board/keeper-builds"
+  venv=$(mktemp -d "$HOME/.bot_board/keeper-builds/build.XXXXXX")
+  trap 'rm -rf "$venv"' EXIT
+  curl -fsS --noproxy '*' -o "$venv/{{ wheel }}" "$board/api/fleet/join/$code/package"
+  echo "Installing botboard in $link ..."
   "$python" -m venv "$venv" || fail "Python cannot make a virtualenv; on Debian or Ubuntu, install python3-venv"
-  install() { "$venv/bin/python" -m pip --disable-pip-version-check --quiet install "$@" "$download/{{ wheel }}"; }
-  # The second one replaces an earlier build that has the same version number.
-  install
-  install --force-reinstall --no-deps
+  "$venv/bin/python" -m pip --disable-pip-version-check --quiet install "$venv/{{ wheel }}"
+  rm "$venv/{{ wheel }}"
+  trap - EXIT
+  # An earlier version made a folder there.
+  rm -rf "$link"
+  ln -s "$venv" "$link"
 
   mkdir -p "$HOME/.local/bin"
   for name in bot keeper routines botboard agentboard workboard; do
-    [ -e "$HOME/.local/bin/$name" ] || ln -sf "$venv/bin/$name" "$HOME/.local/bin/$name"
+    [ -e "$HOME/.local/bin/$name" ] || ln -sf "$link/bin/$name" "$HOME/.local/bin/$name"
   done
   "$venv/bin/keeper" join "$board" "$code"
   BOARD=$board "$venv/bin/keeper" install

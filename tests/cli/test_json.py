@@ -9,7 +9,7 @@ from tests.cli.support import VERBS, flags_of
 from tests.compatibility.filled_board import QUOTA_REPORT
 from tests.importing.bot_board import LAST_FORM, OldBoard
 from tests.keeper.bots import make_repository
-from tests.keeper.test_keeper import service_manager
+from tests.keeper.test_service import service_manager
 from tests.support.process import BOTBOARD, run, wait_until
 
 pytestmark = pytest.mark.slow

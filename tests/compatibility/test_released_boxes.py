@@ -1,6 +1,7 @@
 """Boxes are upgraded later than their board, so a release's launcher, keeper and runner work against today's."""
 
 import re
+import urllib.request
 
 import pytest
 
@@ -155,3 +156,12 @@ def test_a_runner_runs_checks_and_the_routines_command_stores_them(box, pat):
     assert "routine 2: nothing to do" in runner.output()
     wait_until(lambda: pat.get("/api/routines/2")["checked_at"])
     assert stop(runner) == 0
+
+
+def test_a_keeper_that_cannot_upgrade_itself_is_shown_so_and_holds_up_no_other(box, pat):
+    join_and_keep(box, pat)
+    (host,) = pat.get("/api/fleet")["hosts"]
+    assert (host["version"], host["build"], host["phase"]) == ("0.1.0", "", "up")
+    assert pat.post("/api/fleet/upgrades")["queued"] == []
+    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(f"{pat.board.url}/fleet") as page:
+        assert b"Its keeper is too old to upgrade itself" in page.read()

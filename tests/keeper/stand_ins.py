@@ -37,3 +37,11 @@ def install(box, cli, *script):
     # The tests may run as root, where Claude Code's default flags are refused.
     box.variables |= {"PATH": f"{folder}:{BOTBOARD.parent}:{os.defpath}", "IS_SANDBOX": "1"}
     return folder
+
+
+def install_script(box, script):
+    """A Claude Code that runs a shell script in place of a model, and then replays a success."""
+    folder = install(box, "claude")
+    (folder / "model").write_text(script)
+    (folder / "claude").write_text(_SCRIPT.replace("replay=$here", 'sh "$here/model" >&2\nreplay=$here'))
+    return folder

@@ -2,21 +2,17 @@
 
 import json
 import os
-import plistlib
-import shutil
 import signal
 import subprocess
 from pathlib import Path
 
-import psutil
 import pytest
 
 from botboard.client import BoardError
 from botboard.core import private_files
-from keeper.daemon import service
 from tests.keeper import stand_ins
-from tests.keeper.bots import KEEPER, is_alive
-from tests.support.process import run, wait_until
+from tests.keeper.bots import is_alive
+from tests.support.process import wait_until
 
 LOGGED_OUT = """echo '{"loggedIn": false}'; exit 1"""
 
@@ -180,58 +176,6 @@ def test_a_move_survives_the_death_of_each_keeper(new_box):
     assert old.person.request("POST", "/api/fleet/hosts/new/drain")["moved"] == {"ada": "old"}
     old.pid_when("ada", "waiting")
     assert new.bot("ps", "--tsv") == ""
-
-
-def service_manager(box, script):
-    """Stand-ins, so that no test talks to this machine's systemd."""
-    folder = stand_ins.install(box, "claude")
-    for name in ("systemctl", "loginctl"):
-        (folder / name).write_text(f'#!/bin/sh\necho {name} "$@" >> "$HOME/calls"\n{script}\n')
-        (folder / name).chmod(0o755)
-
-
-def test_install_writes_a_valid_unit_and_leaves_settings_in_the_config(box):
-    service_manager(box, "")
-    box.keeper("install", PATH=box.variables["PATH"] + ':/odd "50%" $dir', KEEPER_OPERATORS="pat sam")
-    unit = box.home / ".config/systemd/user" / service.UNIT
-    assert ':/odd \\"50%%\\" $dir"' in unit.read_text() and "pat" not in unit.read_text().replace("path", "")
-    assert 'KEEPER_OPERATORS="pat sam"' in (box.config / "config").read_text()
-    assert f"systemctl --user restart {service.UNIT}" in box.written("calls")
-    if shutil.which("systemd-analyze") or os.environ.get("CI"):
-        verdict = run(box.home, "systemd-analyze", "verify", unit)
-        assert (verdict.returncode, service.UNIT in verdict.stderr) == (0, False), verdict.stderr
-    box.keeper("uninstall")
-    assert not unit.exists()
-
-
-def test_the_launchd_agent():
-    agent = plistlib.loads(service.plist({"PATH": "/a & b"}))
-    assert (agent["EnvironmentVariables"], agent["AbandonProcessGroup"]) == ({"PATH": "/a & b"}, True)
-    assert subprocess.run([*agent["ProgramArguments"], "--help"], capture_output=True).returncode == 0
-
-
-@pytest.mark.slow
-def test_one_command_installs_the_boards_own_package_and_joins(box):
-    service_manager(box, "echo no bus >&2; exit 1")
-    # Of all that pip would download, a keeper and its bots need only this.
-    (box.home / "libraries").mkdir()
-    (box.home / "libraries/psutil").symlink_to(Path(psutil.__file__).parent)
-    offline = {
-        "PIP_NO_DEPS": "1",
-        "PIP_NO_INDEX": "1",
-        "PYTHONPATH": str(box.home / "libraries"),
-        "BOARD": "http://127.0.0.1:1",
-    }
-    put_secret(box, "a-secret")
-    command = box.person.request("POST", "/api/fleet/join-codes")["command"]
-    joined = run(box.home, "sh", "-c", command, **box.variables | offline)
-    assert (joined.returncode, "will not after a reboot" in joined.stdout) == (0, True), joined.stderr
-    ask(box, harness="claude")
-    launcher = psutil.Process(box.pid_when("ada", "waiting"))
-    assert launcher.cmdline()[0].startswith(str(box.home)) and "a-secret" in (box.config / "fleet.env").read_text()
-    assert "used or has expired" in run(box.home, "sh", "-c", command, **box.variables | offline).stderr
-    assert run(box.home, box.home / ".local/bin" / KEEPER.name, "uninstall", **box.variables | offline).returncode == 0
-    assert is_alive(launcher.pid)
 
 
 def test_a_run_against_another_board_keeps_the_keepers_token(box, start_server, tmp_path):

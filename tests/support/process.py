@@ -63,10 +63,10 @@ def _become_server(command, words, home, variables, log):
 class Server:
     """With a `command` it is started as a user would start it."""
 
-    def __init__(self, home, *, command=(), db=None, arguments=(), **variables):
+    def __init__(self, home, *, command=(), db=None, arguments=(), port=0, **variables):
         self.home = home
         self.db = db or home / "board.db"
-        self.port = 0
+        self.port = port
         self.process = None
         self._log = home / "server.log"
         self._command = list(map(str, command))

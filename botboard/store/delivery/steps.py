@@ -4,13 +4,13 @@ import json
 from contextlib import suppress
 
 from botboard.core.errors import Conflict, Forbidden
-from botboard.store.base import Act, Connection, admins
+from botboard.store.base import Act, Actor, Connection, admins
 from botboard.store.delivery import changes, pull_requests, reviews
 from botboard.store.delivery.changes import MOVING, NEVER, Change, Transition
 from botboard.store.projects import areas
 from botboard.store.projects.areas import Project
 from botboard.store.projects.setup import DeliveryConfigured
-from botboard.store.tasks import records
+from botboard.store.tasks import model, records
 from botboard.store.tasks.model import ENDED, Task
 from botboard.store.wakes import batches, briefing, resources, turns
 from botboard.store.wakes.batches import Batch, BatchItem, Bots
@@ -122,6 +122,13 @@ def retry(act: Act, task_id: str) -> None:
         raise Conflict(f"The task {task_id} has no change that is being checked, reviewed or merged.")
     changes.note(act.db, change, tries=0, retry_at=None, problem=None)
     act.db.execute("UPDATE red_bases SET base_commit = NULL WHERE project = ?", (change.project,))
+
+
+def give_up_unpushed(act: Act, bot: Actor, why: str) -> None:
+    """The bot's box is gone for good, so what it submitted and never pushed has to be done again."""
+    for change in changes.select(act.db, f"stage IN {MOVING} AND stage = 'checking' AND holder = ?", bot.id):
+        changes.note(act.db, change, holder=None)
+        records.apply(act, records.get(act.db, change.task_id), model.Transition.RELEASE, why)
 
 
 def next_retry(db: Connection, now: float) -> float | None:

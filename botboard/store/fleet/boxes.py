@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from botboard.core.clock import HOUR, MINUTE
 from botboard.core.errors import Conflict, Forbidden, HandleTaken, Invalid, NotFound, quoted
@@ -12,10 +12,15 @@ from botboard.store.base import HUMAN, Act, Actor, Connection, admins, agents, n
 from botboard.store.fleet import reported_bots
 
 KEEPER = "keeper"
+REPORT_SECONDS = 15
 SILENT_SECONDS = 3 * MINUTE
 MAX_BOXES = 1000
 CHARTED_MINUTES = 60
 JOIN_CODE_SECONDS = HOUR
+
+# The last three are the steps of an ephemeral box that shuts down.
+Phase = Literal["up", "upgrading", "draining", "ending_runs", "left"]
+HAS_LEFT = "json_extract(report, '$.phase') IS 'left'"
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,8 +38,32 @@ class Box:
     def operators(self) -> list[str]:
         return [handle.lower() for handle in self.report.get("operators", ())]
 
+    @property
+    def phase(self) -> str:
+        return str(self.report.get("phase", "up"))
+
+    @property
+    def is_ephemeral(self) -> bool:
+        return bool(self.report.get("is_ephemeral"))
+
+    @property
+    def is_shutting_down(self) -> bool:
+        return self.phase in ("draining", "ending_runs", "left")
+
+    @property
+    def has_left(self) -> bool:
+        return self.phase == "left"
+
+    @property
+    def unsaved(self) -> list[str]:
+        """The work that it could not save before it left, in words."""
+        return list(self.report.get("unsaved", ()))
+
     def is_reporting(self, now: float) -> bool:
-        return now - self.reported_at < SILENT_SECONDS
+        return now - self.reported_at < SILENT_SECONDS and not self.has_left
+
+    def takes_bots(self, now: float) -> bool:
+        return self.is_reporting(now) and self.phase == "up"
 
     def obeys(self, person: Actor | None) -> bool:
         """Where a box names its operators, they stand in place of the admins."""
@@ -98,6 +127,16 @@ def controlled(db: Connection, person: Actor, name: str) -> Box:
     return box
 
 
+def require_approved(db: Connection, keeper: Actor, name: str) -> None:
+    if own(db, keeper, name).approved_by is None:
+        raise Forbidden("This box waits for an admin's approval on /fleet.")
+
+
+def refuse_if_shutting_down(box: Box) -> None:
+    if box.is_shutting_down:
+        raise Conflict(f"The box {box.name} {'has shut' if box.has_left else 'is shutting'} down; choose another.")
+
+
 def is_approved_keeper(db: Connection, caller: Actor) -> bool:
     sql = "SELECT 1 FROM boxes WHERE keeper_id = ? AND approved_by IS NOT NULL"
     return caller.kind == KEEPER and bool(db.value(sql, (caller.id,)))
@@ -105,7 +144,8 @@ def is_approved_keeper(db: Connection, caller: Actor) -> bool:
 
 def take_report(act: Act, name: str, report: Mapping[str, Any]) -> None:
     db, name = act.db, _claim(act, name)
-    figures = {key: value for key, value in report.items() if key not in ("bots", "problems", "problem_kinds")}
+    kept_apart = ("bots", "problems", "problem_kinds", "upgrade")
+    figures = {key: value for key, value in report.items() if key not in kept_apart}
     is_stale = any(credential["state"] == "stale" for credential in report["credentials"])
     was = get(db, name)
     sql = "UPDATE boxes SET reported_at = ?, has_stale_secrets = ?, report = ? WHERE name = ?"
@@ -114,6 +154,7 @@ def take_report(act: Act, name: str, report: Mapping[str, Any]) -> None:
         reported_bots.replace(db, name, report, act.now),
         _sample(db, name, report, act.now),
         not was.is_reporting(act.now) or was.report.get("credentials") != report["credentials"],
+        any(was.report.get(key) != report.get(key) for key in ("phase", "build")),
     ]
     if was.report.get("resources") != report.get("resources"):
         publish(db, ResourcesChanged(name))
@@ -134,6 +175,10 @@ def give_back(act: Act, name: str) -> None:
     name = get(db, name).name
     if arriving := db.value("SELECT handle FROM wants WHERE box = ? AND archive IS NOT NULL", (name,)):
         raise Conflict(f"{arriving} is on its way to {name}; move it to another box first.")
+    delete(db, name)
+
+
+def delete(db: Connection, name: str) -> None:
     for source in db.column("SELECT box FROM wants WHERE move_to = ?", (name,)):
         publish(db, OrdersChanged(source))
     db.execute("UPDATE wants SET move_to = NULL WHERE move_to = ?", (name,))
@@ -163,15 +208,20 @@ def code_maker(db: Connection, code: str, now: float) -> str:
 
 def join(db: Connection, code: str, name: str, caller: Actor | None, now: float) -> tuple[str, str | None]:
     """The keeper's handle, and its token unless it came with one."""
-    maker, name, token = code_maker(db, code, now), _valid_name(name), None
+    joined = admit(db, name, caller, code_maker(db, code, now), now)
+    db.execute("DELETE FROM join_codes WHERE code_hash = ?", (tokens.digest(code.strip()),))
+    return joined
+
+
+def admit(db: Connection, typed_name: str, caller: Actor | None, approver: str, now: float) -> tuple[str, str | None]:
+    name, token = valid_name(typed_name), None
     if caller is None or caller.kind != KEEPER:
         try:
             agent, token = agents.register(db, f"keeper-{name}", KEEPER, f"The keeper of {name}.", now)
         except HandleTaken:
             agent, token = agents.register(db, f"keeper-{name}-{os.urandom(2).hex()}", KEEPER, "", now)
         caller = agents.actor_named(db, agent["handle"])
-    _approve(db, _claim(Act(db, caller, now), name), maker)
-    db.execute("DELETE FROM join_codes WHERE code_hash = ?", (tokens.digest(code.strip()),))
+    _approve(db, _claim(Act(db, caller, now), name), approver)
     return caller.handle, token
 
 
@@ -181,7 +231,7 @@ def samples(db: Connection, name: str, now: float) -> list[tuple[int, float | No
     return db.execute(sql, (name, int(now // MINUTE), CHARTED_MINUTES)).fetchall()
 
 
-def _valid_name(typed: str) -> str:
+def valid_name(typed: str) -> str:
     name = names.valid_slug(typed, "name")
     if name.endswith("."):
         raise Invalid("A box's `name` cannot end in a dot.")
@@ -189,7 +239,7 @@ def _valid_name(typed: str) -> str:
 
 
 def _claim(act: Act, typed: str) -> str:
-    db, name = act.db, _valid_name(typed)
+    db, name = act.db, valid_name(typed)
     if find(db, name) is None:
         if db.value("SELECT count(*) FROM boxes") >= MAX_BOXES:
             raise Conflict(f"A board has at most {MAX_BOXES} boxes; give the names of retired ones back on /fleet.")

@@ -111,6 +111,7 @@ def ask(act: Act, typed_handle: str, host: str, verb: Verb, harness: str = "", p
             raise Conflict(f"{handle} was asked for on {earlier.box}; stop it there, or move it.")
     is_here, run = box.name in seen or bool(earlier and earlier.box == box.name), verb in ("start", "restart")
     if run:
+        boxes.refuse_if_shutting_down(box)
         _refuse_if_elsewhere(act, handle, box, seen, is_here)
     elif not is_here:
         raise Conflict(f"The box {box.name} has no bot {handle}.")

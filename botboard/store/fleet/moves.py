@@ -16,6 +16,7 @@ def start(act: Act, typed_handle: str, to: str) -> None:
     db, handle = act.db, names.plain_handle(typed_handle).lower()
     target, desired = boxes.controlled(db, act.actor, to), desired_states.find(db, handle)
     seen = sorted((row for row in reported_bots.of_bot(db, handle) if row.harness), key=lambda row: not row.is_up)
+    boxes.refuse_if_shutting_down(target)
     if not target.is_reporting(act.now):
         raise Conflict(f"The box {target.name} is silent; move {handle} to another.")
     if target.approved_by is None:
@@ -52,9 +53,8 @@ def start(act: Act, typed_handle: str, to: str) -> None:
 def drain(act: Act, name: str, to: str) -> tuple[dict[str, str], dict[str, str]]:
     """Where each bot goes, and why the others stay. Without `to`, each goes to the approved box with the most room."""
     db, box = act.db, boxes.controlled(act.db, act.actor, name)
-    others = boxes.select(
-        db, "name != ? AND approved_by IS NOT NULL AND reported_at > ?", box.name, act.now - boxes.SILENT_SECONDS
-    )
+    approved = boxes.select(db, "name != ? AND approved_by IS NOT NULL", box.name)
+    others = [other for other in approved if other.takes_bots(act.now)]
     targets = [boxes.controlled(db, act.actor, to)] if to else [other for other in others if other.obeys(act.actor)]
     moved, skipped = {}, {}
     sql = "SELECT handle, harness FROM reported_bots WHERE box = ? AND state != 'moved' AND harness != '' ORDER BY 1"

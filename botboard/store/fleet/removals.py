@@ -79,7 +79,11 @@ def may_remove(person: Actor | None, box: Box | None, launched_on: str | None) -
 
 
 def remove(act: Act, handle: str, seen: LastSeen) -> Plan:
-    db, it = act.db, plan(act.db, act.actor, handle, seen)
+    return carry_out(act, plan(act.db, act.actor, handle, seen))
+
+
+def carry_out(act: Act, it: Plan) -> Plan:
+    db = act.db
     if it.agent:
         dismissals.dismiss(act, it.agent)
         pools.leave(act, it.agent)

@@ -8,6 +8,7 @@ from botboard.core.clock import DAY, HOUR, iso
 from botboard.store.base import HUMAN, Connection
 from botboard.store.base.agents import LastSeen
 from botboard.store.fleet import boxes, desired_states, removed_bots, reported_bots
+from botboard.store.fleet.boxes import Box
 from botboard.store.fleet.desired_states import DesiredState
 from botboard.store.fleet.reported_bots import BotReport
 from botboard.store.views import standby_status
@@ -56,20 +57,18 @@ def of_bot(db: Connection, handle: str, seen: LastSeen) -> PlacedState | None:
         return None
     host = host or (row.box if row else "")
     box = boxes.find(db, host)
-    state = describe(row, desired, launched, is_box_reporting=bool(box and box.is_reporting(seen.now)))
+    state = describe(row, desired, launched, box, seen.now)
     status = launched["status"] if launched and (is_up or not row) else row.status if row else "stopped"
     health = launched["health"] if launched else row.health if row else ""
     return {**state, "handle": standby.handle if standby else handle, "host": host, "status": status, "health": health}
 
 
 def describe(
-    row: BotReport | None,
-    desired: DesiredState | None,
-    launched: StandbyStatus | None,
-    *,
-    is_box_reporting: bool,
+    row: BotReport | None, desired: DesiredState | None, launched: StandbyStatus | None, box: Box | None, now: float
 ) -> State:
-    state = _as_it_is(row, desired, launched, is_box_reporting)
+    if box and box.is_shutting_down and row and not row.is_up and not (desired and desired.move_to):
+        return _plain("stopped", f"its box {'has shut' if box.has_left else 'is shutting'} down")
+    state = _as_it_is(row, desired, launched, bool(box and box.is_reporting(now)))
     if desired and desired.is_pending and desired.verb != "move" and state["state"] != "moving":
         state["pending"] = desired.verb
     return state

@@ -26,7 +26,7 @@ def card(db: Connection, box: Box, own: Sequence[Counted], viewer: Actor | None,
     """With these of its bots."""
     present = """SELECT handle FROM reported_bots WHERE box = ?1 AND state != 'moved'
                  UNION SELECT handle FROM wants WHERE box = ?1 ORDER BY 1"""
-    return fleet.figures(box, seen.now) | {
+    return fleet.figures(db, box, seen.now) | {
         "obeys": box.obeys(viewer),
         "bots": [_on(db, box, bot.handle, viewer, seen) for bot in own],
         "present": db.column(present, (box.name,)),
@@ -54,7 +54,7 @@ def _at(db: Connection, handle: str, box: str | None, viewer: Actor | None, seen
 
 def move_targets(db: Connection, viewer: Actor | None, now: float) -> list[str]:
     approved = boxes.select(db, "approved_by IS NOT NULL ORDER BY name")
-    return [box.name for box in approved if box.obeys(viewer) and box.is_reporting(now)]
+    return [box.name for box in approved if box.obeys(viewer) and box.takes_bots(now)]
 
 
 def lately_removed(db: Connection, now: float) -> list[Row]:
@@ -80,7 +80,7 @@ def _removal(db: Connection, bot: Removed, now: float) -> Row:
 
 def _unkept(db: Connection, bot: Standby, seen: LastSeen) -> Row:
     launched = standby_status.status_of(db, bot, seen)
-    return {**launched, "state": bot_states.describe(None, None, launched, is_box_reporting=False)}
+    return {**launched, "state": bot_states.describe(None, None, launched, None, seen.now)}
 
 
 def _row(db: Connection, bot: Row, box: Box | None, viewer: Actor | None, seen: LastSeen) -> Row:

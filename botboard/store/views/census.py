@@ -24,8 +24,8 @@ _FACTS = f"""
            iif(count(*) > 1 OR w.box != r.box OR s.host != coalesce(w.box, r.box), known.handle, json_array(
                r.state, r.trouble, r.problem_kind, r.problem != '', r.health != '',
                w.run, w.verb, w.is_pending, coalesce(w.move_to, w.archive) IS NULL,
-               (SELECT json_array(reported_at > :now - {boxes.SILENT_SECONDS}, approved_by IS NULL) FROM boxes
-                WHERE name = coalesce(w.box, r.box)),
+               (SELECT json_array(reported_at > :now - {boxes.SILENT_SECONDS}, approved_by IS NULL,
+                                  json_extract(report, '$.phase')) FROM boxes WHERE name = coalesce(w.box, r.box)),
                s.launcher IS NULL, s.trouble, s.resume_at > :now,
                EXISTS (SELECT 1 FROM turns WHERE agent_id = s.agent_id AND ended_at IS NULL),
                (SELECT max(cause = '{holds.PAUSE}') FROM holds WHERE scope = 'bot' AND subject = known.handle

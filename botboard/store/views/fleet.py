@@ -7,7 +7,7 @@ from typing import Any, TypedDict
 from botboard.core.clock import iso, iso_or_none
 from botboard.store.base import Actor, Connection
 from botboard.store.base.agents import LastSeen
-from botboard.store.fleet import boxes, desired_states, reported_bots, secrets
+from botboard.store.fleet import boxes, desired_states, reported_bots, secrets, upgrades
 from botboard.store.fleet.boxes import Box
 from botboard.store.fleet.desired_states import DesiredState, DesiredStateJson
 from botboard.store.fleet.reported_bots import BotReport
@@ -53,6 +53,13 @@ class Host(TypedDict):
     mem_free_mb: float | None
     os: str
     version: str
+    # Tells apart builds that have the same version. Empty from a keeper that is too old to say.
+    build: str
+    cannot_upgrade: str
+    upgrade: upgrades.UpgradeJson | None
+    is_ephemeral: bool
+    phase: boxes.Phase
+    unsaved: list[str]
     operators: list[str]
     harnesses: list[str]
     # Its `labels`, `memory_mb` and `max_runs`; null from a keeper that is too old to say.
@@ -67,32 +74,40 @@ class Orders(TypedDict):
     # The version of the fleet's secrets; empty if there are none for this box.
     secrets: str
     approved: bool
+    upgrade: upgrades.Order | None
     revision: str
 
 
-_UNREPORTED = dict.fromkeys(("cores", "load", "mem_total_mb", "mem_free_mb", "resources")) | {"os": "", "version": ""}
+_UNREPORTED: dict[str, object] = {
+    **dict.fromkeys(("cores", "load", "mem_total_mb", "mem_free_mb", "resources")),
+    **dict.fromkeys(("os", "version", "build", "cannot_upgrade"), ""),
+    "phase": "up",
+    "is_ephemeral": False,
+}
 
 
 def orders(db: Connection, keeper: Actor, name: str) -> Orders:
     box = boxes.own(db, keeper, name)
     wanted, is_approved = desired_states.of_box(db, box.name), box.approved_by is not None
     version = secrets.version(db) if is_approved else ""
-    content = json.dumps([[desired | {"problem": None} for desired in wanted], version, is_approved])
+    upgrade = upgrades.order_for(db, box.name)
+    content = json.dumps([[desired | {"problem": None} for desired in wanted], version, is_approved, upgrade])
     revision = hashlib.sha256(content.encode()).hexdigest()[:16]
-    return {"want": wanted, "secrets": version, "approved": is_approved, "revision": revision}
+    return {"want": wanted, "secrets": version, "approved": is_approved, "upgrade": upgrade, "revision": revision}
 
 
-def figures(box: Box, now: float) -> dict[str, Any]:
+def figures(db: Connection, box: Box, now: float) -> dict[str, Any]:
     """A host without its bots."""
     return {
         **_UNREPORTED,
-        **{name: [] for name in ("operators", "harnesses", "credentials")},
+        **{name: [] for name in ("operators", "harnesses", "credentials", "unsaved")},
         **box.report,
         "name": box.name,
         "keeper": box.keeper,
         "approved": box.approved_by is not None,
         "reported_at": iso(int(box.reported_at)),
         "reporting": box.is_reporting(now),
+        "upgrade": upgrades.latest(db, box.name),
     }
 
 
@@ -100,7 +115,7 @@ def host(db: Connection, box: Box, seen: LastSeen) -> dict[str, Any]:
     rows = {row.handle: row for row in reported_bots.select(db, "box = ?", box.name)}
     wanted = {desired.handle: desired for desired in desired_states.select(db, "box = ?", box.name)}
     return {
-        **figures(box, seen.now),
+        **figures(db, box, seen.now),
         "problems": {handle: row.problem for handle, row in rows.items() if row.problem},
         "bots": [
             _bot(db, box, handle, rows.get(handle), wanted.get(handle), seen) for handle in sorted({*rows, *wanted})
@@ -133,7 +148,7 @@ def _bot(
         "since": iso(int(row.since)) if row else None,
         "last_post": iso_or_none(last_post),
         "project": project or (desired and desired.project),
-        "state": bot_states.describe(row, desired, launched, is_box_reporting=box.is_reporting(seen.now)),
+        "state": bot_states.describe(row, desired, launched, box, seen.now),
     }
     if desired:
         asked = dict(desired.json())

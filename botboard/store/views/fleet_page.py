@@ -44,6 +44,10 @@ class Line(NamedTuple):
     is_silent: bool
     is_approved: bool
     has_stale_secrets: bool
+    phase: str | None
+    version: str | None
+    build: str | None
+    upgrade: str | None
     bots: list[Counted]
 
     @property
@@ -52,7 +56,7 @@ class Line(NamedTuple):
 
     @property
     def trouble(self) -> tuple[bool, int]:
-        is_wrong = self.is_silent or not self.is_approved or self.has_stale_secrets
+        is_wrong = self.is_silent or not self.is_approved or self.has_stale_secrets or self.upgrade == "failed"
         return is_wrong, sum(bot.rank == census.WRONG for bot in self.bots)
 
 
@@ -103,8 +107,11 @@ def get(db: Connection, choice: Choice, viewer: Actor | None, seen: LastSeen) ->
 
 
 def _lines(db: Connection, by_box: dict[str | None, list[Counted]], now: float) -> list[Line]:
-    sql = "SELECT name, reported_at <= ?, approved_by IS NOT NULL, has_stale_secrets FROM boxes ORDER BY name"
+    sql = f"""SELECT name, reported_at <= ? AND NOT {boxes.HAS_LEFT}, approved_by IS NOT NULL, has_stale_secrets,
+                     json_extract(report, '$.phase'), json_extract(report, '$.version'),
+                     json_extract(report, '$.build'), (SELECT state FROM upgrades WHERE box = name)
+              FROM boxes ORDER BY name"""
     found = db.execute(sql, (now - boxes.SILENT_SECONDS,)).fetchall()
-    lines = [Line(None, False, True, False, by_box[None])] if by_box[None] else []
+    lines = [Line(None, False, True, False, None, None, None, None, by_box[None])] if by_box[None] else []
     lines += [Line._make((*row, by_box[row[0]])) for row in found]
     return sorted(lines, key=lambda line: line.trouble, reverse=True)

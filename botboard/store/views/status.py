@@ -76,7 +76,7 @@ def of_routines(db: Connection, now: float, admin_project: str) -> RoutinesStatu
 
 
 def of_fleet(db: Connection, bots: list[Counted], now: float) -> FleetStatus:
-    sql = "SELECT count(*), total(reported_at <= ?) FROM boxes"
+    sql = f"SELECT count(*), total(reported_at <= ? AND NOT {boxes.HAS_LEFT}) FROM boxes"
     count, silent = db.execute(sql, (now - boxes.SILENT_SECONDS,)).fetchone()
     return {"boxes": count, "silent": int(silent), "bots": census.by_state(bots)}
 

@@ -43,8 +43,14 @@ def listed(db: Connection, now: float, unreadable_secrets: Sequence[str]) -> lis
 
 
 def _boxes(db: Connection, now: float) -> Iterator[Item]:
-    sql = """SELECT name, reported_at, approved_by, has_stale_secrets FROM boxes
-             WHERE reported_at <= ? OR approved_by IS NULL OR has_stale_secrets ORDER BY name"""
+    left_work = "json_array_length(report, '$.unsaved') OR name IN (SELECT box FROM wants WHERE archive IS NOT NULL)"
+    for box in boxes.select(db, f"{boxes.HAS_LEFT} AND ({left_work}) ORDER BY name"):
+        what = "work that it could not save" if box.unsaved else "a bot on its way to it"
+        advice = "Start it again with its files. Its card says more. If it is retired, give its name back."
+        yield make("silent", box.name, f"The box {box.name} has shut down with {what}.", advice, since=box.reported_at)
+    sql = f"""SELECT name, reported_at, approved_by, has_stale_secrets FROM boxes
+              WHERE (reported_at <= ? OR approved_by IS NULL OR has_stale_secrets) AND NOT {boxes.HAS_LEFT}
+              ORDER BY name"""
     for name, reported_at, approved_by, is_stale in db.execute(sql, (now - boxes.SILENT_SECONDS,)).fetchall():
         if reported_at <= now - boxes.SILENT_SECONDS:
             advice = "Check that it is on and that its keeper runs. If it is retired, give its name back."
@@ -60,7 +66,7 @@ def _boxes(db: Connection, now: float) -> Iterator[Item]:
 
 def _troubled(db: Connection, now: float) -> list[BotReport]:
     """One that has never started has the harness that it was asked for with."""
-    reporting = "(SELECT reported_at FROM boxes WHERE name = box) > ? ORDER BY box, handle"
+    reporting = f"(SELECT reported_at FROM boxes WHERE name = box AND NOT {boxes.HAS_LEFT}) > ? ORDER BY box, handle"
     found = reported_bots.select(
         db, f"(problem IS NOT NULL OR health != '') AND {reporting}", now - boxes.SILENT_SECONDS
     )

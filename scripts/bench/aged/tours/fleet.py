@@ -33,6 +33,12 @@ def boxes(tour: Tour) -> None:
     moved, removed, removed_by_form, drained = (tour.register("bot") for _ in range(4))
     (old, old_keeper), (new, new_keeper) = _join(tour, moved, removed, removed_by_form, drained), _join(tour)
     tour("POST /fleet/join", ADMIN)
+    tour("PUT /api/fleet/hosts/{name}", new_keeper, name=new, build="earlier")
+    tour("POST /api/fleet/upgrades", ADMIN)
+    tour("GET /api/fleet/hosts/{name}/package", new_keeper, name=new)
+    tour("DELETE /api/fleet/upgrades", ADMIN)
+    for verb in ("upgrade", "call_off"):
+        tour("POST /fleet/upgrades", ADMIN, verb=verb, host=new)
     tour("POST /api/fleet/bots/{handle}/move", ADMIN, handle=moved, to=new)
     proof = {"X-Bot-Token": tour.tokens[moved]}
     tour.send("PUT /api/fleet/bots/{handle}/archive", old_keeper, f"/api/fleet/bots/{moved}/archive", b"packed", proof)
