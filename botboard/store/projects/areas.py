@@ -109,8 +109,8 @@ _GROUPS = f"""
     SELECT g.id, g.project, g.slug, channel, name, purpose, scope, related_groups, seed_thread_id, g.created_at,
            updated_at, {_READINESS},
            (SELECT assignee FROM tasks WHERE thread_id = seed_thread_id
-            AND (status IN ('in_progress', 'blocked', 'review', 'done') OR (status = 'cancelled' AND c.archived))
-           ) AS seed_claimant
+            AND (status IN ('in_progress', 'blocked', 'review', 'done')
+                 OR (status = 'cancelled' AND c.archived))) AS seed_claimant
     FROM project_groups AS g CROSS JOIN channels AS c ON c.slug = g.channel"""
 
 
