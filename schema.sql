@@ -490,7 +490,9 @@ CREATE TABLE projects (
     pool_revision INTEGER NOT NULL DEFAULT 0,
     created_at    INTEGER NOT NULL,
     updated_at    INTEGER NOT NULL,
-    delivery      TEXT NOT NULL DEFAULT '{}'   -- JSON: the settings that were given
+    delivery      TEXT NOT NULL DEFAULT '{}',  -- JSON: the settings that were given
+    requires_sandbox INTEGER NOT NULL DEFAULT 0,
+    secrets       TEXT NOT NULL DEFAULT '[]'   -- JSON: the names of the fleet's secrets that confined bots get
 );
 
 CREATE TABLE project_operators (
@@ -573,7 +575,8 @@ CREATE TABLE standbys (
     -- Of its box, as its keeper says, or else its launcher.
     labels          TEXT NOT NULL DEFAULT '[]', -- JSON
     memory_mb       INTEGER,
-    max_runs        INTEGER
+    max_runs        INTEGER,
+    is_confined     INTEGER NOT NULL DEFAULT 0  -- its launcher says that it runs everything in a sandbox
 );
 CREATE INDEX standbys_by_goal ON standbys (goal_thread) WHERE goal_thread IS NOT NULL;
 CREATE INDEX broadcast_standbys ON standbys (is_broadcast) WHERE is_broadcast = 1;
@@ -760,7 +763,8 @@ CREATE TABLE wants (
     archive TEXT,                              -- the file, while its new box fetches it
     model   TEXT,                              -- null leaves the bot's own, and empty clears it
     effort  TEXT,
-    is_pending INTEGER NOT NULL DEFAULT 0      -- nothing has shown yet that it was carried out
+    is_pending INTEGER NOT NULL DEFAULT 0,     -- nothing has shown yet that it was carried out
+    sandbox INTEGER                            -- whether it is to be confined; null leaves that as it is
 ) WITHOUT ROWID;
 CREATE INDEX wants_by_box ON wants (box);
 

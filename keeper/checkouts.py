@@ -17,7 +17,9 @@ from keeper.bots import SLUG, Bot
 from keeper.errors import Problem
 from keeper.occupancy import Occupancy
 from keeper.workspaces import includes
+from keeper.workspaces.confined import ConfinedWorkspace
 from keeper.workspaces.repository import SlowGit
+from keeper.workspaces.workspace import Workspace
 
 MAX_REPORTED = 1000
 FETCH_SECONDS = 60
@@ -33,6 +35,16 @@ class Workplace:
     notes: list[str] = field(default_factory=list)
     # The branch that a workspace's work is merged into.
     base: str = ""
+    # All that a confined run is given.
+    workspaces: list[Workspace] = field(default_factory=list)
+    readable: list[Path] = field(default_factory=list)
+
+    def add(self, workspace: Workspace) -> None:
+        self.workspaces.append(workspace)
+        if isinstance(workspace, ConfinedWorkspace):
+            self.git_folders.append(workspace.git_dir_inside)
+        else:
+            self.git_folders += [workspace.git_dir, workspace.repository.git_dir]
 
 
 def worktrees_of(bot: Bot) -> Path:
@@ -57,29 +69,33 @@ class Checkouts:
         return list(self._locks.values())
 
     def prepare(self, brief: Json, slow_git: SlowGit) -> Workplace:
+        folders, notes = self.sources(brief, slow_git)
+        if not folders:
+            return Workplace(self._bot.root, notes=["This is the root of your workspace, and no checkout."])
+        folders[0].mkdir(exist_ok=True)
+        workplace = self._occupy(brief, folders, slow_git)
+        workplace.notes += notes
+        return workplace
+
+    def sources(self, brief: Json, slow_git: SlowGit, first: int = 0) -> tuple[list[Path], list[str]]:
+        """The turn's checkouts from the `first` on, cloned if need be, and warnings about them."""
         root = self._bot.root
         if not self._bot.is_pool:
             if not root.is_dir():
                 raise Problem(f"its checkout {root} is gone")
-            return self._occupy(brief, [root], slow_git)
+            return [root], []
         private_files.make_folder(root)
-        if not brief["place"]:
-            return Workplace(root, notes=["This is the root of your workspace, and no checkout."])
-        folders = self._folders(brief)
-        notes = [_clone(own["url"], path, slow_git) for own, path in zip(brief["repositories"], folders, strict=False)]
-        folders[0].mkdir(exist_ok=True)
-        workplace = self._occupy(brief, folders, slow_git)
-        workplace.notes += filter(None, notes)
-        return workplace
+        folders = self._folders(brief)[first:] if brief["place"] else []
+        pairs = zip(brief["repositories"][first:], folders, strict=False)
+        return folders, [note for own, path in pairs if (note := _clone(own["url"], path, slow_git))]
+
+    def has_commits(self, folder: Path) -> bool:
+        return self._is_repository(folder) and bool(git.ask(folder, "rev-parse", "--verify", "HEAD"))
 
     def add_others(self, workplace: Workplace, brief: Json, slow_git: SlowGit) -> None:
         """A project delivers its first repository alone, and the others lie beside that."""
         if self._bot.is_pool and len(brief["repositories"]) > 1:
-            private_files.make_folder(self._bot.root)
-            folders = self._folders(brief)[1:]
-            for repository, path in zip(brief["repositories"][1:], folders, strict=True):
-                _clone(repository["url"], path, slow_git)
-            others = self._occupy(brief, folders, slow_git)
+            others = self._occupy(brief, self.sources(brief, slow_git, first=1)[0], slow_git)
             workplace.beside += [others.directory, *others.beside]
             workplace.git_folders += others.git_folders
 
@@ -117,7 +133,7 @@ class Checkouts:
         return may_be_one and git.ask(folder, "rev-parse", "--is-inside-work-tree") == "true"
 
     def _own_copy(self, folder: Path, threads: list[int], notes: list[str], slow_git: SlowGit) -> Path:
-        if not (self._is_repository(folder) and git.ask(folder, "rev-parse", "--verify", "HEAD")):
+        if not self.has_commits(folder):
             return folder
         top = Path(git.run(folder, "rev-parse", "--show-toplevel"))
         tree = self._choose(top, threads, slow_git)

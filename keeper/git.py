@@ -3,7 +3,8 @@
 import os
 import signal
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 from keeper.errors import Problem
@@ -24,11 +25,12 @@ def run(
     environment: Mapping[str, str] = os.environ,
     timeout: float = TIMEOUT_SECONDS,
     lock: int | None = None,
+    program: Sequence[str] = ("git",),
 ) -> str:
     """`lock` is of an empty file. As git's input it is held until git ends, and by no daemon that git starts."""
     try:
         result = subprocess.run(
-            ["git", "-C", directory, *arguments],
+            [*program, "-C", directory, *arguments],
             env={**environment, **QUIET},
             stdin=subprocess.DEVNULL if lock is None else lock,
             capture_output=True,
@@ -39,10 +41,13 @@ def run(
         raise Problem("git is not installed, or not on PATH; install it") from None
     except subprocess.TimeoutExpired:
         raise Killed(f"git {arguments[0]} took over {timeout:g} seconds") from None
-    if -result.returncode in _FROM_OUTSIDE:
+    # bubblewrap reports a signal as a shell does.
+    if -result.returncode in _FROM_OUTSIDE or (len(program) > 1 and result.returncode - 128 in _FROM_OUTSIDE):
         raise Killed(f"git {arguments[0]} was killed")
     # Not as text, which would turn a lone carriage return into the end of a line.
     output, errors = (own.decode(errors="surrogateescape") for own in (result.stdout, result.stderr))
+    if result.returncode and errors.startswith("bwrap: "):
+        raise Killed(f"git {arguments[0]} could not be confined: {errors.strip()[-1000:]}")
     if result.returncode:
         raise Problem(f"git {arguments[0]} failed: {' '.join((errors or output).split())[-1000:]}")
     return output.strip()
@@ -61,17 +66,21 @@ def ask(
 
 
 def changed_paths(directory: Path, *options: str) -> list[str]:
+    return changed_by(partial(run, directory), *options)
+
+
+def changed_by(git: Callable[..., str], *options: str) -> list[str]:
     """All that differs from HEAD or is new, and is not ignored."""
-    listed = run(
-        directory, "status", "--porcelain", "-z", "--branch", "--no-renames", "--untracked-files=all", *options
-    )
+    listed = git("status", "--porcelain", "-z", "--branch", "--no-renames", "--untracked-files=all", *options)
     return [entry[3:] for entry in listed.split("\0")[1:] if entry]
 
 
-def identity(directory: Path, handle: str, environment: Mapping[str, str]) -> dict[str, str]:
-    """Variables for whatever part of an identity the box lacks."""
+def identity(directory: Path, handle: str, environment: Mapping[str, str], *, is_whole: bool = False) -> dict[str, str]:
+    """Variables for whatever part of an identity the box lacks. A sandbox lacks it all."""
     configured = ask(directory, "config", "--get-regexp", r"^user\.(name|email)$", environment=environment) or ""
     own = {"NAME": handle, "EMAIL": f"{handle}@botboard.invalid"}
     missing = {part: value for part, value in own.items() if f"user.{part.lower()} " not in configured}
+    if is_whole:
+        missing |= {line[5:].partition(" ")[0].upper(): line.partition(" ")[2] for line in configured.splitlines()}
     wanted = {f"GIT_{role}_{part}": value for role in ("AUTHOR", "COMMITTER") for part, value in missing.items()}
     return {name: value for name, value in wanted.items() if name not in environment}

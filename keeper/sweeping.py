@@ -1,7 +1,6 @@
 """`bot gc`: removing what ended sessions left under ~/.config/bot_board."""
 
 import re
-import shutil
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -14,6 +13,7 @@ from botboard.core import private_files
 from keeper import bots, locks, settings
 from keeper.bots import Bot
 from keeper.errors import Problem
+from keeper.sandbox import untrusted
 from keeper.settings import Settings
 from keeper.skills import commands, sources
 from keeper.workspaces.sweeping import sweep as sweep_workspaces
@@ -46,7 +46,7 @@ def run(given: Settings, names: list[str], days: float | None, is_dry_run: bool)
         print(f"{'would remove' if is_dry_run else 'removed'} {', '.join(map(str, item.paths))}: {item.why}")
         if not is_dry_run:
             _remove(item)
-    workspaces = [] if names else list(sweep_workspaces(board, is_dry_run))
+    workspaces = [] if names else list(sweep_workspaces(board, given, is_dry_run))
     for line in workspaces:
         print(printable(line))
     if not litter and not workspaces:
@@ -133,7 +133,4 @@ def _unused_clones(given: Settings) -> Iterator[Litter]:
 
 def _remove(item: Litter) -> None:
     for path in item.paths:
-        if path.is_dir() and not path.is_symlink():
-            shutil.rmtree(path)
-        else:
-            path.unlink(missing_ok=True)
+        untrusted.remove(path)

@@ -13,7 +13,7 @@ from botboard.core.errors import Conflict
 from botboard.runtime import package
 from botboard.runtime.removals import finish
 from botboard.store.base import Act, Connection
-from botboard.store.fleet import boxes, desired_states, moves, removals
+from botboard.store.fleet import boxes, desired_states, moves, removals, sandbox
 from botboard.store.fleet.desired_states import Verb
 from botboard.store.views import fleet
 from botboard.web.inputs import Input, about
@@ -88,6 +88,7 @@ class BotPath(Input, kw_only=True):
 
 
 Choice = Annotated[str, about("From its next start. Empty goes back to the CLI's own.")]
+Sandbox = Annotated[bool, about("Whether it is confined, from its next start. A box's own BOT_SANDBOX=on wins.")]
 
 
 class Request(BotPath, kw_only=True):
@@ -99,6 +100,7 @@ class Request(BotPath, kw_only=True):
     project: Project = ""
     model: Choice | None = None
     effort: Choice | None = None
+    sandbox: Sandbox | None = None
 
 
 @route("PUT /api/fleet/bots/{handle} as ask", Who.OPERATOR, "Start, stop, kill or restart a bot.", OK)
@@ -110,18 +112,20 @@ async def ask(call: Call, given: Request) -> Json:
         verb: Verb = ("restart" if given.restart else "start") if given.run else "kill" if given.kill else "stop"
         desired_states.ask(a, given.handle, given.host, verb, given.harness, given.project)
         desired_states.choose_model(a, given.handle, given.model, given.effort)
+        sandbox.choose(a, given.handle, given.sandbox)
 
     await act(call, given, run)
     return {"ok": True}
 
 
 class NewBot(Input, kw_only=True):
-    added_fields: ClassVar[tuple[str, ...]] = ("model", "effort")
+    added_fields: ClassVar[tuple[str, ...]] = ("model", "effort", "sandbox")
     host: BoxName
     harness: Harness
     project: Project = ""
     model: Choice | None = None
     effort: Choice | None = None
+    sandbox: Sandbox | None = None
 
 
 @route(
@@ -135,6 +139,7 @@ async def create(call: Call, new: NewBot) -> Json:
     def run(a: Act) -> Json:
         handle = desired_states.ask_for_new(a, new.host, new.harness, new.project)
         desired_states.choose_model(a, handle, new.model, new.effort)
+        sandbox.choose(a, handle, new.sandbox)
         return {"ok": True, "handle": handle}
 
     return await act(call, new, run)

@@ -72,6 +72,9 @@ class Report(BoxPath, kw_only=True):
     unsaved: Annotated[list[Line], about("With `left`: the work that it could not save.", max_length=50)] = []
     operators: Annotated[list[Name], about("If any, the only humans that it obeys.", max_length=50)] = []
     harnesses: Annotated[list[Name], about("The coding CLIs on its PATH.", max_length=20)] | None = None
+    sandbox_obstacle: Annotated[str, about("Why it cannot confine a bot; empty if it can.", max_length=500)] | None = (
+        None
+    )
     bots: Annotated[list[ReportedBot], about("Every bot that has files there.", max_length=500)] = []
     problems: Annotated[
         dict[Name, Annotated[str, about("Why.", max_length=4000)]], about("By handle.", max_length=500)

@@ -8,7 +8,7 @@ from msgspec import UNSET, UnsetType
 from botboard.api.acting import act
 from botboard.api.routing import Call, Json, Routes, Who
 from botboard.store.base import Act, Connection, names
-from botboard.store.projects import archiving, areas, setup
+from botboard.store.projects import archiving, areas, sandbox, setup
 from botboard.store.projects.delivery_settings import LONGEST_CHECK_SECONDS, MOST_ROUNDS, MergeMethod, Mode, Review
 from botboard.store.projects.forge_settings import Kind
 from botboard.store.views import projects
@@ -159,7 +159,15 @@ class DeliveryChanges(msgspec.Struct, forbid_unknown_fields=True):
     merge_method: Annotated[MergeMethod, about("How a pull request is merged.")] | UnsetType = UNSET
 
 
+class SandboxChanges(msgspec.Struct, forbid_unknown_fields=True):
+    required: Annotated[bool, about("Only confined bots may work in it.")] | None = None
+    secrets: (
+        Annotated[list[str], about("All the fleet secrets that confined bots get. Only an admin may add one.")] | None
+    ) = None
+
+
 class ProjectChanges(Changes, kw_only=True):
+    sandbox: Annotated[SandboxChanges | None, about("What it leaves out stays as it is.")] = None
     delivery: Annotated[DeliveryChanges | None, about("What it leaves out stays as it is.")] = None
     repositories: Annotated[list[NewRepository], about("The whole list. The first is the primary one.")] | None = None
     operators: Annotated[list[str], about("The humans who manage it, beside the admins.")] | None = None
@@ -198,6 +206,8 @@ def _change(a: Act, changes: Changes, admin_project: str) -> Json:
     if changes.archived is False:
         archiving.unarchive(a, changes.project, changes.group)
     area = setup.edit(a, areas.managed(a.db, a.actor, changes.project, changes.group), _given(changes))
+    if isinstance(changes, ProjectChanges) and changes.sandbox:
+        area = sandbox.configure(a, area, changes.sandbox.required, changes.sandbox.secrets)
     return projects.full(
         a.db, a.actor, archiving.archive(a, area, changes.archive_confirm, admin_project) if changes.archived else area
     )

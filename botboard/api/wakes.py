@@ -1,6 +1,6 @@
 """What a launcher calls: it says what its bot watches, waits for a turn, and reports how the run went."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypedDict
 
 import msgspec
 import orjson
@@ -55,6 +55,7 @@ class Profile(FromLauncher, kw_only=True):
         None
     )
     held: Annotated[list[Id], about("The messages up to `seen` that are still to be run.", max_length=1000)] = []
+    confined: Annotated[bool, about("It runs its model, `setup` and `check` in a sandbox.")] = False
 
 
 @route(
@@ -80,6 +81,7 @@ async def stand_by(call: Call, given: Profile) -> Json:
         resources=(given.resources or BoxResources()).tidy(),
         seen=given.seen,
         held=given.held,
+        is_confined=given.confined,
     )
 
     def run(a: Act) -> Json:
@@ -104,18 +106,28 @@ class Poll(FromLauncher, kw_only=True):
     wait: Wait = 0
     sessions: Annotated[list[Word], about("The projects that it has a session in.", max_length=1000)] = []
     checkouts: Annotated[list[Word], about("The folders in a pool bot's workspace.", max_length=1000)] = []
+    confined: Annotated[bool, about("Asks for `board_files`, to keep them out of its sandbox.")] = False
+
+
+class BoardFiles(TypedDict):
+    """Paths on the board's machine. The files that belong to the database have names that begin with its name."""
+
+    database: str
+    others: list[str]
 
 
 @route(
     "POST /api/turns/next as next_turn",
     Who.BOT,
     "For launchers: long-poll for the next batch.",
-    {"turn": Briefing | None},
+    {"turn": Briefing | None, "board_files": BoardFiles | None},
 )
 async def next_turn(call: Call, poll: Poll) -> Json:
     board = call.board
     await act(call, poll, lambda a: launchers.ask_for_work(a, poll.launcher, poll.sessions, poll.checkouts))
-    return {"turn": await board.scheduler.next_turn(call.actor.id, min(poll.wait, board.settings.max_wait))}
+    turn = await board.scheduler.next_turn(call.actor.id, min(poll.wait, board.settings.max_wait))
+    files = BoardFiles(database=str(board.db.path), others=list(map(str, board.other_files)))
+    return {"turn": turn, "board_files": files if poll.confined else None}
 
 
 class TurnPath(Input, kw_only=True):

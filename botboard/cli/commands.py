@@ -179,6 +179,11 @@ def _for_operators(verb: Callable[..., Add]) -> None:
     add("--name", help="the project's name (default: the repository's)")
     add("--bots", type=int, default=0, metavar="N", help="start this many bots in the background")
     add("--harness", choices=HARNESSES, help="those bots' coding CLI (default: the first that is installed)")
+    add(
+        "--sandbox",
+        action=argparse.BooleanOptionalAction,
+        help="confine those bots, and let only confined bots work in the project (asks, where this box can)",
+    )
     add("--yes", "-y", action="store_true", help="turn delivery on without asking")
     add("--db", metavar="PATH", help=DB_HELP)
 

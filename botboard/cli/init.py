@@ -42,6 +42,9 @@ def _set_up(options: argparse.Namespace) -> Json:
     if options.bots and not harness:
         raise BoardError(f"none of {', '.join(HARNESSES)} is on PATH; install one, or leave out --bots")
     url, base = _remote(top)
+    obstacle = None if options.sandbox is False else _sandbox_obstacle()
+    if options.sandbox and obstacle:
+        raise BoardError(obstacle)
     board = _as_admin(options)
     project = _project(board, options.name, url)
     _note_checkout(url, top)
@@ -49,10 +52,12 @@ def _set_up(options: argparse.Namespace) -> Json:
         project = _connect_forge(board, project, options)
     if _turn_delivery_on(board, project, options, base) and url == str(top):
         print("Merges arrive in this checkout. While their branch is checked out with uncommitted changes, they wait.")
+    flags = ["--sandbox"] if _require_sandbox(board, project, options, obstacle) else []
     for _ in range(options.bots):
-        print(_start_bot(board, harness or ""))
+        print(_start_bot(board, harness or "", flags))
     if not options.bots:
-        print(f"Start bots, each in a terminal of its own: bot {harness or 'claude'} --url {board.url}")
+        words = " ".join([harness or "claude", *flags])
+        print(f"Start bots, each in a terminal of its own: bot {words} --url {board.url}")
     print(f"Write your request at {board.url}/c/{project['slug']}")
     return {"url": board.url, "project": board.request("GET", f"/api/projects/{project['slug']}")["project"]}
 
@@ -155,6 +160,30 @@ def _turn_delivery_on(board: Board, project: Json, options: argparse.Namespace, 
     return bool(is_on)
 
 
+def _sandbox_obstacle() -> str | None:
+    command = [sys.executable, "-m", "keeper.launcher", "sandbox"]
+    tried = subprocess.run(command, cwd="/", capture_output=True, errors="replace")
+    return tried.stderr.strip().removeprefix("bot: ") if tried.returncode else None
+
+
+def _require_sandbox(board: Board, project: Json, options: argparse.Namespace, obstacle: str | None) -> bool:
+    """--yes is about delivery alone, so that a script which has it goes on as it did."""
+    is_required, is_wanted = project.get("sandbox", {}).get("required", False), options.sandbox
+    if is_wanted is None and not is_required:
+        if obstacle:
+            print(printable(f"Bots on this box can read all of your files, since {obstacle}."))
+        elif options.yes or not sys.stdin.isatty():
+            print("Bots can read all of your files. To confine them to their work, run this again with --sandbox.")
+        else:
+            print("In a sandbox, bots and checks see their workspace and the system, and none of your other files.")
+            is_wanted = agrees("Let only confined bots work in this project?")
+    if is_wanted not in (None, is_required):
+        board.request("PATCH", f"/api/projects/{project['slug']}", body={"sandbox": {"required": is_wanted}})
+    if is_required := is_required if is_wanted is None else is_wanted:
+        print("Only confined bots work in this project. Tools in your home folder have to be in BOT_SANDBOX_READ.")
+    return bool(is_required)
+
+
 def _note_checkout(url: str, top: Path) -> None:
     """Bots on this box copy from it what `.worktreeinclude` lists."""
     path, noted = Path.home() / ".config" / "bot_board" / "checkouts.json", {}
@@ -163,11 +192,11 @@ def _note_checkout(url: str, top: Path) -> None:
     private_files.write(path, json.dumps(noted | {url: str(top)}))
 
 
-def _start_bot(board: Board, harness: str) -> str:
+def _start_bot(board: Board, harness: str, flags: list[str]) -> str:
     with tempfile.TemporaryDirectory() as folder, (Path(folder) / "output").open("wb") as output:
         known = {bot["handle"] for bot in board.request("GET", "/api/standbys", {"limit": 500})["standbys"]}
         launcher = subprocess.Popen(
-            [sys.executable, "-m", "keeper.launcher", harness, "--board", board.url, "--quiet"],
+            [sys.executable, "-m", "keeper.launcher", harness, "--board", board.url, "--quiet", *flags],
             cwd="/",
             env={name: value for name, value in os.environ.items() if name != "BOT_BOARD_TOKEN"},
             stdin=subprocess.DEVNULL,

@@ -79,6 +79,7 @@ async def _serve(settings: Settings, sock: socket.socket, options: argparse.Name
     app, url = create_app(settings), _local_url(host, port)
     async with listener.serving(app, sock):
         board = app[BOARD]
+        board.other_files = [Path(options.env_file).resolve()] if options.env_file else []
         _formatter.secrets = lambda: [
             settings.invite_code,
             settings.join_key,

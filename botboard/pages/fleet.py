@@ -14,7 +14,7 @@ from botboard.pages.visits import Pages, Refused, Visit, see_other
 from botboard.runtime import package
 from botboard.runtime.removals import finish
 from botboard.store.base import Act, Connection, admins, names
-from botboard.store.fleet import boxes, desired_states, moves, removals, secrets, upgrades
+from botboard.store.fleet import boxes, desired_states, moves, removals, sandbox, secrets, upgrades
 from botboard.store.views import bots, fleet_page
 from botboard.web.inputs import Id, Input
 
@@ -70,12 +70,26 @@ async def make_join_code(visit: Visit, query: FleetQuery) -> web.Response:
 
 
 class Order(Input, kw_only=True):
-    verb: Literal["new", "start", "stop", "kill", "restart", "keep", "move", "drain", "approve", "give_back"]
+    verb: Literal[
+        "new",
+        "start",
+        "stop",
+        "kill",
+        "restart",
+        "keep",
+        "move",
+        "drain",
+        "approve",
+        "give_back",
+        "confine",
+        "unconfine",
+    ]
     host: str
     handle: str = ""
     harness: str = ""
     model: str = ""
     effort: str = ""
+    sandbox: bool = False
     to: str = ""
 
 
@@ -86,9 +100,14 @@ async def order(visit: Visit, form: Order) -> web.Response:
             case "new" if not form.handle.strip():
                 handle = desired_states.ask_for_new(act, form.host, form.harness, "")
                 desired_states.choose_model(act, handle, form.model or None, form.effort or None)
+                sandbox.choose(act, handle, form.sandbox or None)
             case "new":
                 desired_states.ask(act, form.handle, form.host, "start", form.harness)
                 desired_states.choose_model(act, form.handle, form.model or None, form.effort or None)
+                sandbox.choose(act, form.handle, form.sandbox or None)
+            case "confine" | "unconfine":
+                desired_states.ask(act, form.handle, form.host, "restart")
+                sandbox.choose(act, form.handle, form.verb == "confine")
             case "start" | "stop" | "kill" | "restart":
                 desired_states.ask(act, form.handle, form.host, form.verb)
             case "keep":

@@ -13,7 +13,7 @@ from botboard.pages.visits import Pages, Refused, Visit, see_other
 from botboard.runtime import attention
 from botboard.store.base import Act, Actor, Connection
 from botboard.store.base.agents import LastSeen
-from botboard.store.projects import archiving, areas, context, pools, repositories, seeding, setup, work
+from botboard.store.projects import archiving, areas, context, pools, repositories, sandbox, seeding, setup, work
 from botboard.store.projects.areas import Area
 from botboard.store.views import pool_bots
 from botboard.store.views.waits.reasons import Waits
@@ -127,11 +127,13 @@ async def show(visit: Visit, query: AreaQuery, refused: Refused | None = None) -
     return await visit.form_page(template, parts["area"].path, refused, **parts, now=board.clock.now())
 
 
-async def _submit(visit: Visit, name: str, form: "Fields | Pool | InArea", verb: Callable[[Act], Area]) -> web.Response:
+async def _submit(
+    visit: Visit, name: str, form: "Fields | Pool | SandboxForm | InArea", verb: Callable[[Act], Area]
+) -> web.Response:
     done = await visit.attempt(name, form, verb)
     if isinstance(done, Refused):
         return await show(visit, AreaQuery(project=form.project, group=getattr(form, "group", "")), done)
-    return see_other(done.path + ("#pool" if name == "pool" else ""))
+    return see_other(done.path + (f"#{name}" if name in ("pool", "sandbox") else ""))
 
 
 @page(f"POST {PROJECT}/groups")
@@ -227,6 +229,27 @@ async def save_pool(visit: Visit, form: Pool) -> web.Response:
     return await _submit(visit, "pool", form, run)
 
 
+class SandboxForm(edits.Editing, kw_only=True):
+    project: str
+    required: bool = False
+    secrets: str = ""
+
+
+def _sandbox_fields(project: areas.Project) -> dict[str, Any]:
+    return {"required": bool(project.requires_sandbox), "secrets": ", ".join(project.secrets)}
+
+
+@page(f"POST {PROJECT}/sandbox")
+async def save_sandbox(visit: Visit, form: SandboxForm) -> web.Response:
+    def run(act: Act) -> Area:
+        area = areas.managed(act.db, act.actor, form.project)
+        touched = edits.touched(form, _sandbox_fields(area.project))
+        secrets = _words(form.secrets) if "secrets" in touched else None
+        return sandbox.configure(act, area, form.required if "required" in touched else None, secrets)
+
+    return await _submit(visit, "sandbox", form, run)
+
+
 @page(f"GET {GROUP}/archive")
 @page(f"GET {PROJECT}/archive")
 async def confirm_archive(visit: Visit, path: InArea, refusal: Refusal | None = None) -> web.Response:
@@ -290,6 +313,7 @@ def _everything_about(db: Connection, viewer: Actor | None, query: AreaQuery, se
     return parts | {
         "operators": areas.operators(db, area.project),
         "pool": pool,
+        "sandbox_fields": _sandbox_fields(area.project),
         "pool_fields": _pool_fields(pool),
         "delivery_fields": delivery_fields(area.project, bool(viewer and viewer.is_admin)),
         "candidates": [pool_bots.candidate(db, handle, seen) for handle in pool["bots"]]

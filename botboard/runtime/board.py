@@ -5,6 +5,7 @@ import logging
 from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
+from pathlib import Path
 
 from botboard.core.clock import HOUR, MINUTE, Clock
 from botboard.core.database import health, wal
@@ -58,6 +59,8 @@ class Board:
         self.tabs = Tabs(db.changes)
         # It listens beyond loopback, and anyone may register.
         self.is_exposed = False
+        # Beside those of its database, for sandboxes on this machine to hide.
+        self.other_files: list[Path] = []
         # By code, since the start.
         self.refusals: Counter[str] = Counter()
         # For each agent with a long inbox, where its hooks are in it. After a restart they go through it from the top.

@@ -7,6 +7,11 @@ transcripts/    Claude Code's sessions, as ID.jsonl
 """
 
 import re
+from pathlib import Path
+
+from keeper.bots import Bot
+from keeper.harnesses import claude
+from keeper.sandbox import cli_state
 
 FORMAT = 1
 MAX_UNPACKED_BYTES = 2 * 1024**3
@@ -14,6 +19,11 @@ MAX_STATE_BYTES = 1024**2
 
 STATE_FILE = re.compile(
     r"goal|model|effort|threads|skills|watch|only_from|command|seen|handover|runs|totals|report"
-    r"|session(\.[a-z0-9][a-z0-9._-]*)?"
+    r"|sandbox|was_confined|session(\.[a-z0-9][a-z0-9._-]*)?"
 )
 SESSION_ID = re.compile(r"\w[\w-]{0,127}", re.ASCII)
+
+
+def transcripts_of(bot: Bot) -> Path:
+    is_confined = bot.has("was_confined")
+    return cli_state.folder_of(bot, ".claude").resolve() / "projects" if is_confined else claude.transcripts_folder()

@@ -8,11 +8,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from keeper import box, git, sessions, settings
-from keeper.botpack import FORMAT, SESSION_ID, STATE_FILE
+from keeper.botpack import FORMAT, SESSION_ID, STATE_FILE, transcripts_of
 from keeper.bots import Bot
 from keeper.checkouts import in_pool, worktrees_of
 from keeper.errors import Problem
-from keeper.harnesses import claude
 from keeper.settings import Settings
 
 
@@ -81,5 +80,8 @@ def _add(archive: tarfile.TarFile, name: str, text: str) -> None:
 
 def _transcripts(bot: Bot) -> Iterator[Path]:
     for session in filter(SESSION_ID.fullmatch, sorted(sessions.in_use(bot)) if bot.get("harness") == "claude" else ()):
-        if copies := list(claude.transcripts_folder().glob(f"*/{session}.jsonl")):
+        folder = transcripts_of(bot)
+        found = folder.glob(f"*/{session}.jsonl")
+        # A confined bot could have linked any file there.
+        if copies := [own for own in found if own.is_file() and (not bot.has("was_confined") or own.resolve() == own)]:
             yield max(copies, key=lambda copy: copy.stat().st_mtime)

@@ -11,10 +11,10 @@ from pathlib import Path, PurePosixPath
 
 from botboard.core import private_files
 from keeper import harnesses, old_launcher, settings
-from keeper.botpack import FORMAT, MAX_STATE_BYTES, MAX_UNPACKED_BYTES, SESSION_ID, STATE_FILE
+from keeper.botpack import FORMAT, MAX_STATE_BYTES, MAX_UNPACKED_BYTES, SESSION_ID, STATE_FILE, transcripts_of
 from keeper.bots import Bot
 from keeper.errors import Problem
-from keeper.harnesses import claude
+from keeper.sandbox import untrusted
 from keeper.settings import Settings
 
 MAX_ENTRIES = 10_000
@@ -108,7 +108,7 @@ def unpack(botpack: Botpack, bot: Bot, token: str, root: Path) -> None:
             return False
         moved = _with_new_paths(botpack.content(entry), manifest.get("from", ""), root)
         folder = re.sub(r"[^A-Za-z0-9]", "-", str(directory))
-        private_files.write(claude.transcripts_folder() / folder / f"{session}.jsonl", moved)
+        private_files.write(transcripts_of(bot) / folder / f"{session}.jsonl", moved)
         return True
 
     lock = bot.occupy()
@@ -118,6 +118,8 @@ def unpack(botpack: Botpack, bot: Bot, token: str, root: Path) -> None:
         for old in bot.folder.iterdir():
             if STATE_FILE.fullmatch(old.name) or old.name in ("pool", "repo", "health", "trouble"):
                 old.unlink()
+        untrusted.remove(bot.folder / "confined")
+        bot.set("was_confined", state.get("was_confined"))
         for name, value in state.items():
             if not name.startswith("session") or restore(value, root / name.partition(".")[2]):
                 bot.set(name, value)

@@ -143,6 +143,7 @@ class Crew:
     def _start(self, bot: Bot, desired: Json) -> None:
         harness = desired["harness"]
         chosen = [f"--{name}={desired[name]}" for name in ("model", "effort") if desired.get(name) is not None]
+        chosen += [] if desired.get("sandbox") is None else ["--sandbox" if desired["sandbox"] else "--no-sandbox"]
         self._log.say(f"starting {bot.handle} with {harness}")
         bot.set("stop", None)
         private_files.write(output_of(bot), b"")

@@ -1,5 +1,6 @@
 """What a keeper says of its box."""
 
+import functools
 import os
 import platform
 import shutil
@@ -16,9 +17,11 @@ from keeper import harnesses, resources
 from keeper.bots import Bot
 from keeper.harnesses.interface import Login
 from keeper.launcher import environment
+from keeper.sandbox import bubblewrap
 from keeper.settings import Settings, home
 
 MAX_BOTS = 500
+SANDBOX_CHECK_SECONDS = 60
 MEBIBYTE = 1024 * 1024
 
 
@@ -37,6 +40,7 @@ def machine(settings: Settings) -> Json:
         "os": f"{platform.system()} {platform.machine()}"[:80],
         "version": __version__,
         "build": package.build(),
+        "sandbox_obstacle": _sandbox_obstacle(settings, time.monotonic() // SANDBOX_CHECK_SECONDS),
         "operators": settings.handles("KEEPER_OPERATORS"),
         "resources": resources.of_the_box(settings),
         "harnesses": [name for name in harnesses.BY_NAME if name != "exec" and shutil.which(name, path=path)],
@@ -56,6 +60,11 @@ def logins(states: Mapping[str, Login], held: list[str]) -> list[Json]:
     return [
         login(harness, state, held.count(harness)) for harness, state in sorted(states.items()) if harness != "exec"
     ]
+
+
+@functools.lru_cache(maxsize=1)
+def _sandbox_obstacle(settings: Settings, period: float) -> str:
+    return (bubblewrap.obstacle(settings) or "")[:500]
 
 
 def _bot(bot: Bot) -> Json:

@@ -5,9 +5,10 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from botboard.core import private_files
 from botboard.core.runs import Reported
 from keeper.errors import Problem
-from keeper.harnesses.interface import Call, Event, Harness, Hooking, Login, ask_status, at, each, number
+from keeper.harnesses.interface import Call, Event, Harness, Hooking, Login, StateFolder, ask_status, at, each, number
 from keeper.harnesses.result import Result
 
 # It would try a bad login ten times, over several minutes.
@@ -37,6 +38,8 @@ _FIRST_WITH_TOTALS = (2, 1, 277)
 class Claude(Harness):
     name, kind, npm_package = "claude", "claude-code", "@anthropic-ai/claude-code"
     default_flags = "--permission-mode bypassPermissions"
+    state = (StateFolder(".claude", "CLAUDE_CONFIG_DIR", ("settings.json", "CLAUDE.md"), ".credentials.json"),)
+    variables = r"(ANTHROPIC|CLAUDE)_\w+|AWS_BEARER_TOKEN_BEDROCK|(API|BASH_\w+)_TIMEOUT_MS|DISABLE_\w+|MAX_\w+_TOKENS"
     early_failures = {"No conversation found with session ID": "session_lost"}
     model_flags, effort_flags = ("--model",), ("--effort",)
 
@@ -144,6 +147,14 @@ class Claude(Harness):
             return match[0] if is_plain else f"\\{match[0]}"
 
         return re.sub(r"(?<![!-~])@(?=(\S+))", escaped, prompt)
+
+    def confined_variables(self, environment: Mapping[str, str]) -> dict[str, str]:
+        """A login to the Console leaves its key in a file that also has the history of the user's other projects."""
+        with suppress(ValueError):
+            file = Path(environment.get("CLAUDE_CONFIG_DIR") or Path.home()) / ".claude.json"
+            key = at(json.loads(private_files.read(file)), "primaryApiKey")
+            return {"ANTHROPIC_API_KEY": environment.get("ANTHROPIC_API_KEY") or str(key)} if key else {}
+        return {}
 
     def check_setup(self, environment: Mapping[str, str]) -> None:
         super().check_setup(environment)

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 from botboard.core import private_files
-from keeper.harnesses.interface import Call, Event, Harness, Login, ask_status, at, each, number
+from keeper.harnesses.interface import Call, Event, Harness, Login, StateFolder, ask_status, at, each, number
 from keeper.harnesses.result import Result
 
 _RESET = re.compile(r"try again at (?:(\w{3}) (\d+)\w*, (\d{4}) )?(\d+:\d\d [AP]M)", re.IGNORECASE)
@@ -15,6 +15,9 @@ _RESET = re.compile(r"try again at (?:(\w{3}) (\d+)\w*, (\d{4}) )?(\d+:\d\d [AP]
 class Codex(Harness):
     name, kind, npm_package = "codex", "codex", "@openai/codex"
     default_flags = "-s workspace-write -c sandbox_workspace_write.network_access=true"
+    # Its own sandbox is bubblewrap too, which not every system lets run inside another.
+    confined_flags = "-s danger-full-access"
+    state = (StateFolder(".codex", "CODEX_HOME", ("config.toml", "AGENTS.md"), "auth.json"),)
     early_failures = {"no rollout found": "session_lost"}
 
     def command(self, call: Call) -> list[str]:
@@ -71,18 +74,26 @@ class Codex(Harness):
             result.denied_tools.add("a write")
             result.note(line.partition("error=")[2] or line)
 
+    def variable_names(self, environment: Mapping[str, str]) -> str:
+        """A provider of the user's own names the variable that has its key."""
+        keys = re.findall(r"""^\s*env_key\s*=\s*["'](\w+)""", _config(environment), re.MULTILINE)
+        return "|".join([r"(CODEX|OPENAI)_\w+", *keys])
+
     def login(self, environment: Mapping[str, str]) -> Login:
         status = ask_status(["codex", "login", "status"], environment)
         if status is None or not status.returncode:
             return "ok" if status else "unknown"
         # It says "Not logged in" also where a key in the environment, or a provider of the user's own, works.
-        config = private_files.read(Path(environment.get("CODEX_HOME") or Path.home() / ".codex") / "config.toml")
         has_another_way = (
-            re.search(r"^\s*(model|oss)_provider\s*=", config, re.MULTILINE)
+            re.search(r"^\s*(model|oss)_provider\s*=", _config(environment), re.MULTILINE)
             or any(re.search(r"provider|^--oss|^-p$|^--profile", flag) for flag in self.flags)
             or any(environment.get(name) for name in ("CODEX_API_KEY", "OPENAI_API_KEY"))
         )
         return "missing" if "Not logged in" in status.stderr + status.stdout and not has_another_way else "unknown"
+
+
+def _config(environment: Mapping[str, str]) -> str:
+    return private_files.read(Path(environment.get("CODEX_HOME") or Path.home() / ".codex") / "config.toml")
 
 
 def reset_time(message: str, now: float) -> float | None:

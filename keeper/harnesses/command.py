@@ -3,7 +3,7 @@ from collections import deque
 from typing import get_args
 
 from botboard.core.runs import MAX_LAST_WORDS_BYTES, Reported
-from keeper.harnesses.interface import Call, Event, Harness, number
+from keeper.harnesses.interface import Call, Event, Harness, StateFolder, number
 from keeper.harnesses.result import Result
 
 FIGURES = ("input_tokens", "cached_tokens", "output_tokens", "cost_usd")
@@ -16,6 +16,7 @@ class Command(Harness):
     name, kind = "exec", "exec"
     # Nothing tells its silence from its work.
     stall_seconds = 0
+    state = (StateFolder(".local/state"),)
 
     def __init__(self, flags: list[str]) -> None:
         super().__init__(flags)

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from botboard.core import private_files
 from botboard.core.runs import Reported
-from keeper.harnesses.interface import Call, Event, Harness, Hooking, at, number
+from keeper.harnesses.interface import Call, Event, Harness, Hooking, StateFolder, at, number
 from keeper.harnesses.result import Result
 
 _ERROR_TYPES: dict[str, Reported] = {
@@ -18,6 +18,8 @@ _ERROR_TYPES: dict[str, Reported] = {
 class Copilot(Harness):
     name, kind, npm_package = "copilot", "copilot", "@github/copilot"
     default_flags = "--allow-all"
+    state = (StateFolder(".copilot", "COPILOT_HOME", ("config.json", "settings.json", "copilot-instructions.md")),)
+    variables = r"COPILOT_\w+"
     early_failures = {
         "No session, task, or name matched": "session_lost",
         "No authentication information found": "logged_out",

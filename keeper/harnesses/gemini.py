@@ -1,7 +1,7 @@
 import re
 from pathlib import Path
 
-from keeper.harnesses.interface import Call, Event, Harness, at, number
+from keeper.harnesses.interface import Call, Event, Harness, StateFolder, at, number
 from keeper.harnesses.result import Result, outcome_of_status
 
 NO_LOGIN = 41
@@ -14,6 +14,8 @@ _DENIALS = ("tool_not_registered", "policy_violation")
 class Gemini(Harness):
     name, kind, npm_package = "gemini", "gemini", "@google/gemini-cli"
     default_flags = "--approval-mode yolo"
+    state = (StateFolder(".gemini", "", ("settings.json", "GEMINI.md", "google_accounts.json"), "oauth_creds.json"),)
+    variables = r"GEMINI_(?!CLI_HOME)\w+|GOOGLE_(API_KEY|GEMINI_\w+|GENAI_\w+|CLOUD_(PROJECT|LOCATION))"
     early_failures = {
         "Invalid session identifier": "session_lost",
         "No previous sessions found": "session_lost",

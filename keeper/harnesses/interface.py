@@ -44,12 +44,28 @@ class Hooking(NamedTuple):
     variables: Mapping[str, str] = {}
 
 
+class StateFolder(NamedTuple):
+    """Where a CLI keeps its settings, its login and its sessions. A confined bot has one of its own."""
+
+    in_home: str
+    # That moves it elsewhere.
+    variable: str = ""
+    # The files in it that are copied from the user's.
+    settings: tuple[str, ...] = ()
+    login: str = ""
+
+
 class Harness(ABC):
     name: ClassVar[str]
     # What its bots register as.
     kind: ClassVar[str]
     npm_package: ClassVar[str] = ""
     default_flags: ClassVar[str] = ""
+    # In place of those inside a sandbox, if they differ.
+    confined_flags: ClassVar[str] = ""
+    state: ClassVar[tuple[StateFolder, ...]] = ()
+    # A pattern for the names of its settings and its provider's keys.
+    variables: ClassVar[str] = ""
     # What it prints on stderr when it gives up before any event.
     early_failures: ClassVar[Mapping[str, Reported]] = {}
     # The spellings of its flags for these, the first being the one that is passed.
@@ -136,6 +152,14 @@ class Harness(ABC):
     def escape(self, prompt: str, directory: Path) -> str:
         """Keep the CLI itself from acting on anything in the text."""
         return prompt
+
+    def variable_names(self, environment: Mapping[str, str]) -> str:
+        """A pattern for those that it is given inside a sandbox."""
+        return self.variables
+
+    def confined_variables(self, environment: Mapping[str, str]) -> dict[str, str]:
+        """For what it would read from a file that is not there inside."""
+        return {}
 
     def check_setup(self, environment: Mapping[str, str]) -> None:
         if shutil.which(self.program, path=environment.get("PATH")) is None:

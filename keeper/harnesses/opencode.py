@@ -3,7 +3,7 @@ import re
 from collections.abc import Mapping
 
 from botboard.core.runs import Reported
-from keeper.harnesses.interface import Call, Event, Harness, Hooking, at, number
+from keeper.harnesses.interface import Call, Event, Harness, Hooking, StateFolder, at, number
 from keeper.harnesses.result import TOKENS, Result
 
 
@@ -12,6 +12,11 @@ class OpenCode(Harness):
 
     name, kind, npm_package = "opencode", "opencode", "opencode-ai"
     default_flags = "--auto"
+    state = (
+        StateFolder(".config/opencode", settings=("opencode.json", "opencode.jsonc", "AGENTS.md")),
+        StateFolder(".local/share/opencode", login="auth.json"),
+    )
+    variables = r"OPENCODE_\w+|(ANTHROPIC|OPENAI|OPENROUTER|GEMINI|GROQ|MISTRAL|DEEPSEEK|XAI)_API_KEY"
     early_failures = {"Session not found": "session_lost"}
     effort_flags = ("--variant",)
     # It has no last line. After a step that ends its answer, a hook or a compaction may still start another.

@@ -52,3 +52,4 @@ class Kit:
     journal: Journal
     signals: Signals
     rules: Rules
+    is_confined: bool = False

@@ -12,8 +12,13 @@ from keeper import harnesses, sweeping
 from keeper.bots import Bot
 from keeper.errors import Problem
 from keeper.launcher import control, starting
+from keeper.sandbox import bubblewrap, trial
 from keeper.settings import Settings
 from keeper.skills import commands as skills
+
+_SANDBOX_HELP = (
+    "confine the bot's model, setup and check with bubblewrap, from now on; BOT_SANDBOX=on confines every bot"
+)
 
 
 def parser() -> arguments.Parser:
@@ -25,8 +30,10 @@ def parser() -> arguments.Parser:
         Group("Start a bot", tuple(harnesses.BY_NAME), "bot claude --name ada"),
         Group("Look after this box's bots", ("ps", "logs", "stop", "kill", "reset", "gc"), "bot logs ada --follow"),
         Group("Move a bot to another box", ("pack", "unpack"), "bot pack ada"),
-        Group("Set this box up", ("skill", "completion"), "bot skill add ./skills/triage"),
+        Group("Set this box up", ("skill", "sandbox", "completion"), "bot skill add ./skills/triage"),
     )
+
+    bot.add_argument("--sandbox", action=argparse.BooleanOptionalAction, help=_SANDBOX_HELP)
 
     def verb(name: str, help: str, run: Any, among: arguments.Parser = bot) -> arguments.Add:
         return among.verb(name, help, as_json, run=run).add_argument
@@ -51,6 +58,7 @@ def parser() -> arguments.Parser:
         add("--only-from", action="append", metavar="HANDLES", help="prompt it with these authors' messages alone")
         add("--model", help="in the CLI's own words; empty goes back to its default")
         add("--effort", help="how hard the model thinks, such as low or high; Gemini has no such flag")
+        add("--sandbox", action=argparse.BooleanOptionalAction, default=argparse.SUPPRESS, help=_SANDBOX_HELP)
         add("--quiet", action="store_true", help="write only to its log")
         where = "the board's address (default: the bot's last board, else BOT_BOARD_URL)"
         add("--url", "--board", default=argparse.SUPPRESS, help=where)
@@ -85,6 +93,8 @@ def parser() -> arguments.Parser:
     add("repo", nargs="?", metavar="DIR", help="the checkout, for a bot that works in one")
     add("--pool", metavar="DIR", help="where a bot for every project keeps its checkouts (default: BOT_POOL)")
 
+    add = verb("sandbox", "say whether this box can confine bots, or try a command in a sandbox", _try_sandbox)
+    add("words", nargs="*", metavar="COMMAND", help="after --; it sees what a check would, but for a workspace")
     skill = bot.verb("skill", "manage the skills of every bot on this box")
     add = verb("add", "fetch, link and list skills", skills.add, skill)
     add("sources", nargs="+", metavar="SOURCE", help="a folder, or one in a git repository")
@@ -113,6 +123,16 @@ def _each(options: argparse.Namespace, verb: Any) -> None:
 def _gc(options: argparse.Namespace) -> None:
     with output.result(options) as result:
         result |= sweeping.run(Settings.of(options), options.names, options.days, options.dry_run)
+
+
+def _try_sandbox(options: argparse.Namespace) -> int:
+    given = Settings()
+    if obstacle := bubblewrap.obstacle(given):
+        raise Problem(f"the sandbox cannot be had: {obstacle}")
+    if options.words:
+        return trial.run(given, options.words)
+    output.show(options, {"ok": True}, "This box can confine bots.")
+    return 0
 
 
 def _pack(options: argparse.Namespace) -> None:

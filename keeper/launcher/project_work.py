@@ -11,9 +11,12 @@ from botboard.core import delivery, runs, supervised
 from keeper import git
 from keeper.checkouts import Workplace
 from keeper.errors import Outage, Problem
+from keeper.launcher import submodules
+from keeper.launcher.confinement import Access
 from keeper.launcher.kit import Kit
 from keeper.launcher.watch import Watch
 from keeper.workspaces import branches, choosing, includes, stashes
+from keeper.workspaces.confined import ConfinedWorkspace
 from keeper.workspaces.repository import Repository
 from keeper.workspaces.workspace import Workspace
 
@@ -33,7 +36,9 @@ class ProjectWork:
         self.branch: str = self.given["branch"]
         if not (delivery.is_branch_name(self.branch) and self.branch.startswith(delivery.BRANCH_PREFIX)):
             raise Problem("the board named a branch that cannot be one")
-        self.repository = Repository.of(self.given["url"], watch.environment)
+        self.repository = Repository.of(
+            self.given["url"], watch.environment, watch.confinement.sandbox if watch.confinement else None
+        )
         self.base, self.notes = "", list[str]()
         self._own: Workspace | None = None
         self._is_fetched = self._has_uncommitted_work = False
@@ -53,7 +58,9 @@ class ProjectWork:
             ):
                 raise
             self.notes.append(f"The remote could not be fetched, so the base may be behind: {problem}")
-        self._watch.environment |= git.identity(self.repository.git_dir, self._kit.bot.handle, self._watch.environment)
+        self._watch.environment |= git.identity(
+            self.repository.git_dir, self._kit.bot.handle, self._watch.environment, is_whole=self._kit.is_confined
+        )
         self.base = self.repository.base(self.given["settings"]["base"], self._watch.slow_git)
         try:
             yield
@@ -76,7 +83,9 @@ class ProjectWork:
             workspace = self._ready_for_a_model()
         if not (setup := self.set_up(workspace)).has_passed:
             self.notes.append(f"The project's setup failed here:\n{delivery.end_of(setup.log, 2000)}")
-        return Workplace(workspace.path, [], [workspace.git_dir, self.repository.git_dir], self.notes, self.base)
+        workplace = Workplace(workspace.path, notes=self.notes, base=self.base)
+        workplace.add(workspace)
+        return workplace
 
     def own(self) -> Workspace:
         """The one of its branch, once whoever is in it has left."""
@@ -109,6 +118,19 @@ class ProjectWork:
         workspace.start_at(commit, None, is_for_steps=is_for_steps)
         return workspace
 
+    @contextmanager
+    def merging(self, tip: str) -> Iterator[Workspace]:
+        """Where a step makes the commit that it may push. A confined check's leftovers must have no say in that."""
+        if not self.repository.sandbox:
+            yield self.scratch(tip)
+            return
+        workspace = ConfinedWorkspace(self.repository, f"merge-by-{self._kit.bot.handle}")
+        try:
+            workspace.start_empty(tip)
+            yield workspace
+        finally:
+            workspace.remove()
+
     def tip(self) -> str:
         return self.repository.commit(self.base) or ""
 
@@ -117,12 +139,10 @@ class ProjectWork:
         setup = self.given["settings"]["setup"]
         purpose = [self.branch, setup, *([] if workspace.branch else [workspace.git("rev-parse", "HEAD^{tree}")])]
         is_set_up = workspace.record.get("set_up_for") == purpose
-        command = includes.submodule_command(workspace.path, self.repository.url)
         # An update would undo what a model has done in a submodule.
-        if command and not (is_set_up and self._has_uncommitted_work):
-            forced = [] if workspace.branch else ["--force"]
+        if not (is_set_up and self._has_uncommitted_work):
             try:
-                self._watch.slow_git([*command, *forced])
+                submodules.update(self._watch, workspace, self.base, [] if workspace.branch else ["--force"])
             except Problem as problem:
                 return Ran(False, str(problem))
         if is_set_up:
@@ -130,10 +150,10 @@ class ProjectWork:
         bot = self._kit.bot
         nearby = [bot.root / self._brief["place"]] if bot.is_pool else [bot.root]
         if source := includes.checkout_of(self.repository.url, nearby):
-            self.repository.exclude(includes.copy(source, workspace.path))
+            self.repository.exclude(includes.copy(source, workspace.path, workspace))
         before = set(workspace.uncommitted()) if setup else set()
         ran = self.run(setup, workspace) if setup else Ran(True, "")
-        made = [path for path in git.changed_paths(workspace.path) if path not in before] if setup else []
+        made = [path for path in workspace.changed_paths() if path not in before] if setup else []
         workspace.note_setup(made)
         workspace.note(set_up_for=purpose if ran.has_passed else None)
         return ran
@@ -153,6 +173,7 @@ class ProjectWork:
             ["sh", "-c", script],
             workspace.path,
             {"BOT_BOARD_TOKEN": "", "BOT_BOARD_HANDLE": ""},
+            Access([workspace]),
             on_line=on_line,
             on_error_line=on_line,
             is_over=lambda: watch.seconds > deadline,
@@ -212,9 +233,9 @@ class ProjectWork:
             self.notes.append(
                 f"Your branch conflicts with what was pushed to it. Run `git merge origin/{self.branch}`."
             )
-        elif not (task and task["status"] == "review") and not self.repository.contains(workspace.head(), self.tip()):
+        elif not (task and task["status"] == "review") and workspace.lacks(self.tip()):
             branches.merge(workspace, self.tip(), "--ff", f"--message=Merge {self.base}")
-        if behind := int(workspace.git("rev-list", "--count", f"HEAD..{self.tip()}")):
+        if behind := workspace.lacks(self.tip()):
             self.notes.append(f"It lacks {behind} commits of the base: `git merge origin/{self.base}` brings them in.")
         return workspace
 

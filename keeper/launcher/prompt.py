@@ -129,6 +129,12 @@ _REPEAT = (
 )
 
 
+CONFINED = (
+    "You run in a sandbox. The user's other files and credentials are not in it, and /tmp is emptied after this run."
+    " If the work needs a program or a secret that is missing, say which."
+)
+
+
 FOR_A_SUMMARY = """\
 This session has grown large, and the work will go on in a new one that knows nothing of it. Use no tool and post \
 nothing. Answer with a summary for that session, in under 1,000 words: what was asked and by whom, what is decided, \

@@ -14,6 +14,7 @@ from keeper.checkouts import Workplace
 from keeper.harnesses.interface import Call
 from keeper.harnesses.result import TOKENS, Result
 from keeper.launcher import attachments
+from keeper.launcher.confinement import Access
 from keeper.launcher.kit import Kit
 from keeper.launcher.watch import Watch
 from keeper.sessions import Session
@@ -60,6 +61,7 @@ class Run:
                 command,
                 workplace.directory,
                 own,
+                Access(workplace.workspaces, [*readable, *workplace.readable], call.scratch),
                 stdin=harness.escape(prompt, workplace.directory),
                 on_line=self._reader(harness.read_line),
                 on_error_line=self._reader(harness.read_error_line),

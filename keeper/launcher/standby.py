@@ -83,15 +83,21 @@ class Standby:
         self._kit.bot.note_health(standby)
         self._kit.journal.say(
             f"standing by as {standby['handle']}, watching {', '.join(standby['watch']) or 'nothing'}"
+            + (", in a sandbox" if self._kit.is_confined else "")
         )
 
     def _next_turn(self) -> Json | None:
         kit, started = self._kit, time.monotonic()
         sessions = [path.name.removeprefix("session.") for path in kit.bot.folder.glob("session.*")]
-        poll = self._launcher | {"sessions": sessions[:1000], "checkouts": list(checkouts.in_pool(kit.bot))}
+        poll: Json = self._launcher | {"sessions": sessions[:1000], "checkouts": list(checkouts.in_pool(kit.bot))}
+        poll |= {"confined": True} if kit.is_confined else {}
         try:
             with kit.signals.waiting():
-                brief: Json | None = self._call("POST", "/api/turns/next", poll, wait=self._wait)["turn"]
+                answer = self._call("POST", "/api/turns/next", poll, wait=self._wait)
+            brief: Json | None = answer["turn"]
+            if files := answer.get("board_files"):
+                kit.bot.note("board_database", files["database"])
+                kit.bot.note("board_files", "\n".join(files["others"]))
         except BoardError as error:
             # A board that was restored from a backup may not know that this bot stands by.
             if error.code != "not_found":

@@ -22,6 +22,7 @@ from keeper.launcher import environment
 from keeper.launcher.kit import Kit, Rules
 from keeper.launcher.signals import Leaving, Signals
 from keeper.launcher.standby import Standby, patiently
+from keeper.sandbox import bubblewrap
 from keeper.settings import Settings
 from keeper.skills import links, sources
 
@@ -30,7 +31,9 @@ def run(options: argparse.Namespace) -> int:
     given, signals = Settings(), Signals()
     progress.is_wanted = not options.quiet
     named = Bot(options.name) if options.name else None
-    harness = harness_for(options.harness, given, options.command or (named and named.json("command", list)) or [])
+    is_confined = _is_confined(options, named, given)
+    command = options.command or (named and named.json("command", list)) or []
+    harness = harness_for(options.harness, given, command, is_confined=is_confined)
     harness.check_setup(environment.of_the_box(given))
     wait, rules = given.duration("BOT_WAIT", 60, 0.1, 120), Rules.of(given, harness)
     fixed = {
@@ -38,6 +41,7 @@ def run(options: argparse.Namespace) -> int:
         "session_scope": rules.session_scope,
         "steps": rules.takes_steps,
         "resources": resources.of_the_box(given),
+        "confined": is_confined,
     }
     for field in ("model", "effort"):
         fixed[field] = _model_choice(field, given.get(f"BOT_{harness.name.upper()}_{field.upper()}"))
@@ -52,6 +56,7 @@ def run(options: argparse.Namespace) -> int:
         journal.keep_secret([bot.token, *fleet_env.secrets_in(environment.of_the_box(given))])
         try:
             _remember(bot, harness, board, given, chosen)
+            _note_confinement(bot, is_confined)
             with signals.waiting():
                 skills = links.install_each([*given.words("BOT_SKILLS"), *bot.lines("skills")], journal.say)
                 profile = (
@@ -62,7 +67,7 @@ def run(options: argparse.Namespace) -> int:
                 description = {"description": _description(profile)}
                 patiently(lambda: board.attempt("PATCH", "/api/me", body=description), journal, signals)
             threading.Thread(target=sweeping.sweep_quietly, args=(board, given), daemon=True).start()
-            kit = Kit(bot, board, given, harness, skills, Checkouts(bot, board), journal, signals, rules)
+            kit = Kit(bot, board, given, harness, skills, Checkouts(bot, board), journal, signals, rules, is_confined)
             Standby(kit, profile, wait, lambda: _register(bot, board, given, harness)).serve()
         except (Problem, BoardError, OSError) as error:
             journal.say(f"cannot go on: {error}")
@@ -71,14 +76,32 @@ def run(options: argparse.Namespace) -> int:
     return 0
 
 
-def harness_for(name: str, given: Settings, command: list[str]) -> Harness:
+def harness_for(name: str, given: Settings, command: list[str], *, is_confined: bool = False) -> Harness:
     kind = harnesses.BY_NAME[name]
     if name != "exec":
-        return kind(given.words(f"BOT_{name.upper()}_FLAGS", kind.default_flags))
+        return kind(
+            given.words(f"BOT_{name.upper()}_FLAGS", (is_confined and kind.confined_flags) or kind.default_flags)
+        )
     if not command:
         raise Problem("name the command to run: bot exec [OPTIONS] -- COMMAND...")
     # Runs start in a checkout, and not where this was typed.
     return kind([str(settings.absolute(command[0])) if os.sep in command[0] else command[0], *command[1:]])
+
+
+def _is_confined(options: argparse.Namespace, named: Bot | None, given: Settings) -> bool:
+    """The box's setting holds for all of its bots, so that no order from the board can undo it."""
+    by_itself = bool(named and named.has("sandbox")) if options.sandbox is None else options.sandbox
+    is_wanted = given.choice("BOT_SANDBOX", "off", "on") == "on" or by_itself
+    if is_wanted and (obstacle := bubblewrap.obstacle(given)):
+        raise Problem(f"the sandbox was asked for and cannot be had: {obstacle}")
+    return is_wanted
+
+
+def _note_confinement(bot: Bot, is_confined: bool) -> None:
+    """The CLI keeps its sessions in another folder inside than outside."""
+    if bot.has("was_confined") != is_confined and sessions.in_use(bot):
+        sessions.reset(bot)
+    bot.set("was_confined", "yes" if is_confined else None)
 
 
 def _choices(options: argparse.Namespace) -> dict[str, str]:
@@ -92,6 +115,8 @@ def _choices(options: argparse.Namespace) -> dict[str, str]:
         chosen |= {"repo": str(settings.absolute(options.repo)), "pool": ""}
     if options.pool:
         chosen |= {"pool": str(settings.absolute(options.pool)), "repo": ""}
+    if options.sandbox is not None:
+        chosen["sandbox"] = "on" if options.sandbox else ""
     if options.goal is not None:
         chosen["goal"] = str(options.goal or "")
     for name in ("watch", "only_from"):

@@ -80,13 +80,14 @@ class Step:
     def _merge_and_check(self, head: str, tip: str) -> delivery.Result | None:
         """None if the base has moved meanwhile."""
         work, task = self._work, self._brief["items"][0]["task"]
-        workspace = work.scratch(tip)
         subject = f"Merge {task['id']}: {' '.join(task['title'].split())}".replace("\0", "").removesuffix(": ")
         message = f"{subject}\n\nBot: {task['owner']}\nTask: {task['id']}"
-        if conflict := branches.merge(workspace, head, "--no-ff", f"--message={message}"):
-            self._note_log(conflict)
-            return "conflict"
-        commit, tree = workspace.git("rev-parse", "HEAD", "HEAD^{tree}").split()
+        with work.merging(tip) as workspace:
+            if conflict := branches.merge(workspace, head, "--no-ff", f"--message={message}"):
+                self._note_log(conflict)
+                return "conflict"
+            commit, tree = workspace.git("rev-parse", "HEAD", "HEAD^{tree}").split()
+            workspace.hand_over(commit)
         if tree != work.given["passed_tree"] and not self._passes(workspace, commit):
             return "failed" if self._is_base_green(tip) else "base_red"
         if work.given["step"] == "check":
@@ -96,7 +97,7 @@ class Step:
 
     def _passes(self, workspace: Workspace, commit: str) -> bool:
         """On a second try, if need be."""
-        ran = self._check(workspace)
+        ran = self._check(self._work.scratch(commit) if self._kit.is_confined else workspace)
         self._found["is_flaky"] = False
         if not ran.has_passed and not ran.has_hung and (again := self._check(self._work.scratch(commit))).has_passed:
             self._found["is_flaky"] = True

@@ -3,6 +3,7 @@
 import random
 import re
 from collections import Counter
+from contextlib import nullcontext
 
 from botboard.client import Json
 from botboard.core import runs
@@ -12,6 +13,7 @@ from keeper.checkouts import Workplace
 from keeper.errors import Outage, Problem
 from keeper.harnesses.result import OUTAGE, Result
 from keeper.launcher import attachments, prompt
+from keeper.launcher.copies import Copies
 from keeper.launcher.kit import Kit
 from keeper.launcher.lease import TAKEN_AWAY
 from keeper.launcher.project_work import ProjectWork
@@ -27,6 +29,7 @@ class Turn:
         self._kit, self._brief = kit, brief
         self._place = brief["place"] if SLUG.fullmatch(brief["place"]) else ""
         self._watch = Watch(kit, brief)
+        self._copies = self._watch.confinement and Copies(kit, self._watch, brief, self._watch.confinement)
         self._figures: Counter[str] = Counter()
         self._is_usage_floor = False
         self._pushed: Json | None = None
@@ -36,7 +39,7 @@ class Turn:
         kit, watch = self._kit, self._watch
         with watch.being_busy(self._place or kit.bot.root.name):
             try:
-                with watch.holding_the_turn():
+                with watch.holding_the_turn(), self._copies.opened() if self._copies else nullcontext():
                     self._wait_for_others()
                     result = (
                         self._work_in_workspace() if self._brief.get("workspace") else self._work(self._workplace())
@@ -59,7 +62,10 @@ class Turn:
         work = ProjectWork(self._kit, self._watch, self._brief)
         with work.opened():
             workplace = work.workplace()
-            self._kit.checkouts.add_others(workplace, self._brief, self._watch.slow_git)
+            if self._copies:
+                self._copies.add_others(workplace)
+            else:
+                self._kit.checkouts.add_others(workplace, self._brief, self._watch.slow_git)
             result = self._work(workplace)
             self._pushed = work.push_after_run()
         return result
@@ -67,6 +73,8 @@ class Turn:
     def _workplace(self) -> Workplace:
         """A bot that cannot get its checkout can still say so to whoever asked."""
         try:
+            if self._copies:
+                return self._copies.workplace()
             workplace = self._kit.checkouts.prepare(self._brief, self._watch.slow_git)
         except Problem as problem:
             is_a_question = all(item["why"] in ("mention", "conversation") for item in self._brief["items"])
@@ -74,13 +82,15 @@ class Turn:
                 raise
             self._watch.events.add({"kind": "error", "text": str(problem)})
             self._place, why = "", " ".join(self._kit.journal.masked(str(problem)).split())
-            return Workplace(self._kit.bot.root, notes=[f"You have no checkout, so answer and take no work: {why}"])
+            folder = self._watch.confinement.folder_for_talk() if self._watch.confinement else self._kit.bot.root
+            return Workplace(folder, notes=[f"You have no checkout, so answer and take no work: {why}"])
         if workplace.git_folders:
             self._watch.environment |= git.identity(workplace.directory, self._kit.bot.handle, self._watch.environment)
         return workplace
 
     def _work(self, workplace: Workplace) -> Result:
         kit, summary = self._kit, ""
+        workplace.notes += [prompt.CONFINED] if kit.is_confined else []
         session = Session(kit.bot, self._brief, self._place, kit.rules.session_scope)
         # A program would take the request for a summary as its work.
         if kit.harness.npm_package and 0 < kit.rules.session_tokens <= session.facts.get("context_tokens", 0):

@@ -12,9 +12,11 @@ from botboard.core.runs import Reported
 from keeper import fleet_env, git, locks
 from keeper.errors import Problem
 from keeper.launcher import environment
+from keeper.launcher.confinement import Access, Confinement
 from keeper.launcher.kit import Kit
 from keeper.launcher.lease import Lease
 from keeper.launcher.run_events import Sender
+from keeper.sandbox import sockets
 
 # Of a longer time between two looks, the rest was spent asleep or frozen.
 LONGEST_LOOK_SECONDS = 1
@@ -40,6 +42,7 @@ class Watch:
             "BOT_TURN_MESSAGE": str(first["message"]["id"]),
             "BOT_TASK": first["task"]["id"] if first["task"] else "",
         }
+        self.confinement = Confinement(kit, brief) if kit.is_confined else None
         kit.journal.keep_secret(fleet_env.secrets_in(self.environment))
 
     @property
@@ -88,38 +91,60 @@ class Watch:
         command: Sequence[str],
         directory: Path,
         variables: Mapping[str, str],
+        access: Access | None,
         *,
         stdin: str = "",
         on_line: Callable[[str], None] = lambda line: None,
         on_error_line: Callable[[str], None] = lambda line: None,
         is_over: Callable[[], bool] = lambda: False,
     ) -> supervised.Ending:
-        """Nothing starts until the board has said that the turn is still this launcher's."""
+        """Nothing starts until the board has said that the turn is still this launcher's.
+
+        With no `access` it runs outside any sandbox, which is for the launcher's own git on its own clones.
+        """
         while not self.should_cut() and not self._lease.is_valid:
             self._lease.is_answered.clear()
             self._lease.is_answered.wait(0 if self._lease.is_valid else supervised.TICK_SECONDS)
         if self.cut:
             raise Problem(self.cut[1])
-        ending = supervised.run(
-            command,
-            directory,
-            {**self.environment, **variables},
-            lambda: self.should_cut() or is_over(),
-            [self._run_lock, *self._kit.checkouts.locks, *self.locks],
-            stdin,
-            on_line,
-            on_error_line=on_error_line,
-            lease=lambda: self._lease.until,
-        )
+
+        def should_cut() -> bool:
+            if self.confinement:
+                self.confinement.share_login()
+            return self.should_cut() or is_over()
+
+        def supervise(command: Sequence[str], directory: Path, environment: Mapping[str, str]) -> supervised.Ending:
+            return supervised.run(
+                command,
+                directory,
+                {**environment, **variables},
+                should_cut,
+                [self._run_lock, *self._kit.checkouts.locks, *self.locks],
+                stdin,
+                on_line,
+                on_error_line=on_error_line,
+                lease=lambda: self._lease.until,
+            )
+
+        if self.confinement and access is not None:
+            with self.confinement.entered(command, directory, self.environment, access) as (entering, inside):
+                ending = sockets.without_abstract_sockets(lambda: supervise(entering, Path("/"), inside))
+        else:
+            ending = supervise(command, directory, self.environment)
         # Masked before it is cut, or half of a secret could be left.
         return ending._replace(stderr=self._kit.journal.masked(ending.stderr))
 
-    def slow_git(self, arguments: Sequence[str]) -> None:
+    def slow_git(self, arguments: Sequence[str], access: Access | None = None) -> None:
         verb = next(word for word in arguments if word in ("clone", "fetch", "push", "remote", "submodule"))
         deadline, printed = self.seconds + GIT_SECONDS, list[str]()
         self.events.add({"kind": "notice", "text": f"git {verb}"})
         ending = self.run(
-            ["git", *arguments], Path.home(), git.QUIET, on_line=printed.append, is_over=lambda: self.seconds > deadline
+            ["git", *arguments],
+            Path.home(),
+            git.QUIET,
+            access,
+            on_line=printed.append,
+            is_over=lambda: self.seconds > deadline,
         )
         if ending.exit_code:
             raise Problem(f"git {verb} failed: {' '.join([ending.stderr.strip(), *printed[-5:]])[-1000:]}")

@@ -55,11 +55,7 @@ def _merge(workspace: Workspace, commit: str, *options: str) -> str | None:
 def take_in_pushed(workspace: Workspace) -> str | None:
     """What another box or a person has pushed to its branch since. Returns what conflicts."""
     pushed = workspace.repository.commit(workspace.branch or "")
-    is_new = (
-        pushed
-        and pushed != workspace.record.get("pushed")
-        and not workspace.repository.contains(workspace.head(), pushed)
-    )
+    is_new = pushed and pushed != workspace.record.get("pushed") and workspace.lacks(pushed)
     conflict = merge(workspace, pushed, "--ff") if pushed and is_new else None
     if not conflict:
         workspace.note(pushed=pushed)
@@ -86,6 +82,7 @@ def push(workspace: Workspace, base: str, slow_git: SlowGit) -> str | None:
         if conflict := not workspace.is_amid_merge() and take_in_pushed(workspace):
             raise Unfinished(conflict)
         head, pushed = workspace.git("rev-parse", "--verify", f"refs/heads/{branch}"), workspace.record.get("pushed")
+        workspace.hand_over(head)
         tip = repository.commit(base) or ""
         adds_nothing = repository.contains(tip, head)
         if adds_nothing and (not pushed or repository.contains(tip, pushed)):
@@ -111,7 +108,7 @@ def _return_to_branch(workspace: Workspace) -> None:
     """A model may have made a branch of its own, whose commits count, or have gone to look at another."""
     branch = workspace.branch or ""
     if workspace.ask("symbolic-ref", "--quiet", "HEAD") != f"refs/heads/{branch}" and not workspace.is_amid_merge():
-        tip = workspace.repository.ask("rev-parse", "--quiet", "--verify", f"refs/heads/{branch}")
+        tip = workspace.ask("rev-parse", "--quiet", "--verify", f"refs/heads/{branch}")
         has_new_commits = workspace.git("rev-list", "-1", "HEAD", "--not", "--remotes", *filter(None, [tip]))
         if tip and has_new_commits and workspace.git("rev-list", "-1", tip, "--not", "--remotes", "HEAD"):
             raise Unfinished(f"there are commits both on {branch} and on what is checked out; merge them")

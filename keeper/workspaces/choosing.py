@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from botboard.client import Board, BoardError
 from botboard.core.delivery import BRANCH_PREFIX
 from keeper.errors import Problem
+from keeper.workspaces import confined
 from keeper.workspaces.repository import Repository
 from keeper.workspaces.workspace import Workspace
 
@@ -14,7 +15,7 @@ from keeper.workspaces.workspace import Workspace
 def existing(repository: Repository) -> list[Workspace]:
     """The one that was used last comes first."""
     names = {path.stem for path in repository.folder.glob("[0-9]*") if path.stem.isdigit() and path.suffix != ".lock"}
-    return sorted((Workspace(repository, name) for name in names), key=lambda own: -own.used_at)
+    return sorted((confined.workspace(repository, name) for name in names), key=lambda own: -own.used_at)
 
 
 def is_unfinished(board: Board, workspace: Workspace) -> bool:
@@ -41,7 +42,7 @@ def spare(repository: Repository, board: Board, most: int, *, is_for_steps: bool
     known = existing(repository)
     found = _first((own for own in known if own.is_for_steps == is_for_steps), is_free)
     if not found and len(known) < most:
-        unused = (Workspace(repository, str(number)) for number in itertools.count(1))
+        unused = (confined.workspace(repository, str(number)) for number in itertools.count(1))
         found = _first(unused, lambda own: not own.path.exists() and not own.record)
     found = found or _first(known, is_free) or _first(reversed(known), lambda own: not own.unsaved())
     if not found:

@@ -5,12 +5,13 @@ import os
 import re
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from botboard.core import delivery, git_urls, private_files
 from keeper import git, locks
 from keeper.errors import Problem
+from keeper.sandbox.bubblewrap import Sandbox
 
 # Runs a git command that may take long, with the turn's secrets, and raises a Problem if it fails.
 SlowGit = Callable[[Sequence[str]], None]
@@ -35,8 +36,9 @@ exit 1
 }
 
 
-def root() -> Path:
-    return Path.home() / ".bot_board" / "workspaces"
+def root(*, is_confined: bool = False) -> Path:
+    """The two are kept apart, or a bot that is not confined would run what a confined one left in node_modules."""
+    return Path.home() / ".bot_board" / ("confined" if is_confined else "workspaces")
 
 
 def set_aside(path: Path) -> Path:
@@ -47,18 +49,24 @@ def set_aside(path: Path) -> Path:
 
 
 class Repository:
-    def __init__(self, folder: Path, environment: Mapping[str, str] = os.environ, url: str = "") -> None:
+    def __init__(
+        self, folder: Path, environment: Mapping[str, str] = os.environ, url: str = "", sandbox: Sandbox | None = None
+    ) -> None:
+        """With a `sandbox`, its workspaces are confined ones."""
+        self.sandbox = sandbox
+        # What the addresses of its submodules are relative to.
+        self.upstream = url
         self.folder, self.git_dir, self.environment, self.url = folder, folder / "repository.git", environment, url
 
     @classmethod
-    def of(cls, typed_url: str, environment: Mapping[str, str]) -> "Repository":
+    def of(cls, typed_url: str, environment: Mapping[str, str], sandbox: Sandbox | None = None) -> "Repository":
         # The board has checked it. It is checked again because it is about to be an argument.
         try:
             url = git_urls.tidy(typed_url)
         except ValueError as expected:
             raise Problem(f"the project's repository is not {expected}") from None
-        name = re.sub(r"[^\w.-]+", "-", git_urls.full_name(url).rpartition("/")[2], flags=re.ASCII).strip(".-")[:40]
-        return cls(root() / f"{name}-{hashlib.sha256(url.encode()).hexdigest()[:8]}", environment, url)
+        name = _folder_name(git_urls.full_name(url).rpartition("/")[2], url)
+        return cls(root(is_confined=bool(sandbox)) / name, environment, url, sandbox)
 
     def git(self, *arguments: str | Path) -> str:
         return git.run(self.git_dir, *arguments, environment={**self.environment, "GIT_DIR": str(self.git_dir)})
@@ -155,7 +163,12 @@ class Repository:
     def _start_afresh(self) -> None:
         if self.git_dir.exists():
             set_aside(self.git_dir)
-        git.run(self.folder, "init", "--quiet", "--bare", "--template=", self.git_dir)
+        in_files = {**os.environ, "GIT_DEFAULT_REF_FORMAT": "files"}
+        git.run(self.folder, "init", "--quiet", "--bare", "--template=", self.git_dir, environment=in_files)
+        if self.sandbox:
+            # Its workspaces read its refs as files, and may need objects that it no longer does.
+            for setting in ("gc.packRefs=false", "gc.pruneExpire=never", "gc.cruftPacks=true"):
+                self.git("config", *setting.split("="))
         for name, script in _HOOKS.items():
             private_files.write(self.git_dir / "hooks" / name, script, 0o700)
         self.exclude([])
@@ -166,3 +179,26 @@ class Repository:
         self.git("config", "--file", self.git_dir / "own.config", "core.hooksPath", self.git_dir / "hooks")
         self.git("config", "include.path", "own.config")
         self.git("config", "remote.origin.url", self.url)
+
+
+class CheckoutClone(Repository):
+    """Of a checkout on this box, for confined bots. Its branch HEAD is the checkout's ref `start`."""
+
+    def __init__(self, top: Path, start: str, environment: Mapping[str, str], sandbox: Sandbox) -> None:
+        super().__init__(root(is_confined=True) / _folder_name(top.name, f"copy {top}"), environment, str(top), sandbox)
+        self._start = start
+        with suppress(ValueError):
+            self.upstream = git_urls.tidy(git.ask(top, "config", "remote.origin.url") or "")
+
+    def push_options(self) -> list[str]:
+        """git refuses the branch that is checked out there, so that no file in the checkout changes."""
+        return ["--no-verify", "--porcelain", "--receive-pack=git -c receive.denyCurrentBranch=refuse receive-pack"]
+
+    def _fetch(self, slow_git: SlowGit) -> None:
+        refs = ["+refs/heads/*:refs/remotes/origin/*", f"+{self._start}:refs/remotes/origin/HEAD"]
+        slow_git([f"--git-dir={self.git_dir}", "fetch", "--quiet", "--prune", "--update-shallow", "origin", *refs])
+
+
+def _folder_name(name: str, key: str) -> str:
+    plain = re.sub(r"[^\w.-]+", "-", name, flags=re.ASCII).strip(".-")[:40]
+    return f"{plain}-{hashlib.sha256(os.fsencode(key)).hexdigest()[:8]}"

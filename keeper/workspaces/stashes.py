@@ -7,7 +7,8 @@ from keeper.workspaces.workspace import Workspace
 
 def put_away(workspace: Workspace) -> None:
     """Under refs of the branch's own, which nothing removes."""
-    if not workspace.repository.ask("rev-parse", "--quiet", "--verify", "refs/stash"):
+    # A confined workspace has a stash of its own.
+    if workspace.repository.sandbox or not workspace.ask("rev-parse", "--quiet", "--verify", "refs/stash"):
         return
     with workspace.repository.locked():
         for entry in reversed(workspace.git("stash", "list", "--format=%gd %H %gs").splitlines()):
@@ -18,4 +19,6 @@ def put_away(workspace: Workspace) -> None:
 
 
 def kept(workspace: Workspace) -> list[str]:
+    if workspace.repository.sandbox:
+        return []
     return workspace.git("for-each-ref", "--format=%(objectname:short)", f"refs/stashed/{workspace.branch}/").split()

@@ -3,14 +3,17 @@
 from collections.abc import Iterator
 
 from botboard.client import Board
+from keeper.sandbox.bubblewrap import Sandbox
+from keeper.settings import Settings
 from keeper.workspaces import choosing, repository
 from keeper.workspaces.repository import Repository
 
 
-def sweep(board: Board, is_dry_run: bool) -> Iterator[str]:
+def sweep(board: Board, given: Settings, is_dry_run: bool) -> Iterator[str]:
     """A line for each: that it goes, or why it stays."""
-    for folder in sorted(repository.root().glob("*/")):
-        for workspace in choosing.existing(Repository(folder)):
+    for folder in sorted(path for own in (False, True) for path in repository.root(is_confined=own).glob("*/")):
+        sandbox = Sandbox(given) if folder.parent == repository.root(is_confined=True) else None
+        for workspace in choosing.existing(Repository(folder, sandbox=sandbox)):
             is_taken = workspace.take()
             is_unfinished = is_taken and choosing.is_unfinished(board, workspace)
             if not is_taken:

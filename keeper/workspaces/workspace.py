@@ -3,13 +3,14 @@
 import json
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from botboard.core import private_files
 from keeper import git, locks
+from keeper.errors import Problem
 from keeper.workspaces.repository import Repository, set_aside
 
 _UNFINISHED = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
@@ -55,15 +56,31 @@ class Workspace:
         return git.run(self.path, *arguments, environment=self.repository.environment, lock=self.lock)
 
     def ask(self, *arguments: str | Path) -> str | None:
-        return git.ask(self.path, *arguments, environment=self.repository.environment, lock=self.lock)
+        """None if the answer is no."""
+        try:
+            return self.git(*arguments)
+        except git.Killed:
+            raise
+        except Problem:
+            return None
+
+    def lacks(self, commit: str) -> int:
+        """How many commits of its history are not in HEAD's."""
+        return int(self.git("rev-list", "--count", f"HEAD..{commit}"))
+
+    def hand_over(self, commit: str) -> None:
+        """So that the repository can push it. A worktree's commits are there already."""
 
     def head(self) -> str:
         return self.git("rev-parse", "--verify", "HEAD")
 
+    def changed_paths(self, *options: str) -> list[str]:
+        return git.changed_by(self.git, *options)
+
     def uncommitted(self, *options: str) -> list[str]:
         """But for what `setup` made."""
         made_by_setup = set(self.made_by_setup())
-        return [path for path in git.changed_paths(self.path, *options) if path not in made_by_setup]
+        return [path for path in self.changed_paths(*options) if path not in made_by_setup]
 
     def note_setup(self, paths: list[str]) -> None:
         self.note(setup_files={path: self._stamp(path) for path in paths})
@@ -93,26 +110,18 @@ class Workspace:
             return "files that git can no longer read"
         if self.uncommitted() or self.is_amid_merge():
             return "uncommitted changes"
-        tips = ["HEAD", *([f"--glob=refs/heads/{self.branch[:-1]}[{self.branch[-1]}]"] if self.branch else [])]
         saved = ["--remotes", *filter(None, [self.record.get("pushed") if has_ended else None])]
-        unpushed = self.git("rev-list", "-1", "--ignore-missing", *tips, "--not", *saved)
+        unpushed = self.git("rev-list", "-1", "--ignore-missing", *self._tips(), "--not", *saved)
         return "commits that are not pushed" if unpushed else None
 
     def repair(self) -> bool:
         """Whether it is sound now. Its holder calls this, so any lock file of git's is one that was left behind."""
         if not (self.path.is_dir() and (self.git_dir / "HEAD").is_file()):
             return False
-        own_ref = [self.repository.git_dir / f"refs/heads/{self.branch}.lock"] if self.branch else []
-        for stale in (*self.git_dir.glob("*.lock"), *own_ref):
-            stale.unlink(missing_ok=True)
-        link = self.path / ".git"
-        if link.is_dir():
+        self._remove_locks()
+        if not self._relink():
             return False
-        if Path(private_files.read(link).removeprefix("gitdir: ")).resolve() != self.git_dir.resolve():
-            private_files.write(link, f"gitdir: {self.git_dir}")
-        is_readable = (self.git_dir / "index").exists() and self.ask(
-            "diff-index", "--cached", "--stat", "HEAD"
-        ) is not None
+        is_readable = (self.git_dir / "index").exists() and self._has_a_sound_index()
         if not is_readable:
             (self.git_dir / "index").unlink(missing_ok=True)
         if not is_readable and self.ask("reset", "--quiet") is None:
@@ -138,14 +147,7 @@ class Workspace:
         earlier = self.branch
         # Until it is whole it holds no work, so a crash in between leaves it to be started again.
         self.note(branch=None, is_scratch=True, is_catching_up=False)
-        if not self.repair():
-            self.remove()
-            with self.repository.locked():
-                self.repository.git(
-                    "worktree", "add", "--quiet", "--force", "--no-checkout", "--detach", self.path, commit
-                )
-        for name in ("rebase-merge", "rebase-apply", "sequencer"):
-            shutil.rmtree(self.git_dir / name, ignore_errors=True)
+        self._begin_again(commit, is_for_steps)
         onto = ["--ignore-other-worktrees", "--no-track", "-B", branch] if branch else ["--detach"]
         self.git("-c", "checkout.workers=0", "checkout", "--quiet", "--force", *onto, commit, "--")
         self._clean(keeps_setup=not branch)
@@ -170,6 +172,39 @@ class Workspace:
         self.record = {}
         self._record_file.unlink(missing_ok=True)
 
+    def _begin_again(self, commit: str, is_for_steps: bool) -> None:
+        if not self.repair():
+            self.remove()
+            with self.repository.locked():
+                self.repository.git(
+                    "worktree", "add", "--quiet", "--force", "--no-checkout", "--detach", self.path, commit
+                )
+        for name in ("rebase-merge", "rebase-apply", "sequencer"):
+            shutil.rmtree(self.git_dir / name, ignore_errors=True)
+
+    def _has_a_sound_index(self) -> bool:
+        return self.ask("diff-index", "--cached", "--stat", "HEAD") is not None
+
+    def _remove_locks(self) -> None:
+        own_ref = [self.repository.git_dir / f"refs/heads/{self.branch}.lock"] if self.branch else []
+        for stale in (*self.git_dir.glob("*.lock"), *own_ref):
+            stale.unlink(missing_ok=True)
+
+    def _relink(self) -> bool:
+        """Whether its .git leads to its git folder now."""
+        link = self.path / ".git"
+        if link.is_dir():
+            return False
+        if Path(private_files.read(link).removeprefix("gitdir: ")).resolve() != self.git_dir.resolve():
+            private_files.write(link, f"gitdir: {self.git_dir}")
+        return True
+
+    def _tips(self) -> Sequence[str]:
+        return ["HEAD", *([f"--glob=refs/heads/{self.branch[:-1]}[{self.branch[-1]}]"] if self.branch else [])]
+
+    def _checked_out(self) -> str:
+        return private_files.read(self.git_dir / "HEAD")
+
     def _clean(self, *, keeps_setup: bool) -> None:
         kept = self.made_by_setup()[:1000] if keeps_setup else []
         self.git("clean", "-ffdq", *(f"--exclude=/{path}" for path in kept))
@@ -185,5 +220,5 @@ class Workspace:
         with suppress(ValueError):
             if isinstance(saved := json.loads(private_files.read(self._record_file)), dict):
                 return saved
-        checked_out = private_files.read(self.git_dir / "HEAD")
+        checked_out = self._checked_out()
         return {"branch": checked_out.removeprefix("ref: refs/heads/")} if checked_out.startswith("ref: ") else {}

@@ -23,6 +23,7 @@ from scripts.bench import (
     release,
     routines,
     runs,
+    sandbox,
     tabs,
     tasks,
 )
@@ -42,6 +43,7 @@ PARTS = {
     "hooks": hooks.run,
     "bots": bots.run,
     "runs": runs.run,
+    "sandbox": sandbox.run,
     "changes": changes.run,
     "fleet": fleet.run,
     "routines": routines.run,

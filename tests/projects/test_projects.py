@@ -12,7 +12,16 @@ SHARED = {"id", "slug", "name", "purpose", "created_at", "updated_at", "channel"
 
 async def test_the_keys_of_a_project_and_a_group(board, pat):
     project = await create_project(pat, " #Game", repositories=[{"url": "https://github.com/o/Engine.git/"}])
-    assert set(project) == SHARED | {"owner", "repositories", "operators", "context", "bot_pool", "groups", "delivery"}
+    assert set(project) == SHARED | {
+        "owner",
+        "repositories",
+        "operators",
+        "context",
+        "bot_pool",
+        "groups",
+        "delivery",
+        "sandbox",
+    }
     assert project["repositories"] == [{"name": "engine", "url": "https://github.com/o/Engine"}]
     assert project["context"] == {"revision": 0, "body": "", "sources": [], "author": None, "created_at": None}
     assert (project["slug"], project["channel"], project["readiness"]) == ("game", "game", "unseeded")

@@ -1,4 +1,4 @@
-"""Inside the namespaces of run.sh: hide the user's home, raise loopback, give up root and run the tests."""
+"""Inside new namespaces, as those of run.sh: hide the user's home, raise loopback, give up root and run the tests."""
 
 import fcntl
 import os
@@ -33,14 +33,19 @@ def main(home, real_user, *arguments):
     os.umask(0o022)
     with socket.socket() as any_socket:
         fcntl.ioctl(any_socket, SET_INTERFACE_FLAGS, struct.pack("16sH22x", b"lo", UP))
-    needed = {ROOT, Path(sys.prefix), Path(sys.base_prefix), (ROOT / ".clis/bin/node").resolve().parent}
+    needed = {
+        ROOT,
+        Path(sys.prefix),
+        Path(sys.base_prefix),
+        *(node.resolve().parent for node in ROOT.glob(".clis/bin/node")),
+    }
     private = {folder for path in needed for folder in path.parents if not folder.stat().st_mode & 0o001}
     show_only(needed, sorted({Path(home), Path("/tmp"), *private} - {Path("/")}))
     os.chdir(ROOT)
     drop = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"]
     if real_user != "0":
         drop = ["unshare", "--user", f"--map-user={real_user}", f"--map-group={real_user}"]
-    tests = ["-m", "pytest", "-p", "no:cacheprovider", "-o", "addopts=-ra", "-n", "2", "tests/real_clis", *arguments]
+    tests = ["-m", "pytest", "-p", "no:cacheprovider", "-o", "addopts=-ra", *arguments]
     # This stays process 1 of the namespace, so that whatever a CLI leaves behind ends with it.
     return subprocess.run(
         [*drop, sys.executable, "-B", *tests], env={**os.environ, "HOME": "/tmp"}, cwd=ROOT

@@ -32,4 +32,4 @@ as_root=()
 [ "$(id -u)" = 0 ] || as_root=(--user --map-root-user)
 exec unshare "${as_root[@]}" --net --mount --pid --fork --kill-child --mount-proc \
   env -i PATH=/usr/sbin:/usr/bin:/sbin:/bin REAL_CLIS="${clis[*]}" \
-  "$python" tests/real_clis/confine.py "$HOME" "$(id -u)" "$@"
+  "$python" tests/real_clis/confine.py "$HOME" "$(id -u)" -n 2 tests/real_clis "$@"

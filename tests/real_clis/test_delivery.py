@@ -49,16 +49,18 @@ def next_call(cli, request):
     return next(iter(calls_for(cli, prompt)[made:]), None)
 
 
-def test_a_diamond_in_which_two_pieces_fail_together_is_merged(cli, variables, shop, model, tmp_path):
+@pytest.mark.parametrize("flag", ["--no-sandbox", "--sandbox"])
+def test_a_diamond_in_which_two_pieces_fail_together_is_merged(cli, flag, variables, shop, model, tmp_path):
     if cli == "gemini":
         pytest.skip("its requests do not name the calls that were made")
     model.otherwise = partial(next_call, cli)
     for name in ("ada", "bob", "cal"):
-        shop.box.start(cli, "--name", name, **variables)
+        shop.box.start(cli, "--name", name, flag, **variables)
     parent = f"thread-{shop.person.say('Build the shop.', channel='shop')['id']}"
     shop.when("done", parent, seconds=SECONDS)
 
-    assert (shop.box.home / "outside").exists() == (cli != "codex"), "only Codex has a sandbox by default"
+    has_a_sandbox = flag == "--sandbox" or cli == "codex"
+    assert (shop.box.home / "outside").exists() != has_a_sandbox
     turns = shop.person.request("GET", "/api/turns", {"limit": 100})["turns"]
     runs = [turn for turn in turns if turn["cause"] not in ("check", "merge")]
     causes = Counter(turn["cause"] for turn in runs)

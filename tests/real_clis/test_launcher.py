@@ -45,6 +45,26 @@ def test_a_mention_is_answered_by_the_clis_own_shell_and_the_session_resumed(cli
     assert "what the file holds" not in "".join(model.requests)
 
 
+def test_a_confined_cli_resumes_its_own_session_and_leaves_the_users_folders_as_they_were(
+    cli, start, box, model, repository
+):
+    def users_files():
+        folders = (".claude", ".claude.json", ".codex", ".gemini", ".copilot", ".config/opencode", ".local")
+        return {path: path.read_bytes() for own in folders for path in box.home.glob(f"{own}/**/*") if path.is_file()}
+
+    before = users_files()
+    start("--sandbox")
+    thread = box.person.say("A thread.")["id"]
+    for number, word in enumerate(("first", "second"), start=1):
+        model.calls = [f"git commit -q --allow-empty -m {word} && botboard say --reply-to $BOT_TURN_MESSAGE {word}"]
+        box.person.reply(thread, f"@ada the {word} question")
+        turn = box.turns(number, SECONDS)[-1]
+        assert (turn["outcome"], turn["detail"], box.person.thread(thread)[-1]["body"]) == ("ok", None, word)
+        assert git(repository, "log", "-1", "--format=%s", f"botboard/thread-{thread}") == word
+    assert len({turn["session"] for turn in box.turns(2)}) == 1 and "the first question" in model.requests[-1]
+    assert users_files() == before
+
+
 @pytest.mark.parametrize(("failure", "outcome"), FAILURES.items())
 def test_a_refusal_by_the_model_is_told_apart(cli, start, box, model, failure, outcome):
     model.failure = failure

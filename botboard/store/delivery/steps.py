@@ -70,6 +70,7 @@ def open_workspace(db: Connection, bot: Standby, item: BatchItem, now: float) ->
     is_own = is_building and (task is None or (task.assignee in (None, bot.handle) and task.status not in ENDED))
     if task and is_own and task.claimed_at:
         change = changes.note(db, change or changes.begin(db, task, project, now), holder=bot.agent_id)
+    may_check = bot.takes_steps and not item.place.shuts_out(bot)
     return {
         "url": project.repositories[0]["url"],
         "settings": project.delivery,
@@ -77,7 +78,7 @@ def open_workspace(db: Connection, bot: Standby, item: BatchItem, now: float) ->
         "thread_id": item.root.id,
         "is_own": is_own,
         "head": change.head if change else None,
-        "step": ("merge" if item.why == "merge" else "check" if bot.takes_steps else "push")
+        "step": ("merge" if item.why == "merge" else "check" if may_check else "push")
         if item.why in batches.STEPS
         else None,
         "must_push": item.why == "check" and change is not None and change.holder is not None,

@@ -39,6 +39,8 @@ class DesiredStateJson(TypedDict):
     # Null leaves the bot's own, and empty clears it.
     model: str | None
     effort: str | None
+    # Whether it is to be confined. Null leaves that as it is.
+    sandbox: bool | None
 
 
 class DesiredState(NamedTuple):
@@ -56,6 +58,7 @@ class DesiredState(NamedTuple):
     model: str | None = None
     effort: str | None = None
     is_pending: bool = False
+    sandbox: bool | None = None
 
     def json(self, problem: str | None = None) -> DesiredStateJson:
         return {
@@ -74,6 +77,7 @@ class DesiredState(NamedTuple):
             "fetch": self.archive,
             "model": self.model,
             "effort": self.effort,
+            "sandbox": None if self.sandbox is None else bool(self.sandbox),
         }
 
 
@@ -125,7 +129,7 @@ def ask(act: Act, typed_handle: str, host: str, verb: Verb, harness: str = "", p
     desired = DesiredState(handle, box.name, harness, run, verb, "", "", 0, slug, is_pending=True)
     if earlier and earlier.harness == harness:
         desired = desired._replace(model=earlier.model, effort=earlier.effort)
-    save(act, desired)
+    save(act, desired._replace(sandbox=earlier.sandbox if earlier else None))
 
 
 def choose_model(act: Act, handle: str, model: str | None, effort: str | None) -> None:

@@ -6,7 +6,7 @@ archive, asks for a new token, and says that it has both. Each step can be repea
 
 from botboard.core.errors import Conflict, Forbidden, Refusal, quoted
 from botboard.store.base import HUMAN, Act, Actor, Connection, admins, agents, names, tokens
-from botboard.store.fleet import boxes, desired_states, reported_bots
+from botboard.store.fleet import boxes, desired_states, reported_bots, sandbox
 from botboard.store.fleet.boxes import Box
 from botboard.store.fleet.desired_states import DesiredState
 from botboard.store.wakes import standbys
@@ -24,6 +24,8 @@ def start(act: Act, typed_handle: str, to: str) -> None:
     if desired and desired.archive:
         if not act.actor.is_admin:
             boxes.controlled(db, act.actor, desired.box)
+        if desired.sandbox:
+            sandbox.require(target)
         # The box that it was bound for may have died, with a token.
         admins.take_token_from(act, agents.actor_named(db, handle))
         desired_states.save(act, desired._replace(box=target.name))
@@ -45,6 +47,9 @@ def start(act: Act, typed_handle: str, to: str) -> None:
         raise Conflict(f"No box has a bot {quoted(handle)} to move.")
     if moving.harness not in (*target.report.get("harnesses", [moving.harness]), "exec"):
         raise Conflict(f"The box {target.name} does not have {moving.harness} on its keeper's PATH.")
+    if moving.sandbox or (standby and standby.is_confined):
+        sandbox.require(target)
+        moving = moving._replace(sandbox=True)
     if not boxes.controlled(db, act.actor, moving.box).is_reporting(act.now):
         raise Conflict(f"The box {moving.box} is silent, so it cannot pack {handle}.")
     desired_states.save(act, moving)

@@ -42,6 +42,8 @@ class Project:
     archived: bool
     readiness: Readiness
     drafts: int
+    requires_sandbox: bool
+    secrets: list[str]
 
     @property
     def delivers(self) -> bool:
@@ -103,7 +105,7 @@ _READINESS = """
     (SELECT count(*) FROM context_revisions WHERE channel = c.slug AND status = 'draft') AS drafts"""
 _PROJECTS = f"""
     SELECT p.id, p.slug, name, purpose, owner, repositories, has_pool, pool_revision, p.created_at, updated_at,
-           delivery, p.slug AS channel, {_READINESS}
+           delivery, requires_sandbox, p.secrets, p.slug AS channel, {_READINESS}
     FROM projects AS p CROSS JOIN channels AS c ON c.slug = p.slug"""
 _GROUPS = f"""
     SELECT g.id, g.project, g.slug, channel, name, purpose, scope, related_groups, seed_thread_id, g.created_at,
@@ -203,6 +205,7 @@ def _projects(db: Connection, condition: str, *parameters: object) -> list[Proje
                 **row
                 | {
                     "repositories": json.loads(row["repositories"]),
+                    "secrets": json.loads(row["secrets"]),
                     "delivery": delivery_settings.with_defaults(json.loads(row["delivery"])),
                 }
             )

@@ -7,7 +7,7 @@ from typing import Any, TypedDict
 from botboard.core.clock import iso, iso_or_none
 from botboard.store.base import Actor, Connection
 from botboard.store.base.agents import LastSeen
-from botboard.store.fleet import boxes, desired_states, reported_bots, secrets, upgrades
+from botboard.store.fleet import boxes, desired_states, reported_bots, sandbox, secrets, upgrades
 from botboard.store.fleet.boxes import Box
 from botboard.store.fleet.desired_states import DesiredState, DesiredStateJson
 from botboard.store.fleet.reported_bots import BotReport
@@ -38,6 +38,8 @@ class FleetBot(_Requested):
     since: str | None
     last_post: str | None
     project: str | None
+    # As its launcher last said.
+    confined: bool
     state: State
 
 
@@ -64,6 +66,8 @@ class Host(TypedDict):
     harnesses: list[str]
     # Its `labels`, `memory_mb` and `max_runs`; null from a keeper that is too old to say.
     resources: dict[str, Any] | None
+    # Why it cannot run a bot in a sandbox; null if it can.
+    sandbox_obstacle: str | None
     credentials: list[dict[str, Any]]
     problems: dict[str, str]
     bots: list[FleetBot]
@@ -102,6 +106,7 @@ def figures(db: Connection, box: Box, now: float) -> dict[str, Any]:
         **_UNREPORTED,
         **{name: [] for name in ("operators", "harnesses", "credentials", "unsaved")},
         **box.report,
+        "sandbox_obstacle": sandbox.obstacle(box),
         "name": box.name,
         "keeper": box.keeper,
         "approved": box.approved_by is not None,
@@ -148,6 +153,7 @@ def _bot(
         "since": iso(int(row.since)) if row else None,
         "last_post": iso_or_none(last_post),
         "project": project or (desired and desired.project),
+        "confined": bool(standby and standby.is_confined),
         "state": bot_states.describe(row, desired, launched, box, seen.now),
     }
     if desired:

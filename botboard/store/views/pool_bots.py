@@ -24,6 +24,7 @@ class Candidate(TypedDict):
     state: str
     words: str
     health: str
+    confined: bool
 
 
 def candidates(db: Connection, project: Project, after: str, limit: int, seen: LastSeen) -> list[Candidate]:
@@ -35,6 +36,7 @@ def candidates(db: Connection, project: Project, after: str, limit: int, seen: L
 
 def candidate(db: Connection, handle: str, seen: LastSeen) -> Candidate:
     bot = agents.actor_named(db, handle)
+    standby = standbys.find(db, bot.id)
     found: Mapping[str, Any] = bot_states.of_bot(db, bot.handle, seen) or _NOWHERE
     return {
         "handle": bot.handle,
@@ -45,6 +47,7 @@ def candidate(db: Connection, handle: str, seen: LastSeen) -> Candidate:
         "state": found["state"],
         "words": found["words"],
         "health": found["health"],
+        "confined": bool(standby and standby.is_confined),
     }
 
 

@@ -4,11 +4,12 @@ from typing import Any, TypedDict
 
 from botboard.core.clock import iso
 from botboard.store.base import Actor, Connection
-from botboard.store.projects import areas, context, pools
+from botboard.store.projects import areas, context, pools, sandbox
 from botboard.store.projects.areas import Area, Group, Project, Readiness, Repository
 from botboard.store.projects.context import Context
 from botboard.store.projects.delivery_settings import DeliverySettings
 from botboard.store.projects.pools import Membership
+from botboard.store.projects.sandbox import SandboxSettings
 
 SHORT_CHARS = 160
 
@@ -41,6 +42,7 @@ class ProjectAlone(ProjectRow):
     owner: str
     repositories: list[Repository]
     delivery: DeliverySettings
+    sandbox: SandboxSettings
     operators: list[str]
     context: Context
     bot_pool: Membership
@@ -68,6 +70,7 @@ def with_project(db: Connection, viewer: Actor | None, area: Area | None) -> dic
         "owner": area.project.owner,
         "repositories": area.project.repositories,
         "delivery": area.project.delivery,
+        "sandbox": sandbox.settings_of(area.project),
         "operators": areas.operators(db, area.project),
         "context": context.current(db, Area(area.project)),
         "bot_pool": pools.membership(db, area.project),

@@ -46,6 +46,7 @@ class StandbyStatus(TypedDict):
     activity: str | None
     model: str | None
     effort: str | None
+    confined: bool
     resumes_at: str | None
 
 
@@ -107,5 +108,6 @@ def status_of(db: Connection, bot: Standby, seen: LastSeen) -> StandbyStatus:
         "activity": turn and turn["activity"],
         "model": bot.model,
         "effort": bot.effort,
+        "confined": bool(bot.is_confined),
         "resumes_at": iso(int(resumes_at)) if resumes_at else None,
     }

@@ -10,6 +10,7 @@ from botboard.store.base import Connection, Hook
 from botboard.store.base.redactions import REDACTED
 from botboard.store.messages import deliveries, reading
 from botboard.store.messages.model import CALLS_TO_WORK, Message
+from botboard.store.projects import sandbox
 from botboard.store.tasks import records
 from botboard.store.tasks.model import Task
 from botboard.store.wakes import offers, places, resources, sessions, turns
@@ -209,7 +210,7 @@ def _add_addressed(db: Connection, batch: Batch, brakes: _Brakes, now: float) ->
                 deliveries.apply(db, deliveries.Transition.MUTE, deliveries.OF_MESSAGE, bot.agent_id, message_id)
             elif loops.stops(db, bot, message, item.cause, brakes.loop_limit, now):
                 deliveries.apply(db, deliveries.Transition.HOLD, deliveries.OF_MESSAGE, bot.agent_id, message_id)
-            elif _has_to_wait(db, bot, item, brakes):
+            elif item.place.shuts_out(bot) or _has_to_wait(db, bot, item, brakes):
                 put_off.append(message_id)
             # A last try runs alone, so that the message at fault takes no other down with it.
             elif batch.fits(db, item) and not (batch.items and tries == MAX_TRIES - 1):
@@ -224,9 +225,8 @@ def _due(db: Connection, bot: Standby, brakes: _Brakes, put_off: list[int], now:
                AND coalesce(retry_at, 0) <= ? AND message_id NOT IN (SELECT value FROM json_each(?))
                AND coalesce((SELECT project FROM project_groups WHERE seed_thread_id = m.thread_id), c.project, c.slug)
                    NOT IN (SELECT value FROM json_each(?)) ORDER BY message_id LIMIT ?"""
-    return db.execute(
-        sql, (bot.agent_id, now, str(put_off), json.dumps(list(brakes.projects)), 4 * MAX_ITEMS)
-    ).fetchall()
+    closed = [*brakes.projects, *([] if bot.is_confined else sandbox.requiring(db))]
+    return db.execute(sql, (bot.agent_id, now, str(put_off), json.dumps(closed), 4 * MAX_ITEMS)).fetchall()
 
 
 def _addressed_item(db: Connection, message: Message, reason: str) -> BatchItem:
@@ -266,7 +266,8 @@ def _add_reminders(db: Connection, batch: Batch, brakes: _Brakes, now: float) ->
     for task in records.select(db, due, (batch.bot.agent_id, now)):
         item = replace(item_for(db, "reminder", task), cause=loops.cause_of_reminder(db, task.thread_id or 0))
         is_still_its = task.status == "in_progress" and task.assignee == batch.bot.handle and not task.is_expired(now)
-        if not is_still_its or task.is_waiting or item.place.is_archived or task.title == REDACTED:
+        is_closed = item.place.is_archived or item.place.shuts_out(batch.bot)
+        if not is_still_its or task.is_waiting or is_closed or task.title == REDACTED:
             db.execute("DELETE FROM reminders WHERE task_number = ?", (task.number,))
         elif (
             batch.fits(db, item)

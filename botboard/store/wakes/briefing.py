@@ -133,6 +133,8 @@ class Briefing(TypedDict):
     children: list[Child]
     # Those of its items first, then the newest of their threads and of the tasks above.
     attachments: list[BriefingFile]
+    # The names of the fleet's secrets that a confined bot gets.
+    secrets: list[str]
 
 
 def open_turn(db: Connection, batch: Batch, lease: float, now: float) -> Briefing:
@@ -198,7 +200,14 @@ def open_turn(db: Connection, batch: Batch, lease: float, now: float) -> Briefin
         "request": _request(db, bot, first.task) if first.task and first.why == "children" else None,
         "children": [] if is_step else _children(db, bot, first),
         "attachments": [] if is_step else _files(db, bot, batch.items),
+        "secrets": _secrets(batch.items) if may_work else [],
     }
+
+
+def _secrets(items: list[BatchItem]) -> list[str]:
+    """Where one run is for several places, those that each of them lists."""
+    lists = [own.place.area.project.secrets if own.place.area else [] for own in items]
+    return [name for name in lists[0] if all(name in others for others in lists)]
 
 
 def _files(db: Connection, bot: Standby, items: list[BatchItem]) -> list[BriefingFile]:

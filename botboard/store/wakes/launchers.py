@@ -44,6 +44,7 @@ class Profile(NamedTuple):
     # Where bot_board's launcher had got to, if this one takes over from it, and what that had put off.
     seen: int | None = None
     held: Sequence[int] = ()
+    is_confined: bool = False
 
 
 def stand_by(act: Act, profile: Profile) -> None:
@@ -73,6 +74,7 @@ def stand_by(act: Act, profile: Profile) -> None:
         "session_scope": profile.session_scope,
         "takes_steps": profile.takes_steps,
         **profile.resources.columns(),
+        "is_confined": profile.is_confined,
     }
     if earlier:
         # Whoever starts it again may have logged in, so only a reset time that is known is still waited for.

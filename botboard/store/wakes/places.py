@@ -12,11 +12,14 @@ from botboard.store.tasks.model import Task
 from botboard.store.wakes import resources, standbys, turns
 from botboard.store.wakes.standbys import EVERY_PROJECT, Standby
 
-Bar = Literal["archived", "unwatched", "no_context", "old_launcher", "dedicated", "outside_pool", "no_checkout"]
+Bar = Literal[
+    "archived", "unwatched", "no_context", "old_launcher", "dedicated", "outside_pool", "no_checkout", "unconfined"
+]
 
 _TOLD = {
     "no_context": "the group {channel} has no context yet",
     "old_launcher": "the project {key} delivers through workspaces, and your launcher is too old for them",
+    "unconfined": "the project {key} requires confined bots, and you run in no sandbox",
     "dedicated": "you are dedicated to the project {pool}",
     "outside_pool": "the project {key} has its own pool, which you are not in",
     "no_checkout": "you have no checkout of {key}, and its topic names no repository",
@@ -54,10 +57,14 @@ class Place:
     def lacks_context(self) -> bool:
         return bool(self.area and self.area.group and self.area.group.readiness != "ready" and not self.is_seed)
 
+    def shuts_out(self, bot: Standby) -> bool:
+        """Then it is not even woken to answer, since that too is a run among the project's files."""
+        return bool(self.area and self.area.project.requires_sandbox and not bot.is_confined)
+
     def rule_broken_by(self, bot: Standby) -> Bar | None:
         """Why the bot may only answer here, and take no work."""
         if self.is_seed or not self.key:
-            return None
+            return "unconfined" if self.shuts_out(bot) else None
         if self.lacks_context:
             return "no_context"
         if self.delivers and bot.session_scope is None:
@@ -66,7 +73,7 @@ class Place:
             return "dedicated"
         if bot.is_pool and self.area and self.area.project.has_pool and bot.pool_project is None:
             return "outside_pool"
-        return None
+        return "unconfined" if self.shuts_out(bot) else None
 
     def rule_against(self, bot: Standby) -> str | None:
         return self._told(bot, self.rule_broken_by(bot))

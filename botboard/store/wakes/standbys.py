@@ -51,6 +51,7 @@ class Standby(NamedTuple):
     labels: list[str]
     memory_mb: int | None
     max_runs: int | None
+    is_confined: bool
 
     def listens_to(self, handle: str) -> bool:
         return not self.only_from or handle.lower() in (*self.only_from, "board")
@@ -63,7 +64,15 @@ class Standby(NamedTuple):
         """All that decides which offers it may take, besides its checkouts, what its box has, and who it is."""
         lists = tuple(self.watches), tuple(self.only_from), tuple(self.loop_mates)
         broadcast_after = self.started_through if self.is_broadcast else None
-        return self.is_pool, self.pool_project, self.session_scope, self.harness, broadcast_after, lists
+        return (
+            self.is_pool,
+            self.pool_project,
+            self.session_scope,
+            self.harness,
+            self.is_confined,
+            broadcast_after,
+            lists,
+        )
 
     @property
     def health(self) -> str:

@@ -52,6 +52,12 @@ _BARS: dict[Bar, tuple[str, str, str, Remedy | None]] = {
         "Start a bot on such a box, or change what the task needs.",
         "edit",
     ),
+    "unconfined": (
+        "needs a confined bot",
+        "The project {key} requires confined bots, and none that could work there runs in a sandbox: {bots}.",
+        "Confine one on the Fleet page, or start one with `--sandbox`.",
+        "start_bot",
+    ),
     "old_launcher": (
         "launcher too old",
         "The project {key} delivers through workspaces, and the launcher of {bots} is too old for them.",
@@ -262,6 +268,15 @@ class Fleet:
         if kind == "busy":
             return passing("busy", "bots are busy", f"Every bot that could take it now is busy: {named(handles)}.")
         return wait._replace(text=f"{wait.text} No other bot can take it now.") if len(able) > 1 else wait
+
+
+def unconfined(place: Place, bot: Standby) -> Wait | None:
+    """Of work that only this bot can do."""
+    if not place.shuts_out(bot):
+        return None
+    text = f"The project {place.key} requires confined bots, and {bot.handle} runs in no sandbox."
+    advice = f"Confine {bot.handle} on the Fleet page, or start it again with `--sandbox`."
+    return Wait("unconfined", "needs a confined bot", text, advice, "bot", (bot.handle,))
 
 
 def without_context(place: Place) -> Wait | None:

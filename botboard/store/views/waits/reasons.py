@@ -9,7 +9,7 @@ from botboard.store.messages.model import Message
 from botboard.store.tasks import dependencies, records, subtasks
 from botboard.store.tasks.model import UNCLAIMED, Task
 from botboard.store.views import bot_states
-from botboard.store.views.waits.fleet import Fleet, without_context
+from botboard.store.views.waits.fleet import Fleet, unconfined, without_context
 from botboard.store.views.waits.model import MAX_NAMED, RETRY, Wait, in_no_channel, in_vain, passing
 from botboard.store.wakes import offers, places, resources, routing, standbys, turns
 from botboard.store.wakes.offers import Offer
@@ -86,7 +86,8 @@ class Waits:
         if message.author in bot.loop_mates:
             text = f"The loop guard keeps {message.author} from waking {handle}."
             return Wait("loop", "held by the loop guard", text, "Resume their exchange.", "loop")
-        return self.fleet.closed(self._place(message.channel, message.thread_id)) or self.fleet.for_bot(bot)
+        place = self._place(message.channel, message.thread_id)
+        return self.fleet.closed(place) or unconfined(place, bot) or self.fleet.for_bot(bot)
 
     def _place(self, slug: str, thread_id: int | None = None) -> Place:
         # Only there does it depend on the thread.
@@ -150,7 +151,7 @@ class Waits:
         place = self._place(task.channel or channels.TASKS, task.thread_id)
         if found := self.fleet.closed(place) or without_context(place) or _refused(task, bot, place):
             return found
-        wait = self.fleet.for_bot(bot)
+        wait = unconfined(place, bot) or self.fleet.for_bot(bot)
         sql = f"""SELECT wake FROM deliveries INDEXED BY waking_deliveries
                   CROSS JOIN messages AS m ON m.id = message_id WHERE agent_id = ? AND {UNDELIVERED}
                   AND (m.thread_id = ? OR message_id IN (SELECT message_id FROM task_events WHERE task_id = ?))"""
@@ -158,7 +159,7 @@ class Waits:
         if call == "held":
             text = f"The loop guard keeps {task.assigner} from waking {handle}."
             return Wait("loop", "held by the loop guard", text, "Resume their exchange.", "loop")
-        if call:
+        if call or wait.kind == "unconfined":
             return wait
         text = f"{handle} was assigned this, and has not claimed it. Nothing will wake it for this again."
         advice = "Mention it in the thread, or assign another."

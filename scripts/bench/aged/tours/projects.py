@@ -54,6 +54,7 @@ def settings(tour: Tour) -> None:
     pool = tour("GET /api/projects/{project}/bots", project=PROJECT)["revision"]
     tour("PUT /api/projects/{project}/bots", ADMIN, project=PROJECT, configured=True, bots=[BOT], base_revision=pool)
     tour("POST /projects/{project}/bots", ADMIN, project=PROJECT)
+    tour("POST /projects/{project}/sandbox", ADMIN, project=PROJECT, secrets="NPM_TOKEN")
 
 
 def seeding(tour: Tour) -> None:

@@ -1,0 +1,20 @@
+"""`bot sandbox`: for finding out what has to be listed before a bot is confined."""
+
+import subprocess
+from collections.abc import Sequence
+from pathlib import Path
+
+from keeper.sandbox import bubblewrap, programs, sockets, variables
+from keeper.sandbox.mounts import Mount
+from keeper.settings import Settings
+
+
+def run(given: Settings, command: Sequence[str]) -> int:
+    sandbox = bubblewrap.Sandbox(given)
+    outside = {**given.exported, **given.environment, "PATH": sandbox.search_path}
+    found = filter(None, (programs.find(name, sandbox.search_path) for name in programs.ALWAYS))
+    seen = [*sandbox.surroundings(path for own in found for path in programs.install_of(own)), Mount(Path("/tmp"))]
+    entering = sandbox.for_work(command, Path.home(), [*seen, Mount(Path.home())])
+    inside = variables.inside(outside, given, (), "")
+    # With a terminal of its own to control, it could type into the user's shell.
+    return sockets.without_abstract_sockets(lambda: subprocess.call(entering, env=inside, start_new_session=True))
