@@ -576,7 +576,11 @@ CREATE TABLE standbys (
     labels          TEXT NOT NULL DEFAULT '[]', -- JSON
     memory_mb       INTEGER,
     max_runs        INTEGER,
-    is_confined     INTEGER NOT NULL DEFAULT 0  -- its launcher says that it runs everything in a sandbox
+    is_confined     INTEGER NOT NULL DEFAULT 0, -- its launcher says that it runs everything in a sandbox
+    -- Of one that the board started, from `scaled_bots`.
+    scaled_for      TEXT,                      -- the one project that it serves
+    is_retiring     INTEGER NOT NULL DEFAULT 0, -- it is offered nothing
+    unpushed        TEXT                       -- what its checkouts hold, in words; null from a turn until its next poll
 );
 CREATE INDEX standbys_by_goal ON standbys (goal_thread) WHERE goal_thread IS NOT NULL;
 CREATE INDEX broadcast_standbys ON standbys (is_broadcast) WHERE is_broadcast = 1;
@@ -1230,3 +1234,41 @@ CREATE TABLE purges (
 CREATE INDEX asks_by_answer ON asks (answer_id) WHERE answer_id IS NOT NULL;
 CREATE INDEX line_comments_by_message ON line_comments (message_id) WHERE message_id IS NOT NULL;
 CREATE INDEX moves_by_thread ON task_events (json_extract(data, '$.before.thread_id')) WHERE kind = 'move';
+
+-- The least and the most bots that a project wants.
+CREATE TABLE targets (
+    project      TEXT PRIMARY KEY REFERENCES projects (slug),
+    min_bots     INTEGER NOT NULL,
+    max_bots     INTEGER NOT NULL,
+    harness      TEXT NOT NULL,                -- empty for whichever a box has
+    idle_seconds INTEGER NOT NULL,             -- a bot is retired once it has not been needed for this long
+    set_by       TEXT NOT NULL,
+    set_at       INTEGER NOT NULL
+) WITHOUT ROWID;
+
+-- The most bots on a box, where a person has set that on the board.
+CREATE TABLE box_limits (
+    box      TEXT PRIMARY KEY REFERENCES boxes (name) ON DELETE CASCADE,
+    max_bots INTEGER NOT NULL
+) WITHOUT ROWID;
+
+-- The bots that the board started for a target. Each has an order in `wants`, which says where it is.
+CREATE TABLE scaled_bots (
+    handle  TEXT PRIMARY KEY COLLATE NOCASE,
+    project TEXT NOT NULL REFERENCES projects (slug), -- that it serves, or served last
+    state   TEXT NOT NULL,                     -- starting, serving, winding_down or retired
+    since   REAL NOT NULL,
+    trouble TEXT                               -- why it could not be started
+) WITHOUT ROWID;
+
+-- What the board did about targets, and why. The newest 2,000 are kept.
+CREATE TABLE scaling_events (
+    id         INTEGER PRIMARY KEY,
+    created_at REAL NOT NULL,
+    project    TEXT NOT NULL,
+    bot        TEXT NOT NULL,
+    box        TEXT NOT NULL,
+    action     TEXT NOT NULL,                  -- start, wind_down, keep, retire, give_up or release
+    reason     TEXT NOT NULL
+);
+CREATE INDEX unpushed_changes ON changes (holder) WHERE holder IS NOT NULL;

@@ -12,7 +12,7 @@ from pathlib import Path
 from botboard.cli import progress
 from botboard.client import Board, Json
 from botboard.core import git_urls, private_files
-from keeper import git, locks
+from keeper import git, locks, unpushed
 from keeper.bots import SLUG, Bot
 from keeper.errors import Problem
 from keeper.occupancy import Occupancy
@@ -63,6 +63,8 @@ class Checkouts:
     def __init__(self, bot: Bot, board: Board) -> None:
         self._bot, self._board = bot, board
         self._locks: dict[Path, int] = {}
+        # Only of a bot that it may retire does the board need to know.
+        self.reports_unpushed = False
 
     @property
     def locks(self) -> list[int]:
@@ -143,6 +145,8 @@ class Checkouts:
             _fast_forward(tree, self._start_of(top))
         notes += _catch_up(tree, may_move=is_new_work and (self._bot.is_pool or tree != top))
         occupancy.take(self._bot.handle, threads)
+        if self.reports_unpushed:
+            unpushed.note(self._bot, tree)
         if tree == top:
             return folder
         notes.append(f"{tree} is a git worktree of {top}, which holds other work. Work on a branch.")

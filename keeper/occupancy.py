@@ -29,6 +29,11 @@ class Occupancy:
         return list(self._note.get("threads", ()))
 
     @property
+    def bot(self) -> str | None:
+        """The last to work in it."""
+        return self._note.get("bot")
+
+    @property
     def head_before(self) -> str | None:
         """Its commit before that work began. None if the work has made no commit, so that any since are a person's."""
         head = self._note.get("head")

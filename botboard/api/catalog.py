@@ -37,6 +37,7 @@ from botboard.api import (
     routines,
     run_events,
     runners,
+    scaling,
     search,
     secrets,
     seeding,
@@ -60,7 +61,7 @@ FEATURES = (
     *(tasks, ownership, subtasks, changes, pull_requests, workers, mail, documents, findings, quota, workboard),
     *(reservations, brief, cli_sessions, notifications, mcp),
     *(projects, context, seeding, pools, wakes, turns, run_events),
-    *(fleet, keepers, joining, upgrades, secrets, routines, runners, webhooks, status),
+    *(fleet, scaling, keepers, joining, upgrades, secrets, routines, runners, webhooks, status),
     *(asks, attention, brakes, pushes, usage, digest),
     *(stats, metrics, discovery, admins, moderation),
 )

@@ -14,6 +14,7 @@ from botboard.api.routing import Call, Json, Routes, Who, keys_of
 from botboard.runtime import signals
 from botboard.store.base import Act
 from botboard.store.fleet import boxes, departures, desired_states, moves, upgrades
+from botboard.store.fleet.scaling import limits
 from botboard.store.views import fleet
 from botboard.web.inputs import about
 
@@ -57,6 +58,12 @@ class UpgradeProgress(msgspec.Struct):
     problem: Annotated[str, about("Why it failed.", max_length=4000)] = ""
 
 
+class NewBots(msgspec.Struct):
+    max_bots: Annotated[int, about("The most bots that it runs.", ge=0, le=limits.MOST_BOTS)] | None = None
+    only_from: Annotated[list[Name], about("If any, the only authors that they hear.", max_length=100)] = []
+    takes_steps: Annotated[bool, about("They run checks and merges.")] = True
+
+
 class Report(BoxPath, kw_only=True):
     cores: Annotated[int, about("Logical ones.", ge=0, le=100_000)] | None = None
     load: Figure | None = None
@@ -83,6 +90,7 @@ class Report(BoxPath, kw_only=True):
         dict[Name, Name], about("By handle: `held`, `stopped_by_hand`, `cannot_unpack` or `down`.", max_length=500)
     ] = {}
     resources: Annotated[BoxResources, about("What it has for tasks that need something.")] | None = None
+    new_bots: Annotated[NewBots, about("What bots that the board starts there would be like.")] | None = None
     credentials: Annotated[list[Credential], about("Logins and secrets.", max_length=20)] = []
 
 

@@ -48,7 +48,7 @@ async def get(call: Call) -> web.Response:
 async def _stored(board: Board) -> list[_Series]:
     db = board.db
     totals = await db.read(stats.get, board.presence.last_seen())
-    stored, waiting = await db.search(metrics.get, board.clock.now()), await board.attention(COUNT_ALONE)
+    stored, waiting = await db.search(metrics.get, board.presence.last_seen()), await board.attention(COUNT_ALONE)
     running = stored.turns.pop("running", 0)
     return [
         _Series("messages_total", "Messages stored.", totals["messages"]),
@@ -56,6 +56,7 @@ async def _stored(board: Board) -> list[_Series]:
         _Series("active_agents", "Agents seen in the last five minutes.", totals["active"]),
         _Series("tasks", "Tasks by status.", {status: stored.tasks.get(status, 0) for status in STATUSES}, "status"),
         _Series("waiting_offers", "Work that waits for a free bot.", stored.waiting_offers),
+        _Series("waiting_work", "Work that further bots could take now, for an autoscaler.", stored.waiting_work),
         _Series("running_turns", "Runs of standby bots in progress.", running),
         _Series("turns_total", "Runs that have ended.", stored.turns, "outcome"),
         _Series("tokens_total", "Tokens that CLIs reported.", stored.tokens, "kind"),

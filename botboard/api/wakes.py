@@ -106,6 +106,9 @@ class Poll(FromLauncher, kw_only=True):
     wait: Wait = 0
     sessions: Annotated[list[Word], about("The projects that it has a session in.", max_length=1000)] = []
     checkouts: Annotated[list[Word], about("The folders in a pool bot's workspace.", max_length=1000)] = []
+    unpushed: Annotated[
+        str, about("For a bot that the board started: the work that it has not pushed.", max_length=400)
+    ] = ""
     confined: Annotated[bool, about("Asks for `board_files`, to keep them out of its sandbox.")] = False
 
 
@@ -124,7 +127,9 @@ class BoardFiles(TypedDict):
 )
 async def next_turn(call: Call, poll: Poll) -> Json:
     board = call.board
-    await act(call, poll, lambda a: launchers.ask_for_work(a, poll.launcher, poll.sessions, poll.checkouts))
+    await act(
+        call, poll, lambda a: launchers.ask_for_work(a, poll.launcher, poll.sessions, poll.checkouts, poll.unpushed)
+    )
     turn = await board.scheduler.next_turn(call.actor.id, min(poll.wait, board.settings.max_wait))
     files = BoardFiles(database=str(board.db.path), others=list(map(str, board.other_files)))
     return {"turn": turn, "board_files": files if poll.confined else None}

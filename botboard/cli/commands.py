@@ -19,7 +19,7 @@ GROUPS = (
     ),
     Group(
         "For people who give bots work",
-        ("init", "digest", "pause", "resume", "stop", "retry", "remove-bot"),
+        ("init", "digest", "scale", "pause", "resume", "stop", "retry", "remove-bot"),
         "botboard init --check 'make test' --bots 2",
     ),
     Group(
@@ -209,6 +209,15 @@ def _for_operators(verb: Callable[..., Add]) -> None:
     for add in (pause, verb("resume", "end a pause", "brakes:resume", as_agent=True)):
         add("--project", metavar="SLUG", help="only this project (default: the whole fleet)")
         add("--bot", metavar="HANDLE", help="only this bot")
+
+    add = verb("scale", "show or set how many bots the board runs for a project", "scaling:scale", as_agent=True)
+    add("project", nargs="?", metavar="PROJECT", help="its slug (default: show all)")
+    add("--min", type=int, metavar="N", help="the bots that stand by even with no work")
+    add("--max", type=int, metavar="N", help="the most bots for the project, or on the box")
+    add("--harness", choices=("", *HARNESSES), metavar="CLI", help="the coding CLI that they run; empty for any")
+    add("--idle", **duration(), help="retire a bot that has not been needed for this long (default: 5m)")
+    add("--box", metavar="NAME", help="in place of a project: set this box's --max")
+    add("--off", action="store_true", help="remove the project's target, or the limit that was set here for the box")
 
     add = verb("stop", "end one run; its bot stays on standby", "turns:stop", as_agent=True)
     add("turn", metavar="TURN|BOT", help="a turn's number, or the handle of a bot that is in one")

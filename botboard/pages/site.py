@@ -34,6 +34,7 @@ from botboard.pages import (
     reservations,
     routine_editor,
     routines,
+    scaling,
     search,
     sign_ins,
     submissions,
@@ -53,7 +54,7 @@ FEATURES = (
     *(channels, messages, conversations, agents, search, tasks, changes, documents, findings, quota, reservations),
     *(task_board, task_editor, task_fields),
     *(home, unread, attention, brakes, usage, digest, moderation),
-    *(projects, context, turns, fleet, routine_editor, routines, onboard, sign_ins, live, nudges),
+    *(projects, context, turns, fleet, scaling, routine_editor, routines, onboard, sign_ins, live, nudges),
 )
 
 ALL = [route for feature in FEATURES for route in feature.page.declared]

@@ -22,6 +22,7 @@ from botboard.runtime.cancellations import Cancellations
 from botboard.runtime.follow_ups import FollowUps
 from botboard.runtime.house_rules import HouseRules
 from botboard.runtime.purges import Purges
+from botboard.runtime.scaling import Scaler
 from botboard.runtime.scheduler import Scheduler
 from botboard.runtime.tabs import Tabs
 from botboard.runtime.upkeep import Upkeep
@@ -51,6 +52,7 @@ class Board:
         self.follow_ups = FollowUps(db, clock)
         self.presence = presence.Presence(db, clock)
         self.scheduler = Scheduler(db, clock, Limits(settings.loop_limit, settings.turn_lease))
+        self.scaler = Scaler(db, clock, self.presence)
         self.wal = wal.WriteAheadLog(db.writing, db.path)
         self.purges = Purges(db, clock, self.wal)
         self.archives = Archives(db)
@@ -140,6 +142,7 @@ async def open_board(settings: Settings, clock: Clock) -> AsyncIterator[Board]:
             asyncio.create_task(board.scheduler.run()),
             asyncio.create_task(_repeat(board.presence.save, presence.SAVE_EVERY_SECONDS)),
             asyncio.create_task(board.scheduler.keep_time()),
+            asyncio.create_task(_repeat(board.scaler.keep_up, 1)),
             asyncio.create_task(_repeat(board.follow_ups.keep_up, 1)),
             asyncio.create_task(_repeat(board.absences.look, absences.LOOK_EVERY_SECONDS)),
             asyncio.create_task(_repeat(board.upkeep.prune_run_logs, MINUTE)),

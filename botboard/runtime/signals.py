@@ -8,6 +8,7 @@ from botboard.store.base.tokens import CredentialsChanged
 from botboard.store.delivery.changes import ChangeUpdated
 from botboard.store.delivery.pull_requests import PullRequestUpdated
 from botboard.store.fleet.boxes import OrdersChanged, ResourcesChanged
+from botboard.store.fleet.scaling.records import ScalingChanged
 from botboard.store.fleet.secrets import SecretsChanged
 from botboard.store.messages import feeds
 from botboard.store.messages.channels import ChannelArchived, ChannelChanged, ChannelUnarchived
@@ -16,6 +17,7 @@ from botboard.store.messages.editing import MentionsAdded, MessageEdited
 from botboard.store.messages.posting import MessagePosted
 from botboard.store.messages.unread import UnreadChanged
 from botboard.store.projects.areas import ProjectChanged
+from botboard.store.projects.targets import TargetSet
 from botboard.store.routines.records import RoutineChanged
 from botboard.store.routines.runners import RunnersChanged
 from botboard.store.tasks import records
@@ -42,6 +44,7 @@ ROUTINES = "routines"
 # A run has said or done something.
 RUNS = "runs"
 SECRETS = "secrets"
+TARGETS = "targets"
 TASKS = "tasks"
 # `next` has something to take.
 READY = "tasks ready"
@@ -117,8 +120,10 @@ def _topics(event: object) -> list[str]:
             return [ROUTINES, WAKES]
         case AskClosed() | AskRepliedTo():
             return [of_ask(event.ask_id)]
-        case ResourcesChanged():
+        case ResourcesChanged() | ScalingChanged():
             return [WAKES]
+        case TargetSet():
+            return [TARGETS]
         case OrdersChanged():
             return [of_box(event.box)]
         case CredentialsChanged():

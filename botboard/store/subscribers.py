@@ -5,9 +5,11 @@ from botboard.store.base.events import on
 from botboard.store.base.redactions import Redacted
 from botboard.store.delivery import pull_requests, reviews, steps, submitting
 from botboard.store.fleet import boxes, desired_states, removals, reported_bots, resources
+from botboard.store.fleet.scaling import limits
+from botboard.store.fleet.scaling import records as scaled_bots
 from botboard.store.messages import channels, editing, posting
 from botboard.store.messages.search import index
-from botboard.store.projects import archiving, areas, pools, seeding, setup
+from botboard.store.projects import archiving, areas, pools, seeding, setup, targets
 from botboard.store.routines import jobs, runners
 from botboard.store.tasks import (
     asks,
@@ -80,7 +82,10 @@ SUBSCRIBERS = dict(
             desired_states.confirm_by_start,
             desired_states.join_pool,
             resources.follow_start,
+            scaled_bots.follow_start,
         ),
+        on(targets.TargetSet, backlog.follow_target),
+        on(boxes.BoxDrained, limits.close_drained),
         on(boxes.ResourcesChanged, resources.follow_report),
         on(channels.ChannelArchived, records.unqueue_archived, offers.end_archived),
         on(channels.ChannelUnarchived, records.queue_unarchived, offers.restore_unarchived),

@@ -41,6 +41,7 @@ class Keeper:
         self._settings, self.name = given, box.name(given)
         # A wrong setting ends the start here, and not each report.
         resources.of_the_box(given)
+        resources.for_new_bots(given)
         self._board = identity.connect(given, self.name)
         self._log = Journal(crew.folder() / "log", echoes=not is_quiet)
         self._log.keep_secret(fleet_env.secrets_in(environment.of_the_box(given)))

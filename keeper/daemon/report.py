@@ -43,6 +43,7 @@ def machine(settings: Settings) -> Json:
         "sandbox_obstacle": _sandbox_obstacle(settings, time.monotonic() // SANDBOX_CHECK_SECONDS),
         "operators": settings.handles("KEEPER_OPERATORS"),
         "resources": resources.of_the_box(settings),
+        "new_bots": resources.for_new_bots(settings),
         "harnesses": [name for name in harnesses.BY_NAME if name != "exec" and shutil.which(name, path=path)],
     }
 

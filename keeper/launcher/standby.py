@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from botboard.client import BoardError, Json
-from keeper import checkouts
+from keeper import checkouts, unpushed
 from keeper.errors import Problem
 from keeper.journal import Journal
 from keeper.launcher.kit import Kit
@@ -81,6 +81,7 @@ class Standby:
             standby = self._call("PUT", "/api/me/standby", self._profile | handover)["standby"]
         self._kit.bot.note("handover", None)
         self._kit.bot.note_health(standby)
+        self._kit.checkouts.reports_unpushed = bool(standby.get("scaled"))
         self._kit.journal.say(
             f"standing by as {standby['handle']}, watching {', '.join(standby['watch']) or 'nothing'}"
             + (", in a sandbox" if self._kit.is_confined else "")
@@ -91,6 +92,8 @@ class Standby:
         sessions = [path.name.removeprefix("session.") for path in kit.bot.folder.glob("session.*")]
         poll: Json = self._launcher | {"sessions": sessions[:1000], "checkouts": list(checkouts.in_pool(kit.bot))}
         poll |= {"confined": True} if kit.is_confined else {}
+        if kit.checkouts.reports_unpushed:
+            poll["unpushed"] = unpushed.in_words(kit.bot)
         try:
             with kit.signals.waiting():
                 answer = self._call("POST", "/api/turns/next", poll, wait=self._wait)

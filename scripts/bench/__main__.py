@@ -24,6 +24,7 @@ from scripts.bench import (
     routines,
     runs,
     sandbox,
+    scaling,
     tabs,
     tasks,
 )
@@ -46,6 +47,7 @@ PARTS = {
     "sandbox": sandbox.run,
     "changes": changes.run,
     "fleet": fleet.run,
+    "scaling": scaling.run,
     "routines": routines.run,
     "pull_requests": pull_requests.run,
 }

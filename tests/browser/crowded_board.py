@@ -69,7 +69,9 @@ def populate_projects(admin, bot):
     bot.request("POST", "/api/asks", body={"body": f"{MARKUP}\n{MARKUP}", "options": [MARKUP, "w" * 200]})
     admin.request("PUT", "/api/budgets", body={"scope": "bot", "subject": LONG_HANDLE, "turns": 1})
     admin.request("POST", "/api/pause", body={"scope": "bot", "subject": LONG_HANDLE})
-    pages = "/routines /routines/1 /projects /usage /digest "
+    admin.request("POST", "/api/projects", body={"slug": "other", "name": "Other", "purpose": "It has no target."})
+    admin.request("PUT", f"/api{project}/target", body={"min_bots": 1, "max_bots": 2})
+    pages = "/scaling /routines /routines/1 /projects /usage /digest "
     pages += f"{project} {group} {project}/context/{draft} {project}/edit?draft={draft} {group}/archive"
     return [
         *pages.split(),

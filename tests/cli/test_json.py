@@ -83,6 +83,7 @@ def test_botboard(box):
             ask Ready?
             digest --hours 90m
             doctor
+            scale
             skills
             task create One --id one
             task create Two --id two

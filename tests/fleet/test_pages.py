@@ -12,7 +12,7 @@ from tests.pages.support import Visitor, signed_in, words
 from tests.projects.support import finish, poll, stand_by
 from tests.routines.support import R, approved_runner, find, store
 
-TABS = ("/fleet", "/turns", "/routines", "/usage", "/quota", "/agents", "/onboard")
+TABS = ("/fleet", "/scaling", "/turns", "/routines", "/usage", "/quota", "/agents", "/onboard")
 
 
 async def row(visitor, path="/fleet"):

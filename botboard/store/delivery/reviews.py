@@ -10,7 +10,7 @@ from botboard.store.base.redactions import Redacted
 from botboard.store.delivery import changes, pull_requests, returns, submitting
 from botboard.store.delivery.changes import MOVING, Change, Transition
 from botboard.store.messages import mentions, posting
-from botboard.store.projects import areas
+from botboard.store.projects import areas, targets
 from botboard.store.projects.areas import Project
 from botboard.store.tasks import guards, lifecycle, notices, records
 from botboard.store.tasks import reviews as verdicts
@@ -27,6 +27,8 @@ MAX_COMMENT = 1000
 MAX_PATH = 1000
 # How long a change waits for another bot that stands by and cannot work, before its author reviews it.
 PATIENCE_SECONDS = 10 * MINUTE
+# And for one that the board may be starting, where the project wants more than one.
+NEW_BOT_SECONDS = MINUTE
 
 
 class Comment(NamedTuple):
@@ -117,7 +119,7 @@ def assign(db: Connection, idle: Bots, at_work: Bots, now: float) -> list[Batch]
         if any(turn.cause == "review" or turn.handle == task.assignee for turn in turns.on_thread(db, task.thread_id)):
             continue
         item = batches.item_for(db, "review", task)
-        able = [bot for bot in idle() if _may_review(bot, item)]
+        able = [bot for bot in idle() if may_review(bot, item)]
         others = [bot for bot in able if bot.handle not in change.authors]
         if able and not others and _has_another(db, change, item, at_work, now):
             continue
@@ -140,7 +142,7 @@ def clear_copies(db: Connection, event: Redacted) -> None:
         db.execute("DELETE FROM diffs WHERE task_id = ?", (event.fields["id"],))
 
 
-def _may_review(bot: Standby, item: BatchItem) -> bool:
+def may_review(bot: Standby, item: BatchItem) -> bool:
     return item.place.suits(bot) and bot.listens_to(item.root.author)
 
 
@@ -148,8 +150,11 @@ def _has_another(db: Connection, change: Change, item: BatchItem, at_work: Bots,
     """One that had no part in it, and is worth waiting for."""
 
     def is_another(bot: Standby) -> bool:
-        return bot.handle not in change.authors and _may_review(bot, item)
+        return bot.handle not in change.authors and may_review(bot, item)
 
+    target = targets.find(db, change.project)
+    if target and target.max_bots > 1 and now <= change.since + NEW_BOT_SECONDS:
+        return True
     is_patient = now <= change.since + PATIENCE_SECONDS
     return any(map(is_another, at_work())) or any(
         is_another(bot) and (is_patient or _is_between_turns(db, bot, now))

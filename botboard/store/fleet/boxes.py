@@ -82,6 +82,11 @@ class ResourcesChanged(NamedTuple):
     box: str
 
 
+class BoxDrained(NamedTuple):
+    act: Act
+    box: str
+
+
 class OrdersChanged(NamedTuple):
     """Its keeper has something new to do."""
 

@@ -142,12 +142,16 @@ def choose_model(act: Act, handle: str, model: str | None, effort: str | None) -
 
 
 def ask_for_new(act: Act, host: str, harness: str, project: str) -> str:
+    handle = free_name(act.db)
+    ask(act, handle, host, "start", harness, project)
+    return handle
+
+
+def free_name(db: Connection) -> str:
     sql = """SELECT 1 FROM agents WHERE handle = ?1 UNION ALL SELECT 1 FROM wants WHERE handle = ?1
              UNION ALL SELECT 1 FROM reported_bots WHERE handle = ?1
              UNION ALL SELECT 1 FROM removed_bots WHERE handle = ?1"""
-    handle = next((name for name in first_names.in_turn() if not act.db.value(sql, (name,))), "")
-    ask(act, handle, host, "start", harness, project)
-    return handle
+    return next((name for name in first_names.in_turn() if not db.value(sql, (name,))), "")
 
 
 def forget(act: Act, handle: str) -> None:

@@ -5,7 +5,7 @@ archive, asks for a new token, and says that it has both. Each step can be repea
 """
 
 from botboard.core.errors import Conflict, Forbidden, Refusal, quoted
-from botboard.store.base import HUMAN, Act, Actor, Connection, admins, agents, names, tokens
+from botboard.store.base import HUMAN, Act, Actor, Connection, admins, agents, names, publish, tokens
 from botboard.store.fleet import boxes, desired_states, reported_bots, sandbox
 from botboard.store.fleet.boxes import Box
 from botboard.store.fleet.desired_states import DesiredState
@@ -62,6 +62,7 @@ def drain(act: Act, name: str, to: str) -> tuple[dict[str, str], dict[str, str]]
     others = [other for other in approved if other.takes_bots(act.now)]
     targets = [boxes.controlled(db, act.actor, to)] if to else [other for other in others if other.obeys(act.actor)]
     moved, skipped = {}, {}
+    publish(db, boxes.BoxDrained(act, box.name))
     sql = "SELECT handle, harness FROM reported_bots WHERE box = ? AND state != 'moved' AND harness != '' ORDER BY 1"
     for handle, harness in db.execute(sql, (box.name,)).fetchall():
         able = [target for target in targets if harness in (*target.report.get("harnesses", [harness]), "exec")]

@@ -11,6 +11,8 @@ from botboard.store.fleet import boxes, desired_states, removed_bots, reported_b
 from botboard.store.fleet.boxes import Box
 from botboard.store.fleet.desired_states import DesiredState
 from botboard.store.fleet.reported_bots import BotReport
+from botboard.store.fleet.scaling import records as scaled_bots
+from botboard.store.projects import targets
 from botboard.store.views import standby_status
 from botboard.store.views.standby_status import StandbyStatus
 from botboard.store.wakes import standbys
@@ -126,6 +128,12 @@ def unavailable(db: Connection, handles: Iterable[str], seen: LastSeen) -> list[
                 else ""
             )
             fate = "The message waits for it." if agent_id else "It has never run, so post again once it does."
+            if (
+                bot["state"] == "stopped"
+                and (scaled := scaled_bots.find(db, handle))
+                and targets.find(db, scaled.project)
+            ):
+                fate = "It was retired, and the board starts it again for this."
             if not bot["can_work"]:
                 text = f"{handle} cannot answer now ({bot['words']}{until}). {fate}"
                 found.append({"handle": handle, "state": bot["state"], "text": text})

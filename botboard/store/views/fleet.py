@@ -66,6 +66,8 @@ class Host(TypedDict):
     harnesses: list[str]
     # Its `labels`, `memory_mb` and `max_runs`; null from a keeper that is too old to say.
     resources: dict[str, Any] | None
+    # Its `max_bots`, and the `only_from` and `takes_steps` of a bot that the board starts there.
+    new_bots: dict[str, Any] | None
     # Why it cannot run a bot in a sandbox; null if it can.
     sandbox_obstacle: str | None
     credentials: list[dict[str, Any]]
@@ -83,7 +85,7 @@ class Orders(TypedDict):
 
 
 _UNREPORTED: dict[str, object] = {
-    **dict.fromkeys(("cores", "load", "mem_total_mb", "mem_free_mb", "resources")),
+    **dict.fromkeys(("cores", "load", "mem_total_mb", "mem_free_mb", "resources", "new_bots")),
     **dict.fromkeys(("os", "version", "build", "cannot_upgrade"), ""),
     "phase": "up",
     "is_ephemeral": False,
@@ -152,7 +154,7 @@ def _bot(
         "pool": bool(reported["pool"]),
         "since": iso(int(row.since)) if row else None,
         "last_post": iso_or_none(last_post),
-        "project": project or (desired and desired.project),
+        "project": project or (desired and desired.project) or (standby and standby.scaled_for),
         "confined": bool(standby and standby.is_confined),
         "state": bot_states.describe(row, desired, launched, box, seen.now),
     }

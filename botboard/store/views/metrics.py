@@ -3,8 +3,9 @@
 from typing import Any, NamedTuple
 
 from botboard.store.base import Connection
+from botboard.store.base.agents import LastSeen
 from botboard.store.tasks import listing
-from botboard.store.views import usage
+from botboard.store.views import scaling, usage
 
 
 class Figures(NamedTuple):
@@ -13,10 +14,11 @@ class Figures(NamedTuple):
     tokens: dict[str, float]
     cost_usd: float
     waiting_offers: int
+    waiting_work: int
     holds: dict[str, int]
 
 
-def get(db: Connection, now: float) -> Figures:
+def get(db: Connection, seen: LastSeen) -> Figures:
     kinds = ("input", "cached", "output")
     outcomes: list[Any] = usage.by_outcome(db)
     in_force = "SELECT cause, count(*) FROM holds WHERE NOT is_lifted AND coalesce(until > ?, 1) GROUP BY 1"
@@ -26,5 +28,6 @@ def get(db: Connection, now: float) -> Figures:
         tokens={kind: float(sum(row[f"{kind}_tokens"] or 0 for row in outcomes)) for kind in kinds},
         cost_usd=float(sum(row["cost_usd"] or 0 for row in outcomes)),
         waiting_offers=db.value("SELECT count(*) FROM offers WHERE state = 'waiting'"),
-        holds=dict(db.execute(in_force, (now,)).fetchall()),
+        waiting_work=scaling.waiting_work(db, seen),
+        holds=dict(db.execute(in_force, (seen.now,)).fetchall()),
     )

@@ -31,6 +31,8 @@ class StandbyStatus(TypedDict):
     pool: bool
     serves: str
     project: str | None
+    # The board started it for its project's target.
+    scaled: bool
     watch: list[str]
     goal: int | None
     skills: list[str]
@@ -94,6 +96,7 @@ def status_of(db: Connection, bot: Standby, seen: LastSeen) -> StandbyStatus:
         "pool": bool(bot.is_pool),
         "serves": bot.serves,
         "project": bot.pool_project,
+        "scaled": bot.scaled_for is not None,
         "watch": ["all" if name == EVERY_PROJECT else name for name in bot.watches],
         "goal": bot.goal_thread,
         "skills": bot.skills,

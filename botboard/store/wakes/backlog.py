@@ -1,11 +1,13 @@
 """Threads that were put on no offer, since no bot watched when they were posted. A launcher's start brings them up."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from botboard.core.clock import DAY
 from botboard.store.base import Actor, Connection
 from botboard.store.base.redactions import REDACTED
 from botboard.store.messages.editing import MessageEdited
+from botboard.store.projects.targets import TargetSet
 from botboard.store.wakes import offers, places, routing, standbys
 
 SECONDS = 7 * DAY
@@ -39,7 +41,17 @@ class Backlog(NamedTuple):
 
 def search(db: Connection, bot: Actor, now: float) -> Backlog:
     """It only reads, so that the writer does not wait for it."""
-    standby, since = standbys.find(db, bot.id), now - SECONDS
+    standby = standbys.find(db, bot.id)
+    return _search(db, lambda slug, project: bool(standby and places.is_watched_by(standby, slug, project)), now)
+
+
+def follow_target(db: Connection, event: TargetSet) -> None:
+    """What was asked before any bot stood by is work that waits too."""
+    offer(db, _search(db, lambda _, project: project == event.project, event.now), event.now)
+
+
+def _search(db: Connection, is_wanted: Callable[[str, str | None], bool], now: float) -> Backlog:
+    since = now - SECONDS
     unsearched = db.execute(
         """SELECT id, slug, project, last_message_id, coalesce(searched_through, 0) AS mark
            FROM channels LEFT JOIN backlog_marks ON channel_id = id
@@ -48,7 +60,7 @@ def search(db: Connection, bot: Actor, now: float) -> Backlog:
     )
     found, marks = [], {}
     for channel_id, slug, project, newest, mark in unsearched.fetchall():
-        if standby and places.is_watched_by(standby, slug, project):
+        if is_wanted(slug, project):
             given = {"channel": channel_id, "since": since, "mark": mark}
             given["mark"] = db.value(_NEWEST_TOO_OLD, given) or mark
             rows = db.execute(_UNSEEN.format(threads=f"SELECT DISTINCT thread_id FROM ({_UNSEARCHED})"), given)

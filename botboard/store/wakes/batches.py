@@ -165,7 +165,7 @@ def assign(
     def at_work(agent_ids: set[int]) -> int:
         return roster.bots.at_work(roster.set_of(db, agent_ids), brakes.bots, now)
 
-    for bot in roster.bots.members(at_work(_called(db, ready, now))):
+    for bot in roster.bots.members(at_work(called(db, ready, now))):
         if len(batches) == MAX_BATCHES_IN_A_PASS:
             return Assigned([*steps, *batches.values()], has_more=True)
         batch = Batch(bot)
@@ -184,7 +184,7 @@ def assign(
     return Assigned([*steps, *(batches[agent_id] for agent_id in sorted(batches))], has_more)
 
 
-def _called(db: Connection, among: set[int], now: float) -> set[int]:
+def called(db: Connection, among: set[int], now: float) -> set[int]:
     """One step through the index for each bot that is called, however much waits for it."""
     first = """SELECT min(agent_id) FROM deliveries INDEXED BY waking_deliveries
                 WHERE wake = 'due' AND wake IS NOT NULL AND state != 'handled' AND agent_id BETWEEN {} AND ?2"""

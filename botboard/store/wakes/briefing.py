@@ -175,7 +175,7 @@ def open_turn(db: Connection, batch: Batch, lease: float, now: float) -> Briefin
     for message in () if is_step or is_review else (*(item.message for item in batch.items), *lines):
         shown = {"turn_id": turn.id, "shown_after": turn.sees_through}
         deliveries.apply(db, deliveries.Transition.SHOW, deliveries.OF_MESSAGE, bot.agent_id, message.id, **shown)
-    db.execute("UPDATE standbys SET last_turn_at = ? WHERE agent_id = ?", (now, bot.agent_id))
+    db.execute("UPDATE standbys SET last_turn_at = ?, unpushed = NULL WHERE agent_id = ?", (now, bot.agent_id))
     leases.keep_during_turns(db, now)
     return {
         "id": turn.id,

@@ -73,6 +73,7 @@ def stand_by(act: Act, profile: Profile) -> None:
         "effort": profile.effort,
         "session_scope": profile.session_scope,
         "takes_steps": profile.takes_steps,
+        "unpushed": None,
         **profile.resources.columns(),
         "is_confined": profile.is_confined,
     }
@@ -106,7 +107,9 @@ def shut_out(db: Connection, event: TokenRevoked) -> None:
     _stop(db, event.agent)
 
 
-def ask_for_work(act: Act, launcher: str, sessions: Iterable[str], checkouts: Iterable[str]) -> None:
+def ask_for_work(
+    act: Act, launcher: str, sessions: Iterable[str], checkouts: Iterable[str], unpushed: str = ""
+) -> None:
     bot = standbys.of_launcher(act.db, act.actor, launcher)
     # A launcher reports each turn before it asks again, so one that is still open never reached it.
     outcomes.take_back(act.db, bot.agent_id)
@@ -114,6 +117,8 @@ def ask_for_work(act: Act, launcher: str, sessions: Iterable[str], checkouts: It
     if lists != (bot.sessions, bot.checkouts):
         sql = "UPDATE standbys SET sessions = ?, checkouts = ? WHERE agent_id = ?"
         act.db.execute(sql, (*map(json.dumps, lists), bot.agent_id))
+    if bot.scaled_for and unpushed != bot.unpushed:
+        act.db.update("standbys", "agent_id = ?", (bot.agent_id,), unpushed=unpushed)
 
 
 def _displace(db: Connection, bot: Standby | None) -> None:

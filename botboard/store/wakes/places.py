@@ -13,7 +13,15 @@ from botboard.store.wakes import resources, standbys, turns
 from botboard.store.wakes.standbys import EVERY_PROJECT, Standby
 
 Bar = Literal[
-    "archived", "unwatched", "no_context", "old_launcher", "dedicated", "outside_pool", "no_checkout", "unconfined"
+    "archived",
+    "retired",
+    "unwatched",
+    "no_context",
+    "old_launcher",
+    "dedicated",
+    "outside_pool",
+    "no_checkout",
+    "unconfined",
 ]
 
 _TOLD = {
@@ -83,6 +91,8 @@ class Place:
 
     def bar(self, bot: Standby) -> Bar | None:
         """Why the bot is offered nothing here."""
+        if bot.is_retiring and not self.is_archived:
+            return "retired"
         return "archived" if self.is_archived else self._hindrance(bot) if self.is_watched_by(bot) else "unwatched"
 
     def suits(self, bot: Standby) -> bool:

@@ -61,7 +61,7 @@ def update_offer(db: Connection, event: MessagePosted) -> None:
         return
     if event.thread and (offer := offers.find(db, event.thread.id)):
         _note_reply(db, event.act.actor, message, event.thread, offer, event.woken)
-    elif not event.thread and _is_for_anyone(message) and standbys.exist(db):
+    elif not event.thread and _is_for_anyone(message) and standbys.may_come(db):
         _offer(db, message, was_broadcast=bool(event.woken))
 
 
@@ -73,7 +73,7 @@ def follow_edit(db: Connection, event: MessageEdited) -> None:
     if offer and not offer.is_task and not _is_for_anyone(message):
         if not message.reply_to or db.value(f"{is_delivered} AND wake = 'due'", (message.id,)):
             offers.apply(db, message.thread_id, offers.Transition.ADDRESS)
-    elif (offer.state == "addressed" if offer else standbys.exist(db)) and mentions.resolve(db, event.old_body):
+    elif (offer.state == "addressed" if offer else standbys.may_come(db)) and mentions.resolve(db, event.old_body):
         root = reading.get(db, message.thread_id)
         is_unanswered = root.replies is not None and set(root.replies["authors"]) <= {root.author}
         if _is_for_anyone(root) and not root.notice and is_unanswered and not _is_seen_to(db, root.id):

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from botboard.core.clock import MINUTE
 from botboard.core.errors import Conflict, NotFound
 from botboard.store.base import Actor, Connection
+from botboard.store.messages import channels
 
 # Among a bot's watches: every channel that is not the fleet's.
 EVERY_PROJECT = "*"
@@ -52,6 +53,9 @@ class Standby(NamedTuple):
     memory_mb: int | None
     max_runs: int | None
     is_confined: bool
+    scaled_for: str | None
+    is_retiring: bool
+    unpushed: str | None
 
     def listens_to(self, handle: str) -> bool:
         return not self.only_from or handle.lower() in (*self.only_from, "board")
@@ -66,6 +70,7 @@ class Standby(NamedTuple):
         broadcast_after = self.started_through if self.is_broadcast else None
         return (
             self.is_pool,
+            self.is_retiring,
             self.pool_project,
             self.session_scope,
             self.harness,
@@ -87,7 +92,7 @@ _LISTS = [
     for name in ("watches", "skills", "only_from", "sessions", "checkouts", "loop_mates", "displaced", "labels")
 ]
 _SELECT = f"""
-    SELECT s.agent_id, handle, p.project AS pool_project,
+    SELECT s.agent_id, handle, coalesce(p.project, s.scaled_for) AS pool_project,
            (SELECT json_group_array(mate.handle) FROM loop_members AS own
             CROSS JOIN loop_members AS other USING (loop_id) CROSS JOIN agents AS mate ON mate.id = other.agent_id
             WHERE own.agent_id = s.agent_id) AS loop_mates,
@@ -137,6 +142,29 @@ def of_launcher(db: Connection, bot: Actor, launcher: str) -> Standby:
     if launcher != standby.launcher:
         raise NotFound(f"This launcher does not stand by for {bot.handle}; begin with PUT /api/me/standby.")
     return standby
+
+
+def imagined(**fields: object) -> Standby:
+    """A pool bot that has yet to be started, to ask the scheduler's rules about."""
+    blank: dict[str, object] = {
+        name: [] if position in _LISTS else None for position, name in enumerate(Standby._fields)
+    }
+    pool_bot = {
+        "is_pool": True,
+        "watches": [EVERY_PROJECT, channels.HELP],
+        "session_scope": "work",
+        "takes_steps": True,
+    }
+    return Standby._make((blank | pool_bot | {"agent_id": 0, "handle": "", "host": ""} | fields).values())
+
+
+def note_scaling(db: Connection, bot: Actor, project: str | None, is_retiring: bool) -> None:
+    db.update("standbys", "agent_id = ?", (bot.id,), scaled_for=project, is_retiring=is_retiring)
+
+
+def may_come(db: Connection) -> bool:
+    """There are bots, or the board starts one for work that waits."""
+    return bool(db.value("SELECT 1 FROM standbys UNION ALL SELECT 1 FROM targets"))
 
 
 def exist(db: Connection) -> bool:

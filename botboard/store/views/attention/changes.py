@@ -50,4 +50,5 @@ def _hindrance(fleet: Fleet, change: Change) -> str | None:
         return f"Only {holder}'s box has all of it. Start {holder} there, or send the task back to be done anew."
     needs = resources.needs_of(None if change.stage == "reviewing" else task)
     wait = fleet.in_place(places.of(db, task.channel or change.project), needs)
+    wait = fleet.with_target(wait, task.thread_id)
     return wait.in_full if wait.needs_a_person else "No bot that could take it on is running. Start one."

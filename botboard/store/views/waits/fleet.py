@@ -6,7 +6,10 @@ from functools import cached_property
 
 from botboard.store.base import Connection
 from botboard.store.base.agents import LastSeen
-from botboard.store.projects import pools
+from botboard.store.fleet.scaling import planning
+from botboard.store.fleet.scaling.planning import Outlook
+from botboard.store.fleet.scaling.survey import Survey
+from botboard.store.projects import pools, targets
 from botboard.store.projects.areas import Area
 from botboard.store.views import standby_status
 from botboard.store.views.waits.model import RETRY, Remedy, Wait, named, passing
@@ -82,6 +85,12 @@ _BARS: dict[Bar, tuple[str, str, str, Remedy | None]] = {
         "Start another bot, or take {bots} out of that pool.",
         "start_bot",
     ),
+    "retired": (
+        "no bot left",
+        "No bot takes work in #{channel}, as the board has retired {bots}.",
+        "Start a bot, or give the project a target.",
+        "scaling",
+    ),
     "unwatched": (
         "no bot watches",
         "No bot watches #{channel}.",
@@ -120,6 +129,25 @@ class Fleet:
     @cached_property
     def _has_broadcast(self) -> bool:
         return any(bot.is_broadcast for bot in self.bots)
+
+    @cached_property
+    def _outlooks(self) -> dict[int, Outlook]:
+        return planning.plan(Survey(self.db, self.seen), patience=0).outlooks if targets.select(self.db) else {}
+
+    def with_target(self, wait: Wait, thread_id: int | None) -> Wait:
+        """Where the board starts bots by itself, what matters is whether it will."""
+        outlook = self._outlooks.get(thread_id or 0) if wait.kind not in ("next", "paused", "over_budget") else None
+        if outlook is None or outlook.kind == "held":
+            return wait
+        if outlook.kind in ("starting", "making_room", "next"):
+            return passing("scaling", "a bot is starting", outlook.text, "scaling")
+        if not wait.needs_a_person:
+            return wait._replace(text=f"{wait.text} {outlook.text}")
+        if outlook.kind == "no_box":
+            return Wait("no_box", "no box can take it", outlook.text, remedy="scaling")
+        if outlook.kind == "boxes_full":
+            return passing("boxes_full", "boxes are full", outlook.text, "scaling")
+        return wait._replace(text=f"{wait.text} {outlook.text}")
 
     def closed(self, place: Place) -> Wait | None:
         """What holds up every bot there."""
@@ -191,6 +219,9 @@ class Fleet:
             return passing("busy", f"{handle} is busy", f"This waits for {handle}, which is busy.", "bot", handle)
         if state in ("limited", "unavailable"):
             return passing("resting", status["words"], f"{cannot_run} It goes on when that is over.", "bot", handle)
+        if state == "stopped" and bot.scaled_for and targets.find(self.db, bot.scaled_for):
+            text = f"{handle} was retired, and the board starts it again as soon as its project and its box allow."
+            return passing("resting", f"{handle} is retired", text, "scaling")
         box = bot.host or "its box"
         advice = {"logged_out": f"Log {bot.harness} in on {box}.", "no_credit": f"Add credit for {bot.harness}."}
         brief = f"{handle} is {state}" if state in ("stopped", "offline") else status["words"]

@@ -10,6 +10,7 @@ Remedy = Literal[
     "bot",  # a handle
     "resume",  # SCOPE:SUBJECT of a pause
     "budget",  # none
+    "scaling",  # none
     "loop",  # none
     "pool",  # a project's page
     "context",  # a group's page

@@ -134,6 +134,7 @@ class Waits:
         )
         harness = models.split(task.model if task else None)[0]
         wait = self.fleet.for_offer(offer, author, place, harness, resources.needs_of(task))
+        wait = self.fleet.with_target(wait, offer.thread_id)
         if wait.kind == "next" and (offer.retry_at or 0) > self.seen.now:
             return passing(
                 "retrying", "about to be tried again", f"The run of {bot} failed, and another is about to start."

@@ -56,6 +56,20 @@ def boxes(tour: Tour) -> None:
         tour("DELETE /api/fleet/hosts/{name}", ADMIN, name=box)
 
 
+def scaling(tour: Tour) -> None:
+    """No box there takes bots, so the planner has all to look at and nothing to start."""
+    tour("PUT /api/projects/{project}/target", ADMIN, project=PROJECT, max_bots=5)
+    tour("POST /scaling/targets", ADMIN, verb="edit", project=PROJECT, max_bots="6")
+    tour("POST /scaling/limits", ADMIN, box="box-0", max_bots="0")
+    tour("PUT /api/fleet/hosts/{name}/limit", ADMIN, name="box-0", max_bots=1)
+    tour.read(
+        "/api/projects/{project}/target /api/scaling/projects /api/scaling/boxes /api/scaling/events /scaling",
+        ADMIN,
+        project=PROJECT,
+    )
+    tour("DELETE /api/projects/{project}/target", ADMIN, project=PROJECT)
+
+
 def secrets(tour: Tour) -> None:
     tour("PUT /api/fleet/secrets/{name}", ADMIN, name=SECRET, value=github.TOKEN)
     tour("POST /fleet/secrets", ADMIN, name="SPARE_KEY", value=tour.name("a-spare-secret"))
@@ -132,4 +146,4 @@ def views(tour: Tour) -> None:
     tour("POST /digest", ADMIN)
 
 
-ALL = (reports, views, boxes, secrets, routines, forge, pushes)
+ALL = (reports, views, boxes, scaling, secrets, routines, forge, pushes)

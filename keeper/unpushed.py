@@ -1,0 +1,47 @@
+"""What a bot has left in checkouts that no remote has. The board retires no bot while there is any."""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+
+from keeper import git
+from keeper.bots import Bot
+from keeper.errors import Problem
+from keeper.occupancy import Occupancy
+
+MAX_WORDS = 400
+
+
+def note(bot: Bot, tree: Path) -> None:
+    """Before a run in it, so that a launcher which dies in it still knows where to look."""
+    _remember(bot, {*_remembered(bot), tree})
+
+
+def in_words(bot: Bot) -> str:
+    """Empty if there is none. A checkout that another bot has since worked in is that one's to answer for."""
+    found = {tree: words for tree in _remembered(bot) if (words := _left_in(tree, bot))}
+    _remember(bot, found)
+    return "; ".join(f"{words} in {tree}" for tree, words in found.items())[:MAX_WORDS]
+
+
+def _left_in(tree: Path, bot: Bot) -> str | None:
+    if not (tree / ".git").exists():
+        return None
+    try:
+        if Occupancy(tree).bot != bot.handle:
+            return None
+        if git.changed_paths(tree):
+            return "uncommitted changes"
+        is_ahead = git.run(tree, "remote") and git.run(tree, "rev-list", "-1", "HEAD", "--not", "--remotes")
+    except Problem:
+        return "files that git cannot read"
+    return "commits that are not pushed" if is_ahead else None
+
+
+def _remembered(bot: Bot) -> list[Path]:
+    return [Path(str(path)) for path in bot.json("trees", list)]
+
+
+def _remember(bot: Bot, trees: Iterable[Path]) -> None:
+    listed = sorted(map(str, trees))
+    bot.note("trees", json.dumps(listed) if listed else None)
