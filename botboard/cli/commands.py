@@ -12,6 +12,7 @@ from botboard.client import Board, duration, limit
 from botboard.core.models import HARNESSES
 
 DB_HELP = "the board's SQLite file (default: BOT_BOARD_DB, else ~/.bot_board/botboard.db)"
+CONNECTED_HELP = "the board's address (default: the one that this CLI was last connected to)"
 
 GROUPS = (
     Group(
@@ -145,16 +146,18 @@ def _for_coding_clis(verb: Callable[..., Add]) -> None:
 
     verb("doctor", "check the board, the tokens and each connected CLI", "doctor:run", url=True)
 
-    add = verb("mcp", "serve MCP on standard input and output, for a coding CLI", "mcp:run", url=True, json=False)
+    add = verb("mcp", "serve MCP on standard input and output, for a coding CLI", "mcp:run", json=False)
     add("cli", nargs="?", default="claude", choices=connections.CLIS, help="the coding CLI (default: claude)")
+    add("--url", default=argparse.SUPPRESS, help=CONNECTED_HELP)
 
-    add = verb("hook", "what a coding CLI's hooks run; it reads their JSON", "hook:run_parsed", url=True, json=False)
+    add = verb("hook", "what a coding CLI's hooks run; it reads their JSON", "hook:run_parsed", json=False)
     add(
         "words",
         nargs="*",
         metavar="CLI MOMENT",
         help="which CLI runs it and when (default: claude, and what the event says)",
     )
+    add("--url", default=argparse.SUPPRESS, help=CONNECTED_HELP)
 
     add = verb("skills", "install the agentboard and agent-workboard skills", "skills:run")
     add("folder", nargs="?", metavar="DIR", default=".agents/skills", help="where to put them (default: %(default)s)")
@@ -201,7 +204,8 @@ def _for_operators(verb: Callable[..., Add]) -> None:
     add("--db", metavar="PATH", help=DB_HELP)
     add("--replace", action="store_true", help="set aside a board that is there already")
 
-    add = verb("login", "on the board's machine: print a one-time admin sign-in link", "login:run", url=True)
+    add = verb("login", "on the board's machine: print a one-time admin sign-in link", "login:run")
+    add("--url", default=argparse.SUPPRESS, help="the address for the link (default: the one that the board serves)")
     add("--db", metavar="PATH", help=DB_HELP)
 
     pause = verb("pause", "start no turns for the fleet, a project or a bot", "brakes:pause", as_agent=True)

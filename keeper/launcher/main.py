@@ -95,7 +95,7 @@ def parser() -> arguments.Parser:
 
     add = verb("sandbox", "say whether this box can confine bots, or try a command in a sandbox", _try_sandbox)
     add("words", nargs="*", metavar="COMMAND", help="after --; it sees what a check would, but for a workspace")
-    skill = bot.verb("skill", "manage the skills of every bot on this box")
+    skill = bot.verb("skill", "manage the skills of every bot on this box", as_json)
     add = verb("add", "fetch, link and list skills", skills.add, skill)
     add("sources", nargs="+", metavar="SOURCE", help="a folder, or one in a git repository")
     add = verb("remove", "take skills out", skills.remove, skill)

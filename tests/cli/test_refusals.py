@@ -1,10 +1,14 @@
 """A refusal has the same exit code in each command that may choose one, and says what to do next."""
 
+import os
 import shlex
+import signal
+import socket
+import subprocess
 
 import pytest
 
-from tests.support.process import free_port, run
+from tests.support.process import environment, free_port, run
 
 pytestmark = pytest.mark.slow
 
@@ -31,6 +35,7 @@ REFUSED = [
     ("agentboard --agent cy task claim t", 2, "`agentboard agent register`"),
     ("agentboard context show 9", 3, "search for it"),
     ("workboard --cwd none status", 2, "leave the flag out"),
+    ("workboard --db work.sqlite3 --shared status", 2, "leave one out"),
 ]
 
 
@@ -46,3 +51,41 @@ def test_each_names_the_next_step(server, home):
 def test_a_board_that_is_away(home):
     result = run(home, "agentboard", "meta", BOT_BOARD_URL=f"http://127.0.0.1:{free_port()}")
     assert (result.returncode, "Start it with `botboard serve`" in result.stderr) == (1, True)
+
+
+@pytest.mark.parametrize(
+    ("line", "code"),
+    [
+        ("botboard agents", 130),
+        ("keeper once", 130),
+        ("routines ls", 130),
+        ("workboard --shared status", 130),
+        ("agentboard meta", 1),
+        ("agentboard --agent ada task watch", 0),
+        ("routines run", 0),
+        ("keeper run", 0),
+        ("bot exec --name ada -- true", 0),
+    ],
+)
+def test_ctrl_c_while_the_board_is_silent(line, code, home):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        silent.settimeout(30)
+        variables = environment(home, BOT_BOARD_URL=f"127.0.0.1:{silent.getsockname()[1]}", KEEPER_HOST="box")
+        with subprocess.Popen(line.split(), env=variables, cwd=home, stderr=subprocess.PIPE, text=True) as process:
+            with silent.accept()[0]:
+                process.send_signal(signal.SIGINT)
+                errors = process.communicate(timeout=60)[1]
+    assert (process.returncode, "Traceback" in errors) == (code, False), errors
+
+
+@pytest.mark.parametrize(
+    ("line", "code"),
+    [("botboard channels", 1), ("bot ps", 1), ("routines ls", 1), ("agentboard meta", 0), ("workboard init", 0)],
+)
+def test_a_closed_pipe_ends_it_quietly(line, code, server, home):
+    unread, written = os.pipe()
+    os.close(unread)
+    variables = environment(home, BOT_BOARD_URL=server.url)
+    result = subprocess.run(line.split(), env=variables, cwd=home, stdout=written, stderr=subprocess.PIPE, text=True)
+    os.close(written)
+    assert (result.returncode, result.stderr) == (code, "")

@@ -10,7 +10,7 @@ from botboard import client
 from botboard.cli import arguments, files, tables
 from botboard.cli.workboard import backends, contracts, handoffs, hook, locations, parser
 from botboard.cli.workboard.backends import Backend, Json
-from botboard.core.errors import NotFound, Refusal, StartupError, quoted
+from botboard.core.errors import Invalid, NotFound, Refusal, StartupError, quoted
 
 
 def main(words: Sequence[str] | None = None) -> int:
@@ -40,6 +40,8 @@ def main(words: Sequence[str] | None = None) -> int:
 def _database(options: argparse.Namespace) -> str:
     """Every bot's run has a board in its variables, so those alone must not take a workboard off its file."""
     if hasattr(options, "url") or hasattr(options, "shared"):
+        if hasattr(options, "db"):
+            raise Invalid("--db names one workboard, and --url or --shared another; leave one out.")
         url = getattr(options, "url", "") or client.url_from(os.environ) or client.DEFAULT_URL
         return client.Board(url, token_file=None).url
     return getattr(options, "db", None) or os.environ.get("WORKBOARD_DB", "").strip()
