@@ -18,7 +18,6 @@ import json
 import math
 import os
 import re
-import socket
 import sys
 import time
 import zlib
@@ -30,6 +29,7 @@ from urllib.parse import parse_qsl, quote, unquote, urlencode, urlsplit
 
 if TYPE_CHECKING:
     import argparse
+    import socket
     import ssl
 
 __version__ = "0.1.0"
@@ -420,6 +420,9 @@ class Board:
             raise BoardError(f"no answer from the board at {self.url}: {error}", code=failure) from error
 
     def _connect(self, host: str, port: int | None) -> socket.socket:
+        # Not at the top: workboard reads its flags with this module, and most often needs no board.
+        import socket
+
         timeout = min(REQUEST_SECONDS, max(self.patience / 3, 1))
         # The address is ASCII, and given text, Python would load its IDNA tables.
         connection = socket.create_connection((host.encode(), port or (443 if self._tls else 80)), timeout)  # type: ignore[arg-type]

@@ -68,9 +68,9 @@ class Keeper:
         for number in (signal.SIGTERM, signal.SIGHUP):
             signal.signal(number, self._note_signal if self._is_ephemeral else signal.default_int_handler)
         self._log.say(f"keeping {self.name} for {self._board.url}")
-        for work in (self._report_in_time, self._wait_for_orders):
-            threading.Thread(target=self._for_ever, args=(work,), daemon=True).start()
         try:
+            for work in (self._report_in_time, self._wait_for_orders):
+                threading.Thread(target=self._for_ever, args=(work,), daemon=True).start()
             while not (self._drain and self._drain.is_over):
                 for step in (self._make_way, self._tick):
                     try:

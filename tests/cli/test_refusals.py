@@ -74,7 +74,8 @@ def test_ctrl_c_while_the_board_is_silent(line, code, home):
         with subprocess.Popen(line.split(), env=variables, cwd=home, stderr=subprocess.PIPE, text=True) as process:
             with silent.accept()[0]:
                 process.send_signal(signal.SIGINT)
-                errors = process.communicate(timeout=60)[1]
+            # A launcher never leaves in mid-registration, so it goes once the connection has ended.
+            errors = process.communicate(timeout=60)[1]
     assert (process.returncode, "Traceback" in errors) == (code, False), errors
 
 
