@@ -9,7 +9,6 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from botboard.cli import progress
 from botboard.client import Board, Json
 from botboard.core import git_urls, private_files
 from keeper import git, locks, unpushed
@@ -246,8 +245,7 @@ def _clone(typed_url: str, folder: Path, slow_git: SlowGit) -> str | None:
         return None if is_it else f"{folder} should be a checkout of {url}, and its origin is another. Check first."
     unfinished = folder.with_name(f".cloning-{os.urandom(4).hex()}")
     try:
-        with progress.cloning(unfinished):
-            slow_git(["clone", "--quiet", "--", url, str(unfinished)])
+        slow_git(["clone", "--quiet", "--", url, str(unfinished)])
         if command := includes.submodule_command(unfinished, url):
             slow_git(command)
         unfinished.replace(folder)

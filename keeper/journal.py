@@ -18,7 +18,7 @@ SHORTEST_LINE = 16
 class Journal:
     def __init__(self, path: Path, *, echoes: bool = True) -> None:
         self._path = path
-        self._echoes = echoes
+        self.echoes = echoes
         self._secrets: set[str] = set()
 
     def keep_secret(self, values: Iterable[str]) -> None:
@@ -46,7 +46,7 @@ class Journal:
             with self._path.open("a", encoding="utf-8", errors="backslashreplace") as file:
                 file.write(line)
         with suppress(OSError):
-            if self._echoes:
+            if self.echoes:
                 sys.stderr.write(line)
 
 

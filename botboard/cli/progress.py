@@ -8,9 +8,6 @@ from pathlib import Path
 
 LOOK_SECONDS = 0.25
 
-# A command's --quiet turns this off.
-is_wanted = True
-
 
 @contextmanager
 def bar(doing: str, unit: str) -> Iterator[Callable[[int, int], None]]:
@@ -31,7 +28,7 @@ def bar(doing: str, unit: str) -> Iterator[Callable[[int, int], None]]:
 @contextmanager
 def cloning(folder: Path) -> Iterator[None]:
     """While git clones into `folder`. Its own meter would end up in error messages, so this weighs what has arrived."""
-    if not (is_wanted and sys.stderr.isatty()):
+    if not sys.stderr.isatty():
         yield
         return
     from tqdm import tqdm

@@ -60,7 +60,7 @@ def text_of(path: Path, *, is_optional: bool = False, is_lenient: bool = False) 
     except OSError as error:
         if is_optional and isinstance(error, FileNotFoundError):
             return ""
-        raise StartupError(f"{path} cannot be read: {error.strerror}") from None
+        raise StartupError(f"{path} cannot be read: {error.strerror}; check that path and who may read it") from None
     except UnicodeDecodeError as error:
         line = raw.count(b"\n", 0, error.start) + 1
         raise StartupError(f"{path}, line {line}: this is not UTF-8; save the file as UTF-8") from None

@@ -130,7 +130,9 @@ def _try_sandbox(options: argparse.Namespace) -> int:
     if obstacle := bubblewrap.obstacle(given):
         raise Problem(f"the sandbox cannot be had: {obstacle}")
     if options.words:
-        return trial.run(given, options.words)
+        with output.result(options) as result:
+            result["exit_code"] = code = trial.run(given, options.words)
+        return code
     output.show(options, {"ok": True}, "This box can confine bots.")
     return 0
 

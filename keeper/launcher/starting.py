@@ -9,7 +9,6 @@ import threading
 from collections.abc import Iterator
 from contextlib import suppress
 
-from botboard.cli import progress
 from botboard.client import Board, BoardError, Json
 from botboard.core import first_names, models, private_files
 from keeper import bots, box, fleet_env, harnesses, resources, sessions, settings, sweeping
@@ -29,7 +28,6 @@ from keeper.skills import links, sources
 
 def run(options: argparse.Namespace) -> int:
     given, signals = Settings(), Signals()
-    progress.is_wanted = not options.quiet
     named = Bot(options.name) if options.name else None
     is_confined = _is_confined(options, named, given)
     command = options.command or (named and named.json("command", list)) or []

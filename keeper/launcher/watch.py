@@ -3,9 +3,10 @@
 import math
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
+from botboard.cli import progress
 from botboard.client import Json
 from botboard.core import supervised, warden
 from botboard.core.runs import Reported
@@ -138,13 +139,15 @@ class Watch:
         verb = next(word for word in arguments if word in ("clone", "fetch", "push", "remote", "submodule"))
         deadline, printed = self.seconds + GIT_SECONDS, list[str]()
         self.events.add({"kind": "notice", "text": f"git {verb}"})
-        ending = self.run(
-            ["git", *arguments],
-            Path.home(),
-            git.QUIET,
-            access,
-            on_line=printed.append,
-            is_over=lambda: self.seconds > deadline,
-        )
+        is_shown = verb == "clone" and self._kit.journal.echoes
+        with progress.cloning(Path(arguments[-1])) if is_shown else nullcontext():
+            ending = self.run(
+                ["git", *arguments],
+                Path.home(),
+                git.QUIET,
+                access,
+                on_line=printed.append,
+                is_over=lambda: self.seconds > deadline,
+            )
         if ending.exit_code:
             raise Problem(f"git {verb} failed: {' '.join([ending.stderr.strip(), *printed[-5:]])[-1000:]}")

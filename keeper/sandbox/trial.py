@@ -1,6 +1,7 @@
 """`bot sandbox`: for finding out what has to be listed before a bot is confined."""
 
 import subprocess
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -17,4 +18,6 @@ def run(given: Settings, command: Sequence[str]) -> int:
     entering = sandbox.for_work(command, Path.home(), [*seen, Mount(Path.home())])
     inside = variables.inside(outside, given, (), "")
     # With a terminal of its own to control, it could type into the user's shell.
-    return sockets.without_abstract_sockets(lambda: subprocess.call(entering, env=inside, start_new_session=True))
+    return sockets.without_abstract_sockets(
+        lambda: subprocess.call(entering, env=inside, stdout=sys.stdout, start_new_session=True)
+    )

@@ -166,6 +166,8 @@ def test_bot(box):
         bot.limits("logs ada")
         bot.limits("skill list")
         bot("skill remove one")
+        # Root may not run it, so tests/sandbox/as_a_user does.
+        bot.left.remove("bot sandbox")
         assert bot("gc bob")[0]["removed"][0]["why"] == "you named it"
 
 
@@ -173,7 +175,7 @@ def test_keeper(box):
     service_manager(box, "")
     code = box.person.request("POST", "/api/fleet/join-codes", body={})["code"]
     with Script(box, "keeper") as keeper:
-        keeper.each(f"join {box.server.url} {code}\nshow\ninstall\nuninstall")
+        keeper.each(f"join {box.server.url} {code}\nshow\ndoctor\ninstall\nuninstall")
 
 
 def test_routines(box):

@@ -102,4 +102,6 @@ def _back_up(db: Connection, schema: int) -> None:
             if int.from_bytes(_header(unfinished)[60:64], "big") == schema:
                 copies.finish(unfinished, target)
     except (OSError, sqlite3.Error, StartupError) as error:
-        raise StartupError(f"no backup could be made as {target}, so the database was not migrated: {error}") from error
+        raise StartupError(
+            f"no backup could be made as {target}, so the database was not migrated: {error}; make room for one"
+        ) from error

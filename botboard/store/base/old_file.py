@@ -89,11 +89,11 @@ def _quoted(name: str) -> str:
 def opened(path: Path, scratch_beside: Path) -> Iterator[OldFile]:
     """Even to read a file in WAL mode, SQLite would write beside it."""
     if not path.is_file():
-        raise StartupError(f"there is no file {path}")
+        raise StartupError(f"there is no file {path}; name bot_board's database")
     if migrations.is_ours(path):
         raise StartupError(f"{path} is a botboard database already; use `botboard restore`")
     if not migrations.is_sqlite(path):
-        raise StartupError(f"{path} is not a SQLite database")
+        raise StartupError(f"{path} is not a SQLite database; name bot_board's own file")
     with copies.unfinished_beside(scratch_beside) as copy:
         if not any(_copy_at_rest(path, copy) for _ in range(COPIES_TRIED)):
             raise StartupError(f"{path} keeps changing; stop bot_board first")
@@ -104,11 +104,11 @@ def opened(path: Path, scratch_beside: Path) -> Iterator[OldFile]:
             if {"runs", "tasks"} <= old.tables:
                 raise StartupError(f"{path} is a workboard's file; `workboard --db {path} init` converts it")
             if missing := {"agents", "boards", "messages"} - old.tables:
-                raise StartupError(f"{path} is not bot_board's: it has no table {min(missing)}")
+                raise StartupError(f"{path} is not bot_board's: it has no table {min(missing)}; name another file")
             try:
                 yield old
             except (KeyError, TypeError, AttributeError, sqlite3.IntegrityError) as error:
-                raise StartupError(f"{path} is not as bot_board writes it: {error!r}") from error
+                raise StartupError(f"{path} is not as bot_board writes it: {error!r}; try a backup of it") from error
 
 
 def _copy_at_rest(path: Path, copy: Path) -> bool:
@@ -132,7 +132,7 @@ def seconds(written: object) -> int:
     try:
         time = datetime.fromisoformat(str(written).replace("Z", "+00:00"))
     except ValueError:
-        raise StartupError(f"the old file has {written!r} where a time should be") from None
+        raise StartupError(f"the old file has {written!r} where a time should be; correct that in a copy") from None
     return int((time if time.tzinfo else time.replace(tzinfo=timezone.utc)).timestamp())
 
 

@@ -45,6 +45,9 @@ def test_a_command_can_be_tried(box):
     (box.home / "tools").mkdir()
     (box.home / "tools/listed").touch()
     assert box.bot("sandbox") == "This box can confine bots.\n"
+    assert box.bot("sandbox", "--json") == '{"ok": true}\n'
+    # Standard output comes first here, and then standard error.
+    assert box.bot("sandbox", "--json", "--", "echo", "Inside") == '{"exit_code": 0}\nInside\n'
     assert box.bot("sandbox", "--", "ls", "-A", ".", "tools", BOT_SANDBOX_READ="~/tools").split()[1::2] == [
         "tools",
         "listed",
