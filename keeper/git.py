@@ -84,3 +84,7 @@ def identity(directory: Path, handle: str, environment: Mapping[str, str], *, is
         missing |= {line[5:].partition(" ")[0].upper(): line.partition(" ")[2] for line in configured.splitlines()}
     wanted = {f"GIT_{role}_{part}": value for role in ("AUTHOR", "COMMITTER") for part, value in missing.items()}
     return {name: value for name, value in wanted.items() if name not in environment}
+
+
+def with_index(git_dir: Path, name: str) -> dict[str, str]:
+    return {"GIT_INDEX_FILE": str(git_dir / name)} if name else {}

@@ -9,7 +9,7 @@ _NAMES = """
     yara yuki zeke zora"""
 
 
-def in_turn(names: Sequence[str] = ()) -> Iterator[str]:
+def in_turn(names: Sequence[str] = (), rounds: int = 99) -> Iterator[str]:
     """Each name, and then each again with a number."""
-    for suffix in ("", *(f"-{number}" for number in range(2, 100))):
+    for suffix in ("", *(f"-{number}" for number in range(2, rounds + 1))):
         yield from (name + suffix for name in names or _NAMES.split())

@@ -113,7 +113,7 @@ class Settings:
         "", _key, "If set, any keeper that has this as `KEEPER_JOIN_KEY` joins as an approved box.", secret=True
     )
     box_gone_after: float = _setting(
-        600, _duration(20, 30 * 86400), "How long an ephemeral box may be away before it and its bots are removed."
+        600, _duration(30, 30 * 86400), "How long an ephemeral box may be away before it and its bots are removed."
     )
     private_reads: bool = _setting(
         False,

@@ -49,7 +49,7 @@ class Keeper:
         self._chores = Chores(self._nudge.set)
         self._logins = Logins(given, self._chores)
         self._crew = Crew(self._board, given, self.name, self._log, self._chores, self._logins)
-        self._is_quiet, self._is_ephemeral = is_quiet, given.choice("KEEPER_EPHEMERAL", "0", "1") == "1"
+        self._is_quiet, self._is_ephemeral = is_quiet, given.choice("KEEPER_EPHEMERAL", "off", "on") == "on"
         self._grace = given.duration("KEEPER_GRACE", 30, 2, 86400)
         # A bad value is better refused now than in mid-upgrade.
         trial.seconds(given)
@@ -94,7 +94,7 @@ class Keeper:
         """For the end of an ephemeral box, or for a new keeper."""
         self._nudge.clear()
         if self._is_told_to_leave and not self._drain:
-            saver = Saver(self._board, self.name, environment.of_the_box(self._settings))
+            saver = Saver(self._board, self.name, self._settings)
             self._drain = Drain(self._grace, saver, self._log, self._chores)
         if self._orders is not None:
             self._upgrade.follow(self._orders.get("upgrade"))

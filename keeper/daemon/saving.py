@@ -1,9 +1,8 @@
 """Getting work off an ephemeral box before it goes. No bot runs meanwhile, and nothing here is deleted."""
 
 import copy
-import hashlib
 import tempfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -13,9 +12,13 @@ from botboard.core.delivery import BRANCH_PREFIX
 from keeper import checkouts, git
 from keeper.bots import Bot
 from keeper.errors import Problem
+from keeper.launcher import environment
 from keeper.occupancy import Occupancy
-from keeper.workspaces import branches, choosing, repository, stashes
-from keeper.workspaces.repository import Repository
+from keeper.sandbox.bubblewrap import Sandbox
+from keeper.settings import Settings
+from keeper.workspaces import branches, choosing, repository, snapshots, stashes
+from keeper.workspaces.repository import CheckoutClone, Repository
+from keeper.workspaces.snapshots import Snapshot
 from keeper.workspaces.workspace import Workspace
 
 # There are other ways than the board, and little time.
@@ -25,16 +28,20 @@ _META = {"launcher": "saved"}
 
 
 class Saver:
-    def __init__(self, board: Board, box: str, environment: Mapping[str, str]) -> None:
-        self._board, self._box, self._environment = copy.copy(board), box, environment
+    def __init__(self, board: Board, box: str, given: Settings) -> None:
+        self._board, self._box, self._settings = copy.copy(board), box, given
+        self._environment = environment.of_the_box(given)
         self._board.patience = PATIENCE_SECONDS
         self._message = f"Save unfinished work as {box} shuts down"
 
     def jobs(self) -> Iterator[tuple[Path, Callable[[], str | None]]]:
         """Each folder that may hold work, and what saves it and says where. The newest workspaces come first."""
-        for folder in sorted(repository.root().glob("*/")):
+        for folder in sorted(path for own in (False, True) for path in repository.root(is_confined=own).glob("*/")):
+            sandbox = Sandbox(self._settings) if folder.parent == repository.root(is_confined=True) else None
             url = Repository(folder, self._environment).ask("config", "remote.origin.url") or ""
-            own = Repository(folder, self._as_author(folder), url)
+            own = Repository(folder, self._as_author(folder), url, sandbox)
+            if sandbox and (clone := CheckoutClone(Path(url), "HEAD", own.environment, sandbox)).folder == folder:
+                own = clone
             yield from ((one.path, partial(self._workspace, one)) for one in choosing.existing(own) if one.branch)
             yield from ((path, _refuse_damaged) for path in sorted(folder.glob("aside/[0-9]*")))
         tops = {path for bot in Bot.all() for path in (bot.root, *checkouts.in_pool(bot).values())}
@@ -47,7 +54,7 @@ class Saver:
         git.run(Path.home(), *words, environment=self._environment)
 
     def _as_author(self, folder: Path) -> dict[str, str]:
-        return {**self._environment, **git.identity(folder, f"keeper-{self._box}", self._environment)}
+        return {**self._environment, **git.identity(folder, f"keeper-{self._box}", self._environment, is_whole=True)}
 
     def _workspace(self, workspace: Workspace) -> str | None:
         if not workspace.take():
@@ -64,7 +71,9 @@ class Saver:
         if not workspace.repair():
             return _refuse_damaged()
         stashes.put_away(workspace)
-        if not (workspace.unsaved(has_ended=True) or stashes.kept(workspace)):
+        # A confined workspace has a stash of its own.
+        stashed = workspace.git("stash", "list", "--format=%H").split() if own.sandbox else stashes.kept(workspace)
+        if not (workspace.unsaved(has_ended=True) or stashed):
             return None
         said, thread = None, None
         # If the board or the remote says no, or nothing, the work still has the ways below.
@@ -74,18 +83,19 @@ class Saver:
                 branches.commit_the_rest(workspace, self._message)
                 branches.push(workspace, "HEAD", self._slow_git)
                 said = f"pushed to {branch}"
-        tips = [*filter(None, [own.ask("rev-parse", "--verify", f"refs/heads/{branch}")]), *stashes.kept(workspace)]
-        snapshot = _Snapshot(workspace.path, own.environment, tips, workspace.made_by_setup())
+        tips = [*filter(None, [workspace.ask("rev-parse", "--verify", f"refs/heads/{branch}")]), *stashed]
+        snapshot = Snapshot(workspace.git, tips, workspace.made_by_setup())
         if not snapshot.is_needed:
             return said
         spare = f"{branch}.saved-{snapshot.name}"
         commit = snapshot.commit(self._message)
+        workspace.hand_over(commit)
         try:
             own.git("push", *own.push_options(), "origin", f"+{commit}:refs/heads/{spare}")
         except Problem:
             if thread is None:
                 raise
-            return self._attach(snapshot, commit, thread)
+            return self._attach(snapshot, commit, thread, own.git)
         snapshot.mark_saved(commit)
         with suppress(BoardError):
             if thread:
@@ -106,52 +116,34 @@ class Saver:
 
     def _checkout(self, tree: Path) -> str | None:
         """Its project does not deliver, so nobody has allowed a push."""
-        if not (threads := Occupancy(tree).threads):
-            return None
-        others = [git.run(tree, "rev-parse", "--branches"), git.run(tree, "stash", "list", "--format=%H")]
-        # Branches and stashes are shared with the checkout's other worktrees.
-        snapshot = _Snapshot(tree, self._as_author(tree), " ".join(others).split() if (tree / ".git").is_dir() else [])
-        return self._attach(snapshot, snapshot.commit(self._message), max(threads)) if snapshot.is_needed else None
+        variables, git_dir = self._as_author(tree), Path(git.run(tree, "rev-parse", "--absolute-git-dir"))
 
-    def _attach(self, snapshot: "_Snapshot", commit: str, thread: int) -> str:
+        def in_tree(*arguments: str | Path, index: str = "") -> str:
+            return git.run(tree, *arguments, environment=variables | git.with_index(git_dir, index))
+
+        # A confined bot works in a copy, and its work comes here as a branch.
+        newest = ("for-each-ref", "--count=1", "--sort=-committerdate", "--format=%(refname:lstrip=2)")
+        threads, handed_back = Occupancy(tree).threads, in_tree(*newest, f"refs/heads/{BRANCH_PREFIX}")
+        if not (threads or handed_back):
+            return None
+        # Branches and stashes are shared with the checkout's other worktrees.
+        snapshot = Snapshot(in_tree, snapshots.branches_and_stashes(in_tree) if (tree / ".git").is_dir() else [])
+        if not snapshot.is_needed:
+            return None
+        if (thread := max(threads) if threads else self._work_of(handed_back)[1]) is None:
+            raise Problem("no thread is known for its work")
+        return self._attach(snapshot, snapshot.commit(self._message), thread, in_tree)
+
+    def _attach(self, snapshot: Snapshot, commit: str, thread: int, run_git: Callable[..., str]) -> str:
         with tempfile.TemporaryDirectory() as folder:
             bundle = Path(folder) / f"saved-{snapshot.name}.bundle"
-            snapshot.git("update-ref", "refs/unsaved", commit)
-            snapshot.git("bundle", "create", "--quiet", bundle, "refs/unsaved", "--not", "--remotes")
+            run_git("update-ref", "refs/unsaved", commit)
+            run_git("bundle", "create", "--quiet", bundle, "refs/unsaved", "--not", "--remotes")
             how = f"To go on from it in a clone: `git pull {bundle.name} refs/unsaved`."
             body = f"The box {self._box} shut down with work that was not pushed, which is attached. {how}"
             self._board.reply(thread, body, meta=_META, files=[bundle])
         snapshot.mark_saved(commit)
         return f"attached to thread {thread}"
-
-
-class _Snapshot:
-    """One commit with the files as they are, whose parents are all the commits that the remote lacks."""
-
-    def __init__(
-        self, tree: Path, environment: Mapping[str, str], tips: list[str], left_out: Sequence[str] = ()
-    ) -> None:
-        self.git = partial(git.run, tree, environment=environment)
-        with tempfile.TemporaryDirectory() as folder:
-            indexed = partial(git.run, tree, environment={**environment, "GIT_INDEX_FILE": f"{folder}/index"})
-            indexed("read-tree", "HEAD")
-            indexed("add", "--all", "--", ".", *(f":(exclude,literal){path}" for path in left_out))
-            self._files = indexed("write-tree")
-        head = self.git("rev-parse", "HEAD")
-        unpushed = [found for tip in (head, *tips) if (found := self.git("rev-list", "-1", tip, "--not", "--remotes"))]
-        self._parents = list(dict.fromkeys([head, *unpushed]))
-        self.name = hashlib.sha256(" ".join([self._files, head, *tips]).encode()).hexdigest()[:8]
-        has_work = unpushed or self._files != self.git("rev-parse", "HEAD^{tree}")
-        # A box that keeps its files shuts down with the same work again.
-        self.is_needed = bool(has_work) and not self.git("for-each-ref", f"refs/saved/{self.name}")
-
-    def commit(self, message: str) -> str:
-        return self.git(
-            "commit-tree", "-m", message, *(word for own in self._parents for word in ("-p", own)), self._files
-        )
-
-    def mark_saved(self, commit: str) -> None:
-        self.git("update-ref", f"refs/saved/{self.name}", commit)
 
 
 def _is_still_here(task: Json | None) -> bool:

@@ -57,8 +57,9 @@ class ConfinedWorkspace(Workspace):
             *(Mount(inside / folder, clone / folder) for folder in _BORROWED),
         ]
 
-    def git(self, *arguments: str | Path) -> str:
+    def git(self, *arguments: str | Path, index: str = "") -> str:
         variables = self._sandbox.variables_for_git(self.repository.environment)
+        variables |= git.with_index(self.git_dir_inside, index)
         program = self._sandbox.for_git(self.mounts())
         return git.run(self.path, *arguments, environment=variables, lock=self.lock, program=program)
 

@@ -52,8 +52,10 @@ class Workspace:
         self.record |= facts
         private_files.write(self._record_file, json.dumps(self.record))
 
-    def git(self, *arguments: str | Path) -> str:
-        return git.run(self.path, *arguments, environment=self.repository.environment, lock=self.lock)
+    def git(self, *arguments: str | Path, index: str = "") -> str:
+        """`index` names a file in its git folder to use in place of the usual one."""
+        variables = {**self.repository.environment, **git.with_index(self.git_dir, index)}
+        return git.run(self.path, *arguments, environment=variables, lock=self.lock)
 
     def ask(self, *arguments: str | Path) -> str | None:
         """None if the answer is no."""

@@ -1,8 +1,12 @@
 """Ephemeral boxes, with keepers that are driven by hand. tests/keeper/test_draining.py has real ones."""
 
+import re
+
 import pytest
 
+from botboard.core import first_names
 from botboard.core.clock import HOUR, MINUTE
+from botboard.store.fleet import desired_states
 from tests.delivery.by_hand import configure, queue
 from tests.fleet.support import ask, on_box, report
 from tests.pages.support import signed_in, words
@@ -165,3 +169,9 @@ async def test_a_strangers_box_cannot_end_a_bots_work(board, ada, bob, clock):
     await listen(board, clock, 11 * MINUTE)
     assert await names(board) == []
     await ada.get("/api/me")
+
+
+def test_names_do_not_run_out_however_many_bots_have_gone(db):
+    gone = [(name,) for name in first_names.in_turn()]
+    db.executemany("INSERT INTO agents (handle, kind, description, created_at) VALUES (?, 'agent', '', 0)", gone)
+    assert re.fullmatch("ada-[0-9a-f]{6}", desired_states.free_name(db))

@@ -6,7 +6,7 @@ import pytest
 
 from tests.delivery.support import DISPATCH, SCRIPTS, SUBMIT
 from tests.keeper import stand_ins
-from tests.keeper.bots import git
+from tests.keeper.bots import commit, git
 from tests.keeper.test_keeper import ask
 from tests.support.process import wait_until
 
@@ -28,7 +28,7 @@ def key(box):
 def start_pod(box, grace=16, **variables):
     """With the bot `ada`, whose model is the shop's scripts."""
     stand_ins.install_script(box, DISPATCH)
-    variables |= {"KEEPER_EPHEMERAL": "1", "KEEPER_JOIN_KEY": KEY, "KEEPER_GRACE": str(grace)}
+    variables |= {"KEEPER_EPHEMERAL": "on", "KEEPER_JOIN_KEY": KEY, "KEEPER_GRACE": str(grace)}
     keeper = box.start_keeper(approved=False, **variables)
     wait_until(lambda: box.host()["approved"] and box.host()["reporting"] and box.host()["cores"])
     if not box.folder("ada").exists():
@@ -108,6 +108,20 @@ def test_work_that_cannot_go_on_its_branch_is_saved_beside_it_or_on_the_board(sh
     (workspace / "large").write_bytes(random.Random(0).randbytes(27_000_000))
     assert f"not saved: {workspace}" in shut_down(keeper, 60)
     assert str(workspace) in box.host()["unsaved"][0] and "silent" in [item["kind"] for item in shop.queue()]
+
+
+def test_work_that_conflicts_with_its_branch_overwrites_nothing(shop, box):
+    shop.teach(offer=f'{HALF}; botboard task block t --body "Which one?"')
+    keeper = start_pod(box, grace=60)
+    shop.add()
+    shop.when("blocked")
+    git(shop.checkout, "pull", "--quiet", "origin", "botboard/t")
+    theirs = commit(shop.checkout, {"uncommitted": "a person's"})
+    git(shop.checkout, "push", "--quiet", "origin", "HEAD:botboard/t")
+    shut_down(keeper)
+    (spare,) = shop.main("branch", "--list", "botboard/t.saved-*")
+    assert (shop.main("rev-parse", "botboard/t"), shop.main("show", f"{spare}:uncommitted")) == ([theirs], ["2"])
+    assert spare in shop.person.request("GET", f"/api/threads/{shop.task()['thread_id']}")["messages"][-1]["body"]
 
 
 def test_where_nobody_has_allowed_a_push_the_work_is_attached_to_its_thread(shop, box):

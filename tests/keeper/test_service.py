@@ -82,12 +82,15 @@ def test_one_command_installs_the_boards_own_package_and_joins(box):
     service_manager(box, "echo no bus >&2; exit 1")
     offline = without_an_index(box) | {"BOARD": "http://127.0.0.1:1"}
     put_secret(box, "a-secret")
+    # As a release left it.
+    (box.home / ".bot_board/keeper-venv/bin").mkdir(parents=True)
     command = box.person.request("POST", "/api/fleet/join-codes")["command"]
     joined = run(box.home, "sh", "-c", command, **box.variables | offline)
     assert (joined.returncode, "will not after a reboot" in joined.stdout) == (0, True), joined.stderr
     ask(box, harness="claude")
     launcher = psutil.Process(box.pid_when("ada", "waiting"))
     assert launcher.cmdline()[0].startswith(str(box.home)) and "a-secret" in (box.config / "fleet.env").read_text()
+    assert box.host()["cannot_upgrade"] == ""
     assert "used or has expired" in run(box.home, "sh", "-c", command, **box.variables | offline).stderr
     assert run(box.home, box.home / ".local/bin" / KEEPER.name, "uninstall", **box.variables | offline).returncode == 0
     assert is_alive(launcher.pid)

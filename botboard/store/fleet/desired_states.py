@@ -1,5 +1,6 @@
 """What people have asked of each bot. The board only records it; the keeper of its box carries it out."""
 
+import itertools
 import os
 from contextlib import suppress
 from typing import Literal, NamedTuple, TypedDict
@@ -151,7 +152,9 @@ def free_name(db: Connection) -> str:
     sql = """SELECT 1 FROM agents WHERE handle = ?1 UNION ALL SELECT 1 FROM wants WHERE handle = ?1
              UNION ALL SELECT 1 FROM reported_bots WHERE handle = ?1
              UNION ALL SELECT 1 FROM removed_bots WHERE handle = ?1"""
-    return next((name for name in first_names.in_turn() if not db.value(sql, (name,))), "")
+    # The name of a bot that was removed stays taken, so a fleet of pods would come to the end of any list.
+    endless = (f"{name}-{os.urandom(3).hex()}" for name in itertools.cycle(first_names.in_turn(rounds=1)))
+    return next(name for name in itertools.chain(first_names.in_turn(rounds=9), endless) if not db.value(sql, (name,)))
 
 
 def forget(act: Act, handle: str) -> None:
