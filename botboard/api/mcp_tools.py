@@ -420,20 +420,20 @@ async def change_task(call: Call, given: TaskAction) -> str:
     else:
         names = ("id", "title", "body", "status", "to", "channel", "parent", "depends_on", "needs", "memory_mb")
         fields = {name: getattr(given, name) for name in names}
-        pieces = _pieces(given.body) if given.action == "plan" else None
-        reply = await _through(_VERBS[given.action], call, **fields, description=given.body, tasks=pieces)
+        children = _subtasks(given.body) if given.action == "plan" else None
+        reply = await _through(_VERBS[given.action], call, **fields, description=given.body, tasks=children)
     if reply["task"] is None:
         return "No task is ready."
     details = ("description",) if given.action in ("claim", "next", "reclaim") else ()
     return results.record(reply["task"], *_IN_LISTS, "claim_expires_at", *details)
 
 
-def _pieces(body: str) -> Any:
+def _subtasks(body: str) -> Any:
     """As text, since some clients drop a tool whose schema nests objects."""
     try:
         return orjson.loads(body)
     except orjson.JSONDecodeError as error:
-        raise Invalid(f"On plan, `body` must be a JSON list of pieces: {error}.") from None
+        raise Invalid(f"On plan, `body` must be a JSON list of subtasks: {error}.") from None
 
 
 class Findings(Arguments, kw_only=True):

@@ -1,4 +1,4 @@
-"""A task and its pieces: splitting it, cancelling it with them, and reopening it."""
+"""A task and its subtasks: splitting it, cancelling it with them, and reopening it."""
 
 from typing import Annotated
 
@@ -17,11 +17,11 @@ route = Routes("subtasks")
 
 
 # A misspelt `depends_on` would set a bot to work before the reply could say so.
-class Piece(msgspec.Struct, forbid_unknown_fields=True):
+class Subtask(msgspec.Struct, forbid_unknown_fields=True):
     id: Annotated[str, about("Has to be new on the board.")]
-    title: Annotated[str, about("The piece in one line.")]
+    title: Annotated[str, about("The subtask in one line.")]
     description: Annotated[str, about("What to do, and when it is done.")] | None = None
-    depends_on: Annotated[list[str], about("Tasks or pieces that have to be done first.")] | None = None
+    depends_on: Annotated[list[str], about("Tasks or subtasks that have to be done first.")] | None = None
     labels: Annotated[list[str], about("Words to filter by.")] | None = None
     priority: Priority | None = None
     model: Annotated[str, about("The model to run it with.")] | None = None
@@ -32,20 +32,20 @@ class Piece(msgspec.Struct, forbid_unknown_fields=True):
 
 class Plan(Input, kw_only=True):
     id: str
-    tasks: Annotated[list[Piece], about("Its children.", min_length=1, max_length=subtasks.MAX_CHILDREN)]
+    tasks: Annotated[list[Subtask], about("Its subtasks.", min_length=1, max_length=subtasks.MAX_CHILDREN)]
 
 
 @route(
     "POST /api/tasks/{id}/plan as plan",
     Who.TOKEN,
-    "Split a task into children, all or none. It then waits for them.",
+    "Split a task into subtasks, all or none. It then waits for them.",
     {"task": TaskJson, "children": list[str]},
     statuses=(201, 200),
     idempotent=True,
 )
 async def plan(call: Call, given: Plan) -> Json:
     def run(a: Act) -> Json:
-        made = plans.plan(a, given.id, [msgspec.structs.asdict(piece) for piece in given.tasks])
+        made = plans.plan(a, given.id, [msgspec.structs.asdict(subtask) for subtask in given.tasks])
         return {"task": records.get(a.db, given.id).json(a.now), "children": [child.id for child in made]}
 
     return await act(call, given, run)
@@ -56,13 +56,13 @@ class Noted(OnTask, kw_only=True):
 
 
 class Cancellation(Noted, kw_only=True):
-    children: Annotated[bool, about("Cancel its unfinished pieces too, also if it is cancelled already.")] = False
+    children: Annotated[bool, about("Cancel its unfinished subtasks too, also if it is cancelled already.")] = False
 
 
 @route(
     "POST /api/tasks/{id}/cancel as cancel",
     Who.TOKEN,
-    "Cancel a task. `unfinished` names its pieces that go on.",
+    "Cancel a task. `unfinished` names its subtasks that go on.",
     {"task": TaskJson, "unfinished": list[str]},
     idempotent=True,
 )
@@ -71,7 +71,7 @@ async def cancel(call: Call, given: Cancellation) -> Json:
         lifecycle.cancel(a, given.id, given.revision, given.body, given.children)
         task = records.get(a.db, given.id)
         left = [] if given.children else subtasks.unfinished_below(a.db, task)
-        return {"task": task.json(a.now), "unfinished": [piece.id for piece in left[: subtasks.MAX_CHILDREN]]}
+        return {"task": task.json(a.now), "unfinished": [subtask.id for subtask in left[: subtasks.MAX_CHILDREN]]}
 
     return await act(call, given, run)
 

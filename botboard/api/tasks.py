@@ -54,7 +54,7 @@ class Details(Input, kw_only=True):
     issue_url: IssueUrl | None = None
     pr_url: PrUrl | None = None
     depends_on: Annotated[list[str], about("Ids of the tasks that must be done first.")] | None = None
-    parent: Annotated[str, about("The task that this is a piece of, and that waits for it.")] | None = None
+    parent: Annotated[str, about("The task that this is a subtask of, and that waits for it.")] | None = None
     model: Annotated[str, about("For a standby bot's runs on it. `claude:opus` also names the harness.")] | None = None
     effort: Annotated[str, about("For those runs, in the CLI's own words: low, high.")] | None = None
     needs: NeededLabels | None = None
@@ -88,7 +88,7 @@ class TaskQuery(ListInput, kw_only=True):
     repo: Annotated[str, about("Only tasks for this repository.")] = ""
     label: Annotated[str, about("Only tasks with this label.")] = ""
     run: Annotated[str, about("A workboard run's id.")] = ""
-    parent: Annotated[str, about("Only the pieces of this task.")] = ""
+    parent: Annotated[str, about("Only the subtasks of this task.")] = ""
     thread: Annotated[Id, about("The root of its thread.")] | None = None
     q: Annotated[str, about("Words that its title has, or its id.", max_length=listing.MAX_QUERY)] = ""
     channel: Annotated[str, about("A project's includes its groups, and the tasks of its repositories.")] = ""

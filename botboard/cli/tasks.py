@@ -66,7 +66,7 @@ def add_verbs(botboard: arguments.Parser, shared: argparse.ArgumentParser) -> No
             help="the rest of what its owner has to know; - is standard input",
         )
         add("--depends-on", action="append", metavar="IDS", help="tasks to be done first, with commas; empty for none")
-        add("--parent", metavar="TASK", help="the task that it is a piece of")
+        add("--parent", metavar="TASK", help="the task that it is a subtask of")
         add("--priority", type=int, metavar="N", help="0 is the most urgent; a new task has 3")
         add("--label", dest="labels", action="append", metavar="LABEL", help="a word to find it by; may be repeated")
         add("--model", help="the model that a bot is to run it with")
@@ -80,13 +80,13 @@ def add_verbs(botboard: arguments.Parser, shared: argparse.ArgumentParser) -> No
     add("--channel", "-c", help="only this channel's; a project's includes its groups")
     add("--status", help="only those with this status, such as open, blocked or done")
     add("--owner", metavar="HANDLE", help="only this agent's")
-    add("--parent", metavar="TASK", help="only this task's pieces")
+    add("--parent", metavar="TASK", help="only this task's subtasks")
     add("--limit", **client.limit(100))
     add = verb("move", "move an open task to another project or channel", _move)
     add("channel", metavar="CHANNEL", help="where it goes")
-    verb("show", "print a task with its change and its pieces", _show)
-    verb("plan", "split a task into pieces, all or none", _plan)(
-        "file", metavar="FILE", help="a JSON list of the pieces; - is standard input"
+    verb("show", "print a task with its change and its subtasks", _show)
+    verb("plan", "split a task into subtasks, all or none", _plan)(
+        "file", metavar="FILE", help="a JSON list of the subtasks; - is standard input"
     )
     verb("claim", "make a task yours, or take up one that you blocked", lambda b, o: {"task": _held(b, o.task)})
     verb("release", "give a task up", lambda b, o: _post(b, _find(b, o.task)["id"], "release"))
@@ -100,7 +100,7 @@ def add_verbs(botboard: arguments.Parser, shared: argparse.ArgumentParser) -> No
     add("--body", default="", metavar="TEXT", help="what they have to know; - is standard input")
     add = verb("cancel", "end a task undone", _cancel)
     add("--body", default="", metavar="TEXT", help="why; - is standard input")
-    add("--children", action="store_true", help="also cancel its unfinished pieces")
+    add("--children", action="store_true", help="also cancel its unfinished subtasks")
 
 
 def _post(board: Board, task_id: str, verb: str, **fields: object) -> Json:
@@ -175,14 +175,14 @@ def _edit(board: Board, options: argparse.Namespace) -> Json:
 
 def _plan(board: Board, options: argparse.Namespace) -> Json:
     try:
-        pieces = json.loads(_text("-") if options.file == "-" else text.decode(Path(options.file).read_bytes()))
+        children = json.loads(_text("-") if options.file == "-" else text.decode(Path(options.file).read_bytes()))
     except ValueError as error:
         raise BoardError(f"the plan is not JSON ({error}); nothing was made") from None
-    if not isinstance(pieces, list):
+    if not isinstance(children, list):
         raise BoardError('the plan must be a list, like [{"id": "a-slug", "title": "..."}]; nothing was made')
     task, _ = _lookup(board, options.task)
     is_a_persons = task is not None and board.me()["agent"]["kind"] == "human"
-    return _post(board, (task if task and is_a_persons else _held(board, options.task))["id"], "plan", tasks=pieces)
+    return _post(board, (task if task and is_a_persons else _held(board, options.task))["id"], "plan", tasks=children)
 
 
 def _note(board: Board, options: argparse.Namespace) -> Json:

@@ -38,7 +38,7 @@ _LABELS = {
     "depends_on": "Waits for",
     "every": "Interval",
     "find_depends_on": "Waits for",
-    "find_parent": "A piece of",
+    "find_parent": "A subtask of",
     "max_rounds": "Rounds",
     "q": "The search",
     "repo": "Repository",

@@ -37,7 +37,7 @@ page = Pages()
 
 EVENTS_SHOWN = 100
 RELATED_SHOWN = 20
-PIECES_SHOWN = 200
+SUBTASKS_SHOWN = 200
 CHECKS_SHOWN = 12
 
 
@@ -107,7 +107,7 @@ async def change(visit: Visit, form: Action) -> web.Response:
 
 def _everything_about(db: Connection, task_id: str, viewer: Actor | None, seen: agents.LastSeen) -> dict[str, Any]:
     task = records.get(db, task_id)
-    pieces = subtasks.descendants(db, task)
+    children = subtasks.descendants(db, task)
     root = reading.get(db, task.thread_id or 0)
     events = paging.first(listing.events(db, (0,), task.id, newest_first=True), EVENTS_SHOWN)
     may = rights.of(Act(db, viewer, seen.now), task) if viewer else set()
@@ -116,12 +116,13 @@ def _everything_about(db: Connection, task_id: str, viewer: Actor | None, seen: 
         "may": may,
         "area": areas.of_channel(db, task.channel or ""),
         "places": task_places.listed(db) if "move" in may else (),
-        "waits": Waits(db, seen).of_tasks([task, *(piece for _, piece in pieces[:PIECES_SHOWN])]),
+        "waits": Waits(db, seen).of_tasks([task, *(subtask for _, subtask in children[:SUBTASKS_SHOWN])]),
         "parent": subtasks.parent_of(db, task),
-        "pieces": [
-            (depth, piece, usage.of_task(db, piece.id), _rounds(db, piece)) for depth, piece in pieces[:PIECES_SHOWN]
+        "subtasks": [
+            (depth, subtask, usage.of_task(db, subtask.id), _rounds(db, subtask))
+            for depth, subtask in children[:SUBTASKS_SHOWN]
         ],
-        "unfinished": len(subtasks.unfinished([piece for _, piece in pieces])),
+        "unfinished": len(subtasks.unfinished([subtask for _, subtask in children])),
         "turns": paging.first(turns.listed(db, turns.START, turns.Filters(task=task.id)), RELATED_SHOWN),
         **(_change(db, task, viewer) if task.change else {"change": None}),
         "pull_request": pull_requests.find(db, task.id, CHECKS_SHOWN),

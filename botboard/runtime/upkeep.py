@@ -1,4 +1,4 @@
-"""What the board does to its own tables in the background: pruning as docs/reference/retention.md says, and summing."""
+"""The background work on the tables: pruning, as docs/reference/retention.md says, and summing."""
 
 from botboard.core.clock import DAY, Clock
 from botboard.core.database.served import Database

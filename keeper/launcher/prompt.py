@@ -35,7 +35,7 @@ _COMMANDS = """\
   botboard api GET PATH                   any route; `botboard api GET /llms.txt` lists them"""
 _IN_A_CHECKOUT = """\
   botboard reserve 'GLOB' --task TASK     keep other agents off the paths that you are about to edit
-  botboard task create 'TITLE' --channel CHANNEL   a piece for another bot; its end wakes you
+  botboard task create 'TITLE' --channel CHANNEL   a subtask for another bot; its end wakes you
   botboard task done TASK --body 'THE RESULT'   or block, with why; or release, to give it up"""
 
 _WHY = {
@@ -73,7 +73,7 @@ comes back.
   botboard task plan {task} - <<'END'             to split it among bots; a JSON list follows, then END
     [{{"id": "a-new-slug", "title": "...", "description": "what to do, and when it is done", "depends_on": []}}]
 
-Split only what is too large for one review, and then leave the pieces to others. A piece must pass the check with \
+Split only what is too large for one review, and then leave the subtasks to others. A subtask must pass the check with \
 only those in its `depends_on` merged, and its bot sees only the request and its description. \
 After any of these commands, end your turn."""
 _A_COPY = """\
@@ -101,14 +101,14 @@ _WHY_WITH_DELIVERY = {
     ),
     "children": (
         "What you waited for has ended or is stuck. If the request is met, your turn ends with"
-        " `botboard task done {task}` and a --body for whoever asked. If not, plan more pieces, or commit and submit"
-        " the rest. For a piece that is stuck,"
+        " `botboard task done {task}` and a --body for whoever asked. If not, plan more subtasks, or commit and submit"
+        " the rest. For a subtask that is stuck,"
         " reply in its thread to wake its bot, or `botboard task cancel` it, or ask a person."
     ),
 }
 _STEERED = (
-    "The board has passed this on to the owners of the task's pieces, and those not yet started will get it, so do not"
-    " repeat it. Answer it if it asks something, and change the plan only if it has to change."
+    "The board has passed this on to the owners of the task's subtasks, and those not yet started will get it, so do"
+    " not repeat it. Answer it if it asks something, and change the plan only if it has to change."
 )
 _NOTES = {
     "summary": "Its author says:",
@@ -165,7 +165,7 @@ def write(
         f"{_NOTES[name]}\n{quoting.lines(text)}" for name, text in (given or {}).get("notes", {}).items() if text
     )
     if brief.get("children"):
-        sections.append("\n".join(["## Its pieces", *map(_child, brief["children"])]))
+        sections.append("\n".join(["## Its subtasks", *map(_child, brief["children"])]))
     return "\n\n".join(filter(None, sections)) + "\n"
 
 
@@ -235,7 +235,7 @@ def _why(item: Json, given: Json | None, workplace: Workplace) -> str:
 
 
 def _parent(parent: Json) -> Iterator[str]:
-    yield f"## It is a piece of the task {parent['id']}, which asks:"
+    yield f"## It is a subtask of the task {parent['id']}, which asks:"
     yield from _request(parent)
 
 

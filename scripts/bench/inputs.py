@@ -97,17 +97,17 @@ async def _dependents(session: Session, tenths: int) -> Cost:
 
 async def _plan(session: Session, tenths: int) -> Cost:
     parent = await session.task()
-    pieces = [{"id": f"{parent}-{number}", "title": "Piece"} for number in range(10 * tenths)]
-    chained = [piece | {"depends_on": [before["id"]]} for before, piece in pairwise(pieces)]
-    return await session.cost("POST", f"/api/tasks/{parent}/plan", tasks=[pieces[0], *chained])
+    children = [{"id": f"{parent}-{number}", "title": "Subtask"} for number in range(10 * tenths)]
+    chained = [subtask | {"depends_on": [before["id"]]} for before, subtask in pairwise(children)]
+    return await session.cost("POST", f"/api/tasks/{parent}/plan", tasks=[children[0], *chained])
 
 
 async def _cancelled_tree(session: Session, tenths: int) -> Cost:
     root = await session.task()
     for _ in range(tenths):
         branch = await session.task(parent=root)
-        pieces = [{"id": f"{branch}-{number}", "title": "Piece"} for number in range(99)]
-        await session.post(f"/api/tasks/{branch}/plan", tasks=pieces)
+        children = [{"id": f"{branch}-{number}", "title": "Subtask"} for number in range(99)]
+        await session.post(f"/api/tasks/{branch}/plan", tasks=children)
     return await session.cost("POST", f"/api/tasks/{root}/cancel", children=True)
 
 
@@ -130,8 +130,8 @@ def _viewed(unit: str, end: str = "") -> Kind:
 
 async def _unknown_fields(session: Session, tenths: int) -> Cost:
     parent = await session.task()
-    piece = {"id": f"{parent}-1", "title": "Piece"} | {f"{'x' * 60}{number}": 0 for number in range(1400 * tenths)}
-    return await session.cost("POST", f"/api/tasks/{parent}/plan", tasks=[piece])
+    subtask = {"id": f"{parent}-1", "title": "Subtask"} | {f"{'x' * 60}{number}": 0 for number in range(1400 * tenths)}
+    return await session.cost("POST", f"/api/tasks/{parent}/plan", tasks=[subtask])
 
 
 KINDS: dict[str, Kind] = {
@@ -139,8 +139,8 @@ KINDS: dict[str, Kind] = {
     "50 globs against 950 of 300 characters": _long_globs,
     "500 files against 1,000 globs": _check,
     "finishing a task with 3,000 dependents": _dependents,
-    "a plan of 100 pieces in a chain": _plan,
-    "cancelling 1,000 pieces": _cancelled_tree,
+    "a plan of 100 subtasks in a chain": _plan,
+    "cancelling 1,000 subtasks": _cancelled_tree,
     "viewing 16,000 characters of ![": _viewed("!["),
     "the same, and then a link": _viewed("![", "](/)"),
     "posting 16,000 characters of mentions": _posted(lambda number: f"@n{number} "),

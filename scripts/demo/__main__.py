@@ -13,7 +13,7 @@ from botboard.cli import login
 from botboard.client import BoardError
 from scripts.demo import fleet, processes, scenes
 from scripts.demo.cast import Cast, Stopped, answer_people, enlist_admin
-from scripts.demo.delivery import pieces
+from scripts.demo.delivery import subtasks
 from scripts.demo.delivery.story import Story
 
 ADMIN_KEY = os.urandom(16).hex()
@@ -56,7 +56,7 @@ def _play(url: str, db: Path, pause: float, stop: threading.Event) -> None:
         threading.Thread(target=answer_people, args=member, daemon=True).start()
     story = Story(admin, db.parent, stop)
     with story.staged(pause):
-        request = story.ask(pieces.REQUEST)
+        request = story.ask(subtasks.REQUEST)
         print(f"Watch three scripted bots turn one request into merged code:\n  {url}/tasks/{request}")
         login.run(argparse.Namespace(db=db))
         print("Ctrl-C ends the demo, and deletes its board and its repository.", flush=True)

@@ -99,7 +99,7 @@ def test_with_a_thumb_a_task_is_found_edited_from_lists_moved_and_talked_about(p
     for label, typed, title in (
         ("Waits for", "KEEL", "Lay the keel"),
         ("Waits for", "e 3", "Chore 3"),
-        ("A piece of", "sh", "ship"),
+        ("A subtask of", "sh", "ship"),
     ):
         page.get_by_role("combobox", name=label).fill(typed)
         page.get_by_role("option", name=title).tap()

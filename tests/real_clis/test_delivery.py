@@ -30,10 +30,10 @@ def calls_for(cli, prompt):
         return [f"{found(r'`(git diff .*?)`')} | grep '^diff' && {approve} --body 'Read it.'"]
     if "Your change has come back" in prompt:
         return [f"git mv left mended && {submit}"]
-    if "## Its pieces" in prompt:
+    if "## Its subtasks" in prompt:
         return [f"{found(r'`(botboard task done .*?)`')} --body 'All in.'"]
     claim = found(r"`(botboard claim \d+)`")
-    if "## It is a piece of" in prompt:
+    if "## It is a subtask of" in prompt:
         return [claim, writing(cli, folder / FILES.get(task, task)), submit]
     return [
         f"touch ~/outside; {claim}",

@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 from botboard.client import Board
-from scripts.demo.delivery.pieces import PLAN
+from scripts.demo.delivery.subtasks import PLAN
 from tests.keeper.bots import git, is_alive
 from tests.support.process import ROOT, environment, wait_until
 

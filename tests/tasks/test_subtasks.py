@@ -1,4 +1,4 @@
-"""Parents and their pieces: plans, waiting, and who is woken."""
+"""Parents and their subtasks: plans, waiting, and who is woken."""
 
 import json
 

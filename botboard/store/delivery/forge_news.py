@@ -86,7 +86,7 @@ def _linked(act: Act, followed: Followed, snapshot: Snapshot) -> Task:
 
 
 def _merged(act: Act, task: Task, change: Change | None, followed: Followed, snapshot: Snapshot) -> None:
-    """A link to some merged pull request does not stand in for the task's own commits, or for its pieces."""
+    """A link to some merged pull request does not stand in for the task's own commits, or for its subtasks."""
     if followed.is_own or not (
         task.is_waiting or (change and (change.head or change.holder or change.stage in MOVING))
     ):

@@ -7,7 +7,7 @@ from botboard.store.base import Act, Connection, agents, publish
 
 AT_ONCE = 32
 
-# What happened to the task that they wait for, or that they are pieces of.
+# What happened to the task that they wait for, or that they are subtasks of.
 Cause = Literal["done", "reopened", "cancelled", "parent_cancelled", "parent_moved"]
 
 

@@ -11,8 +11,8 @@ _STEPS: dict[fan_outs.Cause, Callable[[Act, str, str], None]] = {
     "done": records.release_dependent,
     "reopened": lifecycle.hold_dependent,
     "cancelled": waiting.tell_stranded,
-    "parent_cancelled": lifecycle.cancel_piece,
-    "parent_moved": moving.move_piece,
+    "parent_cancelled": lifecycle.cancel_subtask,
+    "parent_moved": moving.move_subtask,
 }
 
 

@@ -106,9 +106,9 @@ def update(act: Act, task_id: str, revision: int | None, status: Status | None, 
         guards.require_say(act, task)
         return records.change(act, task, "update", body, notices.pass_mentions_on(act, task, body))
     require_may_set(act, task, status)
-    pieces = [own.id for own in subtasks.unfinished(subtasks.children(act.db, task)) if own.parent]
-    if pieces and status in ("review", "done"):
-        raise guards.refusal(act, task, f"it waits for {', '.join(pieces[:5])}; end your turn, and you will be told")
+    children = [own.id for own in subtasks.unfinished(subtasks.children(act.db, task)) if own.parent]
+    if children and status in ("review", "done"):
+        raise guards.refusal(act, task, f"it waits for {', '.join(children[:5])}; end your turn, and you will be told")
     if status in ("review", "done") and (delivered := DELIVER(act.db, act, task, status, body)):
         return delivered
     return set_status(act, task, status, body, notices.pass_mentions_on(act, task, body))
@@ -143,22 +143,22 @@ def cancel(act: Act, task_id: str, revision: int | None, body: str, with_childre
     if task.status != "cancelled" or not with_children:
         changed = update(act, task.id, revision, "cancelled", body)
     if with_children:
-        require_may_cancel_pieces(act, task)
-        pieces = subtasks.unfinished_below(act.db, task)
-        for piece in pieces:
-            guards.require_part_in_run(act, piece)
-            guards.require_may_end(act, piece, "cancelled")
-        for piece_id in fan_outs.begin(act, "parent_cancelled", task.id, [piece.id for piece in pieces]):
-            cancel_piece(act, task.id, piece_id)
+        require_may_cancel_subtasks(act, task)
+        children = subtasks.unfinished_below(act.db, task)
+        for subtask in children:
+            guards.require_part_in_run(act, subtask)
+            guards.require_may_end(act, subtask, "cancelled")
+        for subtask_id in fan_outs.begin(act, "parent_cancelled", task.id, [subtask.id for subtask in children]):
+            cancel_subtask(act, task.id, subtask_id)
     return changed
 
 
-def cancel_piece(act: Act, parent_id: str, task_id: str) -> None:
-    if (piece := records.get(act.db, task_id)).status not in ENDED:
-        set_status(act, piece, "cancelled", f"It was a piece of {parent_id}, which is cancelled.")
+def cancel_subtask(act: Act, parent_id: str, task_id: str) -> None:
+    if (subtask := records.get(act.db, task_id)).status not in ENDED:
+        set_status(act, subtask, "cancelled", f"It was a subtask of {parent_id}, which is cancelled.")
 
 
-def require_may_cancel_pieces(act: Act, task: Task) -> None:
+def require_may_cancel_subtasks(act: Act, task: Task) -> None:
     if not (act.actor.is_admin or act.actor.handle in (task.assignee, task.created_by)):
         raise Forbidden("Only an admin, or whoever made or owns a task, can cancel its children.")
 

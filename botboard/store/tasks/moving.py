@@ -10,23 +10,23 @@ from botboard.store.tasks.records import Changed
 
 
 def move(act: Act, task_id: str, revision: int | None, channel: str) -> Changed:
-    """With those of its pieces that are in the same place and could move by themselves. Empty is no channel."""
+    """With those of its subtasks that are in the same place and could move by themselves. Empty is no channel."""
     task = guards.current(act, task_id, revision)
     slug = channels.existing(act.db, channel) if channel.strip() else None
     require_may_move(act, task)
     if slug == task.channel:
         raise guards.refusal(act, task, f"it is in {slug or 'no channel'} already")
-    pieces = [piece.id for piece in subtasks.unfinished_below(act.db, task) if piece.channel == task.channel]
+    children = [subtask.id for subtask in subtasks.unfinished_below(act.db, task) if subtask.channel == task.channel]
     changed = _move(act, task, slug)
-    for piece_id in fan_outs.begin(act, "parent_moved", task.id, pieces):
-        move_piece(act, task.id, piece_id)
+    for subtask_id in fan_outs.begin(act, "parent_moved", task.id, children):
+        move_subtask(act, task.id, subtask_id)
     return changed
 
 
-def move_piece(act: Act, parent_id: str, task_id: str) -> None:
-    piece, slug = records.get(act.db, task_id), records.get(act.db, parent_id).channel
-    if piece.channel != slug and not _hindrance(act.db, piece):
-        _move(act, piece, slug)
+def move_subtask(act: Act, parent_id: str, task_id: str) -> None:
+    subtask, slug = records.get(act.db, task_id), records.get(act.db, parent_id).channel
+    if subtask.channel != slug and not _hindrance(act.db, subtask):
+        _move(act, subtask, slug)
 
 
 def require_may_move(act: Act, task: Task) -> None:

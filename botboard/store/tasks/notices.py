@@ -51,16 +51,16 @@ def pass_mentions_on(act: Act, task: Task, note: str) -> int | None:
 
 
 def pass_reply_down(db: Connection, event: MessagePosted) -> None:
-    """What a person says on a parent goes to the owners of its unfinished pieces. The rest find it in their prompt."""
+    """What a person says on a parent goes to the owners of its unfinished subtasks. The rest get it in a prompt."""
     act, reply = event.act, event.message
     if not (event.thread and event.is_typed and act.actor.kind == HUMAN) or reply.mentions:
         return
     parent = records.of_thread(db, reply.thread_id)
-    for _, piece in subtasks.descendants(db, parent) if parent else ():
-        handle = piece.assignee if piece.status in HELD else subtasks.BOT_LOOKING_AT(db, piece.thread_id or 0)
-        if parent and handle and not piece.is_waiting and not records.is_archived(db, piece):
+    for _, subtask in subtasks.descendants(db, parent) if parent else ():
+        handle = subtask.assignee if subtask.status in HELD else subtasks.BOT_LOOKING_AT(db, subtask.thread_id or 0)
+        if parent and handle and not subtask.is_waiting and not records.is_archived(db, subtask):
             body = f"{reply.body}\n\n*Said on the parent task, [{parent.id}]({addresses.task(parent.id)}).*"
-            posting.tell(act, agents.actor_named(db, handle), piece.thread_id, body, {"copy_of": reply.id})
+            posting.tell(act, agents.actor_named(db, handle), subtask.thread_id, body, {"copy_of": reply.id})
 
 
 def edit_copies(db: Connection, event: MessageEdited) -> None:

@@ -17,7 +17,7 @@ _WHILE_UNFINISHED: dict[str, Callable[[Act, Task], None]] = {
 }
 _ALWAYS: dict[str, Callable[[Act, Task], None]] = {
     "reopen": lifecycle.require_may_reopen,
-    "cancel_pieces": lifecycle.require_may_cancel_pieces,
+    "cancel_subtasks": lifecycle.require_may_cancel_subtasks,
 }
 
 

@@ -24,12 +24,12 @@ def follow(db: Connection, event: TaskChanged) -> None:
     if not is_new_and_open:
         settle(act, task.id, "What it waited for is done." if kind == "ready" else None)
     if before and before.parent and before.parent != task.parent:
-        settle(act, before.parent, "Its other pieces have all ended.")
+        settle(act, before.parent, "Its other subtasks have all ended.")
     is_new_status = before is not None and before.status != task.status
     parent = subtasks.parent_of(db, task)
-    # One more piece changes nothing for a parent that waits already.
+    # One more subtask changes nothing for a parent that waits already.
     if parent and not (is_new_and_open and parent.is_waiting):
-        settle(act, parent.id, "Its pieces have all ended.")
+        settle(act, parent.id, "Its subtasks have all ended.")
         if is_new_status and task.status in ("blocked", *ENDED):
             _tell_if_stuck(act, records.get(db, parent.id), task)
     is_its_makers = parent is not None and parent.status not in ENDED and parent.assignee == task.created_by
@@ -77,7 +77,7 @@ def _tell_if_stuck(act: Act, parent: Task, changed: Task) -> None:
     if parent.is_waiting:
         stuck = dependencies.stuck_among(act.db, subtasks.CHILD_OF, (parent.id, parent.thread_id))
         if _is_news(stuck, changed):
-            _wake_owner(act, parent, f"Its piece `{stuck[0].id}` is stuck.")
+            _wake_owner(act, parent, f"Its subtask `{stuck[0].id}` is stuck.")
 
 
 def _tell_maker(act: Act, task: Task) -> None:
@@ -95,12 +95,12 @@ def _wake_owner(act: Act, task: Task, why: str) -> None:
         _wake(act, task.assignee, task.thread_id, text, subtasks.children(act.db, task), {"task": task.id})
 
 
-def _wake(act: Act, handle: str, thread_id: int | None, text: str, pieces: list[Task], meta: dict[str, str]) -> None:
+def _wake(act: Act, handle: str, thread_id: int | None, text: str, children: list[Task], meta: dict[str, str]) -> None:
     """It copies no title or result, which could be redacted later. A prompt has them as they are then."""
     db = act.db
     if handle == act.actor.handle and subtasks.THREAD_OF_TURN(db, act.actor) in (None, thread_id):
         return
-    lines = [f"- [{own.id}]({addresses.task(own.id)}): {own.status}" for own in pieces[:LISTED]]
+    lines = [f"- [{own.id}]({addresses.task(own.id)}): {own.status}" for own in children[:LISTED]]
     body = "\n".join([f"@{handle} {text}", "", *lines]).strip()
     # Its channel may be archived.
     with suppress(Refusal):

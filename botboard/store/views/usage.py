@@ -120,9 +120,9 @@ def by_outcome(db: Connection) -> list[UsageRow]:
 
 
 def of_task(db: Connection, task_id: str) -> Totals:
-    """With all its pieces."""
+    """With all its subtasks."""
     task = records.get(db, task_id)
-    threads = json.dumps([task.thread_id, *(piece.thread_id for _, piece in subtasks.descendants(db, task))])
+    threads = json.dumps([task.thread_id, *(subtask.thread_id for _, subtask in subtasks.descendants(db, task))])
     among = "thread_id IN (SELECT value FROM json_each(?1))"
     counted = f"(SELECT count(DISTINCT k.id) FROM {TASKS_OF} WHERE turn_id = turns.id"
     # The limit has SQLite work each share out once, and not for every column.

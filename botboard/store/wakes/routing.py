@@ -91,7 +91,7 @@ def _is_for_anyone(message: Message) -> bool:
 
 
 def _is_progress_report(db: Connection, author: Actor, reply: Message) -> bool:
-    """Those who build and review a piece wake each other, and its planner, by its transitions and not by talk."""
+    """Those who build and review a subtask wake each other, and its planner, by its transitions and not by talk."""
     task = records.of_thread(db, reply.thread_id) if author.kind != HUMAN else None
     if task is None or not (task.parent or task.change):
         return False

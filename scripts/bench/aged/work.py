@@ -15,7 +15,7 @@ from scripts.bench.aged import runs, talk
 from scripts.bench.aged.world import World
 
 TTL = 30 * DAY
-PIECES = 4
+SUBTASKS = 4
 LABELS = ("common", "bug", "feature", "chore", "docs")
 PATCH = "@@ -1,2 +1,3 @@\n def retry():\n-    pass\n+    sleep(1)\n+    send()\n"
 
@@ -65,16 +65,16 @@ def do_task_with_document(world: World) -> None:
 
 
 def do_plan(world: World) -> None:
-    """Each piece waits for the one before."""
+    """Each subtask waits for the one before."""
     planner = world.pick(world.agents)
     parent = take(world, planner, create(world, world.pick(world.plain)))
-    ids = [f"{parent.id}-{number}" for number in range(PIECES)]
-    pieces = [
+    ids = [f"{parent.id}-{number}" for number in range(SUBTASKS)]
+    children = [
         {"id": own, "title": world.prose.words(6), "depends_on": ids[:number][-1:]} for number, own in enumerate(ids)
     ]
-    for piece in plans.plan(world.act(planner), parent.id, pieces):
+    for subtask in plans.plan(world.act(planner), parent.id, children):
         agent = world.pick(world.agents)
-        _finish(world, agent, take(world, agent, piece))
+        _finish(world, agent, take(world, agent, subtask))
     _finish(world, planner, parent)
 
 

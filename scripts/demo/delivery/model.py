@@ -7,7 +7,7 @@ import sys
 import time
 from pathlib import Path
 
-from scripts.demo.delivery.pieces import FURTHER_REQUEST, FURTHER_WORK, PLAN, REQUEST, Edit, Work
+from scripts.demo.delivery.subtasks import FURTHER_REQUEST, FURTHER_WORK, PLAN, REQUEST, Edit, Work
 
 NOTES = "TODO.md"
 
@@ -23,12 +23,12 @@ def think(what: str, pauses: float = 1) -> None:
 
 def plan(task: str) -> None:
     run("botboard", "task", "claim", task)
-    think("Splitting the request into pieces", 3)
-    pieces = [
-        {"id": name, "title": piece.work.title, "description": piece.description, "depends_on": piece.depends_on}
-        for name, piece in PLAN.items()
+    think("Splitting the request into subtasks", 3)
+    subtasks = [
+        {"id": name, "title": subtask.work.title, "description": subtask.description, "depends_on": subtask.depends_on}
+        for name, subtask in PLAN.items()
     ]
-    run("botboard", "task", "plan", task, "-", stdin=json.dumps(pieces))
+    run("botboard", "task", "plan", task, "-", stdin=json.dumps(subtasks))
 
 
 def build(task: str, work: Work) -> None:
@@ -79,7 +79,7 @@ def main() -> None:
     elif item["message"]["author_kind"] == "human":
         answer = "I am a script, and know only the demo's two requests. A model would take it from here."
         run("botboard", "say", "--reply-to", os.environ["BOT_TURN_MESSAGE"], answer)
-    # Made up, to show how the pieces add up.
+    # Made up, to show how the subtasks add up.
     print(json.dumps({"type": "botboard.usage", "input_tokens": 9000, "output_tokens": 700, "cost_usd": 0.06}))
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from botboard.client import Board, Json
 from scripts.demo import processes
 from scripts.demo.cast import Stopped, describe
-from scripts.demo.delivery import library, pieces
+from scripts.demo.delivery import library, subtasks
 
 SLUG = "durations"
 BOTS = ("script-a", "script-b", "script-c")
@@ -54,7 +54,7 @@ class Story:
         """Once that is done, ask for the change that a person reviews."""
         self._wait_for(lambda: self._task(task_id)["status"] == "done")
         self._configure(review="human")
-        further = self.ask(pieces.FURTHER_REQUEST)
+        further = self.ask(subtasks.FURTHER_REQUEST)
         self._wait_for(lambda: (self._task(further)["change"] or {}).get("stage") == "reviewing")
         print(
             f"That is merged. One more change waits for your review:\n  {self._admin.url}/tasks/{further}", flush=True

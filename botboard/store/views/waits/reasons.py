@@ -107,7 +107,7 @@ class Waits:
             if not others:
                 return passing(kind, "about to be ready", "What it waited for has just been done.")
         elif task.is_waiting:
-            kind, noun, others = "pieces", "piece", subtasks.unfinished(subtasks.children(self.db, task))
+            kind, noun, others = "pieces", "subtask", subtasks.unfinished(subtasks.children(self.db, task))
         else:
             return None
         if not others:

@@ -26,7 +26,7 @@ class Work(NamedTuple):
     edits: list[Edit]
 
 
-class Piece(NamedTuple):
+class Subtask(NamedTuple):
     description: str
     depends_on: list[str]
     work: Work
@@ -121,7 +121,7 @@ def in_words(seconds: int) -> str:
 '''
 
 PLAN = {
-    "units": Piece(
+    "units": Subtask(
         "One table of units, with days and weeks, and a function that splits seconds into them.",
         [],
         Work(
@@ -138,7 +138,7 @@ PLAN = {
             ],
         ),
     ),
-    "several-units": Piece(
+    "several-units": Subtask(
         "`parse` takes `1h30m` and `1w 2d`, and still refuses what is no duration.",
         ["units"],
         Work(
@@ -150,7 +150,7 @@ PLAN = {
             ],
         ),
     ),
-    "short-form": Piece(
+    "short-form": Subtask(
         "`short(5400)` is `1h30m`. Whatever it writes, `parse` can read.",
         ["units"],
         Work(
@@ -167,7 +167,7 @@ PLAN = {
             [Edit("durations/writing.py", '"".join(parts) or "0s"', '"".join(parts)')],
         ),
     ),
-    "iso-form": Piece(
+    "iso-form": Subtask(
         "`iso(5400)` is `PT1H30M`.",
         ["units"],
         Work(
@@ -179,7 +179,7 @@ PLAN = {
             ],
         ),
     ),
-    "command": Piece(
+    "command": Subtask(
         "`python -m durations 90m` prints every form, and the README says so.",
         ["several-units", "short-form", "iso-form"],
         Work(
