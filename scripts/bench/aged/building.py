@@ -111,7 +111,7 @@ def _common(size: Size) -> dict[Activity, float]:
         work.do_task_by_bot: by_bots,
         work.do_job: jobs,
         work.do_plan: planned,
-        work.do_task: size.tasks - changes - by_bots - jobs - planned * (1 + work.PIECES) - others,
+        work.do_task: size.tasks - changes - by_bots - jobs - planned * (1 + work.SUBTASKS) - others,
         runs.answer_mention: (size.turns - 4 * changes - by_bots - jobs) / 1.05,
         talk.correct_message: size.messages / 200,
         talk.ask_and_be_answered: size.messages / 200,
