@@ -1252,13 +1252,14 @@ CREATE TABLE box_limits (
     max_bots INTEGER NOT NULL
 ) WITHOUT ROWID;
 
--- The bots that the board started for a target. Each has an order in `wants`, which says where it is.
+-- The bots that the board started for a target. Each that is on a box has an order in `wants`, which says where.
 CREATE TABLE scaled_bots (
     handle  TEXT PRIMARY KEY COLLATE NOCASE,
     project TEXT NOT NULL REFERENCES projects (slug), -- that it serves, or served last
     state   TEXT NOT NULL,                     -- starting, serving, winding_down or retired
     since   REAL NOT NULL,
-    trouble TEXT                               -- why it could not be started
+    trouble TEXT,                              -- why it could not be started
+    needs_token INTEGER NOT NULL               -- its files went with its box, so any box can have it
 ) WITHOUT ROWID;
 
 -- What the board did about targets, and why. The newest 2,000 are kept.

@@ -17,10 +17,17 @@ def note(bot: Bot, tree: Path) -> None:
     _remember(bot, {*_remembered(bot), tree})
 
 
+def note_copy(bot: Bot, copy: Path, *, is_handed_back: bool) -> None:
+    """A confined bot may not push. Its work is safe once the box's checkout has it as a branch."""
+    others = {own for own in bot.lines("stuck_copies") if own != str(copy)}
+    bot.note("stuck_copies", "\n".join(sorted(others if is_handed_back else {*others, str(copy)})))
+
+
 def in_words(bot: Bot) -> str:
     """Empty if there is none. A checkout that another bot has since worked in is that one's to answer for."""
     found = {tree: words for tree in _remembered(bot) if (words := _left_in(tree, bot))}
     _remember(bot, found)
+    found |= {copy: "work that is in no checkout" for copy in map(Path, bot.lines("stuck_copies")) if copy.exists()}
     return "; ".join(f"{words} in {tree}" for tree, words in found.items())[:MAX_WORDS]
 
 

@@ -20,7 +20,8 @@ CREATE TABLE scaled_bots (
     project TEXT NOT NULL REFERENCES projects (slug),
     state   TEXT NOT NULL,
     since   REAL NOT NULL,
-    trouble TEXT
+    trouble TEXT,
+    needs_token INTEGER NOT NULL
 ) WITHOUT ROWID;
 
 CREATE TABLE scaling_events (

@@ -176,7 +176,7 @@ async def download(call: Call, path: BotPath) -> web.StreamResponse:
 @route(
     "POST /api/fleet/bots/{handle}/token as token",
     Who.TOKEN,
-    "For that keeper: a new token for the bot, in place of any other.",
+    "For that keeper, or one whose order has `needs_token`: a new token for the bot, in place of any other.",
     {"token": str},
 )
 async def token(call: Call, path: BotPath) -> Json:

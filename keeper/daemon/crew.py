@@ -49,7 +49,7 @@ class Crew:
         self._supervisions = remembered()
         self._saved = ""
         self._announced: dict[str, str] = {}
-        self._done_transfers: set[str] = set()
+        self._done_transfers: set[tuple[str, str | None]] = set()
         self.obstacles: dict[str, Obstacle] = {}
         # The harness of each bot that waits for a login.
         self.held: list[str] = []
@@ -89,6 +89,8 @@ class Crew:
         if not desired["move_to"]:
             moving.stay(bot)
         is_running = bot.handle in self._children or bot.pid is not None
+        if desired.get("needs_token") and desired["run"] and not (is_running or self._has_transferred(desired)):
+            return self._transfer(transfer, bot, desired)
         is_due = supervision.phase == "starting" and not is_running and time.monotonic() >= supervision.time
         seen = Seen(is_running, bot.has("stop"), is_due and may_start and self._logins.allows_start(desired["harness"]))
         order, phase = (
@@ -169,20 +171,28 @@ class Crew:
             control.ask_to_stop(bot)
 
     def _transfer(self, name: str, bot: Bot, desired: Json) -> Obstacle | None:
-        key = f"{desired['order']} {desired['fetch']}"
+        is_leaving = bool(desired["move_to"])
 
         def work() -> None:
-            (moving.receive if desired["fetch"] else moving.send)(self._board, bot, self._settings)
+            if desired["fetch"] or is_leaving:
+                (moving.send if is_leaving else moving.receive)(self._board, bot, self._settings)
+            else:
+                moving.fetch_token(self._board, bot)
             # The orders that say so may not have come yet.
-            self._done_transfers.add(key)
-            self._log.say(f"{bot.handle} has {'arrived' if desired['fetch'] else 'left'}")
+            self._done_transfers.add((desired["order"], desired["fetch"]))
+            self._log.say(f"{bot.handle} has {'left' if is_leaving else 'arrived'}")
 
-        if not self._chores.is_running(name) and key not in self._done_transfers:
+        if not (self._chores.is_running(name) or self._has_transferred(desired)):
             self._chores.start(name, work)
         failure = self._chores.failures.get(name)
         if failure and desired["fetch"]:
             return Obstacle("cannot_unpack", f"cannot be unpacked: {failure}")
-        return Obstacle("down", f"cannot be sent: {failure}") if failure else None
+        return (
+            Obstacle("down", f"cannot be {'sent' if is_leaving else 'given a token'}: {failure}") if failure else None
+        )
+
+    def _has_transferred(self, desired: Json) -> bool:
+        return (desired["order"], desired["fetch"]) in self._done_transfers
 
     def _remember(self) -> None:
         """Which orders were carried out, so that the next keeper does not repeat them."""

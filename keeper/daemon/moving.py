@@ -51,7 +51,7 @@ def receive(board: Board, bot: Bot, given: Settings) -> None:
         if error.status != 404 or not bot.exists:
             raise
         # The board has lost the archive, and this box still has what it was made from.
-        private_files.write(bot.token_file, _new_token(board, bot))
+        fetch_token(board, bot)
         bot.set("moved", None)
     bot.set("board", board.url)
     bot.set(LEAVING, None)
@@ -69,6 +69,10 @@ def _fetch_and_unpack(board: Board, bot: Bot, given: Settings) -> None:
             token = _new_token(board, bot)
             bot.set(ARRIVING, "yes")
             unpacking.unpack(botpack, bot, token, root)
+
+
+def fetch_token(board: Board, bot: Bot) -> None:
+    private_files.write(bot.token_file, _new_token(board, bot))
 
 
 def _new_token(board: Board, bot: Bot) -> str:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from botboard.client import Json
 from botboard.core.delivery import BRANCH_PREFIX
-from keeper import git
+from keeper import git, unpushed
 from keeper.checkouts import FETCH_SECONDS, Workplace
 from keeper.errors import Problem
 from keeper.launcher import submodules
@@ -116,6 +116,8 @@ class Copies:
                 if branches.push(workspace, "HEAD", self._watch.slow_git):
                     text = f"Its work is the branch {self._branch} of {workspace.repository.url}."
                     self._watch.events.add({"kind": "notice", "text": text})
+            unpushed.note_copy(self._kit.bot, workspace.path, is_handed_back=True)
         except (Problem, OSError) as error:
+            unpushed.note_copy(self._kit.bot, workspace.path, is_handed_back=False)
             text = f"Its work stays in {workspace.path}, and is not in the checkout: {error}"
             self._watch.events.add({"kind": "notice", "text": text})

@@ -8,6 +8,7 @@ from botboard.store.delivery import steps
 from botboard.store.fleet import boxes, desired_states, removals
 from botboard.store.fleet.boxes import Box
 from botboard.store.fleet.removals import Plan
+from botboard.store.fleet.scaling import records as scaled_bots
 from botboard.store.tasks import records
 from botboard.store.tasks.model import Transition
 from botboard.store.wakes import dismissals, standbys, turns
@@ -93,6 +94,7 @@ def _remove_bots(board: Act, box: Box, why: str) -> list[Plan]:
         steps.give_up_unpushed(board, bot, f"It was never pushed, and {why}.")
         harness = standbys.get(db, bot).harness
         removed.append(removals.carry_out(board, Plan(bot.handle, box.name, harness, box, bot, None, [], None)))
+        scaled_bots.keep_name(db, bot.handle, box.name, board.now)
     db.execute("DELETE FROM wants WHERE box = ? AND archive IS NULL", (box.name,))
     return removed
 

@@ -42,6 +42,8 @@ class DesiredStateJson(TypedDict):
     effort: str | None
     # Whether it is to be confined. Null leaves that as it is.
     sandbox: bool | None
+    # It has run before, on a box that is gone, so its keeper asks the board for a token before it starts it.
+    needs_token: bool
 
 
 class DesiredState(NamedTuple):
@@ -61,7 +63,7 @@ class DesiredState(NamedTuple):
     is_pending: bool = False
     sandbox: bool | None = None
 
-    def json(self, problem: str | None = None) -> DesiredStateJson:
+    def json(self, problem: str | None = None, *, needs_token: bool = False) -> DesiredStateJson:
         return {
             "handle": self.handle,
             "host": self.box,
@@ -79,6 +81,7 @@ class DesiredState(NamedTuple):
             "model": self.model,
             "effort": self.effort,
             "sandbox": None if self.sandbox is None else bool(self.sandbox),
+            "needs_token": needs_token,
         }
 
 
@@ -99,7 +102,14 @@ def of_box(db: Connection, name: str) -> list[DesiredStateJson]:
         DesiredState(bot.handle, name, bot.harness, False, "kill", bot.number or "", bot.removed_by, bot.removed_at)
         for bot in removed_bots.to_kill(db, name)
     ]
-    return [own.json(problems.get(own.handle)) for own in (*select(db, "box = ? ORDER BY handle", name), *kills)]
+    orders, tokenless = (*select(db, "box = ? ORDER BY handle", name), *kills), without_a_token(db, name)
+    return [own.json(problems.get(own.handle), needs_token=own.handle in tokenless) for own in orders]
+
+
+def without_a_token(db: Connection, box: str) -> list[str]:
+    return db.column(
+        "SELECT handle FROM wants CROSS JOIN scaled_bots USING (handle) WHERE box = ? AND needs_token", (box,)
+    )
 
 
 def ask(act: Act, typed_handle: str, host: str, verb: Verb, harness: str = "", project: str = "") -> None:

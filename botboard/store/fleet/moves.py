@@ -111,7 +111,12 @@ def arriving(db: Connection, keeper: Actor, handle: str) -> DesiredState:
 
 
 def new_token(act: Act, handle: str) -> str:
-    return agents.rotate_token(act.db, agents.actor_named(act.db, arriving(act.db, act.actor, handle).handle))
+    db, desired = act.db, desired_states.find(act.db, handle)
+    if desired and desired.handle in desired_states.without_a_token(db, desired.box):
+        boxes.require_approved(db, act.actor, desired.box)
+    else:
+        desired = arriving(db, act.actor, handle)
+    return agents.rotate_token(db, agents.actor_named(db, desired.handle))
 
 
 def finish(act: Act, handle: str) -> None:

@@ -2,7 +2,7 @@
 
 from botboard.store.base import Act, Connection, agents
 from botboard.store.base.agents import LastSeen
-from botboard.store.fleet import boxes, desired_states
+from botboard.store.fleet import boxes, desired_states, removed_bots
 from botboard.store.fleet.desired_states import DesiredState
 from botboard.store.fleet.scaling import planning, records
 from botboard.store.fleet.scaling.planning import Decision
@@ -25,6 +25,8 @@ def scale(db: Connection, seen: LastSeen, listening_since: float) -> None:
 def _order(db: Connection, decision: Decision, now: float) -> None:
     earlier, run = desired_states.find(db, decision.handle), decision.action == "start"
     actor = agents.the_board(db, now)
+    if removed_bots.find(db, decision.handle):
+        agents.set_removed(db, agents.actor_named(db, decision.handle), False)
     # Such a box's keeper refuses an order in any other name than one of its operators'.
     if boxes.get(db, decision.box).operators:
         target = targets.find(db, decision.project) if run else None

@@ -9,6 +9,7 @@ from functools import partial
 from typing import Literal, NamedTuple
 
 from botboard.core.clock import MINUTE
+from botboard.store.base import agents
 from botboard.store.fleet import sandbox
 from botboard.store.fleet.scaling import demand, placing, records
 from botboard.store.fleet.scaling.demand import Work
@@ -199,7 +200,7 @@ class _Planner:
             return Outlook("held", f"No bot is started: {pool.closed or (pool.hold and pool.hold.words)}.")
         if self._starts == MAX_STARTS_IN_A_PLAN:
             return Outlook("next", "The board is starting bots for the work ahead of it.")
-        at_most = Outlook("at_most", f"The project has as many bots as it wants at most, {pool.most}.")
+        at_most = Outlook("at_most", f"The project has reached its most, {pool.most}, so no further bot is started.")
         if pool.staying >= pool.most and not is_owed and not any(map(self._is_spare, pool.members)):
             return at_most
         if isinstance(openings := find(), str):
@@ -221,7 +222,8 @@ class _Planner:
         host, bot, retired = opening
         if retired:
             retired.pool.members.remove(retired)
-        member = Member(retired.handle if retired else "", pool, host, "starting", self._now, bot, is_spoken_for=True)
+        handle = retired.handle if retired else self._kept_name(bot, work)
+        member = Member(handle, pool, host, "starting", self._now, bot, is_spoken_for=True)
         pool.members.append(member)
         host.up += 1
         if work:
@@ -229,6 +231,15 @@ class _Planner:
         self._decide("start", member, reason)
         self._starts += 1
         return _starting(member)
+
+    def _kept_name(self, new: Standby, work: Work | None) -> str:
+        """Empty if there is none."""
+        for handle in self._survey.kept_names:
+            again = new._replace(handle=handle, agent_id=agents.actor_named(self._db, handle).id)
+            if handle not in self._survey.braked and (work is None or work.suits(again)):
+                self._survey.kept_names.remove(handle)
+                return handle
+        return ""
 
     def _make_room(
         self, pool: Pool, openings: list[Opening], has_roomy_box: bool, work: Work | None, is_owed: bool

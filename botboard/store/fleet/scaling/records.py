@@ -34,6 +34,7 @@ class ScaledBot(NamedTuple):
     state: State
     since: float
     trouble: str | None = None
+    needs_token: bool = False
 
 
 class Event(NamedTuple):
@@ -66,7 +67,8 @@ def is_in_use(db: Connection) -> bool:
 
 
 def apply(db: Connection, action: Action, handle: str, project: str, box: str, reason: str, now: float) -> None:
-    bot = ScaledBot(handle, project, state_after(action), now, reason if action == "give_up" else None)
+    trouble, earlier = reason if action == "give_up" else None, find(db, handle)
+    bot = ScaledBot(handle, project, state_after(action), now, trouble, bool(earlier and earlier.needs_token))
     db.execute("DELETE FROM scaled_bots WHERE handle = ?", (handle,))
     if action != "release":
         db.insert("scaled_bots", **bot._asdict())
@@ -76,6 +78,22 @@ def apply(db: Connection, action: Action, handle: str, project: str, box: str, r
     )
     db.execute("DELETE FROM scaling_events WHERE id <= ?", (event_id - EVENTS_KEPT,))
     publish(db, ScalingChanged())
+
+
+def keep_name(db: Connection, handle: str, box: str, now: float) -> None:
+    """Of a bot that was removed with its box. Pods come and go every day, and each would otherwise use up names."""
+    if bot := find(db, handle):
+        if bot.state != "retired":
+            apply(db, "retire", bot.handle, bot.project, box, "its box is gone", now)
+        db.update("scaled_bots", "handle = ?", (bot.handle,), needs_token=True, trouble=None)
+
+
+def kept_names(db: Connection) -> list[str]:
+    """But for one that a person has removed since."""
+    return db.column(
+        """SELECT handle FROM scaled_bots WHERE needs_token AND handle NOT IN (
+               SELECT handle FROM wants UNION ALL SELECT handle FROM removed_bots WHERE removed_by != 'board')"""
+    )
 
 
 def follow_start(db: Connection, event: StandbyStarted) -> None:
@@ -88,7 +106,7 @@ def follow_start(db: Connection, event: StandbyStarted) -> None:
         apply(db, "release", bot.handle, bot.project, box, "a person started it", now)
     else:
         if bot.state == "starting":
-            db.update("scaled_bots", "handle = ?", (bot.handle,), state="serving", since=now)
+            db.update("scaled_bots", "handle = ?", (bot.handle,), state="serving", since=now, needs_token=False)
         _tell_scheduler(db, bot.handle, bot)
 
 

@@ -1,5 +1,6 @@
 """What the planner looks at: the projects with a target, their bots, and the boxes."""
 
+import json
 from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -28,7 +29,7 @@ from botboard.store.wakes.standbys import Standby
 # After a bot could not be started on a box, no other with that harness is for this long.
 COOL_DOWN_SECONDS = 10 * MINUTE
 # So that a large target is met in many short writes.
-MAX_STARTS_IN_A_PLAN = 20
+MAX_STARTS_IN_A_PLAN = 10
 
 
 @dataclass(eq=False)
@@ -42,6 +43,7 @@ class Host:
     closed: str
     # By harness, why a new bot could not work.
     troubles: dict[str, str] = field(default_factory=dict)
+    _new_bots: dict[tuple["Pool", str], Standby] = field(default_factory=dict)
 
     @property
     def name(self) -> str:
@@ -51,12 +53,17 @@ class Host:
     def is_open(self) -> bool:
         return not self.closed
 
-    @property
+    @cached_property
     def harnesses(self) -> list[str]:
         return [own for own in HARNESSES if own in self.box.report.get("harnesses", ())]
 
     def new_bot(self, pool: "Pool", harness: str) -> Standby:
         """As it would stand by."""
+        if (pool, harness) not in self._new_bots:
+            self._new_bots[pool, harness] = self._imagine(pool, harness)
+        return self._new_bots[pool, harness]
+
+    def _imagine(self, pool: "Pool", harness: str) -> Standby:
         told = self.box.report.get("new_bots") or {}
         return standbys.imagined(
             host=self.name,
@@ -214,7 +221,8 @@ class Survey:
         called = batches.called(db, {bot.agent_id for bot in known}, self.now)
         called |= {own.holder or 0 for own in changes.due_for_a_step(db, self.now) if demand.is_for_its_holder(own)}
         chosen = set(db.column("SELECT agent_id FROM pool_bots"))
-        for row in records.select(db):
+        self.kept_names = records.kept_names(db)
+        for row in records.select(db, "handle NOT IN (SELECT value FROM json_each(?))", json.dumps(self.kept_names)):
             desired, bot = wanted.get(row.handle), bots.get(row.handle)
             report = reported.get((desired.box, row.handle)) if desired else None
             if how := _taken_over(row, desired, report, is_chosen=bool(bot and bot.agent_id in chosen)):
