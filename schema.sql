@@ -1026,7 +1026,8 @@ CREATE TABLE changes (
     problem      TEXT,
     passed_tree  TEXT,                         -- passed the check, and then could not be pushed
     is_with_forge INTEGER NOT NULL DEFAULT 0,  -- its head is pushed, and its pull request decides from here
-    approved_on_forge TEXT                     -- the head that someone with write access has approved there
+    approved_on_forge TEXT,                    -- the head that someone with write access has approved there
+    is_confined  INTEGER NOT NULL DEFAULT 0    -- its latest author was, so only confined bots may run its code
 );
 
 CREATE INDEX moving_changes ON changes (since) WHERE stage IN ('checking', 'reviewing', 'merging');

@@ -15,7 +15,6 @@ from keeper.sandbox.bubblewrap import INSIDE, Sandbox
 from keeper.sandbox.cli_state import CliState
 from keeper.sandbox.mounts import Mount
 from keeper.workspaces.confined import ConfinedWorkspace
-from keeper.workspaces.repository import root
 from keeper.workspaces.workspace import Workspace
 
 # The cursors of the bot's own commands, and its token for a CLI that keeps the variable from its tools.
@@ -41,7 +40,7 @@ class Confinement:
 
     def folder_for_talk(self) -> Path:
         """Where a run that has no workspace starts."""
-        folder = root(is_confined=True) / "talk" / f"of-{self._kit.bot.handle}"
+        folder = self._folder / "work"
         private_files.make_folder(folder)
         return folder
 

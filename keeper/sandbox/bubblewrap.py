@@ -53,10 +53,12 @@ class Sandbox:
         self._given = given
         self.search_path = given.in_file.get("PATH") or given.environment.get("PATH", os.defpath)
 
-    def for_work(self, command: Sequence[str], directory: Path, seen: Iterable[Mount]) -> list[str]:
+    def for_work(self, command: Sequence[str], directory: Path, seen: Iterable[Mount], *options: str) -> list[str]:
         """bubblewrap is deaf to SIGTERM, or its end would kill the command before that could tidy up."""
         env = str(self.program("env", "install coreutils"))
-        entering = self._entering(directory, ["--proc", "/proc", "--dev", "/dev"], [Mount(Path("/var/tmp")), *seen])
+        entering = self._entering(
+            directory, ["--proc", "/proc", "--dev", "/dev", *options], [Mount(Path("/var/tmp")), *seen]
+        )
         return [env, "--ignore-signal=TERM", *entering, "--", env, "--default-signal=TERM", *command]
 
     def for_git(self, seen: Iterable[Mount]) -> list[str]:
@@ -97,7 +99,7 @@ class Sandbox:
                 raise Problem(f"BOT_SANDBOX_READ lists {path}, which holds the whole home folder; name parts of it")
             if any(path.resolve().is_relative_to(own.resolve()) for own in _botboards_own()):
                 raise Problem(f"BOT_SANDBOX_READ lists {path}, which is among the tokens, workspaces and board's files")
-            if path.resolve().parts[1] == "proc" or path in (Path("/tmp"), Path("/run")):
+            if path.resolve().parts[1] == "proc" or path.resolve() in (Path("/tmp"), Path("/run")):
                 raise Problem(f"BOT_SANDBOX_READ lists {path}, of which a sandbox has its own")
         return listed
 

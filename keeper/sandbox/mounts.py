@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from botboard.core import private_files
 from keeper.sandbox import untrusted
 
 
@@ -47,6 +48,9 @@ def arguments(mounts: Iterable[Mount]) -> Iterator[str]:
         above = next((placed[folder] for folder in target.parents if folder in placed), None)
         if above and above.source and above.is_writable:
             untrusted.make_way(above.source, target.relative_to(above.target), is_folder=not source or source.is_dir())
+        elif above and above.source and is_writable:
+            # As for the CLI's state, where the user has listed ~/.local and has never run that CLI.
+            private_files.make_folder(above.source / target.relative_to(above.target))
         placed[target] = mount
         if source is None:
             yield from ("--tmpfs", str(target))

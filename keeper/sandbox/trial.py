@@ -15,9 +15,7 @@ def run(given: Settings, command: Sequence[str]) -> int:
     outside = {**given.exported, **given.environment, "PATH": sandbox.search_path}
     found = filter(None, (programs.find(name, sandbox.search_path) for name in programs.ALWAYS))
     seen = [*sandbox.surroundings(path for own in found for path in programs.install_of(own)), Mount(Path("/tmp"))]
-    entering = sandbox.for_work(command, Path.home(), [*seen, Mount(Path.home())])
+    # With the user's terminal to control, it could type into their shell.
+    entering = sandbox.for_work(command, Path.home(), [*seen, Mount(Path.home())], "--new-session")
     inside = variables.inside(outside, given, (), "")
-    # With a terminal of its own to control, it could type into the user's shell.
-    return sockets.without_abstract_sockets(
-        lambda: subprocess.call(entering, env=inside, stdout=sys.stdout, start_new_session=True)
-    )
+    return sockets.without_abstract_sockets(lambda: subprocess.call(entering, env=inside, stdout=sys.stdout))

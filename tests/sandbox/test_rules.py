@@ -4,7 +4,8 @@ import re
 
 import pytest
 
-from tests.delivery.by_hand import configure, report
+from botboard.core.clock import DAY
+from tests.delivery.by_hand import configure, report, step
 from tests.fleet import support as fleet
 from tests.pages.support import signed_in, words
 from tests.projects.support import P, batch, create_project, finish, poll, run, stand_by
@@ -70,6 +71,26 @@ async def test_a_bot_that_is_not_confined_pushes_what_it_holds_and_runs_no_check
     await report(ada, turn, result="pushed")
     assert await poll(ada) is None
     assert (await poll(await start(bob, confined=True)))["workspace"]["step"] == "check"
+
+
+async def test_what_a_confined_bot_wrote_is_run_by_no_other_kind(pat, ada, bob, wait):
+    await configure(pat, mode="merge", check="make test")
+    await start(ada, confined=True)
+    await pat.post("/api/tasks", 201, id="t", title="Mend it", channel="game")
+    turn = await poll(ada)
+    await ada.post("/api/tasks/t/submit", body="Mended.")
+    await report(ada, turn)
+    await ada.call("DELETE", "/api/me/standby", {"launcher": ada.launcher})
+    await start(bob)
+    await wait(DAY)
+    assert await poll(bob) is None
+    assert "only a confined bot may run it" in str(await pat.get("/api/attention"))
+    await step(await start(ada, confined=True), "check", "passed")
+    assert await poll(bob) is None
+    review = await poll(ada)
+    await ada.post("/api/tasks/t/approve", body="Read it.")
+    await finish(ada, review)
+    assert (await poll(bob), (await poll(ada))["workspace"]["step"]) == (None, "merge")
 
 
 async def test_a_run_for_several_places_gets_only_the_secrets_that_all_list(pat, ada):

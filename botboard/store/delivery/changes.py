@@ -12,6 +12,8 @@ from botboard.store.projects import areas
 from botboard.store.projects.areas import Project
 from botboard.store.tasks import records
 from botboard.store.tasks.model import ChangeJson, Task
+from botboard.store.wakes import standbys
+from botboard.store.wakes.standbys import Standby
 
 Stage = Literal["building", "checking", "reviewing", "merging", "merged"]
 MOVING: tuple[Stage, ...] = ("checking", "reviewing", "merging")
@@ -54,6 +56,11 @@ class Change(NamedTuple):
     passed_tree: str | None
     is_with_forge: bool
     approved_on_forge: str | None
+    is_confined: bool
+
+    def may_be_run_by(self, bot: Standby) -> bool:
+        """A check, a merge and a review each run the branch's code, and what a sandbox wrote stays in sandboxes."""
+        return bool(bot.is_confined or not self.is_confined)
 
 
 _IS_DUE = f"stage IN {MOVING} AND coalesce(retry_at, 0) <= ?"
@@ -120,7 +127,9 @@ def note(db: Connection, change: Change, **columns: object) -> Change:
 
 
 def add_author(db: Connection, change: Change, handle: str) -> Change:
-    return note(db, change, authors=json.dumps(sorted({*change.authors, handle})))
+    bot = standbys.named(db, handle)
+    is_confined = bot.is_confined if bot else change.is_confined
+    return note(db, change, authors=json.dumps(sorted({*change.authors, handle})), is_confined=is_confined)
 
 
 def apply(db: Connection, change: Change, transition: Transition, now: float, **columns: object) -> Change:

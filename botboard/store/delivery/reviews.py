@@ -119,7 +119,7 @@ def assign(db: Connection, idle: Bots, at_work: Bots, now: float) -> list[Batch]
         if any(turn.cause == "review" or turn.handle == task.assignee for turn in turns.on_thread(db, task.thread_id)):
             continue
         item = batches.item_for(db, "review", task)
-        able = [bot for bot in idle() if may_review(bot, item)]
+        able = [bot for bot in idle() if may_review(bot, change, item)]
         others = [bot for bot in able if bot.handle not in change.authors]
         if able and not others and _has_another(db, change, item, at_work, now):
             continue
@@ -142,15 +142,15 @@ def clear_copies(db: Connection, event: Redacted) -> None:
         db.execute("DELETE FROM diffs WHERE task_id = ?", (event.fields["id"],))
 
 
-def may_review(bot: Standby, item: BatchItem) -> bool:
-    return item.place.suits(bot) and bot.listens_to(item.root.author)
+def may_review(bot: Standby, change: Change, item: BatchItem) -> bool:
+    return change.may_be_run_by(bot) and item.place.suits(bot) and bot.listens_to(item.root.author)
 
 
 def _has_another(db: Connection, change: Change, item: BatchItem, at_work: Bots, now: float) -> bool:
     """One that had no part in it, and is worth waiting for."""
 
     def is_another(bot: Standby) -> bool:
-        return bot.handle not in change.authors and may_review(bot, item)
+        return bot.handle not in change.authors and may_review(bot, change, item)
 
     target = targets.find(db, change.project)
     if target and target.max_bots > 1 and now <= change.since + NEW_BOT_SECONDS:

@@ -70,7 +70,7 @@ def open_workspace(db: Connection, bot: Standby, item: BatchItem, now: float) ->
     is_own = is_building and (task is None or (task.assignee in (None, bot.handle) and task.status not in ENDED))
     if task and is_own and task.claimed_at:
         change = changes.note(db, change or changes.begin(db, task, project, now), holder=bot.agent_id)
-    may_check = bot.takes_steps and not item.place.shuts_out(bot)
+    may_check = bot.takes_steps and not item.place.shuts_out(bot) and (not change or change.may_be_run_by(bot))
     return {
         "url": project.repositories[0]["url"],
         "settings": project.delivery,
@@ -178,7 +178,12 @@ def may_take(bot: Standby, change: Change, item: BatchItem) -> bool:
     """Work that is not pushed is on one box alone, which pushes it even if it takes no other steps."""
     if change.holder and change.stage == "checking":
         return bot.agent_id == change.holder
-    return bot.takes_steps and item.place.suits(bot) and resources.needs_of(item.task).are_met_by(bot)
+    return (
+        bot.takes_steps
+        and change.may_be_run_by(bot)
+        and item.place.suits(bot)
+        and resources.needs_of(item.task).are_met_by(bot)
+    )
 
 
 def _notes(db: Connection, bot: Standby, task: Task, why: str) -> dict[str, str]:

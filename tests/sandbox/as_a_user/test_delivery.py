@@ -1,5 +1,7 @@
 """Delivery by confined bots."""
 
+import json
+
 import pytest
 
 from tests.delivery.support import BUILD, SUBMIT
@@ -10,10 +12,11 @@ pytestmark = pytest.mark.slow
 
 def test_a_change_is_merged_and_nothing_that_it_planted_runs_outside(confined, shop, box):
     confined.plant({"shop/.env": "listed", "shop/deps/unlisted": "made up", "shop/.worktreeinclude": ".env"})
+    confined.plant({".config/bot_board/checkouts.json": json.dumps({str(shop.remote): str(shop.checkout)})})
     confined.teach(
-        offer=f"""botboard task claim t; [ "$(cat .env)" = listed ] && [ -e ~/.cache/from-setup ]; git fetch -q
+        offer=f"""botboard task claim t; [ "$(cat .env)" = listed ]; [ -e ~/.cache/from-setup ]; git fetch -q
             [ ! -e {shop.remote} ]; git push -q origin HEAD:main 2>/dev/null && exit 1
-            git update-ref refs/remotes/origin/main HEAD~0 2>/dev/null && git tag mine 2>/dev/null && exit 1
+            git update-ref refs/remotes/origin/forged HEAD 2>/dev/null && exit 1; [ ! -e deps/unlisted ]
             git branch botboard/other; echo 'gitdir: nested/.git' 2>/dev/null > .git && exit 1
             {confined.traps()}
             git status >/dev/null; [ -e {confined.escaped} ]; echo made > made; botboard task submit t --body Made."""
@@ -48,6 +51,16 @@ def test_a_check_cannot_put_anything_into_a_later_merge(confined, shop):
         shop.when("done", name)
     assert shop.main() == [".gitignore", "README", "one.txt", "two.txt"]
     assert "Bot: ada\nTask: two" in git(shop.remote, "log", "-1", "--format=%B", "main^2")
+
+
+def test_a_branch_cannot_list_the_users_ignored_files_to_be_copied(confined, shop):
+    confined.plant({"shop/.env": "made up"})
+    confined.plant({".config/bot_board/checkouts.json": json.dumps({str(shop.remote): str(shop.checkout)})})
+    confined.teach(offer=f"echo .env > .worktreeinclude; {BUILD}")
+    shop.configure(review="none", check="[ ! -e .env ]")
+    confined.start()
+    shop.add()
+    shop.when("done")
 
 
 def test_a_conflict_goes_back_and_unfinished_work_stays(confined, shop, box):

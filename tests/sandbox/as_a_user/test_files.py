@@ -38,7 +38,7 @@ def test_it_has_its_workspace_and_what_is_listed_and_nothing_else_of_the_home(co
     hidden += [box.server.db, *box.server.db.parent.glob("board.db?*")]
     assert reachable(confined, [*hidden, home / "tools/listed"]) == [str(home / "tools/listed")]
 
-    script = """cat README; echo; touch new /tmp/mine ~/outside; ! touch /usr/mine /etc/mine 2>/dev/null
+    script = """cat README; echo; touch new /tmp/mine ~/outside; touch /mine 2>/dev/null && exit 1
                 ls /proc | grep -c '^[0-9]'; BOT_BOARD_TOKEN= botboard say --reply-to $BOT_TURN_MESSAGE hello >&2"""
     readme, processes = confined.ask(script)
     assert (readme, box.person.thread(confined.thread)[-1]["body"]) == ("A repository.", "hello") and int(processes) < 8
@@ -59,7 +59,8 @@ def test_the_boards_files_and_other_bots_stay_hidden_inside_a_listed_folder(conf
     box.server.start()
     confined.plant({".config/other/settings": "made up"})
     box.start_script("true", make_repository(shared / "bobs"), name="bob")
-    confined.start(read=f"{shared} ~/.config")
+    (box.home / ".local").mkdir()
+    confined.start(read=f"{shared} ~/.config ~/.local")
     hidden = [*folder.glob("board.db*"), shared / "settings", shared / "bobs/README", box.config / "bob.token"]
     listed = [shared / "notes", box.home / ".config/other/settings"]
     assert len(hidden) > 6 and reachable(confined, [*hidden, *listed]) == list(map(str, listed))

@@ -94,4 +94,4 @@ def _may_take(offer: Offer, author: str, place: Place, harness: str | None, need
 
 
 def _may_review(change: Change, item: BatchItem, bot: Standby) -> bool:
-    return bot.handle not in change.authors and reviews.may_review(bot, item)
+    return bot.handle not in change.authors and reviews.may_review(bot, change, item)

@@ -51,4 +51,6 @@ def _hindrance(fleet: Fleet, change: Change) -> str | None:
     needs = resources.needs_of(None if change.stage == "reviewing" else task)
     wait = fleet.in_place(places.of(db, task.channel or change.project), needs)
     wait = fleet.with_target(wait, task.thread_id)
+    if change.is_confined and not wait.needs_a_person:
+        return "A confined bot wrote it, so only a confined bot may run it. Start one with `--sandbox`."
     return wait.in_full if wait.needs_a_person else "No bot that could take it on is running. Start one."
