@@ -23,10 +23,10 @@ _SAVING = "saving"
 class Drain:
     """`step` is called on each tick, and never waits."""
 
-    def __init__(self, grace: float, saver: Saver, log: Journal, chores: Chores) -> None:
+    def __init__(self, since: float, grace: float, saver: Saver, log: Journal, chores: Chores) -> None:
         self._saver, self._log, self._chores = saver, log, chores
         reserve = min(RESERVE_SECONDS, grace / 2)
-        ends_at = time.monotonic() + grace
+        ends_at = since + grace
         self._cut_at = ends_at - reserve
         self._kill_at, self._leave_at, self._exit_at = (ends_at - reserve * part for part in (0.9, 0.2, 0.1))
         self.phase, self.is_over = "draining", False
@@ -44,8 +44,11 @@ class Drain:
         elif up and now >= self._cut_at:
             self.phase = "ending_runs"
             # The board hears first, so that it does not count a run that is cut short as a failure.
-            for bot in up if reported_phase == "ending_runs" or now >= self._kill_at else ():
-                self._chores.start(f"kill {bot.handle}", partial(control.kill, bot))
+            has_heard = reported_phase == "ending_runs"
+            # A launcher would spend what time is left in waiting for a board that is away.
+            seconds_to_tidy = min(control.KILL_SECONDS, (self._leave_at - now) / 2) if has_heard else 1
+            for bot in up if has_heard or now >= self._kill_at else ():
+                self._chores.start(f"kill {bot.handle}", partial(control.kill, bot, seconds_to_tidy))
         elif up:
             for bot in up:
                 if not bot.has("stop"):

@@ -57,7 +57,7 @@ class Keeper:
         self._upgrade = upgrading.Upgrade(self._board, given, self.name, self._log, self._chores, obstacle)
         self._facts = {"is_ephemeral": self._is_ephemeral, "cannot_upgrade": obstacle}
         self._drain: Drain | None = None
-        self._is_told_to_leave = False
+        self._told_to_leave_at: float | None = None
         # The bots that were stopped for an upgrade.
         self._stopped: set[str] = set()
         self._orders: Json | None = None
@@ -84,7 +84,7 @@ class Keeper:
             self._log.say("stopped; the bots go on")
 
     def _note_signal(self, *_: object) -> None:
-        self._is_told_to_leave = True
+        self._told_to_leave_at = self._told_to_leave_at or time.monotonic()
 
     @property
     def _phase(self) -> str:
@@ -93,9 +93,9 @@ class Keeper:
     def _make_way(self) -> None:
         """For the end of an ephemeral box, or for a new keeper."""
         self._nudge.clear()
-        if self._is_told_to_leave and not self._drain:
+        if self._told_to_leave_at and not self._drain:
             saver = Saver(self._board, self.name, self._settings)
-            self._drain = Drain(self._grace, saver, self._log, self._chores)
+            self._drain = Drain(self._told_to_leave_at, self._grace, saver, self._log, self._chores)
         if self._orders is not None:
             self._upgrade.follow(self._orders.get("upgrade"))
         if self._phase == "up":

@@ -22,7 +22,7 @@ from keeper.workspaces.snapshots import Snapshot
 from keeper.workspaces.workspace import Workspace
 
 # There are other ways than the board, and little time.
-PATIENCE_SECONDS = 3
+PATIENCE_SECONDS = 1
 # `launcher` keeps a post from waking any bot.
 _META = {"launcher": "saved"}
 

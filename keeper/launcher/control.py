@@ -64,16 +64,16 @@ def stop(bot: Bot, waits: bool) -> str:
     return f"{bot.handle} {'is stopping' if bot.pid else 'has stopped'}"
 
 
-def kill(bot: Bot) -> str:
+def kill(bot: Bot, seconds_to_tidy: float = KILL_SECONDS) -> str:
     """Returns once the launcher and all of its run are gone."""
     bot.refuse_old_launcher()
     pid = bot.pid
     if pid is not None:
         bot.set("stop", "killed")
-    for number in (signal.SIGTERM, signal.SIGKILL):
+    for number, seconds in ((signal.SIGTERM, seconds_to_tidy), (signal.SIGKILL, KILL_SECONDS)):
         if pid is not None and bot.pid == pid:
             _signal(pid, number)
-            _wait(lambda: bot.pid != pid, KILL_SECONDS)
+            _wait(lambda: bot.pid != pid, seconds)
     if pid is not None and bot.pid == pid:
         raise Problem(f"process {pid}, the launcher of {bot.handle}, does not die; see what it waits for with `ps`")
     if bot.pid is None:

@@ -61,6 +61,14 @@ def populate_projects(admin, bot):
     report = {"bots": [reported], "problems": {"zed": f"{MARKUP}\n{MARKUP}"}, "credentials": [login], "os": MARKUP[:80]}
     for name in ("b" * 64, "other"):
         bot.request("PUT", f"/api/fleet/hosts/{name}", body=report | {"load": 1, "mem_total_mb": 2, "mem_free_mb": 1})
+    behind = {"version": MARKUP[:80], "build": MARKUP[:60]}
+    bot.request("PUT", "/api/fleet/hosts/behind", body=behind)
+    admin.request("POST", "/api/fleet/hosts/behind/approve")
+    admin.request("POST", "/api/fleet/upgrades", body={})
+    failed = {"id": bot.request("GET", "/api/fleet/hosts/behind/orders")["upgrade"]["id"], "step": "failed"}
+    bot.request("PUT", "/api/fleet/hosts/behind", body=behind | {"upgrade": failed | {"problem": MARKUP}})
+    left = {"phase": "left", "is_ephemeral": True, "unsaved": [MARKUP], "cannot_upgrade": MARKUP}
+    bot.request("PUT", "/api/fleet/hosts/pod", body=behind | left)
     routine = {"name": "n" * 64, "channel": "jobs", "check": MARKUP, "prompt": MARKUP, "about": MARKUP, "skill": MARKUP}
     admin.request("POST", "/api/routines", body=routine)
     admin.request("POST", "/api/routines/1/test", body={})
