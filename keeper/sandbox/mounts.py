@@ -54,6 +54,9 @@ def arguments(mounts: Iterable[Mount]) -> Iterator[str]:
         placed[target] = mount
         if source is None:
             yield from ("--tmpfs", str(target))
+        elif target.parent == Path("/") and source.parent == Path("/usr"):
+            # /bin and its like. A link is made sooner than a mount.
+            yield from ("--symlink", str(source.relative_to("/")), str(target))
         else:
             option = "--bind" if is_writable else "--dev-bind" if target.is_relative_to("/dev") else "--ro-bind"
             yield from (option, str(source), str(target))

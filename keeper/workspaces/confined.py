@@ -96,6 +96,10 @@ class ConfinedWorkspace(Workspace):
                 self._relink()
         super().release()
 
+    def start_at(self, commit: str, branch: str | None, *, is_for_steps: bool = False) -> None:
+        super().start_at(commit, branch, is_for_steps=is_for_steps)
+        self._changed = [] if branch else None
+
     def start_empty(self, commit: str) -> None:
         """For a merge that no earlier run or check can have had a hand in. Only files that conflict are written."""
         self.remove()
