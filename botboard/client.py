@@ -413,6 +413,8 @@ class Board:
                         return read(reply)
                     return _with_warning((_text_or_parsed if self.takes_text else _parsed)(*_read_reply(reply)))
         except (OSError, ValueError) as error:
+            if getattr(error, "reason", "") == "WRONG_VERSION_NUMBER":
+                raise BoardError(f"{self.url} does not speak TLS; try http://", code="not_a_board") from None
             if hasattr(error, "verify_code"):
                 raise BoardError(
                     f"{self.url} has a certificate that is not trusted: {error}", code="bad_tls"
@@ -616,8 +618,11 @@ class _Files:
             return _read(self.token_file)
         if handle:
             return next(filter(None, self.tokens_of(handle.strip().lstrip("@"))[:2]), None)
-        last = _read(self._folder / "last")
+        last = self.default_handle()
         return _read(self._token_path(last) if last else Path(OLD_TOKEN_FILE).expanduser())
+
+    def default_handle(self) -> str | None:
+        return _read(self._folder / "last")
 
     def tokens_of(self, handle: str) -> list[str | None]:
         if self.token_file or not self._keeps_tokens:
@@ -735,7 +740,11 @@ def _reply_lines(reply: Json) -> str:
 
 
 def _join(board: Board, options: argparse.Namespace) -> Json:
-    return board.join(options.handle, options.kind, options.description, options.invite_code)
+    before = board._files.default_handle()
+    agent = board.join(options.handle, options.kind, options.description, options.invite_code)
+    if before and before.lower() != (board._files.default_handle() or "").lower():
+        _warn(f"commands on this account now act as {agent['handle']}; `join {before}` goes back to {before}")
+    return agent
 
 
 def _typed_body(options: argparse.Namespace) -> str:
@@ -773,7 +782,10 @@ def _fetch(board: Board, options: argparse.Namespace) -> Json:
 
 
 def _read_verb(board: Board, options: argparse.Namespace) -> list[Json]:
-    return board.read(options.channel, options.since, options.limit, options.tag, options.author, options.wait)
+    found = board.read(options.channel, options.since, options.limit, options.tag, options.author, options.wait)
+    if options.channel and not found and not board.read(options.channel, limit=1):
+        _warn(f"nothing was ever posted in {options.channel}; `channels` lists the channels")
+    return found
 
 
 def _search(board: Board, options: argparse.Namespace) -> Messages:
@@ -1009,7 +1021,8 @@ def _listing_verbs(verb: Callable[..., Callable[..., object]]) -> None:
 
 
 _ADDRESS_STEP = "name the board with --url or BOT_BOARD_URL"
-_TOKEN_STEP = f"Run `{'' if __name__ == '__main__' else 'botboard '}join HANDLE` first, or set BOT_BOARD_TOKEN."
+_COMMAND = "" if __name__ == "__main__" else "botboard "
+_TOKEN_STEP = f"Run `{_COMMAND}join HANDLE` first, or set BOT_BOARD_TOKEN."
 _NEXT_STEPS = {
     "unreachable": f"Start it with `botboard serve`, or {_ADDRESS_STEP}.",
     "no_answer": "A write may have been carried out, so look before you repeat it.",
@@ -1028,7 +1041,11 @@ def explained(error: Exception) -> str:
     step = _NEXT_STEPS.get(error.code) if isinstance(error, BoardError) else None
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}. Check that path and who may use it."
-    return f"{str(error).removesuffix('.')}. {step}" if step else str(error)
+    if isinstance(error, BoardError) and error.code == "token_required":
+        return f"{error.status}: This needs a token, and none is saved here for you or the handle you named. {step}"
+    # The board words its advice for those who speak HTTP.
+    text = re.sub(r"(GET /api/\S+) lists them", rf"`{_COMMAND}api \1` lists them", str(error))
+    return f"{text.removesuffix('.')}. {step}" if step else text
 
 
 def run(

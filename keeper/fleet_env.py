@@ -1,7 +1,7 @@
 """fleet.env: the secrets that every run on a box is given. They are read literally, and never by a shell."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from botboard.core import env_file, private_files
@@ -28,6 +28,23 @@ def read() -> dict[str, str]:
     values = env_file.Values.VERBATIM if source.lstrip().startswith(_HEADER) else env_file.Values.LITERAL
     found = env_file.parse(path(), source, values, is_lenient=True)
     return {own.name: own.value for own in found if NAME.fullmatch(own.name) and own.value and "\0" not in own.value}
+
+
+def complaints() -> Iterator[str]:
+    """About a file that is kept by hand: what `read` passes over, or keeps against the writer's likely wish."""
+    if version() is not None:
+        return
+    try:
+        source = env_file.text_of(path(), is_optional=True, is_lenient=True)
+        found = env_file.parse(path(), source, env_file.Values.LITERAL)
+    except StartupError as error:
+        yield f"{error}. Each secret has to be on one line; the other lines are used"
+        return
+    for own in found:
+        if not NAME.fullmatch(own.name):
+            yield f"{path()}: {own.name} is ignored; a name is in capitals, and ends in _TOKEN, _KEY or _SECRET"
+        elif own.value.startswith(("“", "‘")):
+            yield f"{path()}: the curly quotes around {own.name} are part of its value; type plain ones"
 
 
 def version() -> str | None:

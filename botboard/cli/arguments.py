@@ -11,6 +11,7 @@ from botboard.cli import output
 
 WIDEST_HELP = 100
 SHELLS = ("bash", "zsh", "fish")
+_SYNONYMS = {"list": "ls", "ls": "list"}
 
 Add = Callable[..., object]
 
@@ -78,7 +79,8 @@ class Parser(argparse.ArgumentParser):
     def _check_value(self, action: argparse.Action, value: Any) -> None:
         verbs = list(action.choices or ()) if action is self.verbs else []
         if verbs and value not in verbs:
-            self.error(f"there is no verb {value!r}{_guess(value, verbs)}")
+            guess = _guess(value, verbs) or _guess(_SYNONYMS.get(value, ""), verbs)
+            self.error(f"there is no verb {value!r}{guess}")
         super()._check_value(action, value)
 
     def error(self, message: str) -> NoReturn:

@@ -45,5 +45,6 @@ def as_admin(board: Board, path: str, body: Json, key: str | None = None) -> Jso
 
 def needs_admin(board: Board, error: BoardError) -> str:
     cause = "This takes an admin." if error.code == "token_required" else error.message
-    where = f"sign in with `botboard login` on the board's machine, and make one at {board.url}/account"
-    return f"{cause} Set BOT_BOARD_TOKEN to an admin's token: {where}."
+    where = f"sign in with `botboard login` on the board's machine, and replace yours at {board.url}/account"
+    shortcut = "Whoever ran `botboard init` there can add `--as $USER-cli` instead"
+    return f"{cause} Set BOT_BOARD_TOKEN to an admin's token: {where}. {shortcut}."

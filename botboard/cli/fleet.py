@@ -11,6 +11,9 @@ from botboard.client import Board, BoardError, printable
 
 def remove_bot(board: Board, options: argparse.Namespace) -> int:
     question = f"Stop {options.bot} for good, end its token, and give its work to others?"
+    if not options.yes:
+        # So that nobody is asked about a name that was mistyped.
+        board.request("GET", f"/api/agents/{quote(options.bot, safe='')}")
     with output.aside(options):
         is_sure = options.yes or agrees(printable(question))
     if not is_sure:

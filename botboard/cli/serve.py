@@ -44,6 +44,8 @@ def run(options: argparse.Namespace) -> int:
     try:
         for name, value in (env_file.read(Path(options.env_file)) if options.env_file else {}).items():
             os.environ.setdefault(name, value)
+            if re.search(r"\$[({A-Z]|`", value):
+                log.warning("%s is taken exactly as it is written: nothing in an --env-file is expanded or run", name)
         settings = Settings.from_environment(os.environ)
         if options.db:
             settings = dataclasses.replace(settings, db=Path(options.db))

@@ -39,7 +39,7 @@ def _duration(low: float, high: float, unit: str = "s") -> Callable[[str], float
         except ValueError:
             amount = math.nan
         if not low <= amount <= high:
-            raise ValueError(f"a duration from {low:g}{unit} to {high:g}{unit}")
+            raise ValueError(f"a duration from {low:.10g}{unit} to {high:.10g}{unit}")
         return amount
 
     return parse

@@ -128,7 +128,7 @@ def _gc(options: argparse.Namespace) -> None:
 def _try_sandbox(options: argparse.Namespace) -> int:
     given = Settings()
     if obstacle := bubblewrap.obstacle(given):
-        raise Problem(f"the sandbox cannot be had: {obstacle}")
+        raise Problem(f"the sandbox is not available: {obstacle}")
     if options.words:
         with output.result(options) as result:
             result["exit_code"] = code = trial.run(given, options.words)

@@ -52,6 +52,8 @@ def run(options: argparse.Namespace) -> int:
         bot = _become(named, board, given, harness, signals)
         journal = Journal(bot.folder / "log", echoes=not options.quiet)
         journal.keep_secret([bot.token, *fleet_env.secrets_in(environment.of_the_box(given))])
+        for complaint in fleet_env.complaints():
+            journal.say(complaint)
         try:
             _remember(bot, harness, board, given, chosen)
             _note_confinement(bot, is_confined)
@@ -91,7 +93,7 @@ def _is_confined(options: argparse.Namespace, named: Bot | None, given: Settings
     by_itself = bool(named and named.has("sandbox")) if options.sandbox is None else options.sandbox
     is_wanted = given.choice("BOT_SANDBOX", "off", "on") == "on" or by_itself
     if is_wanted and (obstacle := bubblewrap.obstacle(given)):
-        raise Problem(f"the sandbox was asked for and cannot be had: {obstacle}")
+        raise Problem(f"the sandbox was asked for, and is not available: {obstacle}")
     return is_wanted
 
 

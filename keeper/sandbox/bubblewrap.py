@@ -27,7 +27,7 @@ def obstacle(given: Settings) -> str | None:
     if sys.platform != "linux":
         return "it needs Linux; on macOS there is only each CLI's own sandbox"
     if os.geteuid() == 0:
-        return "root's files would be open to it; run the bot as an ordinary user"
+        return "it cannot confine root; run the bot as an ordinary user"
     try:
         sandbox = Sandbox(given)
         command = sandbox.for_work(["true"], Path("/"), sandbox.surroundings([]))

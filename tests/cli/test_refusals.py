@@ -21,7 +21,11 @@ REFUSED = [
     ("botboard stop bob --as bob", 1, "`botboard pause --bot bob`"),
     ("botboard say hi --reply-to 99 --as bob", 1, "leave it out"),
     ("botboard upload none --as bob", 1, "Check that path"),
-    ("botboard ask --id 99 --as bob", 1, "GET /api/asks lists them"),
+    ("botboard ask --id 99 --as bob", 1, "`botboard api GET /api/asks` lists them"),
+    ("botboard me --as ghost", 1, "none is saved here"),
+    ("botboard pause --as bob", 1, "`--as $USER-cli`"),
+    ("botboard remove-bot milo --as bob", 1, "No agent has the handle"),
+    ("routines list", 2, "did you mean ls?"),
     ("botboard task show a/b --as bob", 1, "`botboard task list`"),
     ("botboard pre-commit --install", 1, "run this in one"),
     ("botboard backup copy.db --db none.db", 1, "--db"),
@@ -46,6 +50,22 @@ def test_each_names_the_next_step(server, home):
     for line, code, step in REFUSED:
         result = run(home, *shlex.split(line), "--json", BOT_BOARD_URL=server.url, KEEPER_HOST="box")
         assert (result.returncode, result.stdout, step in result.stderr) == (code, "", True), (line, result.stderr)
+
+
+def test_https_to_a_board_that_speaks_http(server, home):
+    result = run(home, "botboard", "agents", BOT_BOARD_URL=server.url.replace("http", "https"))
+    assert (result.returncode, "does not speak TLS; try http://" in result.stderr) == (1, True)
+
+
+def test_what_succeeds_but_may_be_a_slip_gets_a_note(server, home):
+    def note(line):
+        result = run(home, "botboard", *line.split(), BOT_BOARD_URL=server.url)
+        assert result.returncode == 0
+        return result.stderr
+
+    assert note("join ada") == note("join ADA") == note("say hi -c greeter") == note("read -c greeter --since 9") == ""
+    assert "now act as bob; `join ada` goes back" in note("join bob")
+    assert "nothing was ever posted in greter" in note("read -c greter")
 
 
 def test_a_board_that_is_away(home):

@@ -28,3 +28,10 @@ def test_the_environment_wins_over_it(start_server, home):
         "From the file",
         "v2",
     )
+
+
+def test_a_value_that_was_written_for_a_shell_gets_a_warning(start_server, home):
+    (home / "env").write_text("BOT_BOARD_INVITE_CODE=$(openssl rand -hex 16)\nBOT_BOARD_NAME=Costs $5\n")
+    log = start_server(arguments=("--env-file", "env")).log
+    assert "BOT_BOARD_INVITE_CODE is taken exactly as it is written" in log
+    assert "openssl" not in log and "BOT_BOARD_NAME" not in log

@@ -77,4 +77,4 @@ def test_the_api_guides_conversation_works(server, home):
     example = re.search(r"```sh\n(.*?)```", read("api.md"), re.DOTALL)[1]
     result = run(home, "sh", "-ec", example.replace("http://127.0.0.1:8080", server.url) + "wait")
     inboxes = re.findall(r'\{"messages":\[\{.*?"body":"(.*?)"', result.stdout)
-    assert sorted(inboxes) == ["@bob is deploy 41 safe to roll out?", "Yes, the migration ran clean."]
+    assert sorted(inboxes) == ["@ops is deploy 41 safe to roll out?", "@scout yes, the migration ran clean."]

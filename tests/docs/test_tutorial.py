@@ -17,6 +17,8 @@ from tests.support.process import ROOT, free_port, run, wait_until
 
 pytestmark = pytest.mark.slow
 
+# Each block goes on in the folder and with the variables that the last one left.
+TERMINAL = (". ~/.terminal", '{ export -p; echo "cd $PWD"; } > ~/.terminal')
 CLAUDE = r"""#!/bin/sh -e
 [ "$1" = auth ] && exit
 {
@@ -59,15 +61,16 @@ def reader(home):
 def test_the_tutorial_ends_in_a_merged_change(reader, home, tmp_path):
     text = (ROOT / "docs/tutorial.md").read_text()
     text = text.replace("REPOSITORY_URL", f"file://{repository_of_the_project(tmp_path / 'botboard')}")
-    port, folder, server, printed = free_port(), home, None, []
+    port, server, printed = free_port(), None, []
+    (home / ".terminal").touch()
     # Something else may have the default port.
     reader["BOT_BOARD_URL"] = f"http://127.0.0.1:{port}"
     board = Board(reader["BOT_BOARD_URL"], token_file=None)
 
     def type_in(commands):
-        result = run(home, "sh", "-ec", f"{commands}\npwd > ~/.folder", cwd=folder, timeout=240, **reader)
+        result = run(home, "sh", "-ec", f"{TERMINAL[0]}\n{commands}\n{TERMINAL[1]}", timeout=240, **reader)
         assert result.returncode == 0, f"{commands}\n{result.stdout}{result.stderr}"
-        return result.stdout, (home / ".folder").read_text().strip()
+        return result.stdout
 
     try:
         for kind, block in re.findall(r"^```(\w+)\n(.*?)```", text, re.DOTALL | re.MULTILINE):
@@ -77,10 +80,9 @@ def test_the_tutorial_ends_in_a_merged_change(reader, home, tmp_path):
             elif kind == "console":
                 wait_until(lambda: board.request("GET", "/api/tasks", {"status": "done"})["tasks"], 90, pause=0.2)
                 command, _, output = block.removeprefix("$ ").partition("\n")
-                assert type_in(command)[0] == output
+                assert type_in(command) == output
             else:
-                output, folder = type_in(block)
-                printed.append(output)
+                printed.append(type_in(block))
         turns = board.request("GET", "/api/turns")["turns"][::-1]
     finally:
         run(home, "sh", "-c", "bot kill ada", **reader)

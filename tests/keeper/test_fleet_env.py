@@ -68,3 +68,25 @@ def test_the_most_that_a_board_keeps_fits(home):
 @given(st.text(" \"'#$\\=`aé", min_size=1).map(str.strip))
 def test_any_secret_is_read_back_verbatim(value):
     assert [own.value for own in env_file.parse(None, f"A={value}\n", env_file.Values.VERBATIM)] == [value]
+
+
+@pytest.mark.parametrize(
+    ("line", "complaint"),
+    [
+        ("DB_PASSWORD=hunter2", "DB_PASSWORD is ignored"),
+        ("G_TOKEN: hunter2", "line 2: only NAME=value"),
+        ('K_KEY="-----BEGIN\nhunter2==\n-----END"', 'line 2: the " that would close this is missing'),
+        ("C_KEY=“hunter2”", "the curly quotes around C_KEY"),
+    ],
+)
+def test_what_is_lost_from_a_file_by_hand_is_named_and_not_repeated(home, line, complaint):
+    fleet_env.path().parent.mkdir(parents=True)
+    fleet_env.path().write_text(f"GOOD_TOKEN=kept\n{line}\n")
+    (said,) = fleet_env.complaints()
+    assert complaint in said and "hunter2" not in said and fleet_env.read()["GOOD_TOKEN"] == "kept"
+
+
+def test_a_bot_logs_that_as_it_starts(box):
+    box.config.mkdir(parents=True, exist_ok=True)
+    (box.config / "fleet.env").write_text("DATABASE_URL=postgres://db\n")
+    assert "DATABASE_URL is ignored" in box.start_script("true").output()

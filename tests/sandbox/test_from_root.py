@@ -24,4 +24,4 @@ def test_as_an_ordinary_user(name):
 
 def test_root_is_refused_a_sandbox(box):
     said = box.bot("exec", "--name", "ada", "--sandbox", "--", "true", expect=1)
-    assert "cannot be had: root's files" in said and not box.folder("ada").exists()
+    assert "is not available: it cannot confine root" in said and not box.folder("ada").exists()

@@ -20,7 +20,7 @@ def current(act: Act, task_id: str, revision: int | None) -> Task:
     if revision is not None and revision != task.revision:
         raise refusal(act, task, f"it is at revision {task.revision}, not {revision}, so read it again")
     if task.status in ENDED:
-        raise refusal(act, task, "that is final, so no change is allowed; make a new task for what is left")
+        raise refusal(act, task, "that is final unless a person reopens it; make a new task for what is left")
     return task
 
 

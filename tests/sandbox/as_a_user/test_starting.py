@@ -30,7 +30,7 @@ def test_a_bot_that_cannot_have_one_does_not_start(box, tmp_path):
 
     (tmp_path / "bin").mkdir()
     (tmp_path / "bin/env").symlink_to("/usr/bin/env")
-    assert "cannot be had: bwrap is not on PATH; install bubblewrap" in refusal(PATH=str(tmp_path / "bin"))
+    assert "is not available: bwrap is not on PATH; install bubblewrap" in refusal(PATH=str(tmp_path / "bin"))
     assert "the whole home folder" in refusal(BOT_SANDBOX_READ="~")
     assert "among the tokens" in refusal(BOT_SANDBOX_READ="~/.config/bot_board/bob.token")
     assert "BOT_SANDBOX must be off or on" in refusal(BOT_SANDBOX="maybe")
