@@ -1,15 +1,16 @@
 """A box's settings: the environment, and under it the config file."""
 
 import argparse
+import difflib
 import math
 import os
 import shlex
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from botboard import client
-from keeper import config_file
+from keeper import config_file, known_settings
 from keeper.errors import Problem
 
 DEFAULT_BOARD = "http://127.0.0.1:8080"
@@ -64,39 +65,37 @@ class Settings:
     def handles(self, name: str) -> list[str]:
         return handles_in(self.get(name))
 
-    def number(self, name: str, default: float, low: float, high: float) -> float:
+    def number(self, name: str, default: float = 0) -> float:
+        """A duration comes in its declared unit. `default` is for a setting that declares none."""
+        known = known_settings.ALL[name]
+        assert isinstance(known, known_settings.Number)
+        if not (typed := self.get(name)):
+            return default if known.default is None else known.default
         try:
-            value = float(self.get(name, str(default)))
+            value = client.seconds(typed, known.unit) / client.seconds("1", known.unit) if known.unit else float(typed)
         except ValueError:
             value = math.nan
-        if not low <= value <= high:
-            raise Problem(f"{name} must be a number from {low:g} to {high:g}, not {self.get(name)!r}")
+        if not known.low <= value <= known.high or (known.is_whole and not value.is_integer()):
+            raise Problem(f"{name} must be {known.takes}, not {typed!r}")
         return value
 
-    def count(self, name: str, most: int) -> int:
-        """0 if it is not set."""
-        if not (value := self.number(name, 0, 0, most)).is_integer():
-            raise Problem(f"{name} must be a whole number, not {self.get(name)!r}")
-        return int(value)
-
-    def duration(self, name: str, default: float, low: float, high: float, unit: str = "s") -> float:
-        """In `unit`, as the default and the bounds are."""
-        try:
-            value = client.seconds(self.get(name, str(default)), unit) / client.seconds("1", unit)
-        except ValueError:
-            value = math.nan
-        if not low <= value <= high:
-            raise Problem(f"{name} must be a duration from {low:g}{unit} to {high:g}{unit}, not {self.get(name)!r}")
+    def choice(self, name: str) -> str:
+        known = known_settings.ALL[name]
+        assert isinstance(known, known_settings.Choice)
+        if (value := self.get(name, known.default).lower()) not in (known.default, known.other):
+            raise Problem(f"{name} must be {known.takes}, not {self.get(name)!r}")
         return value
 
-    def choice(self, name: str, default: str, other: str) -> str:
-        if (value := self.get(name, default).lower()) not in (default, other):
-            raise Problem(f"{name} must be {default} or {other}, not {self.get(name)!r}")
-        return value
+    def misspellings(self) -> Iterator[str]:
+        """A line for each name in the file that is nearly a setting, since BOT_SANDBX=on confines nothing."""
+        for name in self.in_file:
+            if name not in known_settings.ALL and not name.startswith("BOT_BOARD_"):
+                for likely in difflib.get_close_matches(name.upper(), known_settings.ALL, 1, 0.85):
+                    yield f"{self.path}: {name} is not a setting; did you mean {likely}?"
 
     @property
     def pool(self) -> Path:
-        return absolute(self.get("BOT_POOL", "~/.bot_board/workspace"))
+        return absolute(self.get("BOT_POOL", str(known_settings.ALL["BOT_POOL"].default)))
 
 
 def _plain(url: str) -> str:

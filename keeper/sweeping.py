@@ -62,7 +62,7 @@ def sweep_quietly(board: Board, given: Settings) -> None:
 
 
 def _days(given: Settings) -> float:
-    return given.duration("BOT_GC_DAYS", 7, 0, 36500, "d")
+    return given.number("BOT_GC_DAYS")
 
 
 def _files_of(bot: Bot) -> list[Path]:

@@ -21,7 +21,7 @@ def check(harness: str, settings: Settings) -> Login:
 class Logins:
     def __init__(self, settings: Settings, chores: Chores) -> None:
         self._settings, self._chores = settings, chores
-        self._every = settings.duration("KEEPER_CHECK_EVERY", 300, 0.1, 86400)
+        self._every = settings.number("KEEPER_CHECK_EVERY")
         self.states: dict[str, Login] = {}
         self._checked_at: dict[str, float] = {}
 

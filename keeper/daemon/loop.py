@@ -45,12 +45,14 @@ class Keeper:
         self._board = identity.connect(given, self.name)
         self._log = Journal(crew.folder() / "log", echoes=not is_quiet)
         self._log.keep_secret(fleet_env.secrets_in(environment.of_the_box(given)))
+        for misspelling in given.misspellings():
+            self._log.say(misspelling)
         self._nudge, self._has_news, self._has_reported = threading.Event(), threading.Event(), threading.Event()
         self._chores = Chores(self._nudge.set)
         self._logins = Logins(given, self._chores)
         self._crew = Crew(self._board, given, self.name, self._log, self._chores, self._logins)
-        self._is_quiet, self._is_ephemeral = is_quiet, given.choice("KEEPER_EPHEMERAL", "off", "on") == "on"
-        self._grace = given.duration("KEEPER_GRACE", 30, 2, 86400)
+        self._is_quiet, self._is_ephemeral = is_quiet, given.choice("KEEPER_EPHEMERAL") == "on"
+        self._grace = given.number("KEEPER_GRACE")
         # A bad value is better refused now than in mid-upgrade.
         trial.seconds(given)
         obstacle = upgrading.why_not(is_ephemeral=self._is_ephemeral)

@@ -25,7 +25,7 @@ LINES_SHOWN = 8
 
 def seconds(given: Settings) -> float:
     """Less than the time after which the board takes a box for silent."""
-    return given.duration("KEEPER_TRIAL", 60, 5, 150)
+    return given.number("KEEPER_TRIAL")
 
 
 def main(flags: list[str]) -> None:

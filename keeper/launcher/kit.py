@@ -9,12 +9,10 @@ from keeper.launcher.signals import Signals
 from keeper.settings import Settings
 from keeper.skills.sources import Skill
 
-WEEK = 7 * 86400
-
 
 @dataclass(frozen=True, slots=True)
 class Rules:
-    """The settings that a turn goes by. docs/bots.md explains them."""
+    """The settings that a turn goes by."""
 
     time_limit: float
     stall: float
@@ -28,14 +26,14 @@ class Rules:
     @classmethod
     def of(cls, given: Settings, harness: Harness) -> "Rules":
         return cls(
-            time_limit=given.duration("BOT_TIMEOUT", 2 * 3600, 0.1, WEEK),
-            stall=given.duration("BOT_STALL", harness.stall_seconds, 0, WEEK),
-            jitter=given.duration("BOT_JITTER", 20, 0, 3600),
-            session_scope=given.choice("BOT_SESSIONS", "work", "project"),
-            session_tokens=given.number("BOT_SESSION_TOKENS", 120_000, 0, 10**9),
-            shares_events=given.choice("BOT_EVENTS", "all", "usage") == "all",
-            takes_steps=given.choice("BOT_STEPS", "on", "off") == "on",
-            workspaces=given.number("BOT_WORKSPACES", 30, 2, 10_000),
+            time_limit=given.number("BOT_TIMEOUT"),
+            stall=given.number("BOT_STALL", harness.stall_seconds),
+            jitter=given.number("BOT_JITTER"),
+            session_scope=given.choice("BOT_SESSIONS"),
+            session_tokens=given.number("BOT_SESSION_TOKENS"),
+            shares_events=given.choice("BOT_EVENTS") == "all",
+            takes_steps=given.choice("BOT_STEPS") == "on",
+            workspaces=given.number("BOT_WORKSPACES"),
         )
 
 

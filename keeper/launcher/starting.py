@@ -33,9 +33,9 @@ def run(options: argparse.Namespace) -> int:
     command = options.command or (named and named.json("command", list)) or []
     harness = harness_for(options.harness, given, command, is_confined=is_confined)
     harness.check_setup(environment.of_the_box(given))
-    wait, rules = given.duration("BOT_WAIT", 60, 0.1, 120), Rules.of(given, harness)
+    wait, rules = given.number("BOT_WAIT"), Rules.of(given, harness)
     fixed = {
-        "wake": given.choice("BOT_WAKE", "one", "all"),
+        "wake": given.choice("BOT_WAKE"),
         "session_scope": rules.session_scope,
         "steps": rules.takes_steps,
         "resources": resources.of_the_box(given),
@@ -52,7 +52,7 @@ def run(options: argparse.Namespace) -> int:
         bot = _become(named, board, given, harness, signals)
         journal = Journal(bot.folder / "log", echoes=not options.quiet)
         journal.keep_secret([bot.token, *fleet_env.secrets_in(environment.of_the_box(given))])
-        for complaint in fleet_env.complaints():
+        for complaint in (*given.misspellings(), *fleet_env.complaints()):
             journal.say(complaint)
         try:
             _remember(bot, harness, board, given, chosen)
@@ -91,7 +91,7 @@ def harness_for(name: str, given: Settings, command: list[str], *, is_confined: 
 def _is_confined(options: argparse.Namespace, named: Bot | None, given: Settings) -> bool:
     """The box's setting holds for all of its bots, so that no order from the board can undo it."""
     by_itself = bool(named and named.has("sandbox")) if options.sandbox is None else options.sandbox
-    is_wanted = given.choice("BOT_SANDBOX", "off", "on") == "on" or by_itself
+    is_wanted = given.choice("BOT_SANDBOX") == "on" or by_itself
     if is_wanted and (obstacle := bubblewrap.obstacle(given)):
         raise Problem(f"the sandbox was asked for, and is not available: {obstacle}")
     return is_wanted

@@ -2,8 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import fields
+from itertools import starmap
 
 from botboard.core.settings import Settings, variable
+from keeper import known_settings
 from scripts.reference.markdown import code, table
 
 HEADINGS = ("Variable", "Default", "Meaning", "Takes")
@@ -16,13 +18,34 @@ BOARD = """\
 `botboard serve` reads these from its environment or from its `--env-file`.
 [Configuration](../configuration.md) shows how."""
 
+BOX = """\
+## A box
+
+`bot`, `keeper` and `routines` read these from their environment or from [the config file](../bots.md#the-config-file).
+[The command line](../command-line.md) explains the variables for the board's address and for tokens."""
+
+OF_A_BOX = {
+    "### Bots": known_settings.OF_BOTS,
+    "### Each coding CLI\n\nWrite its name in place of `CLI`, as in `BOT_CODEX_MODEL`.": known_settings.OF_EACH_HARNESS,
+    "### The keeper": known_settings.OF_THE_KEEPER,
+    "### The runner of routines": known_settings.OF_THE_RUNNER,
+}
+
 
 def page() -> str:
     rows = (
         (code(variable(own.name)), _default(own.default), own.metadata["about"], _takes(own.metadata["parse"]))
         for own in fields(Settings)
     )
-    return "\n\n".join([BOARD, table(HEADINGS, rows)]) + "\n"
+    parts = [BOARD, table(HEADINGS, rows), BOX]
+    for introduction, declared in OF_A_BOX.items():
+        parts += [introduction, table(HEADINGS, starmap(_row, declared.items()))]
+    return "\n\n".join(parts) + "\n"
+
+
+def _row(name: str, setting: known_settings.Setting) -> tuple[str, ...]:
+    default = "" if setting.default is None else f"{setting.default}{getattr(setting, 'unit', '')}"
+    return code(name), code(default), setting.about, getattr(setting, "takes", "text")
 
 
 def _default(value: object) -> str:

@@ -73,9 +73,9 @@ def test_settings_take_those_forms_too():
     with pytest.raises(StartupError, match="from 2s to 3600s, not '2h'"):
         BoardSettings.from_environment({"BOT_BOARD_TURN_LEASE": "2h"})
     box = BoxSettings({"BOT_TIMEOUT": "1h30m", "BOT_GC_DAYS": "12h", "BOT_WAIT": "soon"})
-    assert (box.duration("BOT_TIMEOUT", 1, 0, 9999), box.duration("BOT_GC_DAYS", 7, 0, 9, "d")) == (5400, 0.5)
+    assert (box.number("BOT_TIMEOUT"), box.number("BOT_GC_DAYS")) == (5400, 0.5)
     with pytest.raises(Problem, match="BOT_WAIT must be a duration"):
-        box.duration("BOT_WAIT", 60, 0.1, 120)
+        box.number("BOT_WAIT")
 
 
 @pytest.mark.parametrize("name", ["botboard", "bot"])

@@ -39,6 +39,14 @@ def test_every_input_field_says_what_it_is_for():
     ] == []
 
 
+def test_every_variable_that_the_commands_name_is_in_the_manual():
+    source = "\n".join(path.read_text() for top in ("keeper", "botboard/cli") for path in (ROOT / top).rglob("*.py"))
+    named = set(re.findall(r'"((?:AGENTBOARD|BOT|KEEPER|ROUTINES|WORKBOARD)_[A-Z_]*[A-Z])"', source))
+    passed_between_our_processes = {"BOT_HAS_HOOKS", "BOT_RUN"}
+    manual = set(re.findall(r"\b[A-Z_]+\b", "\n".join(page.read_text() for page in PAGES)))
+    assert len(named) > 40 and named - passed_between_our_processes - manual == set()
+
+
 def test_the_documented_error_codes_are_the_real_ones():
     rows = re.findall(r"^\| (\d{3}) \| `(\w+)` \|", read("api.md"), re.MULTILINE)
     assert set(rows) == {(str(kind.status), kind.code) for kind in Refusal.__subclasses__()}

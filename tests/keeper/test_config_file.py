@@ -66,3 +66,14 @@ def test_setting_a_variable_keeps_the_rest_of_the_file(tmp_path):
     config_file.assign(link, {}, "C", "3")
     assert real.read_bytes().decode() == '\ufeff# mine\r\nexport A="a \\"\\$b\\"" # note\r\nB=2\r\nC="3"\r\n'
     assert (link.is_symlink(), real.stat().st_mode & 0o777, values(link).get("A")) == (True, 0o644, 'a "$b"')
+
+
+def test_a_name_that_is_nearly_a_setting_is_pointed_out(tmp_path):
+    (tmp_path / "config").write_text(
+        "BOT_TIMOUT=1h\nbot_sandbox=on\nBOT_CODEX_MODEL=m\nBOARD=b\nFOLDER=x\nBOT_BOARD_URL=u\n"
+    )
+    said = [line.partition(": ")[2] for line in Settings({"BOT_CONFIG": str(tmp_path / "config")}).misspellings()]
+    assert said == [
+        "BOT_TIMOUT is not a setting; did you mean BOT_TIMEOUT?",
+        "bot_sandbox is not a setting; did you mean BOT_SANDBOX?",
+    ]

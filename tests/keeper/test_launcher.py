@@ -47,7 +47,7 @@ def test_a_new_bot_gets_a_free_first_name_and_comes_back_as_it_was(box):
         (["exec", "nowhere", "--", "true"], {}, "not a folder"),
         (["exec", "--name", "../up", "--", "true"], {}, "no name for a bot"),
         (["exec", "--name", "pat", "--", "true"], {}, "another agent"),
-        (["exec", "--", "true"], {"BOT_WAIT": "soon"}, "BOT_WAIT must be a number"),
+        (["exec", "--", "true"], {"BOT_WAIT": "soon"}, "BOT_WAIT must be a duration"),
         (["exec", "--", "true"], {"BOT_WAKE": "some"}, "BOT_WAKE must be one or all"),
         (["exec", "--only-from", "a/b", "--", "true"], {}, "--only-from has 'a/b'"),
     ],
