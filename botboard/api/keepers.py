@@ -73,7 +73,7 @@ class Report(BoxPath, kw_only=True):
     version: Name = ""
     build: Annotated[str, about("A digest of its code, for builds with the same version.", max_length=64)] = ""
     cannot_upgrade: Annotated[str, about("Why it cannot upgrade itself, if it cannot.", max_length=400)] = ""
-    upgrade: Annotated[UpgradeProgress, about("How far it is with the last upgrade that it was given.")] | None = None
+    upgrade: Annotated[UpgradeProgress | None, about("How far it is with the last upgrade that it was given.")] = None
     is_ephemeral: Annotated[bool, about("Whether it leaves the fleet by itself once it stops reporting.")] = False
     phase: Annotated[boxes.Phase, about("In any but `up` it starts no bot. `left` is its last report.")] = "up"
     unsaved: Annotated[list[Line], about("With `left`: the work that it could not save.", max_length=50)] = []
@@ -89,8 +89,8 @@ class Report(BoxPath, kw_only=True):
     problem_kinds: Annotated[
         dict[Name, Name], about("By handle: `held`, `stopped_by_hand`, `cannot_unpack` or `down`.", max_length=500)
     ] = {}
-    resources: Annotated[BoxResources, about("What it has for tasks that need something.")] | None = None
-    new_bots: Annotated[NewBots, about("What bots that the board starts there would be like.")] | None = None
+    resources: Annotated[BoxResources | None, about("What it has for tasks that need something.")] = None
+    new_bots: Annotated[NewBots | None, about("What bots that the board starts there would be like.")] = None
     credentials: Annotated[list[Credential], about("Logins and secrets.", max_length=20)] = []
 
 

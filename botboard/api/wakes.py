@@ -50,7 +50,7 @@ class Profile(FromLauncher, kw_only=True):
     effort: Word = ""
     session_scope: Annotated[Literal["work", "project"], about("What it keeps a session for.")] | None = None
     steps: Annotated[bool, about("It runs checks and merges.")] = False
-    resources: Annotated[BoxResources, about("What its box has, unless a keeper reports that.")] | None = None
+    resources: Annotated[BoxResources | None, about("What its box has, unless a keeper reports that.")] = None
     seen: Annotated[Id, about("The cursor that bot_board's launcher left. Nothing up to it is run again.")] | None = (
         None
     )
