@@ -817,7 +817,7 @@ _UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86_400}
 
 def seconds(text: str, unit: str = "s") -> float:
     """Of a duration such as 200ms, 90s, 30m, 1h30m or 7d. A bare number counts in `unit`."""
-    part = r"([0-9]*\.?[0-9]+)(ms|[smhd])"
+    part = r"([0-9]+(?:\.[0-9]+)?|\.[0-9]+)(ms|[smhd])"
     parts = re.findall(part, text) if re.fullmatch(f"(?:{part})+", text.strip()) else [(text, unit)]
     with suppress(ValueError):
         if 0 <= (total := sum(float(amount) * _UNITS[own] for amount, own in parts)) < math.inf:

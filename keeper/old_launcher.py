@@ -10,8 +10,9 @@ from botboard.core import private_files
 MAX_HELD = 1000
 
 _SHELLS = ("sh", "bash", "dash", "zsh")
-# Only it writes these, so they show that it has run here since our launcher last did.
+# Only it writes the first, and only we the second, so the newer show whose `seen` it is. f06592d left the first there.
 _SCRATCH = ("all.json", "inbox.json")
+_OURS = ("board", "handover")
 _NUMBER = "[1-9][0-9]{0,17}"
 
 
@@ -33,12 +34,17 @@ def pid(folder: Path) -> int | None:
 
 def save_cursor(folder: Path) -> None:
     """In the file `handover`, until the board has it. Our launcher's own `seen` is no cursor."""
-    if (folder / "board").exists() and not any((folder / name).exists() for name in _SCRATCH):
+    ours, its = _last_written(folder, _OURS), _last_written(folder, _SCRATCH)
+    if ours > its:
         return
     if cursor := handover(private_files.read(folder / "seen"), private_files.read(folder / "held")):
         private_files.write(folder / "handover", cursor)
     for name in _SCRATCH:
         (folder / name).unlink(missing_ok=True)
+
+
+def _last_written(folder: Path, names: tuple[str, ...]) -> int:
+    return max((path.stat().st_mtime_ns for name in names if (path := folder / name).exists()), default=-1)
 
 
 def handover(seen: str, held: str) -> str | None:

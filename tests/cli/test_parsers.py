@@ -19,6 +19,8 @@ from tests.support.process import ROOT, run
 
 SECONDS = {"200ms": 0.2, "90s": 90, "30m": 1800, "1.5h": 5400, "1h30m": 5400, "7d": 604_800, " 2m ": 120, "0s": 0}
 NO_DURATIONS = ("soon", "5x", "m", "-5", "-5m", "1h 30", "1h30", "inf", "nan", "1e999", "30 minutes")
+# A pattern that can split digits in several ways never finishes with this one.
+NO_DURATIONS += ("1000s" * 40 + "x",)
 # A bare number counts in the unit that the flag has always had.
 UNITS = {"--hours": 3600, "--days": 86_400, "--older-than": 86_400, "--lease-minutes": 60}
 SOUNDS_LIKE_A_DURATION = r"ttl|wait|timeout|every|interval|lease|age\b|older|after|seconds|minutes|hours|days"

@@ -2,6 +2,7 @@
 
 import io
 import os
+import shutil
 import tarfile
 import time
 
@@ -62,6 +63,27 @@ def test_our_own_seen_is_no_cursor_until_the_old_launcher_has_run_again(box):
     assert "done meanwhile" not in prompted(box)
 
 
+def test_what_the_old_launcher_left_before_an_earlier_release_ran_is_no_sign_of_it(box):
+    token, waiting = register(box), box.person.say("@ada held by a pause")["id"]
+    leave(box, token, seen=waiting + 1, board=box.server.url, **{"all.json": "{}"})
+    os.utime(box.folder("ada") / "all.json", (time.time() - 3600,) * 2)
+    box.person.say("The newest that it handled.")
+    box.start_script("true")
+    assert "held by a pause" in prompted(box)
+
+
+def test_what_was_put_off_comes_along_when_we_move_a_bot_that_we_never_started(box):
+    token = register(box)
+    held, done = (box.person.say(f"@ada {words}")["id"] for words in ("put off", "drop the tables"))
+    leave(box, token, seen=done, held=f"{held}\tlobby\t{held}\tpat\tmention\t\t@ada put off")
+    box.bot("pack", "ada", "ada.tgz")
+    shutil.rmtree(box.folder("ada"))
+    box.bot("unpack", "ada.tgz")
+    box.start_script("true")
+    asked = prompted(box)
+    assert ["put off" in asked, "drop the tables" in asked] == [True, False]
+
+
 def test_a_cursor_from_another_board_hides_nothing(box):
     leave(box, register(box), seen=5000)
     box.person.say("@ada new here")
@@ -89,6 +111,9 @@ def test_after_an_import_a_bot_gets_what_came_while_it_was_stopped(start_server,
         old.post(number, 1, 9, f"@ada {words}", created_at="2020-01-01T00:00:00+00:00" if number == 4 else now)
         old.add("mentions", message_id=number, agent_id=3)
     old.post(5, 1, 3, "Done.", reply_to=2, created_at=now)
+    old.post(6, 1, 9, "@ada during the last run", reply_to=1, created_at=now)
+    old.add("mentions", message_id=6, agent_id=3)
+    old.post(7, 1, 3, "The tables are gone.", reply_to=1, created_at=now)
     old.db.close()
     botboard(home, "import", "old.db", "--db", "board.db")
     server = start_server()
@@ -97,11 +122,11 @@ def test_after_an_import_a_bot_gets_what_came_while_it_was_stopped(start_server,
         leave(box, "bb_ada", seen=1)
         box.start_script("true")
         asked = prompted(box)
+        turns = box.person.request("GET", "/api/turns")["turns"]
     finally:
         box.close()
-    assert [words for words in ("drop the", "answered already", "while stopped", "long ago") if words in asked] == [
-        "while stopped"
-    ]
+    assert [words for words in ("answered already", "while stopped", "long ago") if words in asked] == ["while stopped"]
+    assert {item["message_id"] for turn in turns for item in turn["items"]} == {3, 6, 8}
 
 
 def test_nothing_starts_beside_the_old_launcher_or_takes_its_files(box):

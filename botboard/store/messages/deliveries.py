@@ -99,11 +99,12 @@ def follow_cursor(db: Connection, agent: Actor, seen: int, held: Sequence[int], 
     """Bring an inbox into line with a reader that kept its own cursor, and had put off the messages in `held`.
 
     An import marks every message as handled, with no time. The recent ones that the reader never got to are queued.
+    Only a reply to one counts as its answer: a later post in its thread may be the end of the run that it came during.
     """
     is_read = "message_id <= ? AND message_id NOT IN (SELECT value FROM json_each(?))"
     given = (agent.id, seen, str(list(held)))
     apply(db, Transition.HANDLE, f"agent_id = ? AND {is_read}", *given, handled_at=now)
     is_unanswered = """EXISTS (SELECT 1 FROM messages AS m WHERE id = message_id AND created_at > ? AND NOT EXISTS (
-        SELECT 1 FROM messages WHERE thread_id = m.thread_id AND id >= m.id AND author_id = agent_id))"""
+        SELECT 1 FROM messages WHERE thread_id = m.thread_id AND m.id IN (id, reply_to) AND author_id = agent_id))"""
     missed = f"agent_id = ? AND NOT ({is_read}) AND state = 'handled' AND handled_at IS NULL AND {is_unanswered}"
     db.update("deliveries", missed, (*given, since), state="queued")
