@@ -117,6 +117,13 @@ def test_it_is_converted_where_it_is_and_work_goes_on(anywhere, path, home):  # 
 
 
 @pytest.mark.slow
+def test_what_only_pythons_json_can_hold_keeps_no_file_from_converting(anywhere, path):  # noqa: F811
+    with closing(write_original(path)) as db:
+        db.execute("UPDATE tasks SET inputs_json = ?", (json.dumps(["caf\udce9.py", "🙂", float("nan")]),))
+    assert anywhere("--db", path)("status")["tasks"][0]["inputs"] == ["caf\ufffd.py", "🙂", "NaN"]
+
+
+@pytest.mark.slow
 def test_children_that_start_together_convert_it_once_with_what_was_only_in_the_wal(path, home):
     with closing(write_original(home / "live/workboard.sqlite3")):
         shutil.copytree(home / "live", path.parent)

@@ -1,6 +1,7 @@
 """Reading bot_board's file, in any of its forms. Only a copy is ever opened."""
 
 import json
+import re
 import shutil
 import sqlite3
 from collections import Counter
@@ -137,8 +138,10 @@ def seconds(written: object) -> int:
 
 
 def decoded(written: str | None, otherwise: Any) -> Any:
+    """Python also wrote NaN and lone surrogates, which JSON and UTF-8 cannot hold."""
     try:
-        value = json.loads(written or "null")
+        text = json.dumps(json.loads(written or "null", parse_constant=str), ensure_ascii=False)
+        value = json.loads(re.sub("[\ud800-\udfff]", "\ufffd", text))
     except (ValueError, RecursionError):
         return otherwise
     return value if isinstance(value, type(otherwise)) else otherwise
