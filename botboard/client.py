@@ -1043,6 +1043,9 @@ def explained(error: Exception) -> str:
         return f"{error.filename}: {error.strerror}. Check that path and who may use it."
     if isinstance(error, BoardError) and error.code == "token_required":
         return f"{error.status}: This needs a token, and none is saved here for you or the handle you named. {step}"
+    # A sentence with a semicolon ends in the board's own advice, and nobody may do some of what it forbids.
+    if isinstance(error, BoardError) and error.code == "forbidden" and "; " in error.message:
+        step = None
     # The board words its advice for those who speak HTTP.
     text = re.sub(r"(GET /api/\S+) lists them", rf"`{_COMMAND}api \1` lists them", str(error))
     return f"{text.removesuffix('.')}. {step}" if step else text

@@ -68,6 +68,17 @@ def test_what_succeeds_but_may_be_a_slip_gets_a_note(server, home):
     assert "nothing was ever posted in greter" in note("read -c greter")
 
 
+def test_only_a_refusal_without_advice_sends_one_to_ask_another(server, home):
+    message, bob = server.client("ada").say("Mine.")["id"], server.client("bob").token
+    for line, ending in (
+        (f"edit {message} Yours", "reply to it instead."),
+        ("""say hi --meta '{"kind": "context_update"}'""", "choose another kind."),
+        ("api POST /api/digest/seen {}", "Ask someone who may do it."),
+    ):
+        refused = run(home, "botboard", *shlex.split(line), BOT_BOARD_URL=server.url, BOT_BOARD_TOKEN=bob)
+        assert refused.stderr.endswith(f"{ending}\n"), line
+
+
 def test_a_board_that_is_away(home):
     result = run(home, "agentboard", "meta", BOT_BOARD_URL=f"http://127.0.0.1:{free_port()}")
     assert (result.returncode, "Start it with `botboard serve`" in result.stderr) == (1, True)

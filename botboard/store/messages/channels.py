@@ -179,7 +179,7 @@ def project_above(db: Connection, slug: str) -> str | None:
 
 
 def closed(slug: str) -> Forbidden:
-    return Forbidden(f"{slug} is archived: it can be read, and takes no more posts.")
+    return Forbidden(f"{slug} is archived: it can be read, and takes no more posts; post in another channel.")
 
 
 def open_channel(db: Connection, actor: Actor, slug: str, topic: str, now: float) -> Channel:
