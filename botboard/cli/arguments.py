@@ -11,6 +11,8 @@ from botboard.cli import output
 
 WIDEST_HELP = 100
 SHELLS = ("bash", "zsh", "fish")
+# Each came after a release in which a flag that starts alike could be typed shorter, as --n for --name.
+_LATER_FLAGS = {"--accept", "--attach", "--limit", "--no-sandbox", "--sandbox", "--withdraw"}
 _SYNONYMS = {"list": "ls", "ls": "list"}
 
 Add = Callable[..., object]
@@ -75,6 +77,11 @@ class Parser(argparse.ArgumentParser):
             guess = _guess(unknown[0].partition("=")[0], list(verb._option_string_actions))
             verb.error(f"unrecognized arguments: {' '.join(unknown)}{guess}")
         return options
+
+    def _get_option_tuples(self, option_string: str) -> Any:
+        matches = super()._get_option_tuples(option_string)
+        released = [match for match in matches if match[1] not in _LATER_FLAGS]
+        return released if len(released) == 1 else matches
 
     def _check_value(self, action: argparse.Action, value: Any) -> None:
         verbs = list(action.choices or ()) if action is self.verbs else []

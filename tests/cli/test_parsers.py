@@ -132,3 +132,19 @@ def test_a_hook_loads_nothing_heavy(line, home):
     loaded = re.findall(r"\| +(\S+)$", run(home, sys.executable, "-X", "importtime", "-c", script).stderr, re.MULTILINE)
     assert module in loaded
     assert {"aiohttp", "asyncio", "shtab", "tqdm"}.isdisjoint(loaded)
+
+
+@pytest.mark.parametrize(
+    ("line", "short", "whole"),
+    [
+        ("bot claude {} ada", "--n", "--name"),
+        ("bot claude {} x", "--s", "--skill"),
+        ("bot logs ada {} 3", "--li", "--lines"),
+        ("botboard say hi {} ada", "--a", "--as"),
+        ("botboard ask why {} ada", "--a", "--as"),
+        ("botboard ask why {}", "--w", "--wait"),
+    ],
+)
+def test_a_new_flag_takes_no_abbreviation_from_a_released_one(line, short, whole):
+    parser = COMMANDS[line.split()[0]]
+    assert parser.parse_args(line.format(short).split()[1:]) == parser.parse_args(line.format(whole).split()[1:])
