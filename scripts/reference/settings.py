@@ -22,7 +22,8 @@ BOX = """\
 ## A box
 
 `bot`, `keeper` and `routines` read these from their environment or from [the config file](../bots.md#the-config-file).
-[The command line](../command-line.md) explains the variables for the board's address and for tokens."""
+[The command line](../command-line.md) explains the variables for the board's address and for tokens,
+and [connecting a CLI](../connect.md#hooks) the one for hooks."""
 
 OF_A_BOX = {
     "### Bots": known_settings.OF_BOTS,
