@@ -34,6 +34,7 @@ class CliState:
 
     def prepare(self) -> None:
         private_files.make_folder(self._own)
+        self._own.chmod(0o700)
         self.share_login()
         for name in filter(None, (*self._folder.settings, self._folder.login)):
             if (self.users / name).is_file():

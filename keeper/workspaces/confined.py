@@ -196,6 +196,18 @@ class ConfinedWorkspace(Workspace):
         untrusted.write(self.path, ".git", os.fsencode(f"gitdir: {self.git_dir_inside}\n"))
         return True
 
+    def _has_commits_beyond(self, saved: Sequence[str]) -> bool:
+        """Most hold only their own branch, which the box's clone has been handed."""
+        refs = self.git_dir / "refs"
+        names = {Path(folder, name) for folder, _, files in os.walk(refs / "heads") for name in files}
+        has_others = any(map(untrusted.kind, (refs / "stash", self.git_dir / "packed-refs")))
+        is_on_its_branch = self._checked_out() == f"ref: refs/heads/{self.branch}"
+        if is_on_its_branch and names == {refs / f"heads/{self.branch}"} and not has_others:
+            head = self._head_on_file()
+            if head and self.repository.ask("rev-list", "-1", head, "--not", *saved) == "":
+                return False
+        return super()._has_commits_beyond(saved)
+
     def _tips(self) -> Sequence[str]:
         """No other repository has its branches or its stash."""
         return "HEAD", "--branches", "--glob=refs/stas[h]"

@@ -113,8 +113,7 @@ class Workspace:
         if self.uncommitted() or self.is_amid_merge():
             return "uncommitted changes"
         saved = ["--remotes", *filter(None, [self.record.get("pushed") if has_ended else None])]
-        unpushed = self.git("rev-list", "-1", "--ignore-missing", *self._tips(), "--not", *saved)
-        return "commits that are not pushed" if unpushed else None
+        return "commits that are not pushed" if self._has_commits_beyond(saved) else None
 
     def repair(self) -> bool:
         """Whether it is sound now. Its holder calls this, so any lock file of git's is one that was left behind."""
@@ -200,6 +199,9 @@ class Workspace:
         if Path(private_files.read(link).removeprefix("gitdir: ")).resolve() != self.git_dir.resolve():
             private_files.write(link, f"gitdir: {self.git_dir}")
         return True
+
+    def _has_commits_beyond(self, saved: Sequence[str]) -> bool:
+        return bool(self.git("rev-list", "-1", "--ignore-missing", *self._tips(), "--not", *saved))
 
     def _tips(self) -> Sequence[str]:
         return ["HEAD", *([f"--glob=refs/heads/{self.branch[:-1]}[{self.branch[-1]}]"] if self.branch else [])]

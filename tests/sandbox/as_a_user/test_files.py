@@ -4,6 +4,7 @@ import ctypes
 import json
 import os
 import socket
+import tarfile
 import uuid
 from contextlib import ExitStack
 
@@ -66,6 +67,14 @@ def test_the_boards_files_and_other_bots_stay_hidden_inside_a_listed_folder(conf
     assert len(hidden) > 6 and reachable(confined, [*hidden, *listed]) == list(map(str, listed))
 
 
+def test_it_can_read_its_skills_and_the_turns_attachments(confined, box):
+    confined.plant({"skills/triage/SKILL.md": "---\nname: triage\ndescription: Sorts.\n---\n", "notes.txt": "attached"})
+    confined.start("--skill", box.home / "skills/triage")
+    script = 'grep -h name: ~/.claude/skills/*/SKILL.md; cat "$BOT_ATTACHMENTS"/*; touch ~/skills/triage/x || :'
+    assert confined.ask(script, files=[box.home / "notes.txt"]) == ["name: triage", "attached"]
+    assert not (box.home / "skills/triage/x").exists()
+
+
 def test_the_sessions_sockets_are_out_of_reach(confined, box, tmp_path):
     def can_connect(address):
         with socket.socket(socket.AF_UNIX) as client:
@@ -120,6 +129,17 @@ def test_the_users_cli_gets_a_renewed_login_and_nothing_else(confined, box):
     assert [path.read_text() for path in (own / "seen", box.home / "private")] == ["mine", "kept"]
     assert json.loads((box.home / ".claude/.credentials.json").read_text()) == renewed
 
+    for session, making in (("kept", "echo talk >"), ("linked", f"ln -s {box.home}/private")):
+        confined.ask(f"mkdir -p ~/.claude/projects/a; {making} ~/.claude/projects/a/{session}.jsonl")
+    box.bot("stop", "ada", "--wait")
+    (box.folder("ada") / "threads").write_text(json.dumps({"a": "kept", "b": "linked"}))
+    box.bot("pack", "ada")
+    with tarfile.open(box.home / "ada.botpack.tgz") as archive:
+        assert [name for name in archive.getnames() if "transcripts" in name] == ["transcripts/kept.jsonl"]
+    box.bot("unpack", "ada.botpack.tgz")
+    assert [path.name for path in own.glob("projects/*/*")] == ["kept.jsonl"]
+    assert (box.folder("ada") / "sandbox").exists() and not (box.home / ".claude/projects").exists()
+
 
 def test_a_checkout_gets_its_work_as_a_branch_and_runs_none_of_it(confined, box):
     repository = make_repository(box.home / "proj", {"README": "A repository.", ".gitignore": ".env\n"})
@@ -146,7 +166,8 @@ def test_links_that_it_leaves_lead_the_launcher_nowhere(confined, box):
     confined.ask(f"""git_dir=$(git rev-parse --git-dir)
         for path in ~/.config ~/.local ~/.bot_board $git_dir/refs; do mv $path $path.moved; ln -s {victim} $path; done
         ln -sf {victim}/bot_board/ada.token ~/.config.moved/bot_board/ada.token
-        mkfifo $(dirname $BOT_TURN_FILE)/usage.json; mkdir /tmp/a; ln -s {victim} /tmp/a/b; chmod 0 /tmp/a ~""")
+        mkfifo $(dirname $BOT_TURN_FILE)/usage.json; mkdir /tmp/a; ln -s {victim} /tmp/a/b
+        chmod 0 /tmp/a ~/.local.moved/state ~""")
     assert confined.ask("ls ~/.config/bot_board/*.token; cat README", reply_to=confined.thread)[-1] == "A repository."
     assert sorted(box.home.glob("victim/**/*")) == before
     assert {path.read_text() for path in before if path.is_file()} == {"kept"}
