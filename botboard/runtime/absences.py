@@ -1,7 +1,8 @@
 """Acting on boxes that have stopped reporting. Only time in which the board could have heard them counts."""
 
-from botboard.core.clock import MINUTE, Clock
+from botboard.core.clock import Clock
 from botboard.core.database.served import Database
+from botboard.runtime.listening import Listening
 from botboard.runtime.scheduler import Scheduler
 from botboard.store.fleet import boxes, departures, upgrades
 
@@ -11,13 +12,11 @@ LOOK_EVERY_SECONDS = 5
 class Absences:
     def __init__(self, db: Database, clock: Clock, scheduler: Scheduler, gone_after: float) -> None:
         self._db, self._clock, self._scheduler, self._gone_after = db, clock, scheduler, gone_after
-        self._looked_at = self._listening_since = clock.now()
+        self._listening = Listening(db, clock.now())
 
     async def look(self) -> None:
         db, now = self._db, self._clock.now()
-        if not 0 <= now - self._looked_at <= MINUTE or db.health.problems:
-            self._listening_since = now
-        self._looked_at, listened = now, now - self._listening_since
+        listened = now - self._listening.since(now)
         gone_before = now - self._gone_after if listened >= self._gone_after else None
         for name in await db.read(departures.absent, now):
             for bot in await db.write(departures.follow_absence, name, gone_before, now):

@@ -3,9 +3,10 @@
 import asyncio
 import time
 
-from botboard.core.clock import HOUR, MINUTE, Clock
+from botboard.core.clock import HOUR, Clock
 from botboard.core.database.served import Database
 from botboard.runtime import signals
+from botboard.runtime.listening import Listening
 from botboard.runtime.presence import Presence
 from botboard.store.base import Connection
 from botboard.store.fleet.scaling import acting, records
@@ -19,7 +20,7 @@ LONGEST_PAUSE_SECONDS = 10
 class Scaler:
     def __init__(self, db: Database, clock: Clock, presence: Presence) -> None:
         self._db, self._clock, self._presence = db, clock, presence
-        self._looked_at = self._listening_since = clock.now()
+        self._listening = Listening(db, clock.now())
 
     async def keep_up(self) -> None:
         changes = self._db.changes
@@ -33,10 +34,7 @@ class Scaler:
 
     async def look(self) -> float:
         """Returns the processor time that looking took. The writer is bothered only if there is something to do."""
-        now = self._clock.now()
-        if not 0 <= now - self._looked_at <= MINUTE or self._db.health.problems:
-            self._listening_since = now
-        self._looked_at, since, seen = now, self._listening_since, self._presence.last_seen()
+        since, seen = self._listening.since(self._clock.now()), self._presence.last_seen()
 
         def read(db: Connection) -> tuple[bool, float]:
             started = time.thread_time()
