@@ -56,9 +56,11 @@ async def _stored(board: Board) -> list[_Series]:
         _Series("active_agents", "Agents seen in the last five minutes.", totals["active"]),
         _Series("tasks", "Tasks by status.", {status: stored.tasks.get(status, 0) for status in STATUSES}, "status"),
         _Series("waiting_offers", "Work that waits for a free bot.", stored.waiting_offers),
-        _Series("waiting_work", "Work that further bots could take now.", stored.waiting_work),
+        _Series("waiting_work", "Work that further bots could take now.", stored.need.waiting_work),
         _Series("running_turns", "Runs of standby bots in progress.", running),
-        _Series("needed_bots", "Those two together, for an autoscaler.", stored.waiting_work + running),
+        _Series(
+            "needed_bots", "Those, and the further bots that targets call for.", running + stored.need.further_bots
+        ),
         _Series("turns_total", "Runs that have ended.", stored.turns, "outcome"),
         _Series("tokens_total", "Tokens that CLIs reported.", stored.tokens, "kind"),
         _Series("cost_usd_total", "Cost that CLIs reported.", stored.cost_usd),

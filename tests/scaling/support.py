@@ -66,23 +66,23 @@ class Farm:
     async def wait_of(self, task_id):
         return (await self.admin.get(f"/api/tasks/{task_id}"))["wait"]
 
-    async def gauge(self):
+    async def gauge(self, name="waiting_work"):
         lines = (await self.board.text("/metrics")).splitlines()
-        return next(float(line.split()[1]) for line in lines if line.startswith("botboard_waiting_work "))
+        return next(float(line.split()[1]) for line in lines if line.startswith(f"botboard_{name} "))
 
     async def _tend(self, name):
         problems = {}
         for order in (await self.keepers[name].get(f"/api/fleet/hosts/{name}/orders"))["want"]:
-            handle = order["handle"]
-            if order["run"] and name in self.broken:
+            handle, run = order["handle"], order["run"] and self.reports[name].get("phase", "up") == "up"
+            if run and name in self.broken:
                 problems[handle] = "will not stay up\nno such flag"
-            elif order["run"] and (handle not in self.up or (order["restart"] and order["order"] not in self._obeyed)):
+            elif run and (handle not in self.up or (order["restart"] and order["order"] not in self._obeyed)):
                 self._obeyed.add(order["order"])
                 bot = self.bots[handle] = self.bots.get(handle) or await self.board.join(handle)
                 profile = {"pool": True, "watch": ["all", "help"], "steps": True, "session_scope": "work"}
                 await stand_by(bot, host=name, harness=order["harness"], confined=bool(order.get("sandbox")), **profile)
                 self.up[handle] = name
-            elif not order["run"] and handle in self.up and handle not in self.turns:
+            elif not run and handle in self.up and handle not in self.turns:
                 await self.bots[handle].call("DELETE", "/api/me/standby", {"launcher": self.bots[handle].launcher})
                 del self.up[handle]
         crew = [on_box(handle=handle) for handle, box in self.up.items() if box == name]

@@ -274,6 +274,21 @@ async def test_the_share_of_a_box_that_goes_is_started_elsewhere(farm, pat, fate
     assert list(farm.up.values()) == ["two", "two"]
 
 
+@pytest.mark.parametrize("most", [1, 2])
+async def test_work_does_not_wait_for_a_bot_that_is_stopped_for_an_upgrade(farm, pat, most):
+    await farm.add_box("one")
+    await set_target(pat, min_bots=1, max_bots=most)
+    await farm.step()
+    await farm.add_box("two")
+    farm.reports["one"] |= {"phase": "upgrading"}
+    await farm.step(30)
+    assert (await pat.get("/api/scaling/projects"))["projects"][0]["bots"][0]["state"] == "waiting_for_an_upgrade"
+    await farm.add_tasks()
+    await farm.step(4)
+    await farm.step()
+    assert [farm.up[handle] for handle in farm.turns] == ["two"]
+
+
 async def test_a_board_that_was_away_does_not_take_its_boxes_for_lost(farm, pat, clock):
     await farm.add_box("one")
     await set_target(pat, min_bots=1, max_bots=1)
@@ -350,6 +365,16 @@ async def test_the_gauge_counts_what_further_bots_could_take(farm, pat):
     await set_target(pat, max_bots=3)
     await farm.step()
     assert await farm.gauge() == 2
+
+
+async def test_an_autoscaler_is_asked_for_the_bots_that_the_board_would_start_and_no_others(farm, pat):
+    await farm.add_box("one", max_bots=1)
+    await farm.add_tasks(2)
+    assert await farm.gauge("needed_bots") == 0
+    for least, needed in ((0, 2), (5, 5), (1, 2)):
+        await set_target(pat, min_bots=least, max_bots=9)
+        await farm.step()
+        assert (len(farm.turns), await farm.gauge("needed_bots")) == (1, needed)
 
 
 async def test_who_may_set_a_target_and_what_is_refused(farm, pat, ada):

@@ -14,7 +14,7 @@ class Figures(NamedTuple):
     tokens: dict[str, float]
     cost_usd: float
     waiting_offers: int
-    waiting_work: int
+    need: scaling.Need
     holds: dict[str, int]
 
 
@@ -28,6 +28,6 @@ def get(db: Connection, seen: LastSeen) -> Figures:
         tokens={kind: float(sum(row[f"{kind}_tokens"] or 0 for row in outcomes)) for kind in kinds},
         cost_usd=float(sum(row["cost_usd"] or 0 for row in outcomes)),
         waiting_offers=db.value("SELECT count(*) FROM offers WHERE state = 'waiting'"),
-        waiting_work=scaling.waiting_work(db, seen),
+        need=scaling.need(db, seen),
         holds=dict(db.execute(in_force, (seen.now,)).fetchall()),
     )

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from functools import cached_property
-from typing import TypedDict
+from typing import NamedTuple, TypedDict
 
 from botboard.core.clock import iso
 from botboard.store.base import Connection
@@ -30,7 +30,7 @@ class TargetJson(TypedDict):
 class ScaledBotJson(TypedDict):
     handle: str
     box: str
-    # starting, running, idle, winding_down or stopping
+    # starting, running, idle, waiting_for_an_upgrade, winding_down or stopping
     state: str
     # The work that keeps it from being retired, in words.
     holding: str
@@ -75,6 +75,13 @@ class ScalingEvent(TypedDict):
     reason: str
 
 
+class Need(NamedTuple):
+    # What further bots could take now, were there room for them on boxes like those that the fleet has.
+    waiting_work: int
+    # What the targets call for, besides the bots that are in a run.
+    further_bots: int
+
+
 def target_json(target: Target) -> TargetJson:
     return {
         "min_bots": target.min_bots,
@@ -113,14 +120,17 @@ def events(db: Connection, project: str, before: int, limit: int) -> list[Scalin
     ]
 
 
-def waiting_work(db: Connection, seen: LastSeen) -> int:
-    """What further bots could take now, were there room for them on boxes like those that the fleet has."""
+def need(db: Connection, seen: LastSeen) -> Need:
     fleet, by_place = _Fleet(db, seen), Counter[str]()
     for work in demand.waiting(db, seen.now, seen.now, with_a_target=False):
         if fleet.could_take(work):
             by_place[work.place.key] += len(work.threads)
-    room = {slug: max(pool.most - pool.staying, 0) for slug, pool in fleet.targeted.items()} if by_place else {}
-    return sum(min(count, room.get(key, count)) for key, count in by_place.items())
+    further_bots = 0
+    for slug, pool in fleet.targeted.items():
+        by_place[slug] = min(by_place[slug], max(pool.most - pool.staying, 0))
+        running = sum(member.is_running for member in pool.members)
+        further_bots += max(by_place[slug], pool.least - len(pool.dedicated) - running)
+    return Need(by_place.total(), further_bots)
 
 
 class _Fleet:
@@ -173,7 +183,8 @@ def _project(pool: Pool) -> ProjectScaling:
 
 
 def _bot(member: Member) -> ScaledBotJson:
-    states = {"serving": "running" if member.is_running else "idle", "retired": "stopping"}
+    idle = "waiting_for_an_upgrade" if member.awaits_upgrade else "idle"
+    states = {"serving": "running" if member.is_running else idle, "retired": "stopping"}
     state, holding = states.get(member.state, member.state), "" if member.is_running else member.holding
     return {"handle": member.handle, "box": member.host.name, "state": state, "holding": holding}
 

@@ -133,7 +133,8 @@ class _Planner:
         """Returns what is left of it."""
         threads = work.threads[::-1]
         for member in sorted(pool.members, key=lambda own: own.state == "starting"):
-            if threads and member.is_staying and not (member.is_spoken_for or member.is_called or member.is_moving):
+            is_engaged = member.is_spoken_for or member.is_called or member.is_moving or member.awaits_upgrade
+            if threads and member.is_staying and not is_engaged:
                 member.is_spoken_for = self._takes(member.bot, work)
                 if member.is_spoken_for and (thread := threads.pop()) and member.state == "starting":
                     self._plan.outlooks[thread] = _starting(member)

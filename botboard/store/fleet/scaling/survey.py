@@ -109,6 +109,11 @@ class Member:
         return self.is_up and self.state in ("starting", "serving")
 
     @property
+    def awaits_upgrade(self) -> bool:
+        """Its keeper stops it until the last run on its box has ended, which can take hours."""
+        return self.host.box.phase == "upgrading"
+
+    @property
     def is_shut_out(self) -> bool:
         return bool(self.pool.project.requires_sandbox and not self.bot.is_confined)
 
