@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 from botboard.core.settings import Settings
-from keeper import harnesses
+from keeper import harnesses, known_settings
 from tests.kubernetes.cluster import CHART
 from tests.support.process import program, run
 
@@ -72,6 +72,16 @@ def test_litestream_is_refused_on_a_sqlite_that_it_can_corrupt(home, version, is
     check = board_pod(home, EVERYTHING)["initContainers"][0]["command"][-1]
     done = run(home, sys.executable, "-c", f"import sqlite3; sqlite3.sqlite_version_info = {version}\n{check}")
     assert (done.returncode == 0, f"SQLite {sqlite3.sqlite_version}" in done.stderr) == (is_safe, not is_safe)
+
+
+@pytest.mark.parametrize(
+    ("value", "setting"),
+    [("maxBots", "KEEPER_MAX_BOTS"), ("maxRuns", "KEEPER_MAX_RUNS"), ("graceSeconds", "KEEPER_GRACE")],
+)
+def test_it_takes_no_number_that_a_keeper_refuses(value, setting):
+    schema = json.loads((CHART / "values.schema.json").read_text())
+    bounds, known = schema["properties"]["keepers"]["properties"][value], known_settings.ALL[setting]
+    assert known.low <= bounds["minimum"] <= bounds["maximum"] <= known.high
 
 
 def test_the_keepers_image_names_the_package_of_each_cli():
