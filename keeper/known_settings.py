@@ -89,6 +89,7 @@ OF_THE_KEEPER: dict[str, Setting] = {
     "KEEPER_CHECK_EVERY": Number("How often the CLIs' logins are tested.", 300, 0.1, 86400, "s"),
     "KEEPER_EPHEMERAL": Choice("`on` drains the box on SIGTERM, and lets the board forget it afterwards.", "off", "on"),
     "KEEPER_GRACE": Number("How long an ephemeral box has to shut down.", 30, 2, 86400, "s"),
+    # Its most is below the time after which the board takes a box for silent.
     "KEEPER_TRIAL": Number("How long an upgraded keeper has to report, before the old one returns.", 60, 5, 150, "s"),
     "KEEPER_WITH_ENV": Text("Names or globs of further variables that `keeper install` carries into the service."),
     "KEEPER_WITHOUT_ENV": Text("Names or globs of variables that it leaves out."),

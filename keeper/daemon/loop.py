@@ -10,7 +10,7 @@ from pathlib import Path
 from botboard.client import BoardError, Json
 from botboard.core import private_files
 from keeper import box, fleet_env, harnesses, locks, resources, settings
-from keeper.daemon import crew, identity, report, secrets, trial, upgrading
+from keeper.daemon import crew, identity, report, secrets, upgrading
 from keeper.daemon.chores import Chores
 from keeper.daemon.crew import Crew
 from keeper.daemon.draining import Drain
@@ -54,7 +54,7 @@ class Keeper:
         self._is_quiet, self._is_ephemeral = is_quiet, given.choice("KEEPER_EPHEMERAL") == "on"
         self._grace = given.number("KEEPER_GRACE")
         # A bad value is better refused now than in mid-upgrade.
-        trial.seconds(given)
+        given.number("KEEPER_TRIAL")
         obstacle = upgrading.why_not(is_ephemeral=self._is_ephemeral)
         self._upgrade = upgrading.Upgrade(self._board, given, self.name, self._log, self._chores, obstacle)
         self._facts = {"is_ephemeral": self._is_ephemeral, "cannot_upgrade": obstacle}
@@ -69,6 +69,9 @@ class Keeper:
     def run(self) -> None:
         for number in (signal.SIGTERM, signal.SIGHUP):
             signal.signal(number, self._note_signal if self._is_ephemeral else signal.default_int_handler)
+        # A new pod must not pass its probe on the last one's report.
+        with suppress(OSError):
+            report.heard_file().unlink()
         self._log.say(f"keeping {self.name} for {self._board.url}")
         try:
             for work in (self._report_in_time, self._wait_for_orders):

@@ -79,7 +79,7 @@ class Saver:
         # If the board or the remote says no, or nothing, the work still has the ways below.
         with suppress(BoardError, Problem):
             task, thread = self._work_of(branch)
-            if workspace.unsaved(has_ended=True) and not workspace.is_amid_merge() and _is_still_here(task):
+            if workspace.unsaved(has_ended=True) and not workspace.is_amid_merge() and self._is_still_here(task):
                 branches.commit_the_rest(workspace, self._message)
                 branches.push(workspace, "HEAD", self._slow_git)
                 said = f"pushed to {branch}"
@@ -114,6 +114,19 @@ class Saver:
             return None, int(number) if (number := name.removeprefix("thread-")).isdecimal() else None
         return task, task["thread_id"]
 
+    def _is_still_here(self, task: Json | None) -> bool:
+        """A branch that another box has taken over, or that is under review or merged, must not get stale work."""
+        if task is None or task["status"] == "open":
+            return True
+        here = {bot.handle: bot for bot in Bot.all() if not bot.has("moved")}
+        bot = here.get((task["assignee_id"] or "").lower())
+        if bot is None or task["status"] not in ("assigned", "in_progress", "blocked"):
+            return False
+        # The board refuses this if it took the box for gone, and has given the name to a bot on another.
+        as_the_bot = copy.copy(self._board)
+        as_the_bot.token = bot.token
+        return bool(as_the_bot.request("GET", "/api/me"))
+
     def _checkout(self, tree: Path) -> str | None:
         """Its project does not deliver, so nobody has allowed a push."""
         variables, git_dir = self._as_author(tree), Path(git.run(tree, "rev-parse", "--absolute-git-dir"))
@@ -144,14 +157,6 @@ class Saver:
             self._board.reply(thread, body, meta=_META, files=[bundle])
         snapshot.mark_saved(commit)
         return f"attached to thread {thread}"
-
-
-def _is_still_here(task: Json | None) -> bool:
-    """A branch that another box has taken over, or that is under review or merged, must not get stale work."""
-    if task is None or task["status"] == "open":
-        return True
-    is_ours = (task["assignee_id"] or "").lower() in {bot.handle for bot in Bot.all() if not bot.has("moved")}
-    return is_ours and task["status"] in ("assigned", "in_progress", "blocked")
 
 
 def _refuse_damaged() -> str:

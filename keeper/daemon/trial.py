@@ -23,11 +23,6 @@ STOP_SECONDS = 10
 LINES_SHOWN = 8
 
 
-def seconds(given: Settings) -> float:
-    """Less than the time after which the board takes a box for silent."""
-    return given.number("KEEPER_TRIAL")
-
-
 def main(flags: list[str]) -> None:
     given, record = Settings(), Record.saved()
     log = Journal(crew.folder() / "log", echoes="--quiet" not in flags)
@@ -35,7 +30,7 @@ def main(flags: list[str]) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     orders_before, folder = private_files.read(crew.state_file()), Path(record.folder)
     try:
-        if not (fault := _try(record, seconds(given))):
+        if not (fault := _try(record, given.number("KEEPER_TRIAL"))):
             _point_link_at(folder)
     except KeyboardInterrupt:
         _go_back(orders_before)
@@ -47,7 +42,7 @@ def main(flags: list[str]) -> None:
         log.say(problem)
         # On a full disk, the old keeper says that the trial was cut off.
         with suppress(OSError):
-            record._replace(step="failed", problem=problem[: upgrading.MAX_PROBLEM]).save()
+            record._replace(step="failed", problem=problem[: crew.MAX_PROBLEM]).save()
             _go_back(orders_before)
     else:
         log.say("upgraded")
@@ -86,7 +81,7 @@ def _watch(child: "subprocess.Popen[bytes]", record: Record, limit: float) -> st
             steady_since, before = now, pids
             if now > deadline and not is_heard:
                 return f"did not report within {limit:g} seconds."
-            if now > deadline:
+            if now > deadline or any(phases[handle].phase == "given_up" for handle in wanted):
                 down = next((handle for handle, pid in pids.items() if not pid), wanted[0] if wanted else "")
                 lines = journal.last_lines(crew.output_of(Bot(down)), LINES_SHOWN) if down else []
                 return "\n".join([f"did not keep {down or 'its bots'} up.", *lines])

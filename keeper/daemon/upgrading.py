@@ -6,7 +6,6 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple, NoReturn
 
@@ -14,7 +13,6 @@ import psutil
 
 from botboard.client import Board, BoardError, Json
 from botboard.core import installs, private_files
-from keeper.bots import Bot
 from keeper.daemon import crew, moving
 from keeper.daemon.chores import Chores
 from keeper.errors import Problem
@@ -22,7 +20,6 @@ from keeper.journal import Journal
 from keeper.settings import Settings
 
 INSTALL_SECONDS = 900
-MAX_PROBLEM = 3000
 _INSTALLING = "upgrade"
 
 
@@ -121,7 +118,7 @@ class Upgrade:
 
     def _fail(self, problem: str) -> None:
         self._log.say(f"the upgrade failed. {problem}")
-        self._record = self._record._replace(step="failed", problem=self._log.masked(problem)[:MAX_PROBLEM])
+        self._record = self._record._replace(step="failed", problem=self._log.masked(problem)[: crew.MAX_PROBLEM])
 
     def _install(self, order: Json) -> None:
         builds = _own_folder().parent
@@ -159,10 +156,9 @@ def _run(module: str, python: str | Path, *words: str | Path) -> None:
 
 
 def _remove_unused(builds: Path) -> None:
-    """A bot that was started by hand may still run from an earlier one."""
-    used = {_own_folder(), link().resolve()}
-    for pid in filter(None, (bot.pid for bot in Bot.all())):
-        with suppress(psutil.Error, IndexError):
-            used.add(Path(psutil.Process(pid).cmdline()[0]).parents[1].resolve())
+    """What was started by hand may still run from an earlier one: a bot, `routines run`, or a board."""
+    commands = filter(None, (process.info["cmdline"] for process in psutil.process_iter(["cmdline"])))
+    pythons = {Path(command[0]) for command in commands}
+    used = {_own_folder(), link().resolve(), *(Path(os.path.realpath(own.parent.parent)) for own in pythons)}
     for folder in set(builds.iterdir()) - used:
         shutil.rmtree(folder, ignore_errors=True)

@@ -4,9 +4,10 @@ import random
 
 import pytest
 
+from keeper import bots
 from tests.delivery.support import DISPATCH, SCRIPTS, SUBMIT
 from tests.keeper import stand_ins
-from tests.keeper.bots import commit, git
+from tests.keeper.bots import KEEPER, commit, git
 from tests.keeper.test_keeper import ask
 from tests.support.process import wait_until
 
@@ -124,6 +125,21 @@ def test_work_that_conflicts_with_its_branch_overwrites_nothing(shop, box):
     assert spare in shop.person.request("GET", f"/api/threads/{shop.task()['thread_id']}")["messages"][-1]["body"]
 
 
+def test_a_box_whose_bots_name_is_now_used_elsewhere_leaves_that_bots_branch_alone(shop, box):
+    shop.teach(offer=f'{HALF}; botboard task block t --body "Which one?"')
+    keeper = start_pod(box, grace=60)
+    shop.add()
+    box.turns(1)
+    ask(box, run=False)
+    box.state_when("ada", "stopped")
+    head = shop.main("rev-parse", "botboard/t")
+    # As when the board starts it on another box.
+    bots.connect(box.person.url, (box.config / "ada.token").read_text().strip()).request("POST", "/api/me/rotate")
+    shut_down(keeper)
+    (spare,) = shop.main("branch", "--list", "botboard/t.saved-*")
+    assert (shop.main("rev-parse", "botboard/t"), shop.main("show", f"{spare}:uncommitted")) == (head, ["2"])
+
+
 def test_where_nobody_has_allowed_a_push_the_work_is_attached_to_its_thread(shop, box):
     shop.configure(mode="off")
     shop.teach(offer=f'{HALF}; botboard task block t --body "Which one?"')
@@ -145,6 +161,15 @@ def test_with_the_board_away_the_work_still_reaches_the_remote(shop, box):
     assert "the board does not know" in shut_down(keeper, 24)
     (spare,) = shop.main("branch", "--list", "botboard/t.saved-*")
     assert {"committed", "uncommitted"} <= set(shop.main("ls-tree", "--name-only", spare))
+
+
+def test_a_pod_is_not_ready_on_the_report_of_the_one_before_it(box):
+    box.keeper("once")
+    assert (box.config / "keeper/reported").exists()
+    box.server.stop()
+    keeper = box.spawn(KEEPER, "run")
+    wait_until(lambda: "trying again" in keeper.output())
+    assert not (box.config / "keeper/reported").exists()
 
 
 def test_a_wrong_key_is_named(box):

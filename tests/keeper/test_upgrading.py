@@ -2,11 +2,12 @@
 
 import shutil
 import sys
+from pathlib import Path
 
 import psutil
 import pytest
 
-from keeper import locks
+from keeper import config_file, locks
 from tests.keeper import stand_ins
 from tests.keeper.test_keeper import ask
 from tests.keeper.test_service import service_manager, without_an_index
@@ -44,13 +45,14 @@ def test_a_good_build_is_taken_between_runs_and_broken_ones_are_not(box, start_s
     service_manager(box, "echo no bus >&2; exit 1")
     stand_ins.install_script(box, BUSY)
     command = box.person.request("POST", "/api/fleet/join-codes")["command"]
-    variables = box.variables | without_an_index(box) | {"KEEPER_TRIAL": "15"}
+    variables = box.variables | without_an_index(box) | {"PIP_COMPILE": "0"}
     assert run(box.home, "sh", "-c", command, timeout=120, **variables).returncode == 0
     link = box.home / ".bot_board/keeper-venv"
     ask(box, harness="claude")
     launcher, keeper = box.pid_when("ada", "waiting"), locks.holder(box.config / "keeper.lock")
     first = build_of(launcher)
     assert box.host()["build"] == box.person.request("GET", "/api/fleet")["build"]
+    by_hand = box.spawn(f"{first}/bin/python", "-c", "import time; time.sleep(600)")
 
     good = serve_another_build(box, start_server, "keeper/errors.py", "# A later build.")
     box.person.say("@ada take your time")
@@ -64,14 +66,20 @@ def test_a_good_build_is_taken_between_runs_and_broken_ones_are_not(box, start_s
     assert first != second == build_of(box.pid_when("ada", "waiting")) == build_of(keeper)
     assert str(link / "bin/keeper") in (box.home / ".config/systemd/user/botboard-keeper.service").read_text()
 
-    for name, line, why in (
-        ("keeper/daemon/loop.py", "import time; time.sleep(600)", "did not report within 15 seconds"),
-        ("keeper/launcher/__main__.py", "raise SystemExit('a typo')", "did not keep ada up.\na typo"),
+    # The second is judged long before its time is up.
+    for name, line, seconds, why in (
+        ("keeper/daemon/loop.py", "import time; time.sleep(600)", 5, "did not report within 5 seconds"),
+        ("keeper/launcher/__main__.py", "raise SystemExit('a typo')", 150, "did not keep ada up.\na typo"),
     ):
+        config_file.assign(box.config / "config", box.variables, "KEEPER_TRIAL", str(seconds))
         serve_another_build(box, start_server, name, line)
         assert why in upgrade_until(box, "done")["problem"]
         assert second == str(link.resolve()) == build_of(box.pid_when("ada", "waiting")) == build_of(keeper)
         assert (box.host()["build"], locks.holder(box.config / "keeper.lock")) == (good, keeper)
+        # An earlier build stays for as long as any program runs from it.
+        assert Path(first).exists() == (by_hand.poll() is None)
+        by_hand.kill()
+        by_hand.wait()
     assert len(list(link.with_name("keeper-builds").iterdir())) == 2
     box.person.say("@ada still there?")
     assert box.turns(2)[1]["outcome"] == "ok"
