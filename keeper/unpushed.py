@@ -23,11 +23,15 @@ def note_copy(bot: Bot, copy: Path, *, is_handed_back: bool) -> None:
     bot.note("stuck_copies", "\n".join(sorted(others if is_handed_back else {*others, str(copy)})))
 
 
+def stuck_copies(bot: Bot) -> list[Path]:
+    return [copy for copy in map(Path, bot.lines("stuck_copies")) if copy.exists()]
+
+
 def in_words(bot: Bot) -> str:
     """Empty if there is none. A checkout that another bot has since worked in is that one's to answer for."""
     found = {tree: words for tree in _remembered(bot) if (words := _left_in(tree, bot))}
     _remember(bot, found)
-    found |= {copy: "work that is in no checkout" for copy in map(Path, bot.lines("stuck_copies")) if copy.exists()}
+    found |= dict.fromkeys(stuck_copies(bot), "work that is in no checkout")
     return "; ".join(f"{words} in {tree}" for tree, words in found.items())[:MAX_WORDS]
 
 

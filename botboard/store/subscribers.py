@@ -4,7 +4,7 @@ from botboard.store.base import admins
 from botboard.store.base.events import on
 from botboard.store.base.redactions import Redacted
 from botboard.store.delivery import pull_requests, reviews, steps, submitting
-from botboard.store.fleet import boxes, desired_states, removals, reported_bots, resources
+from botboard.store.fleet import boxes, desired_states, removals, reported_bots, resources, sandbox
 from botboard.store.fleet.scaling import limits
 from botboard.store.fleet.scaling import records as scaled_bots
 from botboard.store.messages import channels, editing, posting
@@ -79,6 +79,7 @@ SUBSCRIBERS = dict(
         on(
             launchers.StandbyStarted,
             removals.take_back,
+            sandbox.confirm_unconfined,
             desired_states.confirm_by_start,
             desired_states.join_pool,
             resources.follow_start,

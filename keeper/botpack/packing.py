@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from keeper import box, git, sessions, settings
+from keeper import box, git, sessions, settings, unpushed
 from keeper.botpack import FORMAT, SESSION_ID, STATE_FILE, transcripts_of
 from keeper.bots import Bot
 from keeper.checkouts import in_pool, worktrees_of
@@ -70,6 +70,7 @@ def unsaved_work(bot: Bot) -> Iterator[str]:
                 yield f"{checkout} has uncommitted changes"
             if git.ask(checkout, "rev-list", "--max-count=1", "HEAD", "--branches", "--not", "--remotes"):
                 yield f"{checkout} has unpushed commits"
+    yield from (f"{copy} has work that is in no checkout" for copy in unpushed.stuck_copies(bot))
 
 
 def _add(archive: tarfile.TarFile, name: str, text: str) -> None:

@@ -97,6 +97,9 @@ def unpack(botpack: Botpack, bot: Bot, token: str, root: Path) -> None:
     manifest = botpack.manifest
     names = (name.removeprefix("state/") for name in botpack.entries if name.startswith("state/"))
     state = {name: botpack.text(f"state/{name}") for name in names if STATE_FILE.fullmatch(name)}
+    # It may have been confined by a setting of its old box, which does not travel.
+    if state.get("was_confined"):
+        state["sandbox"] = "on"
     if "format" not in manifest:
         state["handover"] = old_launcher.handover(state.get("seen", ""), botpack.text("state/held")) or ""
     transcripts = {PurePosixPath(name).name: name for name in botpack.entries if name.startswith("transcripts/")}

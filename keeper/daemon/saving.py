@@ -83,8 +83,9 @@ class Saver:
                 branches.commit_the_rest(workspace, self._message)
                 branches.push(workspace, "HEAD", self._slow_git)
                 said = f"pushed to {branch}"
-        tips = [*filter(None, [workspace.ask("rev-parse", "--verify", f"refs/heads/{branch}")]), *stashed]
-        snapshot = Snapshot(workspace.git, tips, workspace.made_by_setup())
+        # All the branches in a confined workspace are its own too.
+        tips = workspace.ask("rev-parse", *(["--branches"] if own.sandbox else ["--verify", f"refs/heads/{branch}"]))
+        snapshot = Snapshot(workspace.git, [*(tips or "").split(), *stashed], workspace.made_by_setup())
         if not snapshot.is_needed:
             return said
         spare = f"{branch}.saved-{snapshot.name}"

@@ -32,9 +32,10 @@ class Copies:
     def opened(self) -> Iterator[None]:
         try:
             yield
-            for workspace in self._held:
-                self._hand_back(workspace)
         finally:
+            for workspace in self._held:
+                if workspace.branch == self._branch:
+                    self._hand_back(workspace)
             self._watch.locks.clear()
             for workspace in self._held:
                 workspace.release()
@@ -91,6 +92,8 @@ class Copies:
                 submodules.update(watch, workspace, "HEAD")
             except Problem as problem:
                 notes.append(f"Its submodules are missing: {problem}")
+        # Before the run, in which the launcher may die.
+        unpushed.note_copy(self._kit.bot, workspace.path, is_handed_back=False)
         notes.append(
             f"{workspace.path} is your copy of what is committed in {top}. Commit there, and do not push: after your"
             f" run, that checkout gets your work as the branch {self._branch}. Name the branch when you report."
@@ -116,8 +119,10 @@ class Copies:
                 if branches.push(workspace, "HEAD", self._watch.slow_git):
                     text = f"Its work is the branch {self._branch} of {workspace.repository.url}."
                     self._watch.events.add({"kind": "notice", "text": text})
-            unpushed.note_copy(self._kit.bot, workspace.path, is_handed_back=True)
+            why = (left := workspace.unsaved(has_ended=True)) and f"it has {left}"
         except (Problem, OSError) as error:
-            unpushed.note_copy(self._kit.bot, workspace.path, is_handed_back=False)
-            text = f"Its work stays in {workspace.path}, and is not in the checkout: {error}"
+            why = str(error)
+        unpushed.note_copy(self._kit.bot, workspace.path, is_handed_back=not why)
+        if why:
+            text = f"Its work stays in {workspace.path}, and is not all in the checkout: {why}"
             self._watch.events.add({"kind": "notice", "text": text})

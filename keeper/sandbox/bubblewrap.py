@@ -107,7 +107,7 @@ class Sandbox:
     def _hidden(self) -> set[Path]:
         """They are out of sight anyway, unless they lie in a folder of the system's or in one that is listed."""
         given, bots = self._given, Bot.all()
-        named = (given.environment.get(name, "") for name in ("XDG_RUNTIME_DIR", "SSH_AUTH_SOCK"))
+        named = (given.get(name) for name in ("XDG_RUNTIME_DIR", "SSH_AUTH_SOCK", "KEEPER_ENV_FILE"))
         databases = (given.get("BOT_BOARD_DB"), *(bot.get("board_database") for bot in bots))
         homes = (Path.home(), *(Path(user.pw_dir) for user in _own_account()))
         paths = (

@@ -76,7 +76,9 @@ def _covers(target: Path, source: Path, hidden: Iterable[Path]) -> Iterator[Moun
         if path.name.endswith("*") and path.parent == source:
             yield Mount(target)
             with suppress(OSError):
-                others = [own for own in source.iterdir() if not own.name.startswith(path.name[:-1])]
+                # Litestream's folder has a dot before the name.
+                names = (path.name[:-1], f".{path.name[:-1]}")
+                others = [own for own in source.iterdir() if not own.name.startswith(names)]
                 rest = [own for own in hidden if own != path]
                 for other in others:
                     if other.exists() and not any(map(other.resolve().is_relative_to, rest)):

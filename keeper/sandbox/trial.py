@@ -12,7 +12,7 @@ from keeper.settings import Settings
 
 def run(given: Settings, command: Sequence[str]) -> int:
     sandbox = bubblewrap.Sandbox(given)
-    outside = {**given.exported, **given.environment, "PATH": sandbox.search_path}
+    outside = {**given.exported, **given.environment, "PATH": sandbox.search_path, "BOT_BOARD_TOKEN": ""}
     found = filter(None, (programs.find(name, sandbox.search_path) for name in programs.ALWAYS))
     seen = [*sandbox.surroundings(path for own in found for path in programs.install_of(own)), Mount(Path("/tmp"))]
     # With the user's terminal to control, it could type into their shell.

@@ -76,6 +76,19 @@ class ConfinedWorkspace(Workspace):
         count = self.repository.ask("rev-list", "--count", f"{head}..{commit}") if head else None
         return super().lacks(commit) if count is None else int(count)
 
+    def unsaved(self, *, has_ended: bool = False) -> str | None:
+        """Whatever a run has left in one must not keep the others from being used or swept."""
+        try:
+            return super().unsaved(has_ended=has_ended)
+        except (Problem, OSError) as error:
+            return f"files that cannot be looked at ({error})"
+
+    def repair(self) -> bool:
+        # git would wait for ever on a pipe.
+        if untrusted.kind(index := self.git_dir / "index") not in (0, stat.S_IFREG):
+            untrusted.remove(index)
+        return super().repair()
+
     def hand_over(self, commit: str) -> None:
         if not _COMMIT.fullmatch(commit):
             raise Problem("its git named a commit that cannot be one")

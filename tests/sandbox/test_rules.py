@@ -145,3 +145,18 @@ async def test_the_pages_mark_confined_bots_and_change_what_is_asked(board, pat,
     assert {own["handle"]: own["sandbox"] for own in orders} == {"ada": False, "bob": True, "cal": True}
     await visitor.submit("/projects/game/sandbox", 303, required="true", secrets="NPM_TOKEN")
     assert "Only confined bots work here. A confined bot gets NPM_TOKEN" in words(await visitor.page("/projects/game"))
+
+
+async def test_an_order_to_unconfine_is_not_repeated_once_it_is_carried_out(board, pat, ada):
+    """Else a keeper's next start would undo a `--sandbox` that was typed on the box since."""
+    keeper, news = await board.join("keeper-one", kind="keeper"), {"sandbox_obstacle": "", "bots": [fleet.on_box()]}
+    await fleet.report(keeper, **news)
+
+    async def ordered_after_a_start(*, confined):
+        await start(ada, host="one", confined=confined)
+        return (await fleet.report(keeper, **news))["want"][0]["sandbox"]
+
+    await pat.call("PUT", "/api/fleet/bots/ada", {"host": "one", "run": True, "sandbox": False})
+    assert [await ordered_after_a_start(confined=own) for own in (True, False, True)] == [False, None, None]
+    await pat.call("PUT", "/api/fleet/bots/ada", {"host": "one", "run": True, "sandbox": True})
+    assert [await ordered_after_a_start(confined=own) for own in (False, True)] == [True, True]

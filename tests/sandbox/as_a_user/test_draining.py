@@ -27,6 +27,13 @@ def test_from_a_workspace(confined, shop):
     assert "uncommitted" in shop.main("log", "-m", "--name-only", "--format=", spare)
 
 
+def test_from_a_branch_of_its_own_making(confined, shop):
+    aside = "git checkout -qb aside; touch tried; git add tried; git commit -qm Tried; git checkout -q -"
+    work_and_shut_down(confined, shop, f"botboard task claim t; {aside}; {BLOCK}")
+    (spare,) = shop.main("branch", "--list", "botboard/t.saved-*")
+    assert "Tried" in shop.main("log", "--format=%s", spare)
+
+
 def test_from_a_copy_of_a_checkout(confined, shop):
     shop.configure(mode="off")
     work_and_shut_down(confined, shop, f"{HALF}; {BLOCK}")

@@ -53,6 +53,8 @@ def test_the_boards_files_and_other_bots_stay_hidden_inside_a_listed_folder(conf
     folder.mkdir(parents=True)
     (shared / "notes").write_text("made up")
     (shared / "settings").write_text("BOT_BOARD_NAME=made-up")
+    copies = [shared / "service.env", folder / ".board.db-litestream/wal"]
+    confined.plant(dict.fromkeys(copies, "made up"))
     box.server.stop()
     for file in list(box.server.db.parent.glob("board.db*")):
         file.rename(folder / file.name)
@@ -61,10 +63,10 @@ def test_the_boards_files_and_other_bots_stay_hidden_inside_a_listed_folder(conf
     confined.plant({".config/other/settings": "made up"})
     box.start_script("true", make_repository(shared / "bobs"), name="bob")
     (box.home / ".local").mkdir()
-    confined.start(read=f"{shared} ~/.config ~/.local")
+    confined.start(read=f"{shared} ~/.config ~/.local", KEEPER_ENV_FILE=str(copies[0]))
     hidden = [*folder.glob("board.db*"), shared / "settings", shared / "bobs/README", box.config / "bob.token"]
     listed = [shared / "notes", box.home / ".config/other/settings"]
-    assert len(hidden) > 6 and reachable(confined, [*hidden, *listed]) == list(map(str, listed))
+    assert len(hidden) > 6 and reachable(confined, [*hidden, *copies, *listed]) == list(map(str, listed))
 
 
 def test_it_can_read_its_skills_and_the_turns_attachments(confined, box):
@@ -157,6 +159,55 @@ def test_a_checkout_gets_its_work_as_a_branch_and_runs_none_of_it(confined, box)
     assert confined.ask("cat left", reply_to=confined.thread) == ["x"]
     assert confined.ask("ls") == ["README"]
     assert os.system(f"git -C {copy} status 2>/dev/null") and not confined.escaped.exists()
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "git checkout -qb aside; git commit -q --allow-empty -m Tried; git checkout -q -",
+        "touch work; rm $(git rev-parse --git-dir)/HEAD",
+    ],
+    ids=["on another branch", "damaged"],
+)
+def test_work_that_the_checkout_does_not_get_is_named(confined, box, script):
+    confined.start(make_repository(box.home / "proj"))
+    (copy,) = confined.ask(f"pwd; {script}")
+    assert f"Its work stays in {copy}" in str(confined.printed(box.turns(1)[0], "notice"))
+    box.bot("stop", "ada", "--wait")
+    assert f"Not in the archive: {copy}" in box.bot("pack", "ada")
+
+
+def test_work_in_a_copy_is_remembered_when_the_launcher_dies(confined, box):
+    launcher = confined.start(make_repository(box.home / "proj"))
+    confined.teach(mention="touch work; sleep 600")
+    box.person.say("@ada go")
+    (work,) = wait_until(lambda: list(box.home.glob(".bot_board/confined/*/1/work")))
+    launcher.kill()
+    launcher.wait()
+    assert f"Not in the archive: {work.parent}" in box.bot("pack", "ada")
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),a; git commit -qm A; mkdir a; echo x > a/.git",
+        "chmod 0 $(git rev-parse --git-dir)",
+    ],
+    ids=["a submodule", "its git folder"],
+)
+def test_a_workspace_that_it_damaged_holds_up_no_other_work(confined, box, damage):
+    confined.start(make_repository(box.home / "proj"))
+    (copy,) = confined.ask(f"pwd; touch work; {damage}")
+    assert confined.ask("ls") == ["README"]
+    assert f"kept {copy}" in box.bot("gc")
+
+
+@pytest.mark.parametrize("making", ["mkdir", "mkfifo"])
+def test_its_work_gets_out_though_its_index_is_no_file(confined, box, making):
+    repository = make_repository(box.home / "proj")
+    confined.start(repository)
+    confined.ask(f"touch work; cd $(git rev-parse --git-dir); rm index; {making} index")
+    assert git(repository, "ls-tree", "--name-only", f"botboard/thread-{confined.thread}").split() == ["README", "work"]
 
 
 def test_links_that_it_leaves_lead_the_launcher_nowhere(confined, box):

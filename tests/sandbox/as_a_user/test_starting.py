@@ -54,6 +54,19 @@ def test_a_command_can_be_tried(box):
     ]
 
 
+def test_a_command_that_is_tried_does_not_get_the_users_token(box):
+    said = box.bot("sandbox", "--", "env", BOT_BOARD_TOKEN="made-up", CI="listed", BOT_SANDBOX_ENV="CI")
+    assert "CI=listed" in said and "made-up" not in said
+
+
+def test_a_bot_that_its_box_confined_stays_confined_when_it_is_moved_by_hand(box):
+    box.start("exec", "--name", "ada", "--", "true", BOT_SANDBOX="on")
+    for words in (("stop", "ada", "--wait"), ("pack", "ada"), ("unpack", "ada.botpack.tgz")):
+        box.bot(*words)
+    box.start("exec", "--name", "ada")
+    assert box.standby("ada")["confined"]
+
+
 def test_a_keeper_confines_a_bot_when_the_board_asks(box):
     box.start("exec", "--name", "ada", "--", "true")
     box.start_keeper()
