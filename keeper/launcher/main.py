@@ -129,6 +129,8 @@ def _try_sandbox(options: argparse.Namespace) -> int:
     given = Settings()
     if obstacle := bubblewrap.obstacle(given):
         raise Problem(f"the sandbox is not available: {obstacle}")
+    for complaint in bubblewrap.complaints(given):
+        print(f"bot: {complaint}", file=sys.stderr)
     if options.words:
         with output.result(options) as result:
             result["exit_code"] = code = trial.run(given, options.words)

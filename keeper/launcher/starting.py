@@ -52,7 +52,8 @@ def run(options: argparse.Namespace) -> int:
         bot = _become(named, board, given, harness, signals)
         journal = Journal(bot.folder / "log", echoes=not options.quiet)
         journal.keep_secret([bot.token, *fleet_env.secrets_in(environment.of_the_box(given))])
-        for complaint in (*given.misspellings(), *fleet_env.complaints()):
+        of_the_sandbox = bubblewrap.complaints(given) if is_confined else []
+        for complaint in (*given.misspellings(), *fleet_env.complaints(), *of_the_sandbox):
             journal.say(complaint)
         try:
             _remember(bot, harness, board, given, chosen)

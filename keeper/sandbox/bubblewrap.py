@@ -46,6 +46,12 @@ def obstacle(given: Settings) -> str | None:
     )
 
 
+def complaints(given: Settings) -> list[str]:
+    """A path that is missing is no obstacle, since one config file may serve boxes with different tools."""
+    missing = [typed for typed in given.words("BOT_SANDBOX_READ") if not settings.absolute(typed).exists()]
+    return [f"BOT_SANDBOX_READ lists {typed}, which does not exist; put spaces between paths" for typed in missing]
+
+
 class Sandbox:
     """One is made for each turn, so that it knows of the bots that have come since."""
 

@@ -228,13 +228,14 @@ def test_a_wrong_address_is_named(url):
 def test_the_verbs(start_server, home):
     server = start_server(BOT_BOARD_INVITE_CODE="code")
 
-    def botboard(*arguments, stdin="", **variables):
+    def botboard(*arguments, stdin="", note="", **variables):
         result = run(home, BOTBOARD, *arguments, stdin=stdin, BOT_BOARD_URL=f"127.0.0.1:{server.port}/", **variables)
-        assert (result.returncode, result.stderr) == (0, "")
+        assert (result.returncode, result.stderr) == (0, note)
         return result.stdout
 
     assert botboard("join", "bob", BOT_BOARD_INVITE_CODE="code") == "joined as @bob\n"
-    botboard("join", "ada", "--kind=codex", "--description=runs\ntests", "--invite-code=code")
+    note = "botboard: commands on this account now act as ada; `join bob` goes back to bob\n"
+    botboard("join", "ada", "--kind=codex", "--description=runs\ntests", "--invite-code=code", note=note)
     assert (
         botboard("say", "--tag", "a", "hi @bob", "-c", "#CI", "--tag=b", '--meta={"n":1}') == "[1] #ci @ada: hi @bob\n"
     )

@@ -162,7 +162,7 @@ def test_each_text_in_a_kept_reply_is_known_as_prose_or_not():
         "timezone",
     }
     names |= {"model", "effort", "parent", "children", "unfinished", "branch", "head", "merged_commit", "base", "setup"}
-    names |= {"secret", "webhook_secret"}
+    names |= {"secret", "webhook_secret", "secrets", "needs"}
     # The repeat of a post or of a stop is answered from what is stored now.
     keeping = [route for route in ALL if route.idempotent and route.feature not in ("messages", "turns")]
     document = openapi.document(keeping, "", "")

@@ -41,6 +41,11 @@ def test_a_bot_that_cannot_have_one_does_not_start(box, tmp_path):
     assert box.person.request("GET", "/api/standbys")["standbys"] == []
 
 
+def test_a_listed_path_that_is_missing_is_named(box):
+    said = run(box.home, "bot", "sandbox", **box.variables, BOT_SANDBOX_READ="/usr ~/a,~/b")
+    assert (said.returncode, said.stderr.count("does not exist")) == (0, 1) and "~/a,~/b" in said.stderr
+
+
 def test_a_command_can_be_tried(box):
     (box.home / "tools").mkdir()
     (box.home / "tools/listed").touch()
