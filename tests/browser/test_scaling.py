@@ -23,3 +23,8 @@ def test_a_target_that_is_set_on_the_page_starts_bots_and_the_page_says_why(box,
     page.locator("#boxes").get_by_role("button", name="Save").click()
     expect(page.locator("#log")).to_contain_text("Started alba on one (game): 3 pieces of work wait.")
     expect(page.locator("#targets")).to_contain_text("has reached its most, 2")
+    edit, notice, bots = (
+        page.locator(f"#target-list {part}").bounding_box() for part in ("summary", ".caution", "[data-key=bots]")
+    )
+    for upper, lower in ((edit, notice), (notice, bots)):
+        assert lower["y"] - upper["y"] - upper["height"] >= 4

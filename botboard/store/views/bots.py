@@ -9,6 +9,7 @@ from botboard.store.base.agents import LastSeen
 from botboard.store.fleet import boxes, homes, removals, removed_bots
 from botboard.store.fleet.boxes import Box
 from botboard.store.fleet.removed_bots import Removed
+from botboard.store.fleet.scaling import limits
 from botboard.store.views import bot_states, fleet, standby_status, turns
 from botboard.store.views.census import Counted
 from botboard.store.wakes import standbys
@@ -28,6 +29,7 @@ def card(db: Connection, box: Box, own: Sequence[Counted], viewer: Actor | None,
                  UNION SELECT handle FROM wants WHERE box = ?1 ORDER BY 1"""
     return fleet.figures(db, box, seen.now) | {
         "obeys": box.obeys(viewer),
+        "max_bots": limits.in_force(box, limits.on_the_board(db).get(box.name)),
         "bots": [_on(db, box, bot.handle, viewer, seen) for bot in own],
         "present": db.column(present, (box.name,)),
     }
@@ -95,6 +97,7 @@ def _row(db: Connection, bot: Row, box: Box | None, viewer: Actor | None, seen: 
             holds.select(db, seen.now, "scope = 'bot' AND subject = ? AND cause = ?", handle, holds.PAUSE)
         ),
         "obeys": bool(box and box.obeys(viewer)),
+        "can_start": bool(box and not box.is_shutting_down),
         "may_remove": removals.may_remove(viewer, box, standby.host if standby else None),
     }
 

@@ -10,8 +10,10 @@ from botboard.store.base.agents import LastSeen
 from botboard.store.fleet import resources
 from botboard.store.fleet.scaling import demand, limits, planning, records
 from botboard.store.fleet.scaling.demand import Work
+from botboard.store.fleet.scaling.planning import Outlook
 from botboard.store.fleet.scaling.survey import Host, Member, Pool, Survey
 from botboard.store.projects.targets import Target
+from botboard.store.tasks import records as task_records
 from botboard.store.wakes import standbys
 from botboard.store.wakes.resources import NO_NEEDS, Load, Resources
 
@@ -101,11 +103,21 @@ def projects(db: Connection, seen: LastSeen) -> list[ProjectScaling]:
     found = [_project(pool) for _, pool in sorted(survey.pools.items()) if pool.target or pool.up > len(pool.dedicated)]
     plan = planning.plan(survey, patience=0)
     for own in found:
-        pool, outlook = survey.pools[own["project"]], plan.hindrances.get(own["project"])
+        pool, outlooks = survey.pools[own["project"]], plan.hindrances.get(own["project"], {})
         halted = pool.closed or (pool.hold and pool.hold.words)
         own["waiting"] = plan.waiting[own["project"]]
-        own["hindrance"] = f"No bot is started: {halted}." if halted else outlook.text if outlook else None
+        reasons = " ".join(_with_its_subject(db, outlook) for outlook in outlooks.values())
+        own["hindrance"] = f"No bot is started: {halted}." if halted else reasons or None
     return found
+
+
+def _with_its_subject(db: Connection, outlook: Outlook) -> str:
+    """Its text was written for the page of the work, where "it" needs no name."""
+    if outlook.thread is None or outlook.kind in ("at_most", "held"):
+        return outlook.text
+    task = task_records.of_thread(db, outlook.thread)
+    subject = f"The task “{task.title}”" if task else f"The request #{outlook.thread}"
+    return f"{subject} waits. {outlook.text}"
 
 
 def boxes(db: Connection, seen: LastSeen) -> list[BoxScaling]:

@@ -13,7 +13,7 @@ from botboard.store.base import agents
 from botboard.store.fleet import sandbox
 from botboard.store.fleet.scaling import demand, placing, records
 from botboard.store.fleet.scaling.demand import Work
-from botboard.store.fleet.scaling.placing import Opening
+from botboard.store.fleet.scaling.placing import Opening, Refusal
 from botboard.store.fleet.scaling.records import Action
 from botboard.store.fleet.scaling.survey import MAX_STARTS_IN_A_PLAN, Member, Pool, Survey
 from botboard.store.wakes.resources import Load
@@ -41,6 +41,9 @@ class Outlook(NamedTuple):
 
     kind: Literal["starting", "making_room", "next", "at_most", "boxes_full", "no_box", "held"]
     text: str
+    refusal: Refusal | None = None
+    # Of the first piece of work that it is about, if any.
+    thread: int | None = None
 
 
 @dataclass(slots=True)
@@ -48,9 +51,9 @@ class Plan:
     decisions: list[Decision] = field(default_factory=list)
     # By thread, for work that no bot which stands by is free for.
     outlooks: dict[int, Outlook] = field(default_factory=dict)
-    # By project: how much work waits, and the first reason why it gets no further bot.
+    # By project: how much work waits, and the first reason of each kind why it gets no further bot.
     waiting: Counter[str] = field(default_factory=Counter)
-    hindrances: dict[str, Outlook] = field(default_factory=dict)
+    hindrances: dict[str, dict[str, Outlook]] = field(default_factory=dict)
 
 
 def plan(survey: Survey, patience: float = PATIENCE_SECONDS) -> Plan:
@@ -161,7 +164,7 @@ class _Planner:
             if (outlook := next(growing[pool], None)) is None:
                 del growing[pool]
             elif outlook.kind not in ("starting", "making_room", "next"):
-                self._plan.hindrances.setdefault(pool.slug, outlook)
+                self._plan.hindrances.setdefault(pool.slug, {}).setdefault(outlook.kind, outlook)
 
     def _size(self, pool: Pool) -> int:
         return pool.staying + self._promised[pool.slug]
@@ -180,7 +183,7 @@ class _Planner:
                 outlook = self._add(pool, work, why, partial(placing.for_work, self._survey, pool, work))
                 is_hindered = outlook.kind not in ("starting", "making_room")
                 self._plan.outlooks |= dict.fromkeys(work.threads[index:] if is_hindered else [thread], outlook)
-                yield outlook
+                yield outlook._replace(thread=thread)
                 if is_hindered:
                     break
         for _ in range(min(pool.least - self._size(pool), MAX_STARTS_IN_A_PLAN)):
@@ -192,7 +195,7 @@ class _Planner:
         pool: Pool,
         work: Work | None,
         reason: str,
-        find: Callable[[], list[Opening] | str],
+        find: Callable[[], list[Opening] | Refusal],
         *,
         is_owed: bool = False,
     ) -> Outlook:
@@ -201,11 +204,12 @@ class _Planner:
             return Outlook("held", f"No bot is started: {pool.closed or (pool.hold and pool.hold.words)}.")
         if self._starts == MAX_STARTS_IN_A_PLAN:
             return Outlook("next", "The board is starting bots for the work ahead of it.")
+        # Before the project's most, since raising that would not help.
+        if isinstance(openings := find(), Refusal):
+            return Outlook("no_box", openings.text, openings)
         at_most = Outlook("at_most", f"The project has reached its most, {pool.most}, so no further bot is started.")
         if pool.staying >= pool.most and not is_owed and not any(map(self._is_spare, pool.members)):
             return at_most
-        if isinstance(openings := find(), str):
-            return Outlook("no_box", openings)
         memory_mb = work.needs.memory_mb if work else None
         if work and not (openings := [own for own in openings if self._load.has_room(own.bot, memory_mb)]):
             return Outlook(

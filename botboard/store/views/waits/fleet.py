@@ -11,6 +11,7 @@ from botboard.store.fleet.scaling.planning import Outlook
 from botboard.store.fleet.scaling.survey import Survey
 from botboard.store.projects import pools, targets
 from botboard.store.projects.areas import Area
+from botboard.store.tasks import records
 from botboard.store.views import standby_status
 from botboard.store.views.waits.model import RETRY, Remedy, Wait, named, passing
 from botboard.store.wakes import batches, standbys
@@ -52,7 +53,7 @@ _BARS: dict[Bar, tuple[str, str, str, Remedy | None]] = {
     "needs": (
         "no box has what it needs",
         "It needs a box with {needs}, and no bot that works in #{channel} is on one.",
-        "Start a bot on such a box, or change what the task needs.",
+        "Start a bot on such a box if you have one, or change what the task needs.",
         "edit",
     ),
     "unconfined": (
@@ -143,8 +144,11 @@ class Fleet:
             return passing("scaling", "a bot is starting", outlook.text, "scaling")
         if not wait.needs_a_person:
             return wait._replace(text=f"{wait.text} {outlook.text}")
-        if outlook.kind == "no_box":
-            return Wait("no_box", "no box can take it", outlook.text, remedy="scaling")
+        if refusal := outlook.refusal:
+            no_box = Wait("no_box", "no box can take it", refusal.text, refusal.advice)
+            if refusal.to_change == "task" and (task := records.of_thread(self.db, thread_id)):
+                return no_box._replace(remedy="edit", subjects=(task.id,))
+            return no_box._replace(remedy="scaling" if refusal.to_change == "scaling" else "start_bot")
         if outlook.kind == "boxes_full":
             return passing("boxes_full", "boxes are full", outlook.text, "scaling")
         return wait._replace(text=f"{wait.text} {outlook.text}")
