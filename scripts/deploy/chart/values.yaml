@@ -8,7 +8,7 @@ imagePullSecrets: []
 board:
   # Built from scripts/deploy/Dockerfile.
   image: botboard:latest
-  # Any setting of the board, such as BOT_BOARD_NAME. These win over what the chart sets.
+  # Any setting of the board, such as BOT_BOARD_NAME, but for its database and the keys in existingSecret.
   env: {}
   # The names of Secrets whose keys become variables.
   envFromSecrets: []
@@ -33,9 +33,9 @@ keepers:
   maxRuns: 0
   # What these pods offer to tasks, such as gpu.
   labels: []
-  # How long a pod has to shut down. Runs may use all but the last two minutes, or half of a time under four minutes.
+  # How long a pod has to shut down. The last two minutes, but never more than half, are kept for saving work.
   graceSeconds: 1800
-  # Any setting of a keeper or a bot, and any variable for the coding CLIs. These win over what the chart sets.
+  # Any setting of a keeper or a bot, and any variable for the coding CLIs. One that has a value of its own here is refused.
   env: {}
   # The names of Secrets whose keys become variables, such as ANTHROPIC_API_KEY.
   envFromSecrets: []

@@ -15,7 +15,7 @@ spec:
     - {hosts: [{{ quote $ingress.host }}], secretName: {{ quote . }}}
   {{- end }}
   rules:
-    - host: {{ required "ingress.host is needed." $ingress.host | quote }}
+    - host: {{ quote $ingress.host }}
       http:
         paths:
           - path: /
