@@ -87,7 +87,9 @@ OF_THE_KEEPER: dict[str, Setting] = {
         "The memory that tasks can ask for. 0 is the machine's own.", 0, 0, MAX_MEMORY_MB, is_whole=True
     ),
     "KEEPER_CHECK_EVERY": Number("How often the CLIs' logins are tested.", 300, 0.1, 86400, "s"),
-    "KEEPER_EPHEMERAL": Choice("`on` drains the box on SIGTERM, and lets the board forget it afterwards.", "off", "on"),
+    "KEEPER_EPHEMERAL": Choice(
+        "`on` shuts the box down on SIGTERM, and lets the board forget it afterwards.", "off", "on"
+    ),
     "KEEPER_GRACE": Number("How long an ephemeral box has to shut down.", 30, 2, 86400, "s"),
     # Its most is below the time after which the board takes a box for silent.
     "KEEPER_TRIAL": Number("How long an upgraded keeper has to report, before the old one returns.", 60, 5, 150, "s"),

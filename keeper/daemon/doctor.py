@@ -1,4 +1,4 @@
-"""`keeper doctor`: whether what works in this shell also works for the installed service."""
+"""`keeper doctor`: whether what works in this shell also works for the keeper, as a service or under `keeper run`."""
 
 import argparse
 import os
@@ -7,7 +7,11 @@ import socket
 import sys
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
+
+import psutil
 
 from botboard.cli.doctor import Finding, show
 from botboard.client import Board, BoardError
@@ -20,11 +24,19 @@ from keeper.launcher import environment
 from keeper.settings import Settings
 
 AGAIN = "Run `keeper install` in this shell."
+RESTART = "Start `keeper run` again from this shell."
 QUIET_SECONDS = 60
 MAX_REPOSITORIES = 20
 GIT_SECONDS = 20
 # What a service manager sets by itself.
 _GIVEN = ("HOME", "USER", "LOGNAME", "BOT_CONFIG", "XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS")
+
+
+class _Examined(NamedTuple):
+    name: str
+    settings: Settings
+    how_to_renew: str
+    how_to_add: str
 
 
 def run(options: argparse.Namespace) -> int:
@@ -35,9 +47,9 @@ def run(options: argparse.Namespace) -> int:
 def _examine(shell: Settings) -> Iterator[Finding]:
     definition = service.plist_path() if sys.platform == "darwin" else service.unit_path()
     if not definition.exists():
-        yield Finding("keeper", "no service is installed", "`keeper install` makes one.", is_note=True)
+        yield from _without_a_service(shell)
         return
-    yield _keeper()
+    yield _keeper("it is installed, and does not run", AGAIN)
     if not service_environment.path().exists():
         yield Finding("service", "an earlier version installed it, with no variable but PATH", AGAIN)
         return
@@ -45,15 +57,49 @@ def _examine(shell: Settings) -> Iterator[Finding]:
     own = Settings({name: os.environ[name] for name in _GIVEN if name in os.environ} | carried)
     yield from _variables(shell, own, carried)
     if AGENT_SOCKET in carried:
-        yield _ssh_agent(carried[AGENT_SOCKET])
-    yield from _harnesses(shell, own)
-    yield from _repositories(identity.connect(own, box.name(own)), shell, own)
+        yield _ssh_agent(carried[AGENT_SOCKET], AGAIN)
+    yield from _access(shell, _Examined("the service", own, AGAIN, service.HOW_TO_ADD))
 
 
-def _keeper() -> Finding:
+def _without_a_service(shell: Settings) -> Iterator[Finding]:
+    pid, own = locks.holder(loop.lock_file()), shell
+    if pid is None and not loop.started_file().exists():
+        mend = "`keeper install` makes one."
+        yield Finding("keeper", "no service is installed, and no keeper runs", mend, is_note=True)
+        return
+    yield _keeper("it has exited, and no service is installed", "Start it with `keeper run` or `keeper install`.")
+    if pid is not None:
+        with suppress(psutil.NoSuchProcess, psutil.AccessDenied):
+            own = Settings(psutil.Process(pid).environ())
+    if agent := own.environment.get(AGENT_SOCKET):
+        yield _ssh_agent(agent, RESTART)
+    yield from _access(shell, _Examined("the keeper", own, RESTART, RESTART))
+
+
+def _access(shell: Settings, examined: _Examined) -> Iterator[Finding]:
+    yield from _harnesses(shell, examined)
+    own, name = examined.settings, box.name(examined.settings)
+    board = identity.connect(own, name, own.board_url(identity.its_board()))
+    if not board.token:
+        yield Finding("board", f"{name} has not joined {board.url}", f"{crew.folder() / 'log'} says why.")
+        return
+    try:
+        yield _approval(board, name)
+        yield from _repositories(board, shell, examined)
+    except BoardError as error:
+        yield Finding("board", str(error), "Check BOARD in the config file, or join again from /fleet.")
+
+
+def _approval(board: Board, name: str) -> Finding:
+    if board.attempt("GET", f"/api/fleet/hosts/{name}/orders")["approved"]:
+        return Finding("box", f"{name} is approved")
+    return Finding("box", f"{name} {loop.UNAPPROVED}", f"Press Approve at {board.url}/fleet.", is_note=True)
+
+
+def _keeper(if_down: str, how_to_start: str) -> Finding:
     log, heard = crew.folder() / "log", report.heard_file()
     if locks.holder(loop.lock_file()) is None:
-        return Finding("keeper", "it is installed, and does not run", f"{AGAIN} Its log is {log}.")
+        return Finding("keeper", if_down, f"{how_to_start} Its log is {log}.")
     if not heard.exists() or time.time() - heard.stat().st_mtime > QUIET_SECONDS:
         return Finding("keeper", "it runs, and the board has not taken a report of late", f"{log} says why.")
     return Finding("keeper", "it runs and reports")
@@ -74,50 +120,48 @@ def _variables(shell: Settings, own: Settings, carried: dict[str, str]) -> Itera
         yield Finding("service", f"it lacks {', '.join(left_out)}", service.HOW_TO_ADD, is_note=True)
 
 
-def _ssh_agent(path: str) -> Finding:
+def _ssh_agent(path: str, again: str) -> Finding:
     with socket.socket(socket.AF_UNIX) as probe:
         try:
             probe.connect(path)
         except OSError:
-            mend = f"{AGAIN} An agent that is forwarded over SSH ends with its session, so give the box its own key."
+            mend = f"{again} An agent that is forwarded over SSH ends with its session, so give the box its own key."
             return Finding("ssh agent", f"none answers at {path}", mend)
     return Finding("ssh agent", f"one answers at {path}")
 
 
-def _harnesses(shell: Settings, own: Settings) -> Iterator[Finding]:
+def _harnesses(shell: Settings, examined: _Examined) -> Iterator[Finding]:
+    who, own = examined.name, examined.settings
     for name in sorted(harnesses.BY_NAME.keys() - {"exec"}):
         in_shell, in_service = (shutil.which(name, path=environment.of_the_box(it)["PATH"]) for it in (shell, own))
         if in_shell and not in_service:
-            yield Finding(name, "it is not on the service's PATH", AGAIN)
+            yield Finding(name, f"it is not on {who}'s PATH", examined.how_to_renew)
         elif in_service and (state := logins.check(name, own)) != "missing":
-            yield Finding(name, f"the service finds it{', logged in' if state == 'ok' else ''}")
+            yield Finding(name, f"{who} finds it{', logged in' if state == 'ok' else ''}")
         elif in_service and in_shell and logins.check(name, shell) != "missing":
-            yield Finding(name, "it is logged in for this shell, and not for the service", service.HOW_TO_ADD)
+            yield Finding(name, f"it is logged in for this shell, and not for {who}", examined.how_to_add)
         elif in_service:
             yield Finding(name, "it is not logged in", "Log in, if bots are to use it.", is_note=True)
 
 
-def _repositories(board: Board, shell: Settings, own: Settings) -> Iterator[Finding]:
-    try:
-        listed = board.attempt("GET", "/api/projects", {"limit": MAX_REPOSITORIES})["projects"]
-        projects = [
-            board.attempt("GET", f"/api/projects/{row['slug']}")["project"] for row in listed if not row["archived"]
-        ]
-    except BoardError as error:
-        yield Finding("board", str(error), "Check BOARD in the config file, or join again from /fleet.")
-        return
+def _repositories(board: Board, shell: Settings, examined: _Examined) -> Iterator[Finding]:
+    who, own = examined.name, examined.settings
+    listed = board.attempt("GET", "/api/projects", {"limit": MAX_REPOSITORIES})["projects"]
+    projects = [
+        board.attempt("GET", f"/api/projects/{row['slug']}")["project"] for row in listed if not row["archived"]
+    ]
     urls = dict.fromkeys(one["url"] for project in projects for one in project["repositories"])
     log = Journal(Path(os.devnull))
     log.keep_secret(fleet_env.secrets_in(environment.of_the_box(own)))
     for url in list(urls)[:MAX_REPOSITORIES]:
         if not (fault := _why_unreadable(url, own)):
-            yield Finding("git", f"the service can read {url}")
+            yield Finding("git", f"{who} can read {url}")
         elif _why_unreadable(url, shell):
             mend = "Give this box access, if its bots are to work there."
-            yield Finding("git", f"neither this shell nor the service can read {url}", mend, is_note=True)
+            yield Finding("git", f"neither this shell nor {who} can read {url}", mend, is_note=True)
         else:
-            text = f"this shell can read {url}, and the service cannot: {log.masked(fault)}"
-            yield Finding("git", text, service.HOW_TO_ADD)
+            text = f"this shell can read {url}, and {who} cannot: {log.masked(fault)}"
+            yield Finding("git", text, examined.how_to_add)
 
 
 def _why_unreadable(url: str, given: Settings) -> str | None:

@@ -35,10 +35,10 @@ class Drain:
         self.unsaved: list[str] = []
         log.say(f"shutting down; runs have {grace - reserve:.0f} seconds to end")
 
-    def step(self, reported_phase: str, *, is_starting_any: bool) -> None:
+    def step(self, reported_phase: str, *, is_starting_any: bool, can_report: bool) -> None:
         now, up = time.monotonic(), [bot for bot in Bot.all() if bot.pid is not None]
         if self.phase == "left":
-            self.is_over = reported_phase == "left" or now >= self._exit_at
+            self.is_over = reported_phase == "left" or not can_report or now >= self._exit_at
         elif now >= self._leave_at or (self._is_saving and not self._chores.is_running(_SAVING)):
             self._leave()
         elif up and now >= self._cut_at:

@@ -15,9 +15,14 @@ def connect(settings: Settings, name: str, url: str = "") -> Board:
     return bots.connect(url or settings.board_url(), Bot(f"keeper-{name}").token)
 
 
+def its_board() -> str:
+    """The address at which it got its token; empty if it has none."""
+    return private_files.read(_board_file())
+
+
 def register(board: Board, settings: Settings, name: str) -> None:
     """Also after its token was lost, when the plain handle is taken."""
-    if board.token and (own := private_files.read(_board_file())) not in ("", board.url):
+    if board.token and (own := its_board()) not in ("", board.url):
         raise Problem(f"this keeper belongs to the board at {own}; to change that, run `keeper join` with a new code")
     board.token = None
     for handle in (f"keeper-{name}", f"keeper-{name}-{os.urandom(2).hex()}"):

@@ -27,10 +27,16 @@ BUSY_TICK_SECONDS = 0.1
 POLL_SECONDS = 60
 LONGEST_PAUSE_SECONDS = 5
 ONCE_SECONDS = 30
+UNAPPROVED = "waits for an admin's approval, and gets none of the fleet's secrets until then"
 
 
 def lock_file() -> Path:
     return settings.home() / "keeper.lock"
+
+
+def started_file() -> Path:
+    """There from `keeper run` until `keeper uninstall`, so while a keeper is meant to run."""
+    return crew.folder() / "started"
 
 
 class Keeper:
@@ -64,7 +70,8 @@ class Keeper:
         self._stopped: set[str] = set()
         self._orders: Json | None = None
         self._news: Json = {"bots": report.bots(), "upgrade": self._upgrade.progress}
-        self._trouble = self._secrets_version = self._reported_phase = ""
+        self._trouble = self._secrets_version = self._reported_phase = self._refused_phase = ""
+        self._awaits_approval = False
 
     def run(self) -> None:
         for number in (signal.SIGTERM, signal.SIGHUP):
@@ -72,6 +79,8 @@ class Keeper:
         # A new pod must not pass its probe on the last one's report.
         with suppress(OSError):
             report.heard_file().unlink()
+        with suppress(OSError):
+            started_file().touch()
         self._log.say(f"keeping {self.name} for {self._board.url}")
         try:
             for work in (self._report_in_time, self._wait_for_orders):
@@ -109,7 +118,8 @@ class Keeper:
         still_up = self._crew.stop_for_now()
         self._stopped.update(still_up)
         if self._drain:
-            self._drain.step(self._reported_phase, is_starting_any=bool(still_up))
+            can_report = bool(self._board.token) and self._refused_phase != "left"
+            self._drain.step(self._reported_phase, is_starting_any=bool(still_up), can_report=can_report)
         elif not (still_up or self._chores.are_any_running):
             self._upgrade.go_on_trial(sorted(self._stopped), is_quiet=self._is_quiet)
 
@@ -164,11 +174,23 @@ class Keeper:
 
     def _report(self) -> Json:
         body = report.machine(self._settings) | self._facts | self._news
-        answer = self._send(body)
-        self._reported_phase = str(body.get("phase", "up"))
+        phase = str(body.get("phase", "up"))
+        try:
+            answer = self._send(body)
+        except Problem:
+            self._refused_phase = phase
+            raise
+        self._reported_phase = phase
+        self._note_approval(answer)
         with suppress(OSError):
             report.heard_file().touch()
         return answer
+
+    def _note_approval(self, answer: Json) -> None:
+        if self._awaits_approval == answer["approved"]:
+            self._awaits_approval = not answer["approved"]
+            waits = f"this box {UNAPPROVED}; see {self._board.url}/fleet"
+            self._log.say(waits if self._awaits_approval else "this box is approved")
 
     def _send(self, body: Json) -> Json:
         path, has_key = f"/api/fleet/hosts/{self.name}", bool(self._settings.get("KEEPER_JOIN_KEY"))
@@ -212,6 +234,8 @@ class Keeper:
             self._has_reported.clear()
             return
         self._nudge.set()
+        if self._awaits_approval and self._orders["approved"]:
+            self._has_news.set()
         if self._orders["revision"] == revision:
             time.sleep(max(started + TICK_SECONDS / 4 - time.monotonic(), 0))
 

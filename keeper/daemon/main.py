@@ -31,7 +31,10 @@ def parser() -> arguments.Parser:
     verb("once", "report, do what is asked for, and exit", url)
     verb("show", "print what it would report; sends nothing", as_json)
     keeper.verb(
-        "doctor", "check that the service has what this shell has: keys, logins, git access", as_json, run=_doctor
+        "doctor",
+        "check that the keeper runs, is approved, and has its keys, logins and git access",
+        as_json,
+        run=_doctor,
     )
     keeper.add_version_and_completion()
     return keeper

@@ -104,6 +104,7 @@ def install(settings: Settings) -> None:
 
 
 def uninstall() -> None:
+    loop.started_file().unlink(missing_ok=True)
     if sys.platform == "darwin":
         _boot_out()
         plist_path().unlink(missing_ok=True)

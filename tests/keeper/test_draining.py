@@ -5,6 +5,7 @@ import random
 import pytest
 
 from keeper import bots
+from keeper.daemon import draining
 from tests.delivery.support import DISPATCH, SCRIPTS, SUBMIT
 from tests.keeper import stand_ins
 from tests.keeper.bots import KEEPER, commit, git
@@ -175,3 +176,13 @@ def test_a_pod_is_not_ready_on_the_report_of_the_one_before_it(box):
 def test_a_wrong_key_is_named(box):
     assert "KEEPER_JOIN_KEY is not" in box.keeper("once", expect=1, KEEPER_JOIN_KEY="another")
     assert box.host() is None
+
+
+@pytest.mark.parametrize("has_token", [False, True])
+def test_a_keeper_that_the_board_refuses_does_not_wait_to_tell_it_of_its_end(box, has_token):
+    if has_token:
+        box.keeper("once")
+    keeper = box.spawn(KEEPER, "run", KEEPER_EPHEMERAL="on", KEEPER_JOIN_KEY="another", KEEPER_GRACE="10m")
+    wait_until(lambda: "KEEPER_JOIN_KEY is not" in keeper.output())
+    assert ("has not joined" in box.keeper("doctor", expect=1)) != has_token
+    assert "shut down" in shut_down(keeper, draining.LAST_REPORT_SECONDS - 1)

@@ -135,6 +135,27 @@ def test_the_service_has_what_the_shell_had_and_doctor_says_what_it_lacks(box, s
     assert "FAIL ssh agent: none answers" in box.keeper("doctor", expect=1, **shell)
 
 
+@pytest.mark.slow
+def test_doctor_checks_a_keeper_that_has_no_service_and_both_say_that_it_awaits_approval(box):
+    service_manager(box, "")
+    (box.home / "bin/login").write_text(NEEDS_A_KEY)
+    keeper = box.start_keeper(approved=False)
+    wait_until(lambda: "waits for an admin's approval" in keeper.output())
+    said = box.keeper("doctor", expect=1, ANTHROPIC_API_KEY="made-up")
+    assert "ok   keeper: it runs and reports" in said and "waits for an admin's approval" in said
+    assert "FAIL claude: it is logged in for this shell, and not for the keeper" in said
+
+    box.person.request("POST", f"/api/fleet/hosts/{box.home.name}/approve")
+    wait_until(lambda: "this box is approved" in keeper.output())
+    assert f"ok   box: {box.home.name} is approved" in box.keeper("doctor", KEEPER_HOST="only-in-this-shell")
+    assert keeper.output().count("approval") == 1
+    keeper.terminate()
+    keeper.wait(10)
+    assert "FAIL keeper: it has exited" in box.keeper("doctor", expect=1)
+    box.keeper("uninstall")
+    assert "no keeper runs" in box.keeper("doctor")
+
+
 @pytest.mark.parametrize(
     ("shell", "carried"),
     [
