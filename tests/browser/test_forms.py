@@ -137,7 +137,8 @@ def test_every_form(start_server, new_device):
     poke, checked = poker(server), set()
     for kind in ("admin", "member", "visitor"):
         page = pages[kind]
-        for found in crawl(page):
+        # A runner that waits for approval leaves that page after three silent minutes.
+        for found in sorted(crawl(page), key=lambda own: own["path"] != "/routines"):
             for form in found["forms"]:
                 for press in form["presses"]:
                     shape = (route_of(press["action"]), *sorted(set(form["fields"])))

@@ -12,7 +12,10 @@ def press(page, name):
 
 def unfold(page, opener, **typed):
     """Open a form, fill it in by its labels, and return it."""
-    page.locator("summary", has_text=opener).click()
+    summary = page.locator("summary", has_text=opener)
+    # It takes no click for a moment if the last form's answer has put it under the pointer.
+    expect(summary).not_to_have_attribute("aria-disabled", "true")
+    summary.click()
     form = page.locator("details[open] form")
     for label, text in typed.items():
         form.get_by_label(label.replace("_", " "), exact=True).fill(text)
