@@ -1,7 +1,10 @@
+import asyncio
+
 import pytest
 
 from botboard.core.clock import MINUTE
 from botboard.forges.client import Pace
+from botboard.forges.follower import Follower
 from botboard.forges.github import GitHub as Adapter
 from botboard.web.forges import WATCHER
 from scripts.bench.github import TOKEN, GitHub
@@ -12,8 +15,16 @@ from tests.support.webhooks import SECRET
 
 
 @pytest.fixture
-async def hub(pat, ada, clock, aiohttp_server, monkeypatch):
+def looks_by_itself():
+    """Most tests say when the board looks, with `look`, and a look of its own would race their steps."""
+    return False
+
+
+@pytest.fixture
+async def hub(pat, ada, clock, aiohttp_server, monkeypatch, looks_by_itself):
     monkeypatch.setattr(Adapter, "PACE", Pace(Adapter.PACE.per_minute, 0))
+    if not looks_by_itself:
+        monkeypatch.setattr(Follower, "run", lambda _: asyncio.sleep(0))
     made = GitHub(clock.now)
     made.url = str((await aiohttp_server(made.application())).make_url("/api/v3"))
     made.heads["botboard/t"] = HEAD

@@ -325,6 +325,7 @@ async def test_the_proxy_variables_are_obeyed(hub, pat, monkeypatch):
     assert "was not reached" in (await pat.get(f"{P}/forge"))["problems"][0]
 
 
+@pytest.mark.parametrize("looks_by_itself", [True])
 async def test_a_signed_webhook_brings_a_look_forward_and_is_not_believed(board, hub, pull, pat, look):
     await look()
     asked, merged = len(hub.requests), {"action": "closed", "pull_request": {"number": 1, "merged": True}}
