@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable
 from pathlib import Path
 
+from botboard.core.delivery import BRANCH_PREFIX
 from keeper import git
 from keeper.bots import Bot
 from keeper.errors import Problem
@@ -43,7 +44,11 @@ def _left_in(tree: Path, bot: Bot) -> str | None:
             return None
         if git.changed_paths(tree):
             return "uncommitted changes"
-        is_ahead = git.run(tree, "remote") and git.run(tree, "rev-list", "-1", "HEAD", "--not", "--remotes")
+        if git.run(tree, "stash", "list"):
+            return "stashed changes"
+        # What confined bots hand back is not this bot's to push.
+        tips = ("HEAD", f"--exclude={BRANCH_PREFIX}*", "--branches")
+        is_ahead = git.run(tree, "remote") and git.run(tree, "rev-list", "-1", *tips, "--not", "--remotes")
     except Problem:
         return "files that git cannot read"
     return "commits that are not pushed" if is_ahead else None
