@@ -2,6 +2,7 @@
 
 import argparse
 import functools
+import json
 import os
 import sqlite3
 import sys
@@ -10,17 +11,20 @@ from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
-from botboard.cli import output, progress
+from botboard.cli import files, output, progress
 from botboard.client import Json
 from botboard.core.database import backups, copies, migrations
 from botboard.core.database.connection import connect
-from botboard.core.errors import Refusal, StartupError
+from botboard.core.errors import Invalid, Refusal, StartupError
 from botboard.core.settings import Settings
+from botboard.routines.checks import MAX_WATERMARK_BYTES
 from botboard.runtime import vault
 from botboard.store import importing
 from botboard.store.base import old_file
 from botboard.store.fleet import secrets
 from botboard.store.subscribers import SUBSCRIBERS
+
+MAX_ROUTINES_STATE_BYTES = 20_000_000
 
 Command = Callable[[argparse.Namespace, Path], Json]
 
@@ -32,7 +36,7 @@ def _on_the_file(command: Command) -> Callable[[argparse.Namespace], int]:
             with output.result(options) as result:
                 result |= command(options, _resolved(options.db or Settings.from_environment(os.environ).db))
         except (StartupError, Refusal, sqlite3.Error) as error:
-            print(f"botboard: {error}; nothing was changed", file=sys.stderr)
+            print(f"botboard: {str(error).removesuffix('.')}; nothing was changed", file=sys.stderr)
             return 1
         return 0
 
@@ -81,13 +85,15 @@ def import_old(options: argparse.Namespace, database: Path) -> Json:
     source = _resolved(options.old)
     if source == database:
         raise StartupError(f"{source} is never written; name a new file with --db")
+    watermarks = _watermarks(options.routines_state, source)
     with backups.replacing(database) as unfinished, old_file.opened(source, database) as old:
         if not options.replace and _is_in_use(database):
             raise StartupError(f"{database} has agents already; add --replace to set it aside, or name another --db")
         with closing(connect(unfinished)) as db, progress.bar("importing", "messages") as on_progress:
             migrations.migrate(db)
             db.subscribers = SUBSCRIBERS
-            report = importing.import_board(old, db, vault.KeyFile(database).seal, on_progress, time.time())
+            seal = vault.KeyFile(database).seal
+            report = importing.import_board(old, watermarks, db, seal, on_progress, time.time())
             copies.verify(db)
         kept = backups.put_in_place(unfinished, database)
     print(
@@ -96,6 +102,25 @@ def import_old(options: argparse.Namespace, database: Path) -> Json:
         )
     )
     return {"db": database, "replaced": kept, "report": report}
+
+
+def _watermarks(named: str | None, source: Path) -> dict[int, str]:
+    """bot_board's runner kept them in a file of its own, which is beside the database if the board ran it."""
+    path = _resolved(named) if named else source.with_name("routines") / "state.json"
+    if not (named or path.exists()):
+        return {}
+    document = files.read_text(str(path), "--routines-state", MAX_ROUTINES_STATE_BYTES)
+    watermarks = {}
+    for key, state in files.parse_json(document, str(path), dict).items():
+        if not (key.isdecimal() and isinstance(state, dict)):
+            raise Invalid(f"{path} has {key!r} where a routine's id and state should be; name the runner's state.json")
+        if state.get("watermark") is not None:
+            watermarks[int(key)] = json.dumps(state["watermark"])
+            if len(watermarks[int(key)]) > MAX_WATERMARK_BYTES:
+                raise Invalid(
+                    f"routine {key} in {path} has a watermark of over {MAX_WATERMARK_BYTES} bytes; remove it in a copy"
+                )
+    return watermarks
 
 
 def _is_in_use(database: Path) -> bool:

@@ -203,6 +203,11 @@ def _for_operators(verb: Callable[..., Add]) -> None:
     add("old", metavar="FILE", help="the old database, which is only read")
     add("--db", metavar="PATH", help=DB_HELP)
     add("--replace", action="store_true", help="set aside a board that is there already")
+    add(
+        "--routines-state",
+        metavar="FILE",
+        help="the old runner's state.json (default: routines/state.json beside the database)",
+    )
 
     add = verb("login", "on the board's machine: print a one-time admin sign-in link", "login:run")
     add("--url", default=argparse.SUPPRESS, help="the address for the link (default: the one that the board serves)")

@@ -1,5 +1,7 @@
 """Importing a bot_board database, in one transaction on an empty one. Each package loads its own tables."""
 
+from collections.abc import Mapping
+
 from botboard.core.database import copies
 from botboard.store.base import Connection
 from botboard.store.base import importing as agents
@@ -11,7 +13,9 @@ from botboard.store.routines import importing as routines
 from botboard.store.tasks import importing as tasks
 
 
-def import_board(old: OldFile, db: Connection, seal: fleet.Seal, progress: copies.Progress, now: float) -> list[str]:
+def import_board(
+    old: OldFile, watermarks: Mapping[int, str], db: Connection, seal: fleet.Seal, progress: copies.Progress, now: float
+) -> list[str]:
     """Returns what its operator should be told."""
     groups = projects.groups_in(old)
     moved = projects.untouched_seeds(old, groups)
@@ -28,7 +32,7 @@ def import_board(old: OldFile, db: Connection, seal: fleet.Seal, progress: copie
         report.append(f"These seeding requests moved to help: {', '.join(map(str, sorted(moved)))}.")
     report += tasks.import_workers(old, db, {group["seed_thread_id"] for group in groups}, now)
     report += projects.without_context(db)
-    report += [*fleet.import_fleet(old, db, seal), *routines.import_routines(old, db, now)]
+    report += [*fleet.import_fleet(old, db, seal), *routines.import_routines(old, db, watermarks, now)]
     db.execute("COMMIT")
     if left := old.left_behind():
         report.append("botboard has no place for these rows and values, which stay in the old file:")
