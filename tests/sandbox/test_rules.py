@@ -93,6 +93,22 @@ async def test_what_a_confined_bot_wrote_is_run_by_no_other_kind(pat, ada, bob, 
     assert (await poll(bob), (await poll(ada))["workspace"]["step"]) == (None, "merge")
 
 
+async def test_passing_through_the_hands_of_a_bot_that_is_not_confined_does_not_free_a_change(board, pat, ada, bob):
+    await configure(pat, mode="merge", check="make test")
+    await start(ada, confined=True)
+    await pat.post("/api/tasks", 201, id="t", title="Mend it", channel="game")
+    turn = await poll(ada)
+    await ada.post("/api/tasks/t/claim")
+    await report(ada, turn)
+    await start(bob)
+    for giver, taker in ((ada, "bob"), (bob, "pat")):
+        await giver.post("/api/tasks/t/handoff", to=taker, body="Yours.")
+        await {"bob": bob, "pat": pat}[taker].post("/api/tasks/t/claim")
+    await pat.post("/api/tasks/t/submit", body="It looks finished.")
+    assert [why for why, _ in await run(bob)] == ["assignment"]
+    assert (await poll(ada))["workspace"]["step"] == "check"
+
+
 async def test_a_run_for_several_places_gets_only_the_secrets_that_all_list(pat, ada):
     await settle(pat, secrets=["NPM_TOKEN"])
     await stand_by(ada, confined=True)

@@ -126,9 +126,10 @@ def note(db: Connection, change: Change, **columns: object) -> Change:
     return _shown(db, change.task_id)
 
 
-def add_author(db: Connection, change: Change, handle: str) -> Change:
+def add_author(db: Connection, change: Change, handle: str, *, is_passing_on: bool = False) -> Change:
+    """One who only passes the task on may never have looked at it, and so does not vouch for a confined bot's code."""
     bot = standbys.named(db, handle)
-    is_confined = bot.is_confined if bot else change.is_confined
+    is_confined = (bot.is_confined or (is_passing_on and change.is_confined)) if bot else change.is_confined
     return note(db, change, authors=json.dumps(sorted({*change.authors, handle})), is_confined=is_confined)
 
 

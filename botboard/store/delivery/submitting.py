@@ -48,7 +48,7 @@ def follow_task(db: Connection, event: TaskChanged) -> None:
         return
     _refuse_a_way_round(act, before, task, change, project)
     if before.assignee and before.assignee != task.assignee and (change.holder or kind == "handoff"):
-        change = changes.add_author(db, change, before.assignee)
+        change = changes.add_author(db, change, before.assignee, is_passing_on=True)
     if change.stage in MOVING and task.status != "review":
         change = changes.apply(db, change, Transition.SEND_BACK, act.now)
         end_turns_on(act, task, f"{act.actor.handle} took the task {task.id} out of review")
