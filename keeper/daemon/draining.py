@@ -58,7 +58,7 @@ class Drain:
             self._chores.start(_SAVING, self._save)
 
     def _save(self) -> None:
-        jobs = dict(self._saver.jobs())
+        jobs = dict(self._saver.jobs(self._leave_at))
         self._left_to_save = dict.fromkeys(jobs, "there was no time to save it")
         for path, job in jobs.items():
             self._save_one(path, job)

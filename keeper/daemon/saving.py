@@ -2,6 +2,7 @@
 
 import copy
 import tempfile
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
@@ -32,9 +33,10 @@ class Saver:
         self._board, self._box, self._settings = copy.copy(board), box, given
         self._environment = environment.of_the_box(given)
         self._board.patience = PATIENCE_SECONDS
+        self._hanging: set[Repository] = set()
         self._message = f"Save unfinished work as {box} shuts down"
 
-    def jobs(self) -> Iterator[tuple[Path, Callable[[], str | None]]]:
+    def jobs(self, until: float) -> Iterator[tuple[Path, Callable[[], str | None]]]:
         """Each folder that may hold work, and what saves it and says where. The newest workspaces come first."""
         for folder in sorted(path for own in (False, True) for path in repository.root(is_confined=own).glob("*/")):
             sandbox = Sandbox(self._settings) if folder.parent == repository.root(is_confined=True) else None
@@ -42,7 +44,9 @@ class Saver:
             own = Repository(folder, self._as_author(folder), url, sandbox)
             if sandbox and (clone := CheckoutClone(Path(url), "HEAD", own.environment, sandbox)).folder == folder:
                 own = clone
-            yield from ((one.path, partial(self._workspace, one)) for one in choosing.existing(own) if one.branch)
+            yield from (
+                (one.path, partial(self._workspace, one, until)) for one in choosing.existing(own) if one.branch
+            )
             yield from ((path, _refuse_damaged) for path in sorted(folder.glob("aside/[0-9]*")))
         tops = {path for bot in Bot.all() for path in (bot.root, *checkouts.in_pool(bot).values())}
         for top in sorted(path for path in tops if path.is_absolute() and (path / ".git").exists()):
@@ -50,21 +54,21 @@ class Saver:
             trees = [Path(line.partition(" ")[2]) for line in listed.splitlines() if line.startswith("worktree ")]
             yield from ((tree, partial(self._checkout, tree)) for tree in trees if tree.is_dir())
 
-    def _slow_git(self, words: Sequence[str]) -> None:
-        git.run(Path.home(), *words, environment=self._environment)
+    def _slow_git(self, own: Repository, words: Sequence[str]) -> None:
+        git.run(Path.home(), *words, environment=self._environment, timeout=own.seconds_for_remote())
 
     def _as_author(self, folder: Path) -> dict[str, str]:
         return {**self._environment, **git.identity(folder, f"keeper-{self._box}", self._environment, is_whole=True)}
 
-    def _workspace(self, workspace: Workspace) -> str | None:
+    def _workspace(self, workspace: Workspace, until: float) -> str | None:
         if not workspace.take():
             raise Problem("a bot is still in it")
         try:
-            return self._taken_workspace(workspace)
+            return self._taken_workspace(workspace, until)
         finally:
             workspace.release()
 
-    def _taken_workspace(self, workspace: Workspace) -> str | None:
+    def _taken_workspace(self, workspace: Workspace, until: float) -> str | None:
         own, branch = workspace.repository, workspace.branch or ""
         if not workspace.path.exists():
             return None
@@ -76,12 +80,15 @@ class Saver:
         if not (workspace.unsaved(has_ended=True) or stashed):
             return None
         said, thread = None, None
+        # A remote that hangs must leave time for the board, and is waited for only once.
+        if own not in self._hanging:
+            own.deadline = (time.monotonic() + until) / 2
         # If the board or the remote says no, or nothing, the work still has the ways below.
         with suppress(BoardError, Problem):
             task, thread = self._work_of(branch)
             if workspace.unsaved(has_ended=True) and not workspace.is_amid_merge() and self._is_still_here(task):
                 branches.commit_the_rest(workspace, self._message)
-                branches.push(workspace, "HEAD", self._slow_git)
+                branches.push(workspace, "HEAD", partial(self._slow_git, own))
                 said = f"pushed to {branch}"
         # All the branches in a confined workspace are its own too.
         tips = workspace.ask("rev-parse", *(["--branches"] if own.sandbox else ["--verify", f"refs/heads/{branch}"]))
@@ -91,9 +98,13 @@ class Saver:
         spare = f"{branch}.saved-{snapshot.name}"
         commit = snapshot.commit(self._message)
         workspace.hand_over(commit)
+        if thread is None:
+            own.deadline = until
         try:
-            own.git("push", *own.push_options(), "origin", f"+{commit}:refs/heads/{spare}")
+            own.push(f"+{commit}:refs/heads/{spare}")
         except Problem:
+            if time.monotonic() >= own.deadline:
+                self._hanging.add(own)
             if thread is None:
                 raise
             return self._attach(snapshot, commit, thread, own.git)

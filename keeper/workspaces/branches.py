@@ -93,7 +93,7 @@ def push(workspace: Workspace, base: str, slow_git: SlowGit) -> str | None:
             if head != pushed:
                 lease = f"--force-with-lease=refs/heads/{branch}:{pushed or ''}"
                 with repository.locked():
-                    repository.git("push", *repository.push_options(), lease, "origin", f"{head}:refs/heads/{branch}")
+                    repository.push(f"{head}:refs/heads/{branch}", lease)
         except Problem:
             repository.fetch(slow_git)
             if is_last or repository.commit(branch) == pushed:

@@ -1,6 +1,7 @@
 """A box's own bare clone of a project's repository. No checkout of the user's is ever fetched into or switched."""
 
 import hashlib
+import math
 import os
 import re
 import time
@@ -56,6 +57,8 @@ class Repository:
         self.sandbox = sandbox
         # What the addresses of its submodules are relative to.
         self.upstream = url
+        # On the monotonic clock: when a box that shuts down stops waiting for the remote.
+        self.deadline = math.inf
         self.folder, self.git_dir, self.environment, self.url = folder, folder / "repository.git", environment, url
 
     @classmethod
@@ -68,8 +71,9 @@ class Repository:
         name = _folder_name(git_urls.full_name(url).rpartition("/")[2], url)
         return cls(root(is_confined=bool(sandbox)) / name, environment, url, sandbox)
 
-    def git(self, *arguments: str | Path) -> str:
-        return git.run(self.git_dir, *arguments, environment={**self.environment, "GIT_DIR": str(self.git_dir)})
+    def git(self, *arguments: str | Path, timeout: float = git.TIMEOUT_SECONDS) -> str:
+        environment = {**self.environment, "GIT_DIR": str(self.git_dir)}
+        return git.run(self.git_dir, *arguments, environment=environment, timeout=timeout)
 
     def ask(self, *arguments: str | Path) -> str | None:
         return git.ask(self.git_dir, *arguments, environment={**self.environment, "GIT_DIR": str(self.git_dir)})
@@ -87,6 +91,14 @@ class Repository:
         with locks.held(self.folder / "lock"):
             yield
 
+    def seconds_for_remote(self) -> float:
+        if (left := self.deadline - time.monotonic()) <= 0:
+            raise git.Killed("its remote did not answer in time")
+        return min(left, git.TIMEOUT_SECONDS)
+
+    def push(self, refspec: str, *options: str) -> None:
+        self.git("push", *self.push_options(), *options, "origin", refspec, timeout=self.seconds_for_remote())
+
     def fetch(self, slow_git: SlowGit) -> None:
         with self.locked():
             if self.ask("config", "remote.origin.url") != self.url:
@@ -94,7 +106,7 @@ class Repository:
             try:
                 self._fetch(slow_git)
             except Problem:
-                if not self._mend():
+                if time.monotonic() >= self.deadline or not self._mend():
                     raise
                 self._fetch(slow_git)
 

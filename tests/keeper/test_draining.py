@@ -1,6 +1,7 @@
 """Real ephemeral keepers that are told to shut down, with real launchers, workspaces and a remote."""
 
 import random
+import socket
 
 import pytest
 
@@ -45,8 +46,8 @@ def shut_down(keeper, grace=16):
     return keeper.output()
 
 
-def attached(shop):
-    messages = shop.person.request("GET", f"/api/threads/{shop.task()['thread_id']}")["messages"]
+def attached(shop, task_id="t"):
+    messages = shop.person.request("GET", f"/api/threads/{shop.task(task_id)['thread_id']}")["messages"]
     return [file["id"] for message in messages for file in message.get("attachments", ())]
 
 
@@ -151,6 +152,20 @@ def test_where_nobody_has_allowed_a_push_the_work_is_attached_to_its_thread(shop
     git(shop.checkout, "pull", "--quiet", shop.person.download(attached(shop)[0], box.home), "refs/unsaved")
     assert [(shop.checkout / name).read_text() for name in ("committed", "uncommitted")] == ["1\n", "2\n"]
     assert (shop.main("branch", "--format=%(refname:short)"), len(shop.turns())) == (["main"], 1)
+
+
+def test_a_remote_that_hangs_leaves_time_to_attach_the_work_of_every_workspace(shop, box):
+    shop.teach(offer=f'{HALF}; botboard task block "$BOT_TASK" --body "Which one?"')
+    keeper = start_pod(box, grace=20)
+    names = ("t", "u", "v", "w", "x")
+    for name in names:
+        shop.add(name)
+        shop.when("blocked", name)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        git(box.home, "config", "--global", f"url.git://127.0.0.1:{silent.getsockname()[1]}/.insteadOf", shop.remote)
+        shut_down(keeper, 20)
+    assert box.host()["unsaved"] == []
+    assert [len(attached(shop, name)) for name in names] == [1] * len(names)
 
 
 def test_with_the_board_away_the_work_still_reaches_the_remote(shop, box):
