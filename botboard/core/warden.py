@@ -35,32 +35,36 @@ def end_all(mark: str | None, *, children: bool = False, group: int = 0, grace: 
     asked: set[int] = set()
     while time.monotonic() < deadline + 2 * GRACE_SECONDS:
         is_late, left = time.monotonic() >= deadline, _find(mark, children, group)
-        for target in left if is_late else left - asked:
-            _send(target, signal.SIGKILL if is_late else signal.SIGTERM)
+        for target in left:
+            if is_late or target not in asked:
+                _send(target, signal.SIGKILL if is_late else signal.SIGTERM)
         if not left:
             return
-        asked |= left
+        asked.update(left)
         time.sleep(0.02)
 
 
-def _find(mark: str | None, children: bool, group: int) -> set[int]:
-    """What to signal. The process group, as its negative, is all that there is where processes cannot be listed."""
+def _find(mark: str | None, children: bool, group: int) -> list[int]:
+    """What to signal. The process group, as its negative, is all that there is where processes cannot be listed.
+
+    Parents come first, since a shell that saw its child end would go on to its next command.
+    """
     import psutil
 
     def is_marked(process: psutil.Process) -> bool:
         return bool(mark) and process.uids().real == os.getuid() and process.environ().get(MARK) == mark
 
-    found = set()
+    found = []
     try:
         own = set(psutil.Process().children(recursive=True)) if children else set()
         for process in psutil.process_iter() if mark else own:
             with suppress(psutil.Error, ProcessLookupError):
                 is_ours = process in own or (group and os.getpgid(process.pid) == group) or is_marked(process)
                 if is_ours and process.pid != os.getpid() and process.status() != psutil.STATUS_ZOMBIE:
-                    found.add(process.pid)
+                    found.append((process.create_time(), process.pid))
     except (psutil.Error, OSError):
-        return {-group} if group and _send(-group, 0) else set()
-    return found
+        return [-group] if group and _send(-group, 0) else []
+    return [pid for _, pid in sorted(found)]
 
 
 def _send(target: int, number: int) -> bool:
@@ -71,7 +75,7 @@ def _send(target: int, number: int) -> bool:
     return True
 
 
-def _follow_lease(lifeline: int, group: int, find: Callable[[], set[int]]) -> float:
+def _follow_lease(lifeline: int, group: int, find: Callable[[], list[int]]) -> float:
     """Until the lifeline closes. Returns the seconds that are left of the lease then."""
     monotonic = wall = math.inf
     suspended: set[int] = set()
@@ -83,7 +87,7 @@ def _follow_lease(lifeline: int, group: int, find: Callable[[], set[int]]) -> fl
             # Listing processes is slow on a busy box, so most are stopped before that.
             suspended.add(-group)
             _send(-group, signal.SIGSTOP)
-            while running := find() - suspended:
+            while running := set(find()) - suspended:
                 suspended |= running
                 for target in running:
                     _send(target, signal.SIGSTOP)
