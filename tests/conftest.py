@@ -1,4 +1,5 @@
 import faulthandler
+import gc
 import os
 import shutil
 import signal
@@ -34,6 +35,11 @@ settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    """Or each full collection of garbage would look through all the tests, which takes half a second."""
+    gc.freeze()
 
 
 @pytest.hookimpl(wrapper=True)

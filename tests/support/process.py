@@ -1,5 +1,6 @@
 """The installed commands as real processes, each with a throwaway HOME and an environment built from nothing."""
 
+import gc
 import multiprocessing
 import os
 import re
@@ -37,10 +38,12 @@ def run(home, *command, stdin="", cwd=None, timeout=60, **variables):
 
 
 def wait_until(condition, seconds=20, pause=0.01):
-    deadline = time.monotonic() + seconds
+    """It looks less often as time goes by, since looking takes the processor from what it waits for."""
+    start = time.monotonic()
     while not (result := condition()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(pause)
+        waited = time.monotonic() - start
+        assert waited < seconds, "it never happened"
+        time.sleep(max(pause, min(waited / 5, 0.2)))
     return result
 
 
@@ -50,6 +53,8 @@ FORKS.set_forkserver_preload(["botboard.cli.commands", "botboard.cli.serve", "te
 
 
 def _become_server(command, words, home, variables, log):
+    # The server collects garbage as it starts, which would copy every page that it shares with its parent.
+    gc.freeze()
     os.chdir(home)
     for stream in (1, 2):
         os.dup2(os.open(log, os.O_WRONLY | os.O_APPEND), stream)
