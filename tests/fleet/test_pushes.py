@@ -133,9 +133,11 @@ async def test_that_writes_fail_is_pushed_once_though_that_cannot_be_noted(start
     board, pat = await aimed(start_board, webhook.make_url("/topic"))
     await board.runtime.db.write(lambda db: db.execute("PRAGMA query_only = ON").close())
     await pat.post("/api/messages", 503, body="hello")
-    await eventually(lambda: webhook.requests)
+    pusher = board.http.app[PUSHER]
+    # The receiver has the push a moment before the board has its answer.
+    await eventually(lambda: pusher._last_sent_at)
     assert "cannot write to its database" in told(webhook.requests[0])[0]
-    assert await board.http.app[PUSHER]._compare() == ([], 1)
+    assert await pusher._compare() == ([], 1)
 
 
 def pushes_of(pace, joining_at, until):
