@@ -41,6 +41,7 @@ async def use(caller, tool, fails=False, cap=24_000, **arguments):
 
 
 @pytest.mark.parametrize(("mode", "version"), [("auto", "2026-07-28"), ("legacy", "2025-11-25")])
+@pytest.mark.slow
 async def test_the_official_client_works_across_a_restart(server, mode, version):
     async with official(server.url, server.client("ada").token, mode) as client:
         assert client.protocol_version == version

@@ -45,6 +45,7 @@ def test_the_enter_that_ends_a_composition_does_not_send(device, ada):
     expect(bodies(page)).to_have_text(["数据!"])
 
 
+@pytest.mark.slow
 def test_the_picker_has_live_agents_first(server, device, ada):
     server.client("abe-away")
     server.client("zara").me()
@@ -107,6 +108,7 @@ def test_a_refused_send_says_why_and_keeps_its_text(device):
     expect(composer(page)).to_have_value("x" * 16_001)
 
 
+@pytest.mark.slow
 def test_typing_on_while_a_send_is_slow_loses_and_doubles_nothing(device, ada):
     page = device.sign_up()
     held = []
@@ -118,6 +120,7 @@ def test_typing_on_while_a_send_is_slow_loses_and_doubles_nothing(device, ada):
     assert stored(ada) == ["one", "two"]
 
 
+@pytest.mark.slow
 def test_messages_behind_a_lost_answer_wait_apart_and_are_each_posted_once(device, ada):
     device.expect_network_errors()
     page = device.sign_up()

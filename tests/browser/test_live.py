@@ -135,6 +135,7 @@ def test_ten_tabs_all_stay_live(device, ada):
         expect(bodies(tab)).to_have_text(["to all ten", "from the last"])
 
 
+@pytest.mark.slow
 def test_a_sender_sees_its_message_queued_then_shown_then_handled(server, device):
     page, ada = device.sign_up(), server.client("ada")
     sent = server.client(token=device.token).say("@ada look")

@@ -78,6 +78,7 @@ def test_a_slow_back_does_not_overtake_forward(device, ada):
     expect(bodies(page)).to_have_text(["hi", "still here"])
 
 
+@pytest.mark.slow
 def test_going_somewhere_while_the_board_is_away_waits_for_it(server, device, ada):
     device.expect_network_errors()
     ada.say("hi", channel="ci")
@@ -105,6 +106,7 @@ def test_the_keyboard_switcher(device, ada):
     expect(page).to_have_url("/c/heads-up")
 
 
+@pytest.mark.slow
 def test_a_phone_shows_one_pane_at_a_time(phone, ada):
     ada.say("root", channel="ci")
     page = phone.sign_up()
@@ -143,6 +145,7 @@ def test_a_long_message_unfolds(device, ada):
     expect(page.get_by_text("line 19")).to_be_in_viewport()
 
 
+@pytest.mark.slow
 def test_the_copy_button_works_on_plain_http(device):
     page = device.sign_up(then="/onboard")
     assert page.evaluate("[isSecureContext, navigator.clipboard]") == [False, None]

@@ -138,6 +138,7 @@ def test_what_is_typed_in_a_picker_and_not_picked_counts(device, ada):
     expect(page.locator("#mend").get_by_role("link", name="Alpha base")).to_be_visible()
 
 
+@pytest.mark.slow
 def test_the_picture_of_dependencies_and_a_claimed_threads_chip(device, ada):
     ada.say("Who mends the build?")
     page = device.open()
@@ -153,6 +154,7 @@ def test_the_picture_of_dependencies_and_a_claimed_threads_chip(device, ada):
     expect(page.locator(".graph .state")).to_have_text(["done", "open", "open"])
 
 
+@pytest.mark.slow
 def test_findings_and_quota_are_live(device, ada):
     findings, quota = device.open("/findings?q=rename"), device.open("/quota")
     post(ada, "findings", key="a", repo="o/r", summary="Use rename")

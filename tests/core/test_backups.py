@@ -53,6 +53,7 @@ def test_a_backup_under_load_restores_and_no_cursor_hides_what_is_new(server, ho
 
 
 @pytest.mark.parametrize("with_keys", [False, True])
+@pytest.mark.slow
 def test_on_another_machine_the_secrets_need_the_keys(server, start_server, home, with_keys):
     pat = admin_of(server)
     pat.request("PUT", "/api/fleet/secrets/GH_TOKEN", body={"value": "a-long-secret"})

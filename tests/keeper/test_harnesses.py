@@ -105,6 +105,7 @@ def test_claudes_default_flags_as_root_are_refused_with_the_remedy(tmp_path, mon
 
 
 @pytest.mark.parametrize("cli", CLIS)
+@pytest.mark.slow
 def test_a_session_is_resumed_counted_by_run_and_replaced_when_lost(box, cli):
     stand_ins.install(box, cli, "ok", "resumed", "session_lost", "ok")
     repository = make_repository(box.home / "proj")

@@ -178,6 +178,7 @@ def test_a_move_survives_the_death_of_each_keeper(new_box):
     assert new.bot("ps", "--tsv") == ""
 
 
+@pytest.mark.slow
 def test_a_run_against_another_board_keeps_the_keepers_token(box, start_server, tmp_path):
     box.keeper("once")
     other = start_server(db=tmp_path / "other.db")

@@ -52,6 +52,7 @@ def test_a_new_bot_gets_a_free_first_name_and_comes_back_as_it_was(box):
         (["exec", "--only-from", "a/b", "--", "true"], {}, "--only-from has 'a/b'"),
     ],
 )
+@pytest.mark.slow
 def test_a_setup_that_cannot_work_is_named_and_leaves_nothing(box, words, variables, advice):
     assert advice in box.bot(*words, expect=1, **variables)
     assert list(box.config.glob("bots/*")) == []
@@ -74,6 +75,7 @@ def test_a_body_cannot_pose_as_another_message_or_reach_a_shell(box):
 @pytest.mark.parametrize(
     ("words", "variables"), [(["--only-from", "@Pat,sam"], {}), ([], {"BOT_ONLY_FROM": "sam pat"})]
 )
+@pytest.mark.slow
 def test_only_the_named_authors_reach_a_prompt_after_a_restart_too(box, words, variables):
     stranger = box.server.client("stranger")
     for number, flags in enumerate((words, []), start=1):
@@ -167,6 +169,7 @@ def test_a_board_that_is_away_is_waited_for_and_a_finished_run_is_not_repeated(b
     assert [turn["outcome"] for turn in box.person.request("GET", "/api/turns")["turns"]] == ["ok"]
 
 
+@pytest.mark.slow
 def test_why_a_bot_cannot_work_survives_a_restart_until_a_run_succeeds(box):
     stand_ins.install(box, "claude", "logged_out", "logged_out", "ok")
     asked = None

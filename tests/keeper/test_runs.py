@@ -148,6 +148,7 @@ def test_a_session_that_has_grown_large_is_renewed_with_a_summary(box):
 
 
 @pytest.mark.parametrize("damage", ["", "\0\0\0", '{"a": [', "[1]", '{"id": 1, "s1": 7, "outcome": []}'])
+@pytest.mark.slow
 def test_damaged_state_files_cost_no_more_than_what_they_held(box, damage):
     folder = box.folder("ada")
     folder.mkdir(parents=True)

@@ -108,6 +108,7 @@ def test_the_check_pages_to_the_end_and_leaves_out_what_is_taken(github):
         (200, {"errors": [{"type": "NOT_FOUND", "message": "Could not resolve to a Repository"}]}, "failed"),
     ],
 )
+@pytest.mark.slow
 def test_a_rate_limit_or_an_outage_is_retried(github, status, reply, verdict):
     github.trouble = status, reply
     assert list(check()) == [verdict]

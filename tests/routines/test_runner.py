@@ -143,6 +143,7 @@ def test_a_runner_on_a_box_neither_fires_twice_nor_forgets_when_either_side_is_k
     assert (len(box.person.read(channel="jobs")), len(box.person.request("GET", R)["jobs"])) == (1, 1)
 
 
+@pytest.mark.slow
 def test_a_runner_takes_its_handle_and_folder_from_the_settings(box):
     runner = box.spawn(ROUTINES, "run", ROUTINES_HANDLE="night", ROUTINES_CONFIG_DIR="~/own")
     wait_until(lambda: "has to approve" in runner.output())

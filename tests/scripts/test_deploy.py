@@ -57,6 +57,7 @@ def test_compose_publishes_only_where_it_is_told(home, env, addresses):
     )
 
 
+@pytest.mark.slow
 def test_the_example_settings_start_a_board_without_a_warning(start_server):
     assert "WARNING" not in start_server(arguments=("--env-file", str(ROOT / ".env.example"))).log
 
@@ -72,6 +73,7 @@ def test_the_compose_unit_is_valid(home):
     ("line", "exit_code"),
     [("BIND=100.64.0.7", 0), ("\ufeffexport BIND='100.64.0.7'\r", 0), ("BIND=100.64.0.70", 1), ("# BIND=10.0.0.1", 0)],
 )
+@pytest.mark.slow
 def test_waiting_for_an_address_that_comes_up_late(home, line, exit_code):
     (home / "env").write_text(f"{line}\n")
     (home / "ip").write_text('#!/bin/sh\n[ ! -e asked ] || echo "5: tailscale0 inet 100.64.0.7/32"; : > asked')

@@ -158,6 +158,7 @@ def share_a_path(*patterns):
 @pytest.mark.parametrize(("patterns", "universe"), KINDS, ids=["names", "folders", "both"])
 @settings(max_examples=500)
 @given(st.data())
+@pytest.mark.slow
 def test_two_globs_overlap_exactly_when_some_path_matches_both(patterns, universe, data):
     first, second = (globs.tidy([data.draw(patterns)])[0] for _ in range(2))
     assert share_a_path(first, second) == bool(matches(first, universe) & matches(second, universe))

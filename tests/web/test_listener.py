@@ -157,6 +157,7 @@ def test_a_request_reads_alike_however_it_arrives(server, sent, status, words):
 
 
 @pytest.mark.parametrize("earlier", ["a raw URL", "a body", "a chunked body"])
+@pytest.mark.slow
 def test_a_packet_may_end_at_any_byte(server, earlier):
     sent, alone = request(CAFE), answer(server, request(CAFE))
     for cut in range(1, len(EARLIER[earlier] + sent)):
