@@ -19,6 +19,7 @@ def put_away(workspace: Workspace) -> None:
 
 
 def kept(workspace: Workspace) -> list[str]:
+    """By their whole ids: `git stash apply` reads a short one that is all digits as a position in the stash."""
     if workspace.repository.sandbox:
         return []
-    return workspace.git("for-each-ref", "--format=%(objectname:short)", f"refs/stashed/{workspace.branch}/").split()
+    return workspace.git("for-each-ref", "--format=%(objectname)", f"refs/stashed/{workspace.branch}/").split()

@@ -10,6 +10,10 @@ from tests.support.process import wait_until
 pytestmark = pytest.mark.slow
 
 NEEDS = {"setup": "mkdir -p deps; cp needs deps/have", "check": "[ ! -e uses-b ] || grep -q b deps/have"}
+# One short commit id in 27 is all digits, which `git stash apply` reads as a position in the stash.
+STASH_WITH_A_NUMBER_FOR_AN_ID = """n=1700000000
+until GIT_COMMITTER_DATE="$n +0000" git stash -q && git rev-parse --short stash | grep -qx '[0-9]*'
+do git stash pop -q; n=$((n + 1)); done"""
 
 
 @pytest.fixture(autouse=True)
@@ -121,7 +125,7 @@ def test_the_diff_shows_what_follows_a_carriage_return(shop):
 
 
 def test_a_stash_stays_with_its_work(shop):
-    shop.teach(offer_t="echo half >> README; git stash -q; botboard task block t --body Which?")
+    shop.teach(offer_t=f"echo half >> README; {STASH_WITH_A_NUMBER_FOR_AN_ID}; botboard task block t --body Which?")
     shop.teach(offer=f"git stash pop -q || true; {BUILD}")
     shop.teach(returned=f"""$(grep -o 'git stash apply [0-9a-f]*' "$HOME/prompt-$BOT_TURN"); {SUBMIT}""")
     begin(shop, "blocked")
