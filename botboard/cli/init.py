@@ -74,7 +74,7 @@ def _remote(top: Path) -> tuple[str, str | None]:
     except ValueError as expected:
         raise BoardError(f"the remote {remote} must be {expected}; correct it with `git remote set-url`") from None
     if not remote:
-        return url, checkout.git(top, "symbolic-ref", "--quiet", "--short", "HEAD")
+        return url, checkout.git(top, "branch", "--show-current") or None
     default = checkout.git(top, "symbolic-ref", "--quiet", f"refs/remotes/{remote}/HEAD")
     return url, default and default.removeprefix(f"refs/remotes/{remote}/")
 

@@ -57,6 +57,8 @@ def test_init_in_a_repository_with_no_remote_and_a_merge_that_waits_for_uncommit
     (box.home / ".gitconfig").unlink()
     files = {"README": "Mine.\n", ".gitignore": ".env\n", ".worktreeinclude": ".env\n"}
     repository = make_repository(box.home / "My App", files)
+    # With this tag, git shortens the branch's name to heads/main.
+    git(repository, "tag", "main")
     (repository / ".env").write_text("PORT=1\n")
     (repository / "README").write_text("Half a thought")
     said = """echo '{"type":"result","result":"Done."}'"""
