@@ -25,10 +25,6 @@ def route_of(action):
 
 def double_click(page, button):
     """Slowly enough for the first click's answer to be on screen by the second."""
-    button.scroll_into_view_if_needed()
-    expect(button).to_be_enabled()
-    box = button.bounding_box()
-    page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
     # On a busy machine, clicks that are sent one by one could be further apart than a double click's.
     page.evaluate(
         """() => addEventListener("click", ({ clientX, clientY }) => {
@@ -40,8 +36,7 @@ def double_click(page, button):
             }, 250);
         }, { once: true, capture: true })"""
     )
-    page.mouse.down()
-    page.mouse.up()
+    button.click()
     page.wait_for_function("() => window.isClickedTwice !== false")
     expect(page.locator("form[aria-busy]")).to_have_count(0)
 
@@ -105,9 +100,7 @@ def check(page, form, label, poke):
         expect(form.get_by_role("alert")).to_contain_text("Someone changed")
         expect(form.locator(".theirs").first).to_be_visible()
         is_kept()
-    pressed = button()
-    pressed.evaluate("own => own.dataset.keep = 'pressed'")
-    double_click(page, page.locator("[data-keep=pressed]"))
+    double_click(page, button())
     page.unroute("**")
     assert len(sent) == 1 + bool(typed) + is_edit
     assert all(text in sent[-1] for text in typed)
